@@ -4,43 +4,26 @@ import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
 const base = ['protocol', 'platform'];
-const stored = [...base, 'verify', 'ledger', 'vault', 'rules'];
+const core = [...base, 'core', 'store/ledger.ts', 'store/erased.ts', 'store/unavailable.ts'];
+const served = [...core, 'output', 'store', 'verify', 'sdk', 'broker/parts.ts'];
 
-/** What each folder of server/src may import. Only the gate reaches the channels. */
+/** What each folder of server/src may import. */
 const mayImport = {
   protocol: [],
   sdk: ['protocol'],
   verify: ['protocol'],
-  rules: ['protocol'],
   platform: ['protocol'],
-  vault: base,
-  channels: base,
-  ledger: [...base, 'verify'],
-  targets: stored,
-  identity: [...stored, 'targets'],
-  grants: [...stored, 'targets', 'identity'],
-  gate: [...stored, 'targets', 'identity', 'grants', 'channels'],
-  recovery: stored,
-  retention: [...stored, 'grants'],
-  exports: [...stored, 'grants', 'retention'],
-  trackers: [...stored, 'grants'],
-  language: ['protocol', 'rules'],
-  broker: [
-    ...stored,
-    'sdk',
-    'targets',
-    'identity',
-    'grants',
-    'gate',
-    'recovery',
-    'retention',
-    'exports',
-    'trackers',
-    'language',
-  ],
-  mcp: ['protocol', 'sdk'],
+  store: [...base, 'verify'],
+  core: [...core, 'channels', 'output', 'store/vault', 'verify'],
+  output: core,
+  channels: [...core, 'output'],
+  features: [...served, 'fronts/rpc', 'broker'],
+  'fronts/rpc': [...served, 'features', 'broker'],
+  'fronts/language': [...core, 'channels', 'broker/parts.ts'],
+  'fronts/mcp': ['protocol', 'sdk'],
+  broker: [...served, 'channels', 'features', 'fronts'],
   demo: ['protocol', 'sdk'],
-  cli: ['protocol', 'sdk', 'verify', 'mcp', 'demo'],
+  cli: ['protocol', 'sdk', 'verify', 'fronts/mcp', 'demo'],
 };
 
 const only = (target, folders) => ({

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { setImmediate as turn } from 'node:timers/promises';
-import type { Draft, Entry, FullLedger } from '../../server/src/ledger/ledger';
+import type { Draft, Entry, FullLedger } from '../../server/src/store/ledger';
 import { eventually } from '../support/eventually';
 import { FaultyFiles, type Loss, losses } from '../support/faulty-files';
 import { soak, some } from '../support/soak';

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import * as files from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Served } from '../../server/src/broker/listen/attach';
+import type { Served } from '../../server/src/fronts/rpc/attach';
 import type { Machine } from '../../server/src/broker/machine';
-import type { Peer } from '../../server/src/broker/service';
+import type { Peer } from '../../server/src/fronts/rpc/service';
 import { setUpStore } from '../../server/src/broker/set-up';
 import { startService } from '../../server/src/broker/start';
 import { createHttpChannel } from '../../server/src/channels/http/channel';

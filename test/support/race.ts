@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { setImmediate as turn } from 'node:timers/promises';
-import { Appender } from '../../server/src/ledger/appender';
+import { Appender } from '../../server/src/store/file/appender';
 import { eventually } from './eventually';
 
 const { commit } = Appender.prototype as unknown as { commit: (...args: unknown[]) => Promise<void> };

@@ -3,7 +3,7 @@ import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { randomUUID } from 'node:crypto';
-import { type Core, runCommand } from '../../server/src/broker/listen/run';
+import { type Core, runCommand } from '../../server/src/broker/run';
 import { CurfewError } from '../../server/src/protocol/errors';
 import { version } from '../../server/src/protocol/version';
 import { eventually } from './eventually';

@@ -1,8 +1,8 @@
 import * as files from 'node:fs/promises';
-import { type ChannelFactories, realChannels } from '../gate/channels';
-import { describeRun } from '../identity/process/describe-run';
-import { findRun, isAlive } from '../identity/process/find-run';
-import type { Processes } from '../identity/runs';
+import { type ChannelFactories, realChannels } from '../core/gate/channels';
+import { describeRun } from '../platform/process/describe-run';
+import { findRun, isAlive } from '../platform/process/find-run';
+import type { Processes } from '../core/identity/runs';
 import type { Clock } from '../platform/clock';
 import type { Files } from '../platform/files';
 import { systemClock } from '../platform/system-clock';

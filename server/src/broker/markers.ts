@@ -1,18 +1,18 @@
-import type { Flights } from '../gate/flights';
-import type { TargetSetup } from '../gate/target-setup';
-import type { Endings } from '../grants/endings';
-import type { Context } from '../grants/state';
-import type { FullLedger } from '../ledger/ledger';
-import { unavailable } from '../ledger/unavailable';
+import type { InFlightCalls } from '../core/gate/in-flight';
+import type { TargetSetup } from '../core/targets/setup';
+import type { Endings } from '../core/grants/endings';
+import type { Context } from '../core/state';
+import type { FullLedger } from '../store/ledger';
+import { unavailable } from '../store/unavailable';
 import { Turns } from '../platform/turns';
 import { CurfewError, isCurfewError } from '../protocol/errors';
 import type { Event } from '../protocol/events';
 import type { Problem } from '../protocol/problem';
 import { isSetupChange, Marker, type Removal, type SetupChange } from '../protocol/removal';
-import { redact } from '../rules';
+import { redact } from '../core/rules';
 import { type MarkerFolder, newName } from '../sdk/markers';
-import { unknownPerson } from './visitor';
-import type { WebSocketSwitch } from './web-socket';
+import { unknownPerson } from '../fronts/rpc/client-session';
+import type { WebSocketSwitch } from '../fronts/rpc/web-socket';
 
 /** Anyone who can write to the store can write a marker, so it proves no author. */
 const author = { by: unknownPerson, via: 'marker' };
@@ -21,7 +21,7 @@ const notRecorded = 'Access was taken away, and the ledger has not recorded that
 
 interface MarkerParts {
   endings: Endings;
-  flights: Flights;
+  inFlight: InFlightCalls;
   targets: TargetSetup;
   ws: WebSocketSwitch;
   changes: Turns;
@@ -109,7 +109,7 @@ export class Markers {
   private async obey(removal: Removal): Promise<unknown> {
     if (isSetupChange(removal)) return this.tryChange(removal);
     const { state, ledger } = this.context;
-    const { endings, flights } = this.parts;
+    const { endings, inFlight } = this.parts;
     // A ledger with a fault may not know all that the removal reaches, so the next broker gets it too.
     if (ledger.fault) this.unrecorded.add(removal);
     const reason = removal.reason && redact(removal.reason);
@@ -133,7 +133,7 @@ export class Markers {
         if (state.stops.isRecorded(run)) return;
         if (run !== undefined) state.runs.require(run);
         const ending = endings.endBy({ kind: 'stop_engaged', run, ...author, reason: reason ?? '' });
-        void flights.cancel(run);
+        void inFlight.cancel(run);
         return ending;
       }
     }

@@ -1,30 +1,30 @@
-import { Channels } from '../gate/channels';
-import { Gate } from '../gate/gate';
-import { Results } from '../gate/results';
-import { TargetSetup } from '../gate/target-setup';
-import { Closures } from '../grants/closures';
-import { Desk } from '../grants/desk';
-import { Endings } from '../grants/endings';
-import { Requests } from '../grants/requests';
-import { emptyState } from '../grants/state';
-import { Timekeeper } from '../grants/timekeeper';
-import { grantView } from '../grants/views';
-import { PersonTokens } from '../identity/person-token';
-import { Runs } from '../identity/runs';
-import type { Projection, Query } from '../ledger/ledger';
-import { openLedger } from '../ledger/open';
-import { Recorder } from '../ledger/recorder';
+import { Channels } from '../core/gate/channels';
+import { Gate } from '../core/gate/gate';
+import { Results } from '../fronts/rpc/call-results';
+import { TargetSetup } from '../core/targets/setup';
+import { Closures } from '../core/grants/closures';
+import { ApprovalQueue } from '../core/approvals/queue';
+import { Endings } from '../core/grants/endings';
+import { Requests } from '../core/grants/requests';
+import { emptyState } from '../core/state';
+import { Timekeeper } from '../core/grants/timekeeper';
+import { grantView } from '../core/grants/views';
+import { PersonTokens } from '../core/identity/person-token';
+import { Runs } from '../core/identity/runs';
+import type { Projection, Query } from '../store/ledger';
+import { openLedger } from '../store/file/open';
+import { Recorder } from '../core/recorder';
 import { Turns } from '../platform/turns';
 import { MarkerFolder } from '../sdk/markers';
-import { openVault } from '../vault/vault';
-import { openAnchor } from './anchor';
-import type { Host } from './listen/host';
+import { openVault } from '../store/vault/vault';
+import { openAnchor } from '../store/file/anchor';
+import type { Host } from './host';
 import type { Machine } from './machine';
 import { Markers } from './markers';
 import { Prober } from './prober';
-import { keySourceOf, readStoreFile } from './store';
-import { Watchers } from './watchers';
-import { WebSocketSwitch } from './web-socket';
+import { keySourceOf, readStoreFile } from '../store/store-file';
+import { Watchers } from '../fronts/rpc/watchers';
+import { WebSocketSwitch } from '../fronts/rpc/web-socket';
 
 export interface Place {
   /** The store's folder. */
@@ -53,21 +53,21 @@ export async function assemble({ home, dist, host }: Place, machine: Machine, mo
   const watchers = new Watchers(context);
   const endings = new Endings(context);
   const changes = new Turns();
-  const desk = new Desk(context, endings, changes);
+  const approvals = new ApprovalQueue(context, endings, changes);
   const channels = new Channels(machine.channels);
-  const gate = new Gate(context, { endings, desk, channels, secrets: vault });
+  const gate = new Gate(context, { endings, approvals, channels, secrets: vault });
   const folder = new MarkerFolder(home, files);
   const targets = new TargetSetup(context, channels, vault);
   const ws = new WebSocketSwitch({ ...context, vault, host });
-  const markers = new Markers(context, { endings, flights: gate.flights, targets, ws, changes, folder });
+  const markers = new Markers(context, { endings, inFlight: gate.inFlight, targets, ws, changes, folder });
   gate.obeyMarkers = () => markers.obeyNew();
   const prober = new Prober(host);
 
   return {
     ...context,
-    ...{ home, dist, host, files, vault, watchers, endings, desk, channels, gate, markers, prober },
-    requests: new Requests(context, desk, endings),
-    results: new Results(context, gate.flights, endings),
+    ...{ home, dist, host, files, vault, watchers, endings, approvals, channels, gate, markers, prober },
+    requests: new Requests(context, approvals, endings),
+    results: new Results(context, gate.inFlight, endings),
     targets,
     ws,
     /** The records as people may see them. Retention narrows this while it cannot erase. */
@@ -78,13 +78,13 @@ export async function assemble({ home, dist, host }: Place, machine: Machine, mo
     closures: new Closures(context, {
       probe: (grant, action) => prober.probe(grant.id, action),
       async drain(grant) {
-        await gate.flights.settled(grant);
+        await gate.inFlight.settled(grant);
         return channels.release(grant.id);
       },
     }),
     timekeeper: new Timekeeper(context, {
       endings,
-      desk,
+      approvals,
       obeyMarkers: gate.obeyMarkers,
       warn: (grant) => watchers.tell('grant/ending', grantView(grant, state)),
     }),

@@ -1,10 +1,10 @@
 import { hash, randomBytes } from 'node:crypto';
-import type { Probe } from '../grants/closures';
+import type { Probe } from '../core/grants/closures';
 import type { Action } from '../protocol/action';
 import type { Transport } from '../protocol/closure';
 import { CurfewError } from '../protocol/errors';
 import type { Client } from '../sdk/client';
-import type { Host } from './listen/host';
+import type { Host } from './host';
 
 /** Sends a closure's probes as an agent would: through the broker's own listener, dispatcher and gate. */
 export class Prober {

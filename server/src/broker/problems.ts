@@ -1,6 +1,6 @@
-import { faultHint } from '../ledger/unavailable';
+import { faultHint } from '../store/unavailable';
 import type { Problem } from '../protocol/problem';
-import type { Started } from './feature';
+import type { Started } from '../features/feature';
 import type { Parts } from './parts';
 
 /** All that is wrong with this broker now. `broker status`, `audit status` and `doctor` show it, and fail on it. */

@@ -1,17 +1,17 @@
-import { checkPersonName } from '../identity/approvers';
-import { createLedger, openLedger } from '../ledger/open';
-import { Recorder } from '../ledger/recorder';
-import { ledgerDir } from '../ledger/state';
+import { checkPersonName } from '../core/identity/approvers';
+import { createLedger, openLedger } from '../store/file/open';
+import { Recorder } from '../core/recorder';
+import { ledgerDir } from '../store/file/state';
 import { Duty } from '../protocol/approver';
 import { invalid } from '../protocol/errors';
 import { SetUpRequest, type SetUpResult } from '../protocol/setup';
 import { isEnrolmentSigned, keyId } from '../protocol/signing';
 import { ifPresent } from '../verify/folder';
-import { createVault, vaultPath } from '../vault/vault';
-import { openAnchor } from './anchor';
+import { createVault, vaultPath } from '../store/vault/vault';
+import { openAnchor } from '../store/file/anchor';
 import { type Machine, realMachine } from './machine';
-import { parseParams } from './params';
-import { keySourceOf, type StoreFile, writeStoreFile } from './store';
+import { parseParams } from '../fronts/rpc/params';
+import { keySourceOf, type StoreFile, writeStoreFile } from '../store/store-file';
 
 /** Makes the vault, the ledger and, last, store.json. If it fails, it takes away what it made. */
 export async function setUpStore(

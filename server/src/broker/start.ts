@@ -1,22 +1,22 @@
 /** The composition root: open the store, make up what was missed, and serve. */
-import { RefusedTokens } from '../grants/refused-tokens';
+import { RefusedTokens } from '../core/grants/refused-tokens';
 import { within } from '../platform/wait';
 import { isCurfewError } from '../protocol/errors';
-import { Dispatcher } from './dispatch';
-import type { Handlers, Started } from './feature';
-import { features } from './features';
-import { languageCapabilities, serveLanguage } from './language';
-import type { Served } from './listen/attach';
+import { Dispatcher } from '../fronts/rpc/dispatch';
+import type { Handlers, Started } from '../features/feature';
+import { features } from '../features';
+import { languageCapabilities, serveLanguage } from '../fronts/language/attach';
+import type { Served } from '../fronts/rpc/attach';
 import { type Machine, realMachine } from './machine';
-import { approverHandlers } from './methods/approvers';
-import { brokerHandlers } from './methods/broker';
-import { callHandlers } from './methods/calls';
-import { grantHandlers } from './methods/grants';
-import { identityHandlers } from './methods/identity';
-import { logHandlers } from './methods/log';
-import { targetHandlers } from './methods/targets';
+import { approverHandlers } from '../fronts/rpc/handlers/approvers';
+import { brokerHandlers } from '../fronts/rpc/handlers/broker';
+import { callHandlers } from '../fronts/rpc/handlers/calls';
+import { grantHandlers } from '../fronts/rpc/handlers/grants';
+import { identityHandlers } from '../fronts/rpc/handlers/identity';
+import { logHandlers } from '../fronts/rpc/handlers/log';
+import { targetHandlers } from '../fronts/rpc/handlers/targets';
 import { assemble, type Parts, type Place } from './parts';
-import { validToken, Visitor } from './visitor';
+import { validToken, ClientSession } from '../fronts/rpc/client-session';
 
 /** How long a stopping broker lets running calls go on before it cancels them. */
 const stopGraceMs = 5000;
@@ -58,21 +58,21 @@ export async function startService(
       }
     },
     connect(peer) {
-      const visitor = new Visitor(parts, peer);
+      const session = new ClientSession(parts, peer);
       const stopLanguage = peer.transport === 'socket' ? serveLanguage(peer.lsp, parts) : undefined;
       return {
         request(method, params, signal) {
           // If a marker cannot be read now, the gate refuses calls. Other requests, such as a revoke, go on.
           parts.markers.obeyNew();
-          return dispatcher.request(visitor, method, params, signal).catch((error: unknown) => {
+          return dispatcher.request(session, method, params, signal).catch((error: unknown) => {
             if (isCurfewError(error) && error.reason === 'unauthenticated')
-              visitor.noteRefusal(refusedTokens, method, params);
+              session.noteRefusal(refusedTokens, method, params);
             throw error;
           });
         },
         close() {
-          visitor.close();
-          parts.watchers.all.delete(visitor);
+          session.close();
+          parts.watchers.all.delete(session);
           stopLanguage?.();
         },
       };
@@ -95,8 +95,8 @@ async function close(parts: Parts, started: Pick<Started, 'close'>[], dispatcher
   closures.close();
   timekeeper.close();
   await Promise.all(started.map(async (area) => area.close?.()));
-  await within(clock, gate.flights.idle(), { ms: stopGraceMs });
-  await gate.flights.cancel();
+  await within(clock, gate.inFlight.idle(), { ms: stopGraceMs });
+  await gate.inFlight.cancel();
   dispatcher.endWaits();
   await channels.close();
   recorder.close();

@@ -1,6 +1,6 @@
 /** What a channel would refuse to send, known from the call and the stored credential. It loads no library for I/O. */
 import { isCurfewError } from '../protocol/errors';
-import type { Sending } from './channel';
+import type { Sending } from '../core/sender';
 import { parseCredential } from './http/credential';
 import { Failure } from './http/failure';
 import { checkSendable } from './http/sendable';

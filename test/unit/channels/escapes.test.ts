@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { Scrubber } from '../../../server/src/channels/scrub';
+import { Scrubber } from '../../../server/src/output/scrub';
 
 const token = 'Kq9+Zr7/Lm2=VbN4_hT8+wYc0/Ue1.aG5-';
 const hex = (char: string, width = 2) => char.codePointAt(0)!.toString(16).padStart(width, '0');

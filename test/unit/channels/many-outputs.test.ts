@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { setImmediate as turn } from 'node:timers/promises';
-import { OutputCollector } from '../../../server/src/channels/output';
-import { pacer } from '../../../server/src/channels/pace';
-import { Scrubber } from '../../../server/src/channels/scrub';
+import { OutputCollector } from '../../../server/src/output/collector';
+import { pacer } from '../../../server/src/output/pace';
+import { Scrubber } from '../../../server/src/output/scrub';
 import { limits } from '../../../server/src/protocol/limits';
 
 const MiB = 2 ** 20;

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { createHash, generateKeyPairSync } from 'node:crypto';
 import fc from 'fast-check';
-import { OutputCollector } from '../../../server/src/channels/output';
-import { Scrubber } from '../../../server/src/channels/scrub';
+import { OutputCollector } from '../../../server/src/output/collector';
+import { Scrubber } from '../../../server/src/output/scrub';
 
 const secret = 'tok_9f/Kq+Zr7"é<&>x Lm\\2=VbN4?hT8~wYc0😀Ue';
 const scrubber = new Scrubber([secret]);

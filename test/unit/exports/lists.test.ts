@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { csvHeading, csvRow } from '../../../server/src/exports/csv';
+import { csvHeading, csvRow } from '../../../server/src/features/exports/csv';
 import { needsProgram } from '../../support/programs';
 import { scratch } from '../../support/scratch';
 import { type Billing, disclosed, jsonLines, startBilling, verify, without } from './billing';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { streamTable } from '../../../server/src/cli/outlets';
-import { sendEvents } from '../../../server/src/exports/outlets/otlp';
+import { sendEvents } from '../../../server/src/features/exports/outlets/otlp';
 import { publicKeyOf, signEnrolment } from '../../../server/src/protocol/signing';
 import { generateKey, logIn } from '../../../server/src/sdk/approver';
 import { logBodies, openTelemetryCollector, startCollector } from '../../support/collector';

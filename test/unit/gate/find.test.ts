@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { finder } from '../../../server/src/gate/find';
+import { finder } from '../../../server/src/output/find';
 
 describe('finding text in output', () => {
   it('gives the offset that a plain search of the lower case would', () => {

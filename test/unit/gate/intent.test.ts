@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { Sending } from '../../../server/src/channels/channel';
+import type { Sending } from '../../../server/src/core/sender';
 import { createHttpChannel } from '../../../server/src/channels/http/channel';
 import { FakeClock } from '../../support/fake-clock';
 import { FaultyFiles } from '../../support/faulty-files';

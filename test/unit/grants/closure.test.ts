@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { Gate } from '../../../server/src/gate/gate';
+import { Gate } from '../../../server/src/core/gate/gate';
 import { rig } from './rig';
 
 describe('a closure', () => {

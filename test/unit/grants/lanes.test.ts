@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { Activity } from '../../../server/src/grants/activity';
-import type { Entry } from '../../../server/src/ledger/ledger';
+import { Activity } from '../../../server/src/features/timeline/activity';
+import type { Entry } from '../../../server/src/store/ledger';
 import type { Lane, LaneFilter } from '../../../server/src/protocol/methods/timeline';
 import { eventually } from '../../support/eventually';
 import { minute, rig } from './rig';

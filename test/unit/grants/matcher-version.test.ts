@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { narrowedTerms, parseScope } from '../../../server/src/grants/scope';
+import { narrowedTerms, parseScope } from '../../../server/src/core/grants/scope';
 import { digestOf } from '../../../server/src/protocol/signing';
 import {
   builtInPresets,
@@ -7,8 +7,8 @@ import {
   describePolicy,
   parseCall,
   underMatcher,
-} from '../../../server/src/rules';
-import { Registry, targetDigest } from '../../../server/src/targets/registry';
+} from '../../../server/src/core/rules';
+import { Registry, targetDigest } from '../../../server/src/core/targets/registry';
 import { ops, worker } from '../rules/fixtures';
 
 describe('terms that release 1.0.0 wrote, which name no matcher version', () => {

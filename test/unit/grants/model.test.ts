@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs/promises';
 import { setImmediate as turn } from 'node:timers/promises';
 import fc from 'fast-check';
-import type { Sending, Sent } from '../../../server/src/channels/channel';
+import type { Sending, Sent } from '../../../server/src/core/sender';
 import { createHttpChannel } from '../../../server/src/channels/http/channel';
 import { isCurfewError } from '../../../server/src/protocol/errors';
 import { FakeClock } from '../../support/fake-clock';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { extentOf, packed, type Tracks, unpacked } from '../../../server/src/grants/tracks';
+import { extentOf, packed, type Tracks, unpacked } from '../../../server/src/features/timeline/tracks';
 
 describe("a grant's tracks", () => {
   it('come back from packing as they were, also where the clock went back', () => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { findRun } from '../../../server/src/identity/process/find-run';
-import { systemTable } from '../../../server/src/identity/process/system';
-import { leaseMs } from '../../../server/src/identity/runs';
+import { findRun } from '../../../server/src/platform/process/find-run';
+import { systemTable } from '../../../server/src/platform/process/system';
+import { leaseMs } from '../../../server/src/core/identity/runs';
 import { systemClock } from '../../../server/src/platform/system-clock';
 import type { Params } from '../../../server/src/protocol/methods';
 import { publicKeyOf } from '../../../server/src/protocol/signing';

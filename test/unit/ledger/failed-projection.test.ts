@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Entry } from '../../../server/src/ledger/ledger';
+import type { Entry } from '../../../server/src/store/ledger';
 import { call, closeLedgers, Seen, TestStore } from './test-store';
 
 class Failing extends Seen {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import type { Entry, FullLedger, Query } from '../../../server/src/ledger/ledger';
+import type { Entry, FullLedger, Query } from '../../../server/src/store/ledger';
 import { parseCheckpoint } from '../../../server/src/verify/checkpoint';
 import { leafHash, merkleRoot, sha256 } from '../../../server/src/verify/merkle';
 import { verifyConsistency, verifyInclusion } from '../../../server/src/verify/proofs';

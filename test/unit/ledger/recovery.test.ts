@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync, renameSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Draft } from '../../../server/src/ledger/ledger';
+import type { Draft } from '../../../server/src/store/ledger';
 import { verifyLedger } from '../../../server/src/verify/verify-ledger';
 import { dist } from '../../support/programs';
 import { all, call, calls, closeLedgers, contents, storedParts, TestStore } from './test-store';

@@ -1,8 +1,8 @@
 import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Draft, Entry, Ledger, Projection } from '../../../server/src/ledger/ledger';
-import { createLedger, openLedger, type OpenOptions } from '../../../server/src/ledger/open';
+import type { Draft, Entry, Ledger, Projection } from '../../../server/src/store/ledger';
+import { createLedger, openLedger, type OpenOptions } from '../../../server/src/store/file/open';
 import { verifyLedger, type VerifyOptions } from '../../../server/src/verify/verify-ledger';
 import { slotOf, type PartClass } from '../../../server/src/verify/envelope';
 import { journalLines } from '../../../server/src/verify/journal';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { Bridge } from '../../../server/src/mcp/bridge';
-import type { Tool } from '../../../server/src/mcp/tool';
-import { tools } from '../../../server/src/mcp/tools';
+import { Bridge } from '../../../server/src/fronts/mcp/bridge';
+import type { Tool } from '../../../server/src/fronts/mcp/tool';
+import { tools } from '../../../server/src/fronts/mcp/tools';
 import { eventually } from '../../support/eventually';
 import { type HttpsServer, startHttpsServer } from '../../support/https-server';
 import { readReply } from '../../support/mcp-client';

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import assert from 'node:assert/strict';
-import { callReply } from '../../../server/src/mcp/call-reply';
-import { targetsReply } from '../../../server/src/mcp/grant-reply';
-import { replyBytes, sizeOf } from '../../../server/src/mcp/reply';
+import { callReply } from '../../../server/src/fronts/mcp/call-reply';
+import { targetsReply } from '../../../server/src/fronts/mcp/grant-reply';
+import { replyBytes, sizeOf } from '../../../server/src/fronts/mcp/reply';
 import { readReply } from '../../support/mcp-client';
 
 const long = fc

@@ -5,8 +5,8 @@ import * as files from 'node:fs/promises';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { restoreStore } from '../../../server/src/broker/repair';
-import type { CopiedFile } from '../../../server/src/ledger/ledger';
-import { readBackup, writeBackup } from '../../../server/src/recovery/backup-file';
+import type { CopiedFile } from '../../../server/src/store/ledger';
+import { readBackup, writeBackup } from '../../../server/src/features/recovery/backup-file';
 import { dist } from '../../support/programs';
 import { scratch } from '../../support/scratch';
 

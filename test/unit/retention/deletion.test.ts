@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import * as files from 'node:fs/promises';
 import { join } from 'node:path';
-import { features } from '../../../server/src/broker/features';
-import { keySourceOf, readStoreFile } from '../../../server/src/broker/store';
-import { emptyState } from '../../../server/src/grants/state';
-import type { Projection } from '../../../server/src/ledger/ledger';
-import { openLedger } from '../../../server/src/ledger/open';
-import { openVault } from '../../../server/src/vault/vault';
+import { features } from '../../../server/src/features';
+import { keySourceOf, readStoreFile } from '../../../server/src/store/store-file';
+import { emptyState } from '../../../server/src/core/state';
+import type { Projection } from '../../../server/src/store/ledger';
+import { openLedger } from '../../../server/src/store/file/open';
+import { openVault } from '../../../server/src/store/vault/vault';
 import { verifyLedger } from '../../../server/src/verify/verify-ledger';
 import { eventually } from '../../support/eventually';
 import { dist } from '../../support/programs';

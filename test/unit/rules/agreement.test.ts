@@ -8,9 +8,9 @@ import {
   parseCall,
   type Policy,
   underMatcher,
-} from '../../../server/src/rules';
-import { liesInside } from '../../../server/src/rules/inside';
-import { resemblesPreset } from '../../../server/src/rules/presets/match';
+} from '../../../server/src/core/rules';
+import { liesInside } from '../../../server/src/core/rules/inside';
+import { resemblesPreset } from '../../../server/src/core/rules/presets/match';
 import { countWork } from '../../support/count-work';
 import { runs } from '../../support/soak';
 import { catalogOf, ops, policyOf, rulesOf, worker } from './fixtures';

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { stringify } from 'yaml';
 import { grantFileKeys } from '../../../server/src/protocol/grant-file';
-import { inspectGrantFile, readGrantFile } from '../../../server/src/rules/grant-file';
-import { readPreset } from '../../../server/src/rules/presets/read';
+import { inspectGrantFile, readGrantFile } from '../../../server/src/core/rules/grant-file';
+import { readPreset } from '../../../server/src/core/rules/presets/read';
 import { type InProcess, startInProcess } from '../../support/in-process';
 import { catalog } from './fixtures';
 

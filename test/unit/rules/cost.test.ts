@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { decide, decideByPolicy, parseCall } from '../../../server/src/rules';
+import { decide, decideByPolicy, parseCall } from '../../../server/src/core/rules';
 import { countWork } from '../../support/count-work';
 import { catalogOf, ops, policyOf, rulesOf, worker } from './fixtures';
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { decideByPolicy, parseCall, parseSshCall, underMatcher } from '../../../server/src/rules';
+import { decideByPolicy, parseCall, parseSshCall, underMatcher } from '../../../server/src/core/rules';
 import { catalog, catalogOf, ops, policyOf, worker } from './fixtures';
 
 const search = {

@@ -5,7 +5,7 @@ import {
   parseRule,
   type Catalog,
   type Policy,
-} from '../../../server/src/rules';
+} from '../../../server/src/core/rules';
 import type { Preset } from '../../../server/src/protocol/preset';
 import type { Target } from '../../../server/src/protocol/target';
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { checkMark, checkRule, parseHttpCall } from '../../../server/src/rules';
+import { checkMark, checkRule, parseHttpCall } from '../../../server/src/core/rules';
 import { catalogOf, judge, marked, ops, rulesOf, worker } from './fixtures';
 
 describe('marks on an HTTP target', () => {

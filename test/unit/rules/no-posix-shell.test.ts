@@ -1,5 +1,11 @@
 import assert from 'node:assert/strict';
-import { decideByPolicy, describeRule, parseCall, parseSshCall, sampleCall } from '../../../server/src/rules';
+import {
+  decideByPolicy,
+  describeRule,
+  parseCall,
+  parseSshCall,
+  sampleCall,
+} from '../../../server/src/core/rules';
 import { catalogOf, judge, marked, rulesOf, sshTarget } from './fixtures';
 
 describe('rules on a target with no POSIX shell', () => {

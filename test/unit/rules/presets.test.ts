@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { builtInPresets, checkPreset, presetsFor } from '../../../server/src/rules';
-import { readPreset } from '../../../server/src/rules/presets/read';
+import { builtInPresets, checkPreset, presetsFor } from '../../../server/src/core/rules';
+import { readPreset } from '../../../server/src/core/rules/presets/read';
 import { repo } from '../../support/programs';
 import { catalogOf, judge, ops, worker } from './fixtures';
 

@@ -14,8 +14,8 @@ import {
   parseRule,
   parseSshCall,
   sampleCall,
-} from '../../../server/src/rules';
-import { inspectGrantFile } from '../../../server/src/rules/grant-file';
+} from '../../../server/src/core/rules';
+import { inspectGrantFile } from '../../../server/src/core/rules/grant-file';
 import { needsProgram } from '../../support/programs';
 import { scratch } from '../../support/scratch';
 import { runs } from '../../support/soak';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { redact } from '../../../server/src/rules';
+import { redact } from '../../../server/src/core/rules';
 
 describe('pattern redaction', () => {
   const key = ['BEGIN', 'END'].map((edge) => `-----${edge} OPENSSH PRIVATE KEY-----`);

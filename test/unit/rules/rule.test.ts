@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { builtInPresets, describeRule, sampleCall } from '../../../server/src/rules';
+import { builtInPresets, describeRule, sampleCall } from '../../../server/src/core/rules';
 import { catalog, judge, marked, ops, rulesOf, worker } from './fixtures';
 
 describe('parsing a rule', () => {

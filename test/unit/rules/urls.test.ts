@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { parseHttpCall } from '../../../server/src/rules';
+import { parseHttpCall } from '../../../server/src/core/rules';
 import { catalogOf, httpTarget, judge, ops, worker } from './fixtures';
 
 const call = (url: string, more = {}, targets = [ops]) =>

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { readGrantFile } from '../../../server/src/rules/grant-file';
-import { readPreset } from '../../../server/src/rules/presets/read';
+import { readGrantFile } from '../../../server/src/core/rules/grant-file';
+import { readPreset } from '../../../server/src/core/rules/presets/read';
 import { catalog } from './fixtures';
 
 const readers = {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import assert from 'node:assert/strict';
-import { IncomingBody } from '../../../server/src/broker/listen/incoming';
+import { IncomingBody } from '../../../server/src/fronts/rpc/incoming';
 import { Outline } from '../../../server/src/protocol/json-outline';
 import { frame, Frames } from '../../../server/src/sdk/frames';
 import { runs } from '../../support/soak';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { TrackerBook } from '../../../server/src/trackers/book';
+import { TrackerBook } from '../../../server/src/features/trackers/book';
 
 describe('the book of trackers', () => {
   const jira = { name: 'jira', kind: 'jira', url: 'https://one.example', patterns: [], webhooks: false };

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { summarize } from '../../../client/src/approvals/summary';
 import { card } from '../../../server/src/cli/card';
-import { Recorder } from '../../../server/src/ledger/recorder';
-import { grantText } from '../../../server/src/mcp/grant-reply';
+import { Recorder } from '../../../server/src/core/recorder';
+import { grantText } from '../../../server/src/fronts/mcp/grant-reply';
 import { eventually } from '../../support/eventually';
 import { webhookSecret } from '../../support/tracker';
 import { rig } from './rig';

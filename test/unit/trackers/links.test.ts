@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import assert from 'node:assert/strict';
 import type { TrackerSpec } from '../../../server/src/protocol/tracker';
-import { defineTracker } from '../../../server/src/trackers/definition';
-import { linkOf } from '../../../server/src/trackers/links';
-import { checkPattern, matches } from '../../../server/src/trackers/patterns';
-import { vendors } from '../../../server/src/trackers/vendors';
+import { defineTracker } from '../../../server/src/features/trackers/definition';
+import { linkOf } from '../../../server/src/features/trackers/links';
+import { checkPattern, matches } from '../../../server/src/features/trackers/patterns';
+import { vendors } from '../../../server/src/features/trackers/vendors';
 import { testCa } from '../../support/https-server';
 import { token, webhookSecret } from '../../support/tracker';
 

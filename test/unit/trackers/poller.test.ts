@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { setImmediate as settle } from 'node:timers/promises';
-import type { Answer } from '../../../server/src/trackers/answer';
-import { Poller } from '../../../server/src/trackers/poller';
+import type { Answer } from '../../../server/src/features/trackers/answer';
+import { Poller } from '../../../server/src/features/trackers/poller';
 import { FakeClock } from '../../support/fake-clock';
 
 function start() {

@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
 import { PassThrough } from 'node:stream';
 import { Agent, request } from 'undici';
-import { defineTracker } from '../../../server/src/trackers/definition';
+import { defineTracker } from '../../../server/src/features/trackers/definition';
 import {
   type Delivery,
   type Place,
   type Receiver,
   startReceiver,
-} from '../../../server/src/trackers/receiver';
-import { isSigned, webhookFormats } from '../../../server/src/trackers/webhooks';
+} from '../../../server/src/features/trackers/receiver';
+import { isSigned, webhookFormats } from '../../../server/src/features/trackers/webhooks';
 import { testCa } from '../../support/https-server';
 import { hmac, webhookSecret } from '../../support/tracker';
 

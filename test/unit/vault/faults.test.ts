@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { existsSync, rmSync, statSync } from 'node:fs';
-import { createVault, openVault, type Vault } from '../../../server/src/vault/vault';
+import { createVault, openVault, type Vault } from '../../../server/src/store/vault/vault';
 import { faults, faultyFiles } from './faulty-files';
 import { keyFileStore } from './setup';
 

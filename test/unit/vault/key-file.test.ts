@@ -3,8 +3,8 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, lstatSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import * as files from 'node:fs/promises';
 import { join } from 'node:path';
-import { keyFileSource } from '../../../server/src/vault/key-file';
-import { createVault, openVault } from '../../../server/src/vault/vault';
+import { keyFileSource } from '../../../server/src/store/vault/key-file';
+import { createVault, openVault } from '../../../server/src/store/vault/vault';
 import { scratch } from '../../support/scratch';
 import { keyFileStore } from './setup';
 

@@ -1,7 +1,7 @@
 import * as fs from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Files } from '../../../server/src/platform/files';
-import { keyFileSource } from '../../../server/src/vault/key-file';
+import { keyFileSource } from '../../../server/src/store/vault/key-file';
 import { scratch } from '../../support/scratch';
 
 const realFiles: Files = fs;

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
-import { keyFileSource } from '../../../server/src/vault/key-file';
-import { createVault, openVault, restoreVault } from '../../../server/src/vault/vault';
+import { keyFileSource } from '../../../server/src/store/vault/key-file';
+import { createVault, openVault, restoreVault } from '../../../server/src/store/vault/vault';
 import { keyFileStore } from './setup';
 
 async function filled() {

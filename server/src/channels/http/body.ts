@@ -1,7 +1,7 @@
 import type { Transform } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { limits } from '../../protocol/limits';
-import { pacer, type Source } from '../pace';
+import { pacer, type Source } from '../../output/pace';
 import { Failure } from './failure';
 
 export type ResponseHeaders = Record<string, string | string[] | undefined>;

@@ -1,9 +1,9 @@
 import type { Clock } from '../../platform/clock';
 import type { HttpAction } from '../../protocol/action';
 import type { HttpEndpoint } from '../../protocol/http-endpoint';
-import type { Compressed, Sending, Sent } from '../channel';
-import { checkGzipFiles } from '../gzip-files';
-import { OutputCollector } from '../output';
+import type { Compressed, Sending, Sent } from '../../core/sender';
+import { checkGzipFiles } from '../../output/gzip-files';
+import { OutputCollector } from '../../output/collector';
 import { signForAws } from './aws';
 import { codingsIn, type ResponseHeaders } from './body';
 import { hasSecrets } from './credential';

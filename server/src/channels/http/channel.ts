@@ -1,7 +1,7 @@
 import type { Clock } from '../../platform/clock';
 import type { HttpAction } from '../../protocol/action';
 import type { HttpEndpoint } from '../../protocol/http-endpoint';
-import type { Channel, Released, Sending } from '../channel';
+import type { Channel, Released, Sending } from '../../core/sender';
 import { RecentlyUsed } from '../recently-used';
 import { Call } from './call';
 import { testConnection } from './connection-test';

@@ -1,6 +1,6 @@
 import type { Dispatcher } from 'undici';
-import type { Output } from '../channel';
-import type { OutputCollector } from '../output';
+import type { Output } from '../../core/sender';
+import type { OutputCollector } from '../../output/collector';
 import { BodyReader, type ResponseHeaders } from './body';
 import { cancelled, Failure } from './failure';
 

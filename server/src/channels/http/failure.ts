@@ -1,6 +1,6 @@
 import { isCurfewError, messageOf } from '../../protocol/errors';
-import type { Sent } from '../channel';
-import type { Scrubber } from '../scrub';
+import type { Sent } from '../../core/sender';
+import type { Scrubber } from '../../output/scrub';
 
 export type Problem = NonNullable<Sent['error']>;
 

@@ -1,6 +1,6 @@
 import type { Clock } from '../../platform/clock';
-import type { Released } from '../channel';
-import { Scrubber } from '../scrub';
+import type { Released } from '../../core/sender';
+import { Scrubber } from '../../output/scrub';
 import { readSecret } from '../secret-source';
 import type { Connections } from './connections';
 import type { Credential, OAuthClient, PinnedAuth } from './credential';

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import type { Clock } from '../../platform/clock';
 import { visible } from '../../protocol/text';
-import { OutputCollector } from '../output';
-import { Scrubber } from '../scrub';
+import { OutputCollector } from '../../output/collector';
+import { Scrubber } from '../../output/scrub';
 import type { Connections } from './connections';
 import type { OAuthClient } from './credential';
 import { Exchange, type Request } from './exchange';

@@ -1,7 +1,7 @@
 import { unescape } from 'node:querystring';
 import type { HttpEndpoint } from '../../protocol/http-endpoint';
-import type { Sent } from '../channel';
-import type { Scrubber } from '../scrub';
+import type { Sent } from '../../core/sender';
+import type { Scrubber } from '../../output/scrub';
 import { codingsIn, type ResponseHeaders } from './body';
 import type { Credential } from './credential';
 import { mayReach } from './endpoint';

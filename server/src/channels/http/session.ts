@@ -1,8 +1,8 @@
 import type { Clock } from '../../platform/clock';
 import type { HttpAction } from '../../protocol/action';
 import type { HttpEndpoint } from '../../protocol/http-endpoint';
-import type { Released } from '../channel';
-import { Scrubber } from '../scrub';
+import type { Released } from '../../core/sender';
+import { Scrubber } from '../../output/scrub';
 import { Connections } from './connections';
 import { Cookies, IssuedCookies } from './cookies';
 import { type Credential, parseCredential } from './credential';

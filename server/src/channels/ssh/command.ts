@@ -1,8 +1,8 @@
 import type { Clock } from '../../platform/clock';
 import type { SshAction } from '../../protocol/action';
-import type { Output, Sent } from '../channel';
-import { OutputCollector } from '../output';
-import type { Scrubber } from '../scrub';
+import type { Output, Sent } from '../../core/sender';
+import { OutputCollector } from '../../output/collector';
+import type { Scrubber } from '../../output/scrub';
 import { requestExec, requestKill } from './internals';
 import { lineFor, startByte } from './login-shell';
 import type { Session } from './pool';

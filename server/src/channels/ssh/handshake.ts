@@ -3,7 +3,7 @@ import type { Duplex } from 'node:stream';
 import type { AnyAuthMethod, Client, ServerHostKeyAlgorithm } from 'ssh2';
 import { gatherWrites } from '../../protocol/gather-writes';
 import type { SshHop } from '../../protocol/ssh-endpoint';
-import { pacer } from '../pace';
+import { pacer } from '../../output/pace';
 import { describe } from './destination';
 import { SshFailure } from './failure';
 import { asKeys, signWithSigners } from './internals';

@@ -1,7 +1,7 @@
 import { type KeyObject, randomBytes } from 'node:crypto';
 import type { Clock } from '../../platform/clock';
-import type { CertificateLog, Released, Sending } from '../channel';
-import { Scrubber } from '../scrub';
+import type { CertificateLog, Released, Sending } from '../../core/sender';
+import { Scrubber } from '../../output/scrub';
 import { type PinnedSecret, readSecret } from '../secret-source';
 import { agentSigners } from './agent';
 import { certifies, mint, wholeSecond } from './certificates';

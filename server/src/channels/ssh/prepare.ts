@@ -3,7 +3,7 @@ import type { Clock } from '../../platform/clock';
 import type { Surroundings } from '../../protocol/credential';
 import type { SshEndpoint, SshHop } from '../../protocol/ssh-endpoint';
 import type { ConnectionSpec, CredentialSpec } from '../../protocol/target';
-import type { CertificateLog, Prepared, TestLog } from '../channel';
+import type { CertificateLog, Prepared, TestLog } from '../../core/sender';
 import { resolveHop, resolveRoute } from './config';
 import { readCredential, type StoredCredential } from './credential';
 import { describe, parseDestination } from './destination';

@@ -1,6 +1,6 @@
 import type { Surroundings } from '../../protocol/credential';
 import type { SshHop, UnknownHostKey } from '../../protocol/ssh-endpoint';
-import type { TestLog } from '../channel';
+import type { TestLog } from '../../core/sender';
 import type { HopConfig } from './config';
 import { SshFailure } from './failure';
 import { type Evidence, type Pins, pinShown, pinUnseen, vouchedFor } from './host-trust';

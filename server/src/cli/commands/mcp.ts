@@ -11,7 +11,7 @@ export const mcpCommand: CommandGroup = (program, cli) => {
     )
     .action(async () => {
       const { url, tokenFile } = cli.options;
-      const { serveMcp } = await import('../../mcp/mcp.main');
+      const { serveMcp } = await import('../../fronts/mcp/mcp.main');
       await serveMcp({ url, tokenFile });
     });
 };

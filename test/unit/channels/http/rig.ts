@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Sending, Sent } from '../../../../server/src/channels/channel';
+import type { Sending, Sent } from '../../../../server/src/core/sender';
 import { createHttpChannel } from '../../../../server/src/channels/http/channel';
 import type { HttpAction } from '../../../../server/src/protocol/action';
 import type { HttpEndpoint } from '../../../../server/src/protocol/http-endpoint';

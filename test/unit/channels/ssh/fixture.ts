@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { dirname, join } from 'node:path';
-import type { Sending, Sent, TestLog } from '../../../../server/src/channels/channel';
+import type { Sending, Sent, TestLog } from '../../../../server/src/core/sender';
 import { createSshChannel } from '../../../../server/src/channels/ssh/channel';
 import type { SshAction } from '../../../../server/src/protocol/action';
 import type { SshEndpoint } from '../../../../server/src/protocol/ssh-endpoint';

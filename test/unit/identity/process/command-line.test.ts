@@ -4,7 +4,7 @@ import {
   isInit,
   isLauncher,
   operands,
-} from '../../../../server/src/identity/process/command-line';
+} from '../../../../server/src/platform/process/command-line';
 
 const entry = (executable: string | undefined, ...args: string[]) => ({
   pid: 9,

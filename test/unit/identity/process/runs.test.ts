@@ -14,9 +14,9 @@ import {
 import { userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { describeRun } from '../../../../server/src/identity/process/describe-run';
-import { findRun, isAlive } from '../../../../server/src/identity/process/find-run';
-import { linux } from '../../../../server/src/identity/process/linux';
+import { describeRun } from '../../../../server/src/platform/process/describe-run';
+import { findRun, isAlive } from '../../../../server/src/platform/process/find-run';
+import { linux } from '../../../../server/src/platform/process/linux';
 import { ProcessInfo, processLabel } from '../../../../server/src/protocol/process';
 import { eventually } from '../../../support/eventually';
 import { dist, needsProgram } from '../../../support/programs';

@@ -1,0 +1,113 @@
+import { invalid } from '../../../protocol/errors';
+import { firstWord, quoted } from '../../../core/rules/catalog';
+import { parseMethod } from './call';
+import { looseKey, toPair } from './parameters';
+import { canonical, hasDotSegment, segmentsOf, splitQuery, toWire } from './url';
+
+/** `*`, `{name}`, or `{name}` between literal text. */
+export interface Slot {
+  name?: string;
+  prefix: string;
+  suffix: string;
+  /** It finishes a name that a preset was given, so it takes no list or pattern: `logs-1,users`. */
+  plain?: boolean;
+}
+
+export interface QueryTerm {
+  key: string;
+  /** Absent where any value will do. */
+  value?: string;
+  name?: string;
+}
+
+/** The ACTION of an HTTP rule: `METHOD /path[?query] [action=Name,…]`. */
+export interface Route {
+  text: string;
+  /** Upper case, or `*`. */
+  method: string;
+  /** The path as written. */
+  template: string;
+  segments: (string | Slot)[];
+  /** The path ends in `/**`, which is not in `segments`. */
+  below: boolean;
+  query: QueryTerm[];
+  actions?: string[];
+}
+
+const form = 'Write METHOD /path, with the path relative to the target: GET /checkout/status.';
+
+export function parseRoute(text: string): Route {
+  const [verb, afterMethod] = firstWord(text);
+  const [address, rest] = firstWord(afterMethod);
+  if (!address.startsWith('/'))
+    throw invalid('An HTTP rule needs a method, then a path that starts with /.', form);
+  if (address.includes('#')) throw invalid('A rule cannot hold a fragment.', 'Remove it, or write # as %23.');
+  const method = verb === '*' ? verb : parseMethod(verb);
+  const [template, query = ''] = splitQuery(address);
+  if (hasDotSegment(toWire(template))) {
+    throw invalid('The path has a dot segment.', 'Write the path that it leads to.');
+  }
+  const parts = segmentsOf(template);
+  const below = parts.at(-1) === '**';
+  const route: Route = {
+    text: `${method} ${address} ${rest}`.trimEnd(),
+    method,
+    template,
+    segments: (below ? parts.slice(0, -1) : parts).map(parseSegment),
+    below,
+    query: query.split('&').filter(Boolean).map(parseTerm),
+    ...(rest !== '' && { actions: parseActions(rest) }),
+  };
+  const slots = route.segments.filter((segment) => typeof segment !== 'string');
+  checkUnique([...slots, ...route.query].flatMap(({ name }) => name ?? []));
+  checkUnique(route.query.map(({ key }) => looseKey(key)));
+  return route;
+}
+
+const literal = (text: string) => canonical(toWire(text));
+
+function parseSegment(text: string): string | Slot {
+  if (text === '*') return { prefix: '', suffix: '' };
+  if (text.includes('*')) {
+    throw invalid(
+      `In ${quoted(text)}, a star is not a wildcard: * is a whole segment, and ** comes last.`,
+      'For part of a segment write logs-{name}. For a star itself write %2A.',
+    );
+  }
+  if (!/[{}]/.test(text)) return literal(text);
+  const [, prefix = '', name, suffix = ''] = /^([^{}]*)\{([A-Za-z][\w-]*)\}([^{}]*)$/.exec(text) ?? [];
+  if (!name) throw invalid(`${quoted(text)} is not a template.`, 'A segment may hold one {name}.');
+  return { name, prefix: literal(prefix), suffix: literal(suffix) };
+}
+
+function parseTerm(field: string): QueryTerm {
+  const [key, value] = toPair(toWire(field));
+  if (looseKey(key) === '' || field.includes(';')) {
+    throw invalid('The query is not key=value pairs.', 'Join pairs with &, and write ; as %3B.');
+  }
+  const open = /^[^=]*=(?:\*|\{([A-Za-z][\w-]*)\})$/.exec(field);
+  return open ? { key, name: open[1] } : { key, value };
+}
+
+function parseActions(text: string): string[] {
+  const names = text.slice('action='.length).split(',');
+  if (!text.startsWith('action=') || !names.every((name) => /^\w[\w.]*\*?$/.test(name))) {
+    throw invalid(
+      `${quoted(text)} cannot follow the path.`,
+      'Only action=Name can, such as action=DescribeInstances,List*. Write a space in a path as %20.',
+    );
+  }
+  return names;
+}
+
+function checkUnique(names: string[]): void {
+  if (new Set(names).size < names.length) {
+    throw invalid('The rule uses a template name or a query key twice.', 'Use each once.');
+  }
+}
+
+/** True if every path of the target fits. */
+export function coversEveryPath(route: Route): boolean {
+  const open = route.segments.every((part) => typeof part !== 'string' && part.prefix + part.suffix === '');
+  return route.below && open && !route.actions;
+}

@@ -1,0 +1,113 @@
+import { posix } from 'node:path';
+import { CurfewError } from '../../../protocol/errors';
+import { limits } from '../../../protocol/limits';
+import type { Target } from '../../../protocol/target';
+import { searchable, type Facts } from '../../../core/rules/facts';
+import { isFilter } from '../../../core/rules/presets/reads';
+import { redact } from '../../../core/rules/redact';
+import { checkCommandText, NotPlain, parseShell, stepsOf, type Step } from './shell';
+
+export interface SshCall {
+  channel: 'ssh';
+  target: string;
+  facts: Facts;
+  /** As submitted. */
+  command: string;
+  stdin?: Buffer;
+  /** Empty where the command has an `obstacle`. */
+  steps: Step[];
+  /** What keeps the command from being read as plain words. Only the catch-all covers it then. */
+  obstacle?: string;
+  /** Its target has no POSIX shell. */
+  asWritten?: true;
+}
+
+export interface SshRequest {
+  target: string;
+  command: string;
+  stdin?: Buffer;
+}
+
+const mostSteps = 100;
+
+/** `targets` are the grant's. */
+export function parseSshCall({ target, command, stdin }: SshRequest, targets: Target[]): SshCall {
+  const names = targets.filter(({ endpoint }) => endpoint.channel === 'ssh').map(({ name }) => name);
+  if (!names.includes(target)) {
+    throw new CurfewError(
+      'out_of_scope',
+      'The grant has no SSH target of that name.',
+      names.length > 0
+        ? `This grant reaches ${names.join(', ')}. For another target, request a new grant.`
+        : 'This grant has no SSH target. Request one that has.',
+    );
+  }
+  if (stdin && stdin.length > limits.bodyBytes) {
+    throw new CurfewError('too_large', 'Stdin is over 8 MiB.', 'Send it in smaller parts.');
+  }
+  const call = { channel: 'ssh' as const, target, command, ...(stdin?.length && { stdin }) };
+  if (targets.some(({ name, no_posix_shell }) => name === target && no_posix_shell)) {
+    checkCommandText(command);
+    const facts = factsOf(command, [command.trim().split(/\s+/)]);
+    return { ...call, facts, steps: [], obstacle: 'no POSIX shell', asWritten: true };
+  }
+  const read = readSteps(command);
+  const acting = read.steps.filter((step) => !isFilter(step)).map(({ words }) => withoutSudo(words));
+  return { ...call, facts: factsOf(command, acting), ...read };
+}
+
+function readSteps(command: string): Pick<SshCall, 'steps' | 'obstacle'> {
+  try {
+    const steps = stepsOf(parseShell(command));
+    return steps.length > mostSteps ? { steps: [], obstacle: `over ${mostSteps} commands` } : { steps };
+  } catch (error) {
+    if (error instanceof NotPlain) return { steps: [], obstacle: error.message };
+    throw error;
+  }
+}
+
+/** `acting` has the words of each command that is more than a filter. */
+function factsOf(command: string, acting: string[][]): Facts {
+  const operations = acting.map(operationOf);
+  const named = new Set(operations.flat());
+  const values = acting
+    .flatMap((words) => words.slice(1))
+    .map((word) => word.replace(/^--[\w-]+=/, ''))
+    .filter((word) => !word.startsWith('-') && !named.has(word));
+  const redacted = redact(command);
+  return {
+    operation: [...new Set(operations.map((words) => words.join(' ')))].slice(0, 5).join('; ') || 'shell',
+    submitted: command,
+    identifiers: searchable(values).filter((value) => redacted === command || redacted.includes(value)),
+  };
+}
+
+function withoutSudo(words: string[]): string[] {
+  const rest = words.slice(words[1] === '-n' ? 2 : 1);
+  return words[0] === 'sudo' && /^[^-]/.test(rest[0] ?? '') ? rest : words;
+}
+
+const setOf = (text: string) => new Set(text.split(/\s+/));
+
+const programsWithVerbs = setOf(
+  `apt apt-get crictl dnf docker git helm ip kubectl nerdctl nomad npm oc pm2 podman service supervisorctl systemctl
+   terraform yum`,
+);
+
+/** A closed list, so that no argument is ever taken for a verb. */
+const verbs = setOf(
+  `annotate apply attach build cat checkout clone commit compose config cordon cp create daemon-reload delete
+   describe destroy diff disable drain edit enable events exec fetch get history images info inspect install
+   is-active is-enabled is-failed kill label list list-timers list-units log logs mask patch plan port-forward
+   poweroff prune ps pull push reboot reload remove replace reset reset-failed restart rm rmi rollback rollout run
+   scale set show start stats status stop taint top uncordon uninstall unmask update upgrade version`,
+);
+
+function operationOf([path = '', ...rest]: string[]): string[] {
+  const program = posix.basename(path);
+  if (!/^[a-z][a-z\d_.+-]{0,31}$/.test(program) || redact(program) !== program) return ['program'];
+  // What follows a short option may be its value, as in `kubectl -n checkout`.
+  const bare = rest.filter((_, index) => !/^(-\w|--namespace|--context)$/.test(rest[index - 1] ?? ''));
+  const verb = programsWithVerbs.has(program) ? bare.find((word) => verbs.has(word)) : undefined;
+  return verb ? [program, verb] : [program];
+}

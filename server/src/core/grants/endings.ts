@@ -1,0 +1,178 @@
+import type { Run } from '../identity/run-book';
+import { tokenEndReasons } from '../identity/tokens';
+import { type Clock, isoTime } from '../../platform/clock';
+import type { Event } from '../../protocol/events';
+import type { Author } from '../../protocol/events/grants';
+import type { Ending } from '../../protocol/grant';
+import { timeLeft } from './deadline';
+import { about, byBroker, type End, type Grant, sameTask } from './grant';
+import { overtaken } from './overtaken';
+import { prepareRuleViews } from './rule-views';
+import type { Context } from '../state';
+import { grantView } from './views';
+
+/** The end that time has brought to a grant, if it has. */
+function dueEnd(grant: Grant, clock: Clock): End | undefined {
+  const deadline = grant.approval?.ends ?? grant.lapses;
+  if (timeLeft(deadline, clock) > 0) return undefined;
+  const booted = Math.max(clock.now() - clock.uptime(), Date.parse(grant.approval?.at ?? grant.requestedAt));
+  if (deadline.boot !== clock.boot && booted < Date.parse(deadline.at)) {
+    return { at: isoTime(booted), source: 'rebooted', ...byBroker };
+  }
+  return { at: deadline.at, source: grant.approval ? 'expired' : 'lapsed', ...byBroker };
+}
+
+/** Ends grants: in memory first, then in the space that the ledger reserves for it. */
+export class Endings {
+  private readonly writes = new WeakMap<Grant, Promise<boolean>>();
+  private readonly exited = new WeakSet<Run>();
+
+  constructor(private readonly context: Context) {
+    context.state.grants.events.on('ended', (grant) => this.write(grant));
+  }
+
+  /** Makes up what was missed while no broker ran. */
+  recover(): void {
+    const { grants } = this.context.state;
+    for (const grant of grants.newestFirst()) if (!grant.endRecorded) this.write(grant);
+    this.sweep();
+    for (const grant of grants.open()) this.vet(grant);
+  }
+
+  /** Ends the grant if the cause of an end was recorded ahead of its request, and so did not reach it. */
+  vet(grant: Grant): void {
+    const end = overtaken(grant, this.context.state);
+    if (end) this.endNow(grant, end);
+  }
+
+  /** Ends the grant if its time has come. Every use calls this first; timers only tidy up. */
+  settle(grant: Grant): void {
+    if (grant.end) return;
+    const { state, clock } = this.context;
+    const [own, tokens] = [dueEnd(grant, clock), this.tokenEnd(grant)];
+    const end = own && tokens && tokens.at < own.at ? tokens : (own ?? tokens);
+    if (end) state.grants.end(grant, end);
+  }
+
+  /** Ends every grant whose time has come or whose run has gone. */
+  sweep(): void {
+    const { state, clock, recorder, runs } = this.context;
+    const jump = state.clockWatch.look(clock);
+    if (jump) void recorder.recordEventually({ kind: 'clock_jumped', ...jump });
+    for (const grant of state.grants.open()) this.settle(grant);
+    this.expireTokens();
+    for (const run of state.runs.live()) {
+      if (this.exited.has(run) || runs.isAlive(run)) continue;
+      this.exited.add(run);
+      runs.forget(run);
+      const event = { kind: 'run_ended', run: run.run, actor: run.actor } as const;
+      void recorder.recordEventually(event);
+      state.grants.follow(event, isoTime(clock.now()));
+    }
+  }
+
+  /** An expiry is recorded, so that a clock set back cannot revive the token. */
+  expireTokens(): void {
+    const { state, clock, recorder } = this.context;
+    for (const { token, expires_at } of state.tokens.list()) {
+      if (Date.parse(expires_at) > clock.now()) continue;
+      for (const grant of state.grants.open()) this.settle(grant);
+      state.tokens.drop(token);
+      void recorder.recordEventually(
+        { kind: 'token_ended', by: byBroker.by, token, source: 'expired' },
+        { reserved: true },
+      );
+    }
+  }
+
+  /** Takes effect at once. Resolves to whether the token's end is on disk. */
+  async revokeToken(token: string, author: Author): Promise<boolean> {
+    const { state, recorder } = this.context;
+    const ended = this.endRunsOf(token, { source: 'revoked', ...author, reason: tokenEndReasons.revoked });
+    state.tokens.drop(token);
+    const event = { kind: 'token_ended', ...author, token, source: 'revoked' } as const;
+    const [written] = await Promise.all([recorder.recordEventually(event, { reserved: true }), ended]);
+    return written;
+  }
+
+  /** Ends the grants of the runs that came with this token. */
+  endRunsOf(token: string, end: Omit<End, 'at'>): Promise<Ending> {
+    const { grants, runs } = this.context.state;
+    return this.end(
+      grants.open().filter(({ run }) => runs.require(run).token === token),
+      end,
+    );
+  }
+
+  /** Ends these grants now. One that has ended already keeps its first end. */
+  async end(grants: Grant[], end: Omit<End, 'at'>): Promise<Ending> {
+    for (const grant of grants) this.endNow(grant, end);
+    return this.ending(grants, true);
+  }
+
+  /** Closes a task or engages a stop, with all the ends that follow. */
+  async endBy(cause: Event<'task_closed' | 'stop_engaged'>): Promise<Ending> {
+    const { state, clock, recorder } = this.context;
+    // Anyone may ask for these, so one that changes nothing gets neither the haste nor the space kept for ends.
+    for (let backlog; (backlog = recorder.backlog()) && !this.bites(cause);) await backlog;
+    if (recorder.isDeepInDebt && !this.bites(cause)) {
+      if (cause.kind === 'stop_engaged') return this.ending([], state.stops.isRecorded(cause.run));
+      await recorder.record(cause);
+      return this.ending([], true);
+    }
+    for (const grant of state.grants.open()) this.settle(grant);
+    const now = isoTime(clock.now());
+    const written = recorder.recordEventually(cause, { reserved: this.bites(cause) });
+    if (cause.kind === 'stop_engaged') state.stops.engage(cause, now);
+    const ended = state.grants.follow(cause, now);
+    return this.ending(
+      ended,
+      (await written) || (cause.kind === 'stop_engaged' && state.stops.isRecorded(cause.run)),
+    );
+  }
+
+  private bites(cause: Event<'task_closed' | 'stop_engaged'>): boolean {
+    const { stops, grants } = this.context.state;
+    return cause.kind === 'stop_engaged'
+      ? !stops.list().some(({ run }) => run === cause.run)
+      : grants.open().some(({ terms }) => sameTask(terms.task, cause.task));
+  }
+
+  private tokenEnd({ run }: Grant): End | undefined {
+    const { state, clock } = this.context;
+    const { token } = state.runs.require(run);
+    const at = token && state.tokens.get(token)?.expires_at;
+    if (!at || Date.parse(at) > clock.now()) return undefined;
+    return { at, source: 'expired', ...byBroker, reason: tokenEndReasons.expired };
+  }
+
+  private endNow(grant: Grant, end: Omit<End, 'at'>): void {
+    this.settle(grant);
+    this.context.state.grants.end(grant, { ...end, at: isoTime(this.context.clock.now()) });
+  }
+
+  private async ending(grants: Grant[], durable: boolean): Promise<Ending> {
+    const { ledger, state } = this.context;
+    await Promise.all(grants.flatMap((grant) => this.writes.get(grant) ?? []));
+    await prepareRuleViews(grants, state);
+    // An end that was recorded earlier may have gone with its file.
+    await ledger.checkFiles();
+    return {
+      grants: grants.map((grant) => grantView(grant, state)),
+      durable: durable && !ledger.fault && grants.every((grant) => grant.endRecorded || !grant.end),
+    };
+  }
+
+  private write(grant: Grant): void {
+    if (!grant.end) return;
+    const { at, ...end } = grant.end;
+    const event = {
+      kind: 'grant_ended',
+      ...about(grant),
+      ...end,
+      ended_at: at,
+      superseded_by: grant.supersededBy,
+    } as const;
+    this.writes.set(grant, this.context.recorder.recordEventually(event, { reserved: true }));
+  }
+}

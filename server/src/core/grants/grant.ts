@@ -1,0 +1,67 @@
+import type { Caller } from '../identity/caller';
+import type { Closure, EndSource } from '../../protocol/closure';
+import type { Author, Deadline } from '../../protocol/events/grants';
+import type { GrantState } from '../../protocol/grant';
+import type { Terms } from '../../protocol/terms';
+
+export interface End extends Author {
+  at: string;
+  source: EndSource;
+  reason?: string;
+  tracker_closed_at?: string;
+}
+
+/** A grant as the ledger tells it. Plain JSON, so that a snapshot can hold it. */
+export interface Grant {
+  id: string;
+  /** Of its first record, and of the latest that names it. */
+  seq: number;
+  lastSeq: number;
+  run: string;
+  actor: string;
+  terms: Terms;
+  requestedAt: string;
+  lapses: Deadline;
+  proposedBy?: string;
+  /** Without it, only the first word of its task can link it to a tracker's item. */
+  linksAnyWord?: true;
+  /** `role` is set if that role let the subject take it with nobody present. */
+  approval?: { approver: string; at: string; ends: Deadline; role?: string };
+  deniedBy?: string;
+  note?: string;
+  /** Set in memory first, and never cleared or changed. */
+  end?: End;
+  endRecorded: boolean;
+  supersededBy?: string;
+  closure?: Closure;
+  callsUsed: number;
+  /** The uptime of each call in the last minute, kept only under a rate limit. */
+  recentCalls: number[];
+  /** Places in `terms.rules`. */
+  usedRules: number[];
+  attemptsAfterEnd: number;
+}
+
+export function stateOf(grant: Grant): GrantState {
+  if (grant.deniedBy !== undefined && !grant.end) return 'denied';
+  if (grant.end) return 'ended';
+  return grant.approval ? 'active' : 'pending';
+}
+
+/** Only the run and the subject that a grant is for may use it, or learn what it is about. */
+export function isOwn(grant: Grant, { run, subject }: Caller): boolean {
+  return grant.run === run.run && grant.terms.subject === subject;
+}
+
+/** The fields that every record of a grant's life has. */
+export function about({ id, terms, run, actor }: Grant) {
+  return { grant: id, task: terms.task, run, subject: terms.subject, actor };
+}
+
+/** Trackers and people spell a key such as INC-482 in either case. */
+export function sameTask(a: string, b: string): boolean {
+  return a.toLowerCase() === b.toLowerCase();
+}
+
+/** The author of the ends that time and the machine bring about. */
+export const byBroker: Author = { by: 'system:curfew' };

@@ -1,0 +1,35 @@
+import type { Entry, Projection } from '../../store/ledger';
+import { eventOf } from '../recorder';
+import type { Event } from '../../protocol/events';
+
+type Begun = Event<'call_held' | 'call_intent'>;
+
+/** The calls that have a beginning in the ledger and no outcome. At start-up, the interrupted ones. */
+export class OpenCalls implements Projection {
+  readonly name = 'open-calls/1';
+  readonly forgetsErased = true;
+  private calls = new Map<string, Begun>();
+
+  list(): Begun[] {
+    return [...this.calls.values()];
+  }
+
+  /** Whether the call's intent is on disk and its result is not. */
+  isIntended(call: string): boolean {
+    return this.calls.get(call)?.kind === 'call_intent';
+  }
+
+  apply(entry: Entry): void {
+    const event = eventOf(entry);
+    if (event.kind === 'call_held' || event.kind === 'call_intent') this.calls.set(event.call, event);
+    else if (event.kind === 'call_result' || event.kind === 'call_refused') this.calls.delete(event.call);
+  }
+
+  save() {
+    return [...this.calls];
+  }
+
+  load(saved: ReturnType<OpenCalls['save']>): void {
+    this.calls = new Map(saved);
+  }
+}

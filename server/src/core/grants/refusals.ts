@@ -1,0 +1,58 @@
+import type { CallResult } from '../../protocol/call';
+import type { EndSource } from '../../protocol/closure';
+import type { Reason } from '../../protocol/errors';
+import type { Event } from '../../protocol/events';
+import type { Grant } from './grant';
+
+export type Refusal = { reason: Reason; hint: string } & Pick<
+  CallResult,
+  'ended_at' | 'superseded_by' | 'nearest_rule' | 'request' | 'retry_after_ms'
+>;
+
+export const endWords: Record<EndSource, string> = {
+  expired: 'its time ran out',
+  revoked: 'it was revoked',
+  task_closed: 'its task was closed',
+  run_exited: 'its run exited',
+  finished: 'the agent finished',
+  superseded: 'a new grant superseded it',
+  emergency_stop: 'of an emergency stop',
+  lapsed: 'nobody decided the request in time',
+  rebooted: 'the machine restarted',
+  target_changed: 'a target that it relied on changed',
+  preset_changed: 'a preset that it relied on changed',
+  subject_disabled: 'its subject was disabled',
+  succession: 'the ledger was replaced',
+};
+
+export function deniedHint(approver: string, note: string | undefined): string {
+  return `Denied by ${approver}${note ? `: ${note}` : '.'}`;
+}
+
+/** Whether the agent made this call after its grant's end. */
+export function isLateAttempt({ reason, probe, under_way }: Event<'call_refused'>): boolean {
+  return reason === 'grant_ended' && !probe && !under_way;
+}
+
+/** Why nothing may be done under a grant that has ended. */
+export function endedRefusal({
+  end,
+  supersededBy,
+}: Pick<Grant, 'end' | 'supersededBy'>): Refusal | undefined {
+  if (!end) return undefined;
+  const next = supersededBy
+    ? `Use ${supersededBy}.`
+    : 'Do not retry. If work remains, ask the person or request a new grant.';
+  // The agent may not know which item its task was linked to.
+  const item = end.by.startsWith('system:tracker:') && end.reason ? `${end.reason} ` : '';
+  const hint = `The grant ended because ${endWords[end.source]}. ${item}${next}`;
+  return { reason: 'grant_ended', hint, ended_at: end.at, superseded_by: supersededBy };
+}
+
+/** Why nothing may be done under a grant that has no approval. */
+export function unapprovedRefusal({ id, deniedBy, note, approval }: Grant): Refusal | undefined {
+  if (deniedBy !== undefined) return { reason: 'approval_denied', hint: deniedHint(deniedBy, note) };
+  return approval
+    ? undefined
+    : { reason: 'grant_pending', hint: `Nobody has approved it yet. Wait for ${id}.` };
+}

@@ -1,0 +1,211 @@
+import { actorOf, type Caller } from '../identity/caller';
+import { unattendedObjection } from '../identity/roles';
+import { disabledError, oidcPrefix, systemPrefix } from '../identity/subjects';
+import { newId } from '../../platform/ids';
+import { within } from '../../platform/wait';
+import { CurfewError, invalid } from '../../protocol/errors';
+import type { GrantRequest } from '../../protocol/grant';
+import { limits } from '../../protocol/limits';
+import type { Role } from '../../protocol/subject';
+import type { Terms } from '../../protocol/terms';
+import { redactionVersion } from '../rules';
+import { credentialFor, noCredential } from './credential';
+import { deadlineIn } from './deadline';
+import type { ApprovalQueue } from '../approvals/queue';
+import type { Endings } from './endings';
+import { byBroker, type Grant } from './grant';
+import { alreadySuperseded } from './overtaken';
+import { copyRuleViews, prepareRuleViews } from './rule-views';
+import { Slowing } from './slowing';
+import type { Context } from '../state';
+import { drawUp, requestOf, withFile } from './terms';
+
+/** Turns what is asked for into a pending grant. */
+export class Requests {
+  private readonly slowing: Slowing;
+
+  constructor(
+    private readonly context: Context,
+    private readonly approvals: ApprovalQueue,
+    private readonly endings: Endings,
+  ) {
+    this.slowing = new Slowing(context.clock);
+  }
+
+  /** An agent asks. A system identity with an unattended role is answered at once, either way. */
+  async ask(caller: Caller, request: GrantRequest): Promise<Grant> {
+    const { grants } = this.context.state;
+    const unapproved = caller.run.grants.filter((id) => !grants.get(id)?.approval);
+    await this.slowing.wait(caller.run, unapproved.length);
+    const old = request.supersedes === undefined ? undefined : grants.require(request.supersedes);
+    if (old && (old.run !== caller.run.run || old.terms.subject !== caller.subject)) {
+      throw new CurfewError(
+        'wrong_run',
+        'A run can supersede only its own grants.',
+        'Ask without --supersedes.',
+      );
+    }
+    const terms = this.termsOf(request, caller.subject);
+    const unattended = caller.subject.startsWith(systemPrefix)
+      ? (this.context.state.subjects.rolesOf(caller.subject) ?? []).filter((role) => role.unattended)
+      : [];
+    return unattended.length > 0 ? this.take(caller, terms, unattended) : this.submit(caller, terms);
+  }
+
+  /** An approver draws a request up for a run. */
+  propose(approver: string, run: string, request: GrantRequest): Promise<Grant> {
+    const caller = this.callerIn(run);
+    return this.submit(caller, this.termsOf(request, caller.subject), approver);
+  }
+
+  /** An approver draws up the same scope again, what was dropped from it included. */
+  renew(
+    approver: string,
+    old: Grant,
+    changes: { purpose?: string; duration?: string; run?: string },
+  ): Promise<Grant> {
+    if (!old.approval)
+      throw invalid('Only a grant that was approved can be renewed.', 'Have the agent ask again.');
+    const { subject } = old.terms;
+    const before = requestOf(old.terms);
+    const { purpose = before.purpose, duration = before.duration, run = old.run } = changes;
+    const drawn = this.termsOf({ ...before, verify: [], purpose, duration, supersedes: old.id }, subject);
+    const terms = { ...drawn, verify: before.verify };
+    return this.submit(this.callerIn(run, subject), terms, approver);
+  }
+
+  /** Resolves once `done` holds of the grant, or the wait is over. */
+  async until(grant: Grant, done: () => boolean, wait: { ms?: number; signal?: AbortSignal }): Promise<void> {
+    if (done() || wait.ms === 0) return;
+    const { events } = this.context.state.grants;
+    let listener!: (changed: Grant) => void;
+    const reached = new Promise<void>((resolve) => {
+      listener = (changed) => {
+        if (changed === grant && done()) resolve();
+      };
+    });
+    events.on('changed', listener);
+    await within(this.context.clock, reached, wait);
+    events.off('changed', listener);
+  }
+
+  /** The run as it would come itself to ask for `subject`, which is by default its own. */
+  private callerIn(id: string, subject?: string): Caller {
+    const { runs, tokens, settings } = this.context.state;
+    const run = runs.require(id);
+    const own = run.token === undefined ? settings.person : tokens.get(run.token)?.subject;
+    if (own === undefined) throw exited();
+    if (subject === undefined || subject === own) return { run, subject: own };
+    if (subject.startsWith(oidcPrefix)) return { run, subject, delegation: { agent: own } };
+    throw new CurfewError(
+      'wrong_run',
+      `That run acts for ${own}, not for ${subject}.`,
+      'Give it a grant of its own.',
+    );
+  }
+
+  private termsOf(request: GrantRequest, subject: string): Terms {
+    const { grants, registry, settings } = this.context.state;
+    const now = this.context.clock.now();
+    const bounds = { registry, maxGrantMs: settings.maxGrantMs, now };
+    return drawUp(
+      withFile(request, registry, now),
+      subject,
+      bounds,
+      grants.get(request.supersedes ?? '')?.terms,
+    );
+  }
+
+  private async take(caller: Caller, asked: Terms, roles: Role[]): Promise<Grant> {
+    const { state } = this.context;
+    const offers = roles.map((role) => {
+      const terms = { ...asked, max_calls: asked.max_calls ?? role.unattended?.max_calls };
+      return { role: role.name, terms, objection: unattendedObjection(role, terms, state.registry) };
+    });
+    const offer = offers.find(({ objection }) => objection === undefined);
+    if (!offer) {
+      const why = offers.map(({ role, objection = '' }) => `${role}: ${objection}`).join('; ');
+      const hint = 'Ask for less, or have an approver widen the role.';
+      return this.refuse(
+        caller,
+        asked,
+        new CurfewError('not_permitted', `No role allows this unattended (${why}).`, hint),
+      );
+    }
+    const { role } = offer;
+    const terms = { ...offer.terms, owner: asked.owner ?? state.tokens.get(caller.run.token ?? '')?.owner };
+    const grant = await this.submit(caller, terms);
+    try {
+      await this.approvals.approveByRole(grant, role);
+    } catch (error) {
+      // The agent is told that its request failed, so the request must not stay for a person to approve.
+      const reason = 'Its approval could not be recorded.';
+      await this.endings.end([grant], { source: 'revoked', ...byBroker, reason });
+      throw error;
+    }
+    return grant;
+  }
+
+  private async submit(caller: Caller, terms: Terms, proposedBy?: string): Promise<Grant> {
+    const { state, clock, recorder } = this.context;
+    const objection = this.objection(caller, terms);
+    if (objection) return this.refuse(caller, terms, objection);
+    const grant = newId('g');
+    const lapses = deadlineIn(limits.pendingMs, clock);
+    const event = {
+      kind: 'grant_requested',
+      grant,
+      ...facts(caller, terms),
+      terms,
+      lapses,
+      proposed_by: proposedBy,
+      links_any_word: true,
+      redaction: redactionVersion,
+    } as const;
+    const { run } = caller.run;
+    await this.approvals.reserve(run, async () => {
+      // Before it is pending, so that an approver's list of requests never waits for it.
+      await prepareRuleViews([{ run, terms }], state);
+      await recorder.record(event);
+    });
+    const recorded = state.grants.require(grant);
+    copyRuleViews(terms, recorded.terms);
+    this.endings.vet(recorded);
+    return recorded;
+  }
+
+  private objection(caller: Caller, terms: Terms): CurfewError | undefined {
+    const { state, runs } = this.context;
+    if (!runs.isAlive(caller.run)) return exited();
+    if (state.subjects.get(caller.subject).disabled) return disabledError(caller.subject);
+    const bare = terms.targets.find(({ name }) => !credentialFor(caller, name, state.registry));
+    return (
+      state.stops.refusal(caller.run.run) ??
+      alreadySuperseded(terms, state) ??
+      (bare && noCredential(caller, bare.name)) ??
+      this.approvals.crowding(caller.run.run)
+    );
+  }
+
+  private async refuse(caller: Caller, terms: Terms, error: CurfewError): Promise<never> {
+    const { recorder } = this.context;
+    const rules = terms.rules.map(({ text }) => text);
+    for (let backlog; (backlog = recorder.backlog());) await backlog;
+    await recorder.record({
+      kind: 'request_refused',
+      ...facts(caller, terms),
+      reason: error.reason,
+      rules,
+    });
+    await this.slowing.wait(caller.run, caller.run.refusals);
+    throw error;
+  }
+}
+
+function exited(): CurfewError {
+  return new CurfewError('wrong_run', 'That run has exited.', 'Ask from a run that is alive.');
+}
+
+function facts(caller: Caller, { task, subject }: Terms) {
+  return { task, run: caller.run.run, subject, actor: actorOf(caller) };
+}

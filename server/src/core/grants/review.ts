@@ -1,0 +1,62 @@
+import type { Records } from '../../store/ledger';
+import { eventOf } from '../recorder';
+import type { Review } from '../../protocol/methods/grants';
+import type { Grant } from './grant';
+import { prepareRuleViews } from './rule-views';
+import type { State } from '../state';
+import { trackerOutages } from './tracking';
+import { grantView } from './views';
+
+const refusalsListed = 1000;
+
+/** A run learns that its grant was superseded by trying it once. */
+function keptTrying({ attemptsAfterEnd, supersededBy }: Grant): boolean {
+  return attemptsAfterEnd > (supersededBy ? 1 : 0);
+}
+
+/** What deserves a person's look, among the grants that have ended since `since`. */
+export async function review(state: State, ledger: Records, since: number): Promise<Review> {
+  const ended = state.grants
+    .newestFirst()
+    .filter(({ approval, end }) => approval && end && Date.parse(end.at) >= since);
+  const refused_requests = [];
+  const refusals = { kind: ['request_refused'], since };
+  const unlisted = (await ledger.count(refusals)) - refusalsListed;
+  for await (const entry of ledger.read({ ...refusals, newestFirst: true, limit: refusalsListed })) {
+    const event = eventOf(entry);
+    if (event.kind !== 'request_refused') continue;
+    const { run, subject, task, reason, rules } = event;
+    refused_requests.push({ time: entry.time, run, subject, task, reason, rules });
+  }
+  const views = async (grants: Grant[]) => {
+    await prepareRuleViews(grants, state);
+    return grants.map((grant) => grantView(grant, state));
+  };
+  return {
+    attempts_after_end: await views(ended.filter(keptTrying)),
+    unverified_closures: await views(ended.filter(({ closure }) => closure?.verified === false)),
+    unused_scope: ended.flatMap(({ id, terms, usedRules }) => {
+      const rules = terms.rules.filter((_, index) => !usedRules.includes(index)).map(({ text }) => text);
+      return rules.length > 0 ? { grant: id, task: terms.task, rules } : [];
+    }),
+    shared_tokens: state.tokens
+      .list()
+      .flatMap(({ token, subject }) => (state.runs.isShared(token) ? { token, subject } : [])),
+    refused_requests,
+    refused_requests_not_shown: unlisted > 0 ? unlisted : undefined,
+    refused_tokens: await refusedTokens(ledger, since),
+    tracker_outages: await trackerOutages(state.grants, ledger, since),
+  };
+}
+
+async function refusedTokens(ledger: Records, since: number): Promise<Review['refused_tokens']> {
+  const byToken = new Map<string, Review['refused_tokens'][number]>();
+  for await (const entry of ledger.read({ kind: ['token_refused'], since })) {
+    const event = eventOf(entry);
+    if (event.kind !== 'token_refused' || event.repeated) continue;
+    const { token, subject, token_end, via } = event;
+    const attempts = (byToken.get(token)?.attempts ?? 0) + event.attempts;
+    byToken.set(token, { token, subject, token_end, attempts, last_at: entry.time, via });
+  }
+  return [...byToken.values()];
+}

@@ -1,0 +1,99 @@
+/**
+ * What a grant's rules do. Comparing many rules is costly and views are asked for at every change, so they are
+ * kept, and are worked out a rule at a time, with other clients' requests served in between.
+ */
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { Turns } from '../../platform/turns';
+import type { RuleViews } from '../../protocol/rule';
+import type { Narrowing, Terms } from '../../protocol/terms';
+import { describeInSteps, describePolicy, type Policy } from '../rules';
+import { oncePer } from '../rules/lookup';
+import type { Grant } from './grant';
+import { narrowedTerms, parseScope, rolesOver, scopeWithRoles } from './scope';
+import type { State } from '../state';
+
+type Described = Pick<Grant, 'run' | 'terms' | 'approval' | 'end'>;
+
+const known = new WeakMap<Terms, { inputs: unknown[]; views: RuleViews }>();
+
+/** One rule is described in each turn of the event loop. */
+const ruleTurns = new Turns();
+/** A run's grants go one after another, so asking for many does not give it more of those turns. */
+const grantTurnsOf = oncePer((_run: object) => new Turns());
+
+/**
+ * What a grant's rules do now, under its targets' marks and its subject's roles. Once it has ended, this is not
+ * kept up. Await `prepareRuleViews` first, or the broker does nothing else while they are worked out.
+ */
+export function ruleViews(grant: Described, state: State): RuleViews {
+  const kept = keptViews(grant, state);
+  if (kept) return kept;
+  const views = describePolicy(policyOf(grant, state));
+  known.set(grant.terms, { inputs: inputsOf(grant, state), views });
+  return views;
+}
+
+/** Works out what `ruleViews` will give for these grants, without holding up other clients. */
+export async function prepareRuleViews(grants: Described[], state: State): Promise<void> {
+  for (const grant of grants) {
+    if (keptViews(grant, state)) continue;
+    await grantTurnsOf(state.runs.get(grant.run) ?? grant).take(async () => {
+      // An approver may change the grant, a mark or a role meanwhile.
+      while (!keptViews(grant, state)) await describeInTurns(grant, state);
+    });
+  }
+}
+
+/** Lets the ledger's copy of a request's terms have the views that were prepared for them. */
+export function copyRuleViews(from: Terms, to: Terms): void {
+  const prepared = known.get(from);
+  if (prepared) known.set(to, prepared);
+}
+
+async function describeInTurns(grant: Described, state: State): Promise<void> {
+  const { terms } = grant;
+  const inputs = inputsOf(grant, state);
+  const steps = describeInSteps(policyOf(grant, state));
+  for (;;) {
+    await ruleTurns.take(() => nextTurn());
+    const { done, value: views } = steps.next();
+    if (done) return void known.set(terms, { inputs, views });
+  }
+}
+
+function keptViews(grant: Described, state: State): RuleViews | undefined {
+  const last = known.get(grant.terms);
+  if (!last || grant.end) return last?.views;
+  const inputs = inputsOf(grant, state);
+  const isSame =
+    last.inputs.length === inputs.length && inputs.every((input, at) => input === last.inputs[at]);
+  return isSame ? last.views : undefined;
+}
+
+/** Each of these is replaced, not changed, when an approver edits it. */
+function inputsOf(grant: Described, state: State): unknown[] {
+  const { registry } = state;
+  const roles = rolesOver(grant, state);
+  return [
+    grant.approval,
+    roles?.length,
+    ...(roles ?? []),
+    ...(roles ? registry.presets() : []),
+    ...registry.catalogFor(grant.terms).targets(),
+  ];
+}
+
+function policyOf(grant: Described, state: State): Policy {
+  // A list of old grants must not leave them all parsed.
+  return grant.end ? parseScope(grant.terms, state.registry) : scopeWithRoles(grant, state);
+}
+
+/** What the rules of a request would do if it were approved so. A dropped rule keeps its place and its view. */
+export function narrowedRuleViews(grant: Grant, narrowing: Narrowing, state: State): RuleViews {
+  const narrowed = describePolicy(scopeWithRoles({ terms: narrowedTerms(grant.terms, narrowing) }, state));
+  const kept = narrowed.rules.values();
+  const rules = ruleViews(grant, state).rules.map((view, place) =>
+    narrowing.drop?.includes(place) ? view : (kept.next().value ?? view),
+  );
+  return { ...narrowed, rules };
+}

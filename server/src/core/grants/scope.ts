@@ -1,0 +1,70 @@
+import { rulesOfRoles } from '../identity/roles';
+import { invalid } from '../../protocol/errors';
+import { droppedRules, narrow } from '../../protocol/narrow';
+import type { Role } from '../../protocol/subject';
+import type { Narrowing, Terms } from '../../protocol/terms';
+import { parseRule, type Policy } from '../rules';
+import type { Registry } from '../targets/registry';
+import type { Grant } from './grant';
+import type { State } from '../state';
+
+/** A grant's terms, parsed. Its `rules` are in the order of `terms.rules`. */
+export type Scope = Policy;
+
+const parsed = new WeakMap<Terms, Scope>();
+
+export function parseScope(terms: Terms, registry: Registry): Scope {
+  const catalog = registry.catalogFor(terms);
+  return {
+    catalog,
+    rules: terms.rules.map((rule) => parseRule(rule, catalog)),
+    dropped: droppedRules(terms).map((text) => parseRule({ text, mode: 'ask' }, catalog)),
+  };
+}
+
+/** The same, kept for as long as the terms are. */
+export function scopeOf(terms: Terms, registry: Registry): Scope {
+  let scope = parsed.get(terms);
+  if (!scope) parsed.set(terms, (scope = parseScope(terms, registry)));
+  return scope;
+}
+
+/** The terms that an approval gives. Those of matcher version 1 have no way to record a dropped `allow` rule. */
+export function narrowedTerms(terms: Terms, narrowing: Narrowing = {}): Terms {
+  if (!terms.requested && narrowing.drop?.some((place) => terms.rules[place]?.mode === 'allow')) {
+    throw invalid(
+      'This request was made before an upgrade, so a wider rule could still cover a rule that you drop.',
+      'Make that rule ask each time, or deny the request and have the agent ask again.',
+    );
+  }
+  return narrow(terms, narrowing);
+}
+
+type Held = Pick<Grant, 'terms' | 'approval'>;
+
+/**
+ * The roles that limit the grant now, or undefined if none do. A grant taken with nobody present stays within
+ * the one role that allowed it, while that role still would.
+ */
+export function rolesOver({ terms, approval }: Held, { subjects }: State): Role[] | undefined {
+  return subjects
+    .rolesOf(terms.subject)
+    ?.filter(
+      ({ name, unattended }) => approval?.role === undefined || (approval.role === name && unattended),
+    );
+}
+
+/** The scope, under the roles that its subject has now. */
+export function scopeWithRoles(grant: Held, state: State): Scope {
+  const { terms, approval } = grant;
+  const { registry } = state;
+  const scope = scopeOf(terms, registry);
+  const roles = rolesOver(grant, state);
+  return {
+    ...scope,
+    // A call to a target outside the grant is told which rule it lacks.
+    catalog: { ...scope.catalog, target: (name) => scope.catalog.target(name) ?? registry.target(name) },
+    roles: roles && { subject: terms.subject, rules: rulesOfRoles(roles, registry, approval?.approver) },
+    unattended: approval?.role !== undefined,
+  };
+}

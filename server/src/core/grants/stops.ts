@@ -1,0 +1,85 @@
+import { erasedBy, type Gone } from '../../store/erased';
+import type { Entry, Projection } from '../../store/ledger';
+import { eventOf } from '../recorder';
+import { CurfewError } from '../../protocol/errors';
+import type { Event } from '../../protocol/events';
+import type { StopView } from '../../protocol/methods/broker';
+
+/** The emergency stops in force, and when each task was last closed. */
+export class Stops implements Projection {
+  readonly name = 'stops/2';
+  readonly forgetsErased = true;
+  private stops: StopView[] = [];
+  /** Those that are in force in memory alone. */
+  private readonly unrecorded = new WeakSet<StopView>();
+  private closedTasks = new Map<string, Pick<Entry, 'seq' | 'time'>>();
+
+  list(): StopView[] {
+    return this.stops;
+  }
+
+  /** The stop that holds a run. */
+  over(run: string): StopView | undefined {
+    return this.stops.find((stop) => (stop.run ?? run) === run);
+  }
+
+  /** Whether the ledger has a stop in force for just this run, or with none named, for everything. */
+  isRecorded(run: string | undefined): boolean {
+    return this.stops.some((stop) => stop.run === run && !this.unrecorded.has(stop));
+  }
+
+  /** The refusal for a run that is stopped. */
+  refusal(run: string): CurfewError | undefined {
+    const stop = this.over(run);
+    return (
+      stop &&
+      new CurfewError(
+        'stopped',
+        `An emergency stop is in force: ${stop.reason}`,
+        'Stop work, and tell the person. Only an approver can lift it, with: curfew resume',
+      )
+    );
+  }
+
+  closedAt(task: string): string | undefined {
+    return this.closedTasks.get(task.toLowerCase())?.time;
+  }
+
+  /** Takes effect at once; the caller records it. */
+  engage({ run, by, reason }: Event<'stop_engaged'>, at: string): StopView {
+    let stop = this.stops.find((other) => other.run === run);
+    if (!stop) {
+      stop = { run, by, reason, at };
+      this.stops.push(stop);
+      this.unrecorded.add(stop);
+    }
+    return stop;
+  }
+
+  private forget(gone: Gone): void {
+    for (const [task, { seq }] of this.closedTasks) if (gone(seq)) this.closedTasks.delete(task);
+  }
+
+  apply(entry: Entry): void {
+    const gone = erasedBy(entry, 'grant');
+    if (gone) this.forget(gone);
+    const event = eventOf(entry);
+    if (event.kind === 'stop_engaged') this.unrecorded.delete(this.engage(event, entry.time));
+    else if (event.kind === 'stop_lifted')
+      // A stop that is not yet recorded came after this lifting.
+      this.stops = this.stops.filter(
+        (stop) => (event.run ?? stop.run) !== stop.run || this.unrecorded.has(stop),
+      );
+    else if (event.kind === 'task_closed')
+      this.closedTasks.set(event.task.toLowerCase(), { seq: entry.seq, time: entry.time });
+  }
+
+  save() {
+    return { stops: this.stops, closedTasks: [...this.closedTasks] };
+  }
+
+  load(saved: ReturnType<Stops['save']>): void {
+    this.stops = saved.stops;
+    this.closedTasks = new Map(saved.closedTasks);
+  }
+}

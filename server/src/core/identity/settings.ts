@@ -1,0 +1,38 @@
+import type { Entry, Projection } from '../../store/ledger';
+import { eventOf } from '../recorder';
+import type { Event } from '../../protocol/events';
+import { limits } from '../../protocol/limits';
+import type { Issuer } from '../../protocol/subject';
+
+/** Whose store this is, and its few settings. */
+export class Settings implements Projection {
+  readonly name = 'settings/1';
+  readonly forgetsErased = true;
+  store = '';
+  org = '';
+  /** Whom a run on the local socket acts for. */
+  person = '';
+  maxGrantMs: number = limits.defaultGrantMs;
+  issuer: Issuer | undefined;
+  ws: Event<'ws_changed'>['listener'];
+
+  apply(entry: Entry): void {
+    const event = eventOf(entry);
+    if (event.kind === 'store_set_up') ({ store: this.store, org: this.org, person: this.person } = event);
+    // These two stand in for that record where damage has taken it.
+    else if (event.kind === 'genesis') ({ store: this.store, org: this.org } = event);
+    else if (event.kind === 'approver_enrolled') this.person ||= event.enrolment.person;
+    else if (event.kind === 'settings_changed') this.maxGrantMs = event.max_grant_ms;
+    else if (event.kind === 'issuer_changed') this.issuer = event.issuer;
+    else if (event.kind === 'ws_changed') this.ws = event.listener;
+  }
+
+  save() {
+    const { store, org, person, maxGrantMs, issuer, ws } = this;
+    return { store, org, person, maxGrantMs, issuer, ws };
+  }
+
+  load(saved: ReturnType<Settings['save']>): void {
+    Object.assign(this, saved);
+  }
+}

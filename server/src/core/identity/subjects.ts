@@ -1,0 +1,65 @@
+import type { Entry, Projection } from '../../store/ledger';
+import { eventOf } from '../recorder';
+import { CurfewError } from '../../protocol/errors';
+import type { Role, Subject } from '../../protocol/subject';
+import type { Settings } from './settings';
+
+export const systemPrefix = 'system:';
+export const oidcPrefix = 'oidc:';
+
+export function disabledError(subject: string): CurfewError {
+  return new CurfewError('not_permitted', `${subject} is disabled.`, 'An approver can enable it again.');
+}
+
+/** Roles, and who has them. */
+export class Subjects implements Projection {
+  readonly name = 'subjects/1';
+  readonly forgetsErased = true;
+  private roles = new Map<string, Role>();
+  private subjects = new Map<string, Subject>();
+
+  constructor(private readonly settings: Settings) {}
+
+  get(name: string): Subject {
+    return this.subjects.get(name) ?? { name, disabled: false };
+  }
+
+  list(): { roles: Role[]; subjects: Subject[] } {
+    return { roles: [...this.roles.values()], subjects: [...this.subjects.values()] };
+  }
+
+  requireRole(name: string): Role {
+    const role = this.roles.get(name);
+    if (!role) throw new CurfewError('not_found', `There is no role named ${name}.`, 'See: curfew role list');
+    return role;
+  }
+
+  /** Undefined means no limit, which only the store's person has, and only until they are given roles. */
+  rolesOf(name: string): Role[] | undefined {
+    const { roles = this.defaultRoles(name), disabled } = this.get(name);
+    return disabled ? [] : roles?.flatMap((role) => this.roles.get(role) ?? []);
+  }
+
+  apply(entry: Entry): void {
+    const event = eventOf(entry);
+    if (event.kind === 'role_saved') this.roles.set(event.role.name, event.role);
+    else if (event.kind === 'role_removed') this.roles.delete(event.name);
+    else if (event.kind === 'subject_saved') {
+      this.subjects.set(event.subject, { name: event.subject, roles: event.roles, disabled: event.disabled });
+    }
+  }
+
+  save() {
+    return this.list();
+  }
+
+  load(saved: ReturnType<Subjects['save']>): void {
+    this.roles = new Map(saved.roles.map((role) => [role.name, role]));
+    this.subjects = new Map(saved.subjects.map((subject) => [subject.name, subject]));
+  }
+
+  private defaultRoles(name: string): string[] | undefined {
+    if (name === this.settings.person) return undefined;
+    return name.startsWith(oidcPrefix) ? (this.settings.issuer?.roles ?? []) : [];
+  }
+}

@@ -1,0 +1,45 @@
+import { Approvers } from './identity/approvers';
+import { RunBook } from './identity/run-book';
+import type { Runs } from './identity/runs';
+import { Settings } from './identity/settings';
+import { Subjects } from './identity/subjects';
+import { Tokens } from './identity/tokens';
+import type { Ledger } from '../store/ledger';
+import type { Recorder } from './recorder';
+import type { Clock } from '../platform/clock';
+import { Registry } from './targets/registry';
+import { Grants } from './grants/grants';
+import { ClockWatch } from './grants/clock-watch';
+import { OpenCalls } from './grants/open-calls';
+import { Stops } from './grants/stops';
+import { Succession } from './grants/succession';
+
+/** The projections that access is decided from, before any record. */
+export function emptyState() {
+  const settings = new Settings();
+  return {
+    settings,
+    approvers: new Approvers(),
+    subjects: new Subjects(settings),
+    tokens: new Tokens(settings),
+    registry: new Registry(),
+    runs: new RunBook(),
+    stops: new Stops(),
+    openCalls: new OpenCalls(),
+    grants: new Grants(),
+    succession: new Succession(),
+    clockWatch: new ClockWatch(),
+  };
+}
+export type State = ReturnType<typeof emptyState>;
+
+/** What the parts of a grant's life work with. */
+export interface Context {
+  state: State;
+  clock: Clock;
+  ledger: Ledger;
+  recorder: Recorder;
+  runs: Runs;
+  /** Takes a failure that no request is waiting for. */
+  report: (error: unknown) => void;
+}

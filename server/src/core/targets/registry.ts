@@ -1,0 +1,165 @@
+import type { Entry, Projection } from '../../store/ledger';
+import { eventOf } from '../recorder';
+import { CurfewError } from '../../protocol/errors';
+import type { Preset } from '../../protocol/preset';
+import { digestOf } from '../../protocol/signing';
+import type { Endpoint, Target, TargetView } from '../../protocol/target';
+import type { Terms } from '../../protocol/terms';
+import { builtInPresets, type Catalog, presetsFor, underMatcher } from '../rules';
+
+export interface Credential {
+  target: string;
+  subject: string;
+  kinds: string[];
+  /** The vault's entry. */
+  secret: string;
+}
+
+export function credentialName({ target, subject }: Pick<Credential, 'target' | 'subject'>): string {
+  return `${target}/${subject}`;
+}
+
+/** Covers all that a card says of a target except its marks, which bite on live grants instead. */
+export function targetDigest({ endpoint, environment, account, no_posix_shell }: Target): string {
+  return digestOf({ endpoint, environment, account, no_posix_shell });
+}
+
+export function addressOf(endpoint: Endpoint): string {
+  if (endpoint.channel === 'http') return endpoint.origin + endpoint.base_path;
+  const host = endpoint.host.includes(':') ? `[${endpoint.host}]` : endpoint.host;
+  return `ssh://${endpoint.user}@${host}${endpoint.port === 22 ? '' : `:${endpoint.port}`}`;
+}
+
+/** The targets, presets and credentials that approvers have set. */
+export class Registry implements Projection, Catalog {
+  readonly name = 'registry/1';
+  readonly forgetsErased = true;
+  private current = new Map<string, Target>();
+  private custom = new Map<string, Preset>();
+  private saved = new Map<string, Credential>();
+  /** Every version by name and digest, so that an ended grant can still be shown and probed. */
+  private targetVersions = new Map<string, Target>();
+  private presetVersions = new Map<string, Preset>();
+
+  target(name: string): Target | undefined {
+    return this.current.get(name);
+  }
+
+  targets(): Target[] {
+    return [...this.current.values()];
+  }
+
+  requireTarget(name: string): Target {
+    const target = this.current.get(name);
+    if (!target)
+      throw new CurfewError('not_found', `There is no target named ${name}.`, 'See: curfew target list');
+    return target;
+  }
+
+  preset(name: string): Preset | undefined {
+    return this.custom.get(name) ?? builtInPresets.find((preset) => preset.name === name);
+  }
+
+  presets(): Preset[] {
+    return [...builtInPresets.filter(({ name }) => !this.custom.has(name)), ...this.custom.values()];
+  }
+
+  isCustom(preset: string): boolean {
+    return this.custom.has(preset);
+  }
+
+  credential(target: string, subject: string): Credential | undefined {
+    return this.saved.get(credentialName({ target, subject }));
+  }
+
+  credentials(): Credential[] {
+    return [...this.saved.values()];
+  }
+
+  view(target: Target): TargetView {
+    const { endpoint, ...rest } = target;
+    const presets = presetsFor(target, this.presets());
+    return { ...rest, channel: endpoint.channel, address: addressOf(endpoint), presets };
+  }
+
+  /** The targets and presets that these terms rely on, with each target's latest marks. */
+  catalogFor(terms: Terms): Catalog {
+    const keys = terms.targets.map(versionKey);
+    const targets = () =>
+      keys.map((key) => this.targetVersions.get(key)).filter((target) => target !== undefined);
+    return {
+      matcher: terms.matcher ?? 1,
+      targets,
+      target: (name) => targets().find((target) => target.name === name),
+      preset: (name) => {
+        const pin = terms.presets.find((preset) => preset.name === name);
+        return (
+          (pin && this.presetVersions.get(versionKey(pin))) ?? underMatcher(this, terms.matcher).preset(name)
+        );
+      },
+    };
+  }
+
+  apply(entry: Entry): void {
+    const event = eventOf(entry);
+    switch (event.kind) {
+      case 'target_saved': {
+        const { definition, target: name } = event;
+        const before = this.current.get(name);
+        // A credential was given for one place, and must not follow the name to another.
+        if (before && digestOf(before.endpoint) !== digestOf(definition.endpoint)) this.dropCredentials(name);
+        this.current.set(name, definition);
+        this.targetVersions.set(versionKey({ name, digest: targetDigest(definition) }), definition);
+        break;
+      }
+      case 'target_removed':
+        this.current.delete(event.target);
+        this.dropCredentials(event.target);
+        break;
+      case 'credential_saved': {
+        const { target, subject, kinds, secret } = event;
+        this.saved.set(credentialName(event), { target, subject, kinds, secret });
+        break;
+      }
+      case 'credential_removed':
+        this.saved.delete(credentialName(event));
+        break;
+      case 'preset_saved':
+        this.custom.set(event.preset, event.definition);
+        this.presetVersions.set(
+          versionKey({ name: event.preset, digest: digestOf(event.definition) }),
+          event.definition,
+        );
+        break;
+      case 'preset_removed':
+        this.custom.delete(event.preset);
+        break;
+    }
+  }
+
+  save() {
+    return {
+      current: [...this.current],
+      custom: [...this.custom],
+      saved: [...this.saved],
+      targetVersions: [...this.targetVersions],
+      presetVersions: [...this.presetVersions],
+    };
+  }
+
+  load(saved: ReturnType<Registry['save']>): void {
+    this.current = new Map(saved.current);
+    this.custom = new Map(saved.custom);
+    this.saved = new Map(saved.saved);
+    this.targetVersions = new Map(saved.targetVersions);
+    this.presetVersions = new Map(saved.presetVersions);
+  }
+
+  private dropCredentials(target: string): void {
+    for (const [name, credential] of this.saved) if (credential.target === target) this.saved.delete(name);
+  }
+}
+
+function versionKey({ name, digest }: { name: string; digest: string }): string {
+  return `${name}@${digest}`;
+}

@@ -1,0 +1,234 @@
+import type { TestLog } from '../sender';
+import type { Context } from '../state';
+import { newId } from '../../platform/ids';
+import { Turns } from '../../platform/turns';
+import { CurfewError } from '../../protocol/errors';
+import type { Params, Result } from '../../protocol/methods';
+import type { CredentialSpec, Target } from '../../protocol/target';
+import { checkMark } from '../rules';
+import { addressOf, type Credential } from './registry';
+import { withShell } from './shell';
+import type { Vault } from '../../store/vault/vault';
+import { certificateEvent } from '../gate/call-log';
+import type { Channels } from '../gate/channels';
+
+const secretPrefix = 'credential/';
+const notProduction = /^(dev|development|test|testing|qa|uat|stage|staging|sandbox|preview|demo|local|lab)$/i;
+
+/** A target, and whose credential for it is meant. */
+interface CredentialName {
+  name: string;
+  subject?: string;
+}
+
+/** An approver's changes to targets and credentials, one at a time. The vault is written before the ledger names it. */
+export class TargetSetup {
+  private readonly turns = new Turns();
+
+  constructor(
+    private readonly context: Context,
+    private readonly channels: Channels,
+    private readonly vault: Vault,
+  ) {}
+
+  async add(by: string, spec: Params<'target/add'>): Promise<Omit<Result<'target/add'>, 'ended_grants'>> {
+    const { registry } = this.context.state;
+    const { name, environment = 'production', account } = spec;
+    const checkFree = () => {
+      if (!registry.target(name) || spec.replace) return;
+      throw new CurfewError(
+        'already_exists',
+        `There is a target named ${name} already.`,
+        `Use --replace, or for a new secret: curfew target rotate ${name}`,
+      );
+    };
+    checkFree();
+    const channel = await this.channels.get(/^ssh:/i.test(spec.url.trim()) ? 'ssh' : 'http');
+    const prepared = await channel.prepare(spec, this.testLog(by, spec));
+    if ('unknownHostKey' in prepared) return { unknown_host_key: prepared.unknownHostKey };
+    const { endpoint, credential } = prepared;
+
+    return this.change(async () => {
+      checkFree();
+      const old = registry.target(name);
+      const kept = old?.endpoint.channel === endpoint.channel ? old : undefined;
+      const saved: Target = {
+        name,
+        environment,
+        production: !notProduction.test(environment),
+        account,
+        endpoint,
+        no_posix_shell: kept?.no_posix_shell,
+        marks: kept?.marks ?? [],
+      };
+      const definition = spec.shell ? withShell(saved, spec.shell, this.context.state) : saved;
+      const secret = await this.stow(credential);
+      const { recorder } = this.context;
+      const replaced = registry.credential(name, this.subjectOf(spec));
+      // One write, so a failure changes nothing. A crash can keep just its first records, and this
+      // order never leaves the new definition with the old credential.
+      await Promise.all([
+        replaced &&
+          recorder.record({ kind: 'credential_removed', by, target: name, subject: replaced.subject }),
+        recorder.record({ kind: 'target_saved', by, target: name, definition }),
+        this.recordCredential(by, name, spec, secret),
+      ]);
+      return { target: registry.view(definition) };
+    });
+  }
+
+  /** `edit` must keep the endpoint as it is. One that `narrows` access may use the ledger's reserve. */
+  amend(
+    by: string,
+    name: string,
+    edit: (target: Target) => Target,
+    { narrows = false } = {},
+  ): Promise<Target> {
+    return this.change(async () => {
+      const definition = edit(this.context.state.registry.requireTarget(name));
+      const event = { kind: 'target_saved', by, target: name, definition } as const;
+      await this.context.recorder.record(event, { reserved: narrows });
+      return definition;
+    });
+  }
+
+  mark(by: string, { name, remove, action, as }: Params<'target/mark'>): Promise<Target> {
+    const mark = { action: action.trim(), as };
+    const edit = (target: Target) => {
+      const others = target.marks.filter((other) => other.action !== mark.action || other.as !== as);
+      if (!remove) checkMark(mark, target);
+      else if (others.length === target.marks.length) {
+        throw new CurfewError('not_found', `${name} has no such mark.`, 'See: curfew target list');
+      }
+      return { ...target, marks: remove ? others : [...others, mark] };
+    };
+    const restricts = as !== 'read' && as !== 'reversible';
+    return this.amend(by, name, edit, { narrows: remove ? !restricts : restricts });
+  }
+
+  remove(by: string, name: string): Promise<unknown> {
+    return this.change(() => {
+      this.context.state.registry.requireTarget(name);
+      return this.context.recorder.record({ kind: 'target_removed', by, target: name }, { reserved: true });
+    });
+  }
+
+  setCredential(by: string, spec: Params<'credential/set'>): Promise<unknown> {
+    const { registry } = this.context.state;
+    return this.change(async () => {
+      const { name, endpoint } = registry.requireTarget(spec.name);
+      const current =
+        registry.credential(name, this.subjectOf(spec)) ??
+        registry.credentials().find(({ target }) => target === name);
+      const channel = await this.channels.get(endpoint.channel);
+      const credential = await channel.prepareCredential(
+        endpoint,
+        spec,
+        current && this.vault.get(current.secret),
+        this.testLog(by, spec),
+      );
+      return this.recordCredential(by, name, spec, await this.stow(credential));
+    });
+  }
+
+  removeCredential(by: string, spec: Params<'credential/remove'>): Promise<unknown> {
+    return this.change(() => {
+      const { target, subject } = this.credentialOf(spec);
+      return this.context.recorder.record(
+        { kind: 'credential_removed', by, target, subject },
+        { reserved: true },
+      );
+    });
+  }
+
+  async test(by: string, spec: Params<'target/test'>): Promise<string> {
+    const { endpoint } = this.context.state.registry.requireTarget(spec.name);
+    const credential = this.vault.get(this.credentialOf(spec).secret) ?? '';
+    await this.recordTest(by, spec, addressOf(endpoint));
+    return (await this.channels.get(endpoint.channel)).test(endpoint, credential, this.testLog(by, spec));
+  }
+
+  /** Runs `job` while the vault holds every credential that the ledger names. */
+  unchanged<T>(job: () => Promise<T>): Promise<T> {
+    return this.turns.take(job);
+  }
+
+  /** The answer says whether the change was made. Tidying up follows either way, and cannot alter it. */
+  private change<T>(job: () => Promise<T>): Promise<T> {
+    return this.turns.take(async () => {
+      try {
+        return await job();
+      } finally {
+        await this.dropUnusedCredentials().catch(this.context.report);
+      }
+    });
+  }
+
+  /** A ledger with a fault may lack the records that name a credential, so then all are kept. */
+  private async dropUnusedCredentials(): Promise<void> {
+    const { ledger, state } = this.context;
+    if (ledger.fault) return;
+    const named = new Set(state.registry.credentials().map(({ secret }) => secret));
+    for (const name of this.vault.names())
+      if (name.startsWith(secretPrefix) && !named.has(name)) await this.vault.remove(name);
+  }
+
+  private testLog(by: string, spec: CredentialName): TestLog {
+    const about = { by, target: spec.name, subject: this.subjectOf(spec) };
+    return {
+      login: (hop) => this.recordTest(by, spec, addressOf({ ...hop, channel: 'ssh', jumps: [] })),
+      certificate: (issued) => this.context.recorder.record({ ...certificateEvent(issued), ...about }),
+    };
+  }
+
+  private recordTest(by: string, spec: CredentialName, destination: string) {
+    const subject = this.subjectOf(spec);
+    return this.context.recorder.record({
+      kind: 'target_tested',
+      by,
+      target: spec.name,
+      subject,
+      destination,
+    });
+  }
+
+  private async stow(credential: string): Promise<string> {
+    const name = secretPrefix + newId('s');
+    await this.vault.put(name, credential);
+    return name;
+  }
+
+  private recordCredential(
+    by: string,
+    target: string,
+    spec: CredentialSpec & { subject?: string },
+    secret: string,
+  ) {
+    const kinds = spec.auth.map(({ kind }) => kind);
+    return this.context.recorder.record({
+      kind: 'credential_saved',
+      by,
+      target,
+      subject: this.subjectOf(spec),
+      kinds,
+      secret,
+    });
+  }
+
+  private credentialOf(spec: CredentialName): Credential {
+    const { registry } = this.context.state;
+    const subject = this.subjectOf(spec);
+    const credential = registry.credential(registry.requireTarget(spec.name).name, subject);
+    if (!credential)
+      throw new CurfewError(
+        'no_credential',
+        `${subject} has no credential for ${spec.name}.`,
+        'See: curfew credential list',
+      );
+    return credential;
+  }
+
+  private subjectOf({ subject }: { subject?: string }): string {
+    return subject ?? this.context.state.settings.person;
+  }
+}

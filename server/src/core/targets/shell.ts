@@ -1,0 +1,57 @@
+import { invalid, isCurfewError } from '../../protocol/errors';
+import type { Role } from '../../protocol/subject';
+import type { Shell, Target } from '../../protocol/target';
+import { type Catalog, checkMark, parseRule } from '../rules';
+import type { Registry } from './registry';
+
+interface Known {
+  registry: Registry;
+  subjects: { list(): { roles: Role[] } };
+}
+
+/**
+ * The target with another kind of shell. Throws if one of its marks, or a role's rule, could then not be read:
+ * it would restrict nothing.
+ */
+export function withShell(target: Target, shell: Shell, { registry, subjects }: Known): Target {
+  const { name, endpoint, marks } = target;
+  if (endpoint.channel !== 'ssh')
+    throw invalid(`${name} is an HTTP target.`, 'Only an SSH target has a shell.');
+  const changed: Target = { ...target, no_posix_shell: shell === 'none' || undefined };
+  const catalogOf = (only: Target): Catalog => ({
+    target: (sought) => (sought === name ? only : undefined),
+    targets: () => [only],
+    preset: (preset) => registry.preset(preset),
+  });
+
+  for (const mark of marks) {
+    const problem = problemOf(() => checkMark(mark, changed));
+    if (problem)
+      throw invalid(
+        `The mark "${mark.action}" would not hold. ${problem}`,
+        'Take it off first, with: curfew target mark --remove',
+      );
+  }
+  for (const role of subjects.list().roles) {
+    for (const rule of role.rules) {
+      if (problemOf(() => parseRule(rule, catalogOf(target)))) continue;
+      const problem = problemOf(() => parseRule(rule, catalogOf(changed)));
+      if (problem)
+        throw invalid(
+          `The rule "${rule.text}" would not hold. ${problem}`,
+          `Take it out of the role ${role.name} first.`,
+        );
+    }
+  }
+  return changed;
+}
+
+function problemOf(read: () => unknown): string | undefined {
+  try {
+    read();
+    return undefined;
+  } catch (error) {
+    if (isCurfewError(error)) return error.message;
+    throw error;
+  }
+}

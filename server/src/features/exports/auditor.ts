@@ -1,0 +1,112 @@
+import * as z from 'zod';
+import { ledgerDir } from '../../store/file/state';
+import { isoTime } from '../../platform/clock';
+import { messageOf } from '../../protocol/errors';
+import { Verdict } from '../../protocol/methods/exports';
+import type { Problem } from '../../protocol/problem';
+import type { Context } from './context';
+import { readProgress, writeProgress } from './progress';
+import { isDue } from './schedule';
+import { Thread } from './thread';
+
+const Saved = z.object({ origin: z.string(), verdict: Verdict, failures: z.array(Verdict) });
+const failuresKept = 50;
+
+/** Verifies the store's own ledger. It keeps what it finds beside the ledger, and never writes to it. */
+export class Auditor {
+  verdict: Verdict | undefined;
+  /** Oldest first, those of earlier ledgers too. */
+  failures: Verdict[] = [];
+  /** Resolves once the last broker's findings have been read. */
+  readonly ready: Promise<void>;
+  private pass: Promise<Verdict> | undefined;
+  private thread: Thread | undefined;
+  private closed = false;
+
+  constructor(private readonly context: Context) {
+    this.ready = readProgress(context, 'verification', Saved).then((saved) => {
+      this.failures = saved?.failures ?? [];
+      if (saved?.origin === context.ledger.origin) this.verdict = saved.verdict;
+    }, context.report);
+  }
+
+  get verifying(): boolean {
+    return this.pass !== undefined;
+  }
+
+  /** Damage that has become the ledger's fault is listed as that. */
+  problems(): Problem[] {
+    const { verdict, context } = this;
+    if (!verdict || verdict.state === 'valid' || context.ledger.fault) return [];
+    const message = `The last verification of the ledger failed: ${verdict.message ?? verdict.state}`;
+    return [{ code: 'verification_failed', message, hint: 'Check it yourself with: curfew audit verify' }];
+  }
+
+  async verifyIfDue(): Promise<void> {
+    const { ledger, books, clock } = this.context;
+    await this.ready;
+    const last = this.verdict && { at: this.verdict.at, failed: this.verdict.state !== 'valid' };
+    if (!ledger.fault && isDue(last, books.policy.cadenceMs('verification'), clock)) await this.verify();
+  }
+
+  verify(): Promise<Verdict> {
+    this.context.changed();
+    return (this.pass ??= this.run().finally(() => {
+      this.pass = undefined;
+      this.context.changed();
+    }));
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    await this.thread?.close();
+    await this.pass;
+  }
+
+  private async run(): Promise<Verdict> {
+    const { ledger, report } = this.context;
+    await this.ready;
+    let verdict = await this.look();
+    // Damage stops every call, so it has to be seen twice.
+    if (verdict.state === 'damaged') verdict = await this.look();
+    if (this.closed) return verdict;
+
+    const isNew = verdict.state !== this.verdict?.state || verdict.message !== this.verdict.message;
+    this.verdict = verdict;
+    if (verdict.state === 'damaged') ledger.markDamaged(verdict.message ?? '');
+    if (verdict.state !== 'valid' && isNew) {
+      this.failures = [...this.failures, verdict].slice(-failuresKept);
+      report(new Error(`Verification failed: ${verdict.message ?? ''}`));
+    }
+    const saved = { origin: ledger.origin, verdict, failures: this.failures };
+    await writeProgress(this.context, 'verification', saved).catch(report);
+    return verdict;
+  }
+
+  private async look(): Promise<Verdict> {
+    const { home, dist, ledger, clock } = this.context;
+    const known = { at: isoTime(clock.now()), key_source: 'ledger' } as const;
+    // The checkpoint in memory shows files that were cut or replaced under the broker.
+    const checkpoint = ledger.checkpoints().at(-1);
+    const thread = (this.thread = new Thread(this.context));
+    try {
+      if (this.closed) throw new Error('The broker is stopping.');
+      const found = await thread.run('verifyLedger', ledgerDir(home), { dist, checkpoint });
+      const good = found.last_good_checkpoint;
+      return {
+        ...known,
+        state: found.ok ? 'valid' : 'damaged',
+        records_checked: found.records_checked,
+        first_error: found.first_error ?? undefined,
+        message: found.message?.replace('The outside checkpoint', 'The broker’s latest checkpoint'),
+        first_bad_seq: found.first_bad_seq ?? undefined,
+        last_good_checkpoint: good ? { size: good.size, root: good.root } : undefined,
+        uncovered: found.uncovered ?? undefined,
+      };
+    } catch (error) {
+      return { ...known, state: 'error', records_checked: 0, message: messageOf(error) };
+    } finally {
+      await thread.close();
+    }
+  }
+}

@@ -1,0 +1,154 @@
+/** Which records a bundle discloses: those asked for, and the fewest others that explain and prove them. */
+import type { Entry, Query } from '../../../store/ledger';
+import { eventOf } from '../../../core/recorder';
+import { CurfewError, invalid } from '../../../protocol/errors';
+import type { Selection } from '../../../protocol/methods/exports';
+import type { SignedStatement } from '../../../protocol/request';
+import { keyId } from '../../../protocol/signing';
+import { queryFor } from '../../retention/selector';
+import { overlap } from '../../../verify/bundle/grants';
+import type { Range } from '../../../verify/envelope';
+import type { Context } from '../context';
+import { entries, entriesAt, seqsMatching } from '../reading';
+
+export const mostRecords = 100_000;
+
+export interface Choice {
+  /** Ascending. */
+  seqs: number[];
+  /** Those of them whose envelope alone is disclosed. */
+  envelopes: Set<number>;
+  /** The latest of the records that were asked for. */
+  latest: number;
+  /** Each grant's request, decision, end and closure. */
+  milestones: number[];
+}
+
+const milestoneKinds = ['grant_requested', 'grant_approved', 'grant_denied', 'grant_ended', 'grant_closed'];
+const ascending = (seqs: Iterable<number>) => Array.from(Float64Array.from(seqs).sort());
+
+/** Searches for what the case's holds cover or covered, and for the records of the holds themselves. */
+export async function caseQueries({ ledger, books }: Context, name: string): Promise<Query[]> {
+  const holds = books.holds.ofCase(name);
+  if (holds.length === 0)
+    throw new CurfewError('not_found', 'That case has had no hold.', 'See: curfew hold list --all');
+  const queries = holds.flatMap(({ selectors }) => selectors.map(queryFor));
+  for await (const { seq, event } of entries(ledger, {
+    kind: ['hold_placed', 'hold_reviewed', 'hold_released'],
+  })) {
+    if (event?.case === name) queries.push({ after: seq - 1, before: seq + 1 });
+  }
+  return queries;
+}
+
+export async function chooseRecords(context: Context, selection: Selection): Promise<Choice> {
+  const { ledger } = context;
+  // Whatever is appended meanwhile stays out, so that no closure comes without the records before it.
+  const before = ledger.size;
+  const asked = await seqsMatching(ledger, await askedFor(context, selection), before);
+  if (asked.length === 0)
+    throw new CurfewError('not_found', 'The ledger has no record of that.', 'See: curfew log');
+  if (asked.length > mostRecords) throw tooLarge();
+
+  const found = new Findings(context);
+  for await (const entry of entriesAt(ledger, asked)) found.add(entry);
+  const include = async (query: Query) => {
+    for await (const entry of entries(ledger, { before, ...query })) found.add(entry);
+  };
+  for (const grant of [...found.grants]) {
+    if (selection.task !== undefined) await include({ grant });
+    if (selection.case !== undefined) await include({ grant, kind: milestoneKinds });
+  }
+  // A hold may begin between a call and its approval. Each redirect's call lengthens this list.
+  if (selection.case !== undefined)
+    for (const call of found.askedCalls) await include({ call, kind: ['call_approved', 'call_intent'] });
+  for (const run of [...found.runs])
+    await include({ run, kind: ['run_started'], newestFirst: true, limit: 1 });
+  await includeEnrolments(context, found, before);
+  // A correction may itself have been corrected, which lengthens this list.
+  for (const seq of found.corrections) for await (const entry of entriesAt(ledger, [seq])) found.add(entry);
+
+  const envelopes = await publicRecords(context, found);
+  const seqs = ascending([...found.seqs.add(0), ...envelopes]);
+  return { seqs, envelopes, latest: asked.at(-1) ?? 0, milestones: ascending(found.milestones) };
+}
+
+export function tooLarge(): CurfewError {
+  const message = `A bundle holds at most ${mostRecords} records and 1 GiB.`;
+  return new CurfewError('too_large', message, 'Export one grant or a narrower case, or use another format.');
+}
+
+async function askedFor(context: Context, selection: Selection): Promise<Query[]> {
+  const { grant, task, case: name } = selection;
+  const given = Object.values<unknown>(selection).filter((value) => value !== undefined);
+  if (given.length !== 1 || (grant ?? task ?? name) === undefined) {
+    throw invalid(
+      'A bundle is of one grant, task or case, with no other filter.',
+      'Give --grant, --task or --case.',
+    );
+  }
+  return name === undefined ? [{ grant, task }] : caseQueries(context, name);
+}
+
+/** The records so far, and what they refer to. */
+class Findings {
+  readonly seqs = new Set<number>();
+  readonly milestones = new Set<number>();
+  readonly corrections = new Set<number>();
+  readonly grants = new Set<string>();
+  readonly runs = new Set<string>();
+  /** The calls whose own approval has to be shown. */
+  readonly askedCalls = new Set<string>();
+  /** The ids of the approver keys whose enrolment has to be shown. */
+  readonly keys = new Set<string>();
+  /** From the first record of a grant to the last. */
+  span: Range = [Infinity, 0];
+
+  constructor(private readonly context: Context) {}
+
+  add(entry: Entry): void {
+    if (!entry.event) return;
+    const { seq } = entry;
+    const { kind, grant, run, approval } = entry.event;
+    if (this.seqs.add(seq).size > mostRecords) throw tooLarge();
+    if (milestoneKinds.includes(kind)) this.milestones.add(seq);
+    if (typeof run === 'string') this.runs.add(run);
+    if (typeof grant === 'string') {
+      this.grants.add(grant);
+      this.span = [Math.min(this.span[0], seq), Math.max(this.span[1], seq)];
+    }
+    const event = eventOf(entry);
+    if (event.kind === 'approver_enrolled') this.keys.add(event.key);
+    if (event.kind === 'call_intent' && event.mode === 'ask') {
+      this.askedCalls.add(event.call);
+      if (event.redirect_of) this.askedCalls.add(event.redirect_of);
+    }
+    if (approval) this.keys.add(keyId((approval as SignedStatement).public_key));
+    for (const correction of this.context.books.corrections.of(entry)) this.corrections.add(correction.seq);
+  }
+}
+
+/** Newest first, since a key's sponsor was enrolled before it. */
+async function includeEnrolments({ ledger }: Context, found: Findings, before: number): Promise<void> {
+  for await (const entry of entries(ledger, { kind: ['approver_enrolled'], newestFirst: true, before })) {
+    const event = eventOf(entry);
+    if (event.kind !== 'approver_enrolled' || !found.keys.has(event.key)) continue;
+    found.add(entry);
+    found.keys.add(keyId(event.enrolment.enrolled_by));
+  }
+  for await (const entry of entries(ledger, { kind: ['approver_removed'], before })) {
+    if (found.keys.has(String(entry.event?.key))) found.add(entry);
+  }
+}
+
+/** The announcements that could account for a grant's missing records, and each change of signing key. */
+async function publicRecords({ ledger }: Context, found: Findings): Promise<Set<number>> {
+  const seqs = new Set<number>();
+  for await (const { seq, event } of entries(ledger, { kind: ['erasure', 'signing_key_changed'] })) {
+    const takesRecords = ['action', 'denial', 'grant'].includes(String(event?.class));
+    const matters =
+      event?.kind !== 'erasure' || (takesRecords && overlap(event.ranges as Range[], found.span) > 0);
+    if (matters && !found.seqs.has(seq)) seqs.add(seq);
+  }
+  return seqs;
+}

@@ -1,0 +1,97 @@
+/** A record as a row of the report: what matters in a line or two, and every field behind a click. */
+import type { Enrolment } from '../../../protocol/approver';
+import type { Protected } from '../../../protocol/events/calls';
+import type { ProcessInfo } from '../../../protocol/process';
+import type { Shown } from '../reading';
+import { facts, html, type Html, time, value } from './html';
+
+const names: Record<string, string | undefined> = {
+  genesis: 'Ledger begun',
+  call_held: 'Call waiting',
+  call_intent: 'Call allowed',
+  call_result: 'Call finished',
+};
+
+export const link = (seq: number) => html`<a href="#record-${seq}">(record ${seq})</a>`;
+
+export function recordRow(record: Shown): Html {
+  const { seq, time: when, kind, corrections, concealed, erased, ...fields } = record;
+  const name = names[kind] ?? kind.replaceAll('_', ' ').replace(/^./, (first) => first.toUpperCase());
+  const alarming = (record.class === 'denial' && !record.probe) || kind === 'proof_failed';
+  const absent = [
+    concealed.length > 0 && html`<div class="dim">Withheld: ${concealed.join(', ')}</div>`,
+    erased.length > 0 && html`<div class="dim">Erased by retention: ${erased.join(', ')}</div>`,
+  ];
+  const all = facts(Object.fromEntries(Object.entries(fields).map(([field, held]) => [field, value(held)])));
+  // prettier-ignore
+  return html`<tr id="record-${seq}"><td>${seq}</td><td>${time(when)}</td>
+    <td class="event ${alarming && 'bad'}">${name}</td>
+    <td>${record.call === undefined ? otherSummary(record) : callSummary(record)}${correctionNotes(record)}
+    <details><summary>All fields</summary>${all}${absent}</details></td></tr>`;
+}
+
+export function correctionNotes({ corrections = [] }: Shown): Html[] {
+  return corrections.map(
+    ({ field, reading, by, reason, seq }) =>
+      html`<div class="correction">
+        <strong>Corrected</strong> by ${value(by)}: ${value(field)} should read ${value(reading)}, because
+        ${value(reason)} ${link(seq)}
+      </div>`,
+  );
+}
+
+/** Each label with its value, where there is one. */
+function phrases(named: Record<string, unknown>): Html {
+  const given = Object.entries(named).filter(([, held]) => held !== undefined);
+  return html`<div>
+    ${given.map(([label, held], index) => html`${index > 0 && ' · '}${label} ${value(held)}`)}
+  </div>`;
+}
+
+function callSummary(record: Shown): Html {
+  const { kind, target, operation, channel, actor, subject, approver, credential, outcome, status, reason } =
+    record;
+  const { submitted } = (record.protected ?? {}) as Partial<Protected>;
+  const action = html`${value(target ?? channel)} ${value(submitted ?? operation)}`;
+  if (kind === 'call_result') {
+    const codes = { outcome, status, 'exit code': record.exit_code, 'at the target': record.remote };
+    return html`<div>${action}</div>
+      ${phrases(codes)}`;
+  }
+  if (record.probe)
+    return html`<div>${action}</div>
+      ${phrases({ "the broker's own attempt, answered": reason })}`;
+  const allowedBy = record.mode === 'allow' ? 'under a grant from' : 'approved by';
+  const decider = kind === 'call_refused' ? 'denied by' : allowedBy;
+  return html`<div>
+      ${action}${record.concealed.includes('protected') && html` <span class="dim">(values withheld)</span>`}
+    </div>
+    ${phrases({ by: actor, for: subject, reason, [decider]: approver, credential })}`;
+}
+
+function otherSummary(record: Shown): Html {
+  const { kind, grant, run, actor, approver, by, source, reason } = record;
+  if (kind === 'run_started') {
+    const { executable, script, user } = record.process as ProcessInfo;
+    return phrases({ agent: actor, run, executable, script, user });
+  }
+  if (kind === 'approver_enrolled') {
+    const { person, duties } = record.enrolment as Enrolment;
+    return phrases({ key: record.key, of: person, duties: duties.join(', '), by });
+  }
+  const { case: name, original, field, origin, key, serial } = record;
+  const task = grant === undefined ? record.task : undefined;
+  return phrases({
+    grant,
+    task,
+    case: name,
+    record: original,
+    field,
+    key,
+    origin,
+    serial,
+    source,
+    by: approver ?? by ?? (kind.includes('request') ? actor : undefined),
+    reason,
+  });
+}

@@ -1,0 +1,111 @@
+import { createHash } from 'node:crypto';
+import type { Entry, FullLedger, SideClass } from '../../../store/ledger';
+import { faulted } from '../../../store/unavailable';
+import { CurfewError } from '../../../protocol/errors';
+import type { Selection } from '../../../protocol/methods/exports';
+import { readCheckpoint } from '../../../verify/bundle/checkpoints';
+import {
+  evidenceEnd,
+  evidenceStart,
+  formatLine,
+  largestBundle,
+  opening,
+} from '../../../verify/bundle/format';
+import type { Checkpoint } from '../../../verify/checkpoint';
+import type { Context } from '../context';
+import { entriesAt, show } from '../reading';
+import { type Earlier, earlierCheckpoints } from './checkpoints';
+import { type Choice, tooLarge } from './choose';
+import { writeReport } from './report';
+
+export interface Order extends Choice {
+  selection: Selection;
+  /** The record of this export. */
+  exported: Entry;
+  given: Earlier[];
+  reveal: boolean;
+}
+
+/** Room for the seal. */
+const spareBytes = 2 ** 20;
+
+/** The report, the evidence, and last a record in the ledger that commits to both. */
+export async function* writeBundle(context: Context, order: Order): AsyncGenerator<string, number> {
+  const { ledger, recorder } = context;
+  const { verifierKey } = ledger;
+  const head = readCheckpoint(await ledger.checkpoint());
+  const hash = createHash('sha256');
+  let bytes = spareBytes;
+  for await (const text of writeContent(context, order, head)) {
+    hash.update(text);
+    bytes += Buffer.byteLength(text);
+    if (bytes > largestBundle) throw tooLarge();
+    yield text;
+  }
+
+  const records = order.seqs.length + 1;
+  const sha256 = hash.digest('hex');
+  const sealed = await recorder.record({
+    kind: 'bundle_sealed',
+    export: order.exported.seq,
+    records,
+    sha256,
+  });
+  const last = readCheckpoint(await ledger.checkpoint());
+  if (ledger.verifierKey !== verifierKey) throw overtaken('The signing key changed');
+  const consistency = await ledger.consistencyProof(head.size, last.size);
+  yield formatLine({
+    seal: await disclose(ledger, sealed.seq, last, []),
+    checkpoint: last.note,
+    consistency,
+  });
+  yield `${evidenceEnd}\n`;
+  return records;
+}
+
+async function* writeContent(context: Context, order: Order, head: Checkpoint): AsyncGenerator<string> {
+  const { ledger } = context;
+  const { envelopes, reveal, exported } = order;
+  const seqs = [...order.seqs, exported.seq];
+  const earlier = [...(await earlierCheckpoints(ledger, order.latest, head)), ...order.given];
+  async function* shown(which: number[]) {
+    for await (const entry of entriesAt(ledger, which)) yield await show(context, entry, reveal);
+  }
+
+  yield `${opening}\n`;
+  yield* writeReport({
+    selection: order.selection,
+    exported: await show(context, exported, false),
+    verifierKey: ledger.verifierKey,
+    head,
+    earlier,
+    milestones: shown(order.milestones),
+    records: shown(seqs.filter((seq) => !envelopes.has(seq))),
+  });
+
+  yield `${evidenceStart}\n${formatLine({ head: head.note })}`;
+  for (const seq of seqs) {
+    const line = await disclose(ledger, seq, head, reveal ? ['protected', 'diagnostic'] : []);
+    yield formatLine(envelopes.has(seq) ? { ...line, parts: {} } : line);
+  }
+  for (const { note, size, witness } of earlier) {
+    const consistency = await ledger.consistencyProof(size, head.size);
+    yield formatLine({ checkpoint: note, consistency, timestamp: witness?.timestamp });
+  }
+}
+
+async function disclose(ledger: FullLedger, seq: number, { size }: Checkpoint, sides: SideClass[]) {
+  if (ledger.fault) throw faulted(ledger);
+  const { envelope, parts } = await ledger.disclose(seq, sides);
+  if (Object.keys(parts).every((name) => sides.some((side) => side === name)))
+    throw overtaken('Retention erased a record');
+  return { envelope, parts, proof: await ledger.inclusionProof(seq, size) };
+}
+
+function overtaken(what: string): CurfewError {
+  return new CurfewError(
+    'ledger_unavailable',
+    `${what} while the bundle was being written.`,
+    'Export it again.',
+  );
+}

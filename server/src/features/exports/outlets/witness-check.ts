@@ -1,0 +1,59 @@
+import type { FullLedger } from '../../../store/ledger';
+import type { Witness } from '../../../protocol/outlet';
+import { parseCheckpoint, type Checkpoint } from '../../../verify/checkpoint';
+import { verifyConsistency } from '../../../verify/proofs';
+import { entries } from '../reading';
+import type { Held } from './deliver';
+
+/** What a witness holds that the ledger does not extend. */
+export interface Conflict {
+  error: string;
+  note?: string | undefined;
+}
+
+/** An HTTP endpoint and a timestamp authority give nothing back. */
+export function canBeRead({ kind }: Witness): boolean {
+  return kind === 'folder' || kind === 'git';
+}
+
+/** Compares what witnesses hold with the ledger. */
+export class WitnessCheck {
+  /** Notes that the ledger extends. Those that it has a receipt for need no proof. */
+  private extended: Set<string> | undefined;
+
+  constructor(private readonly ledger: FullLedger) {}
+
+  /** `knownLedgers` are the store's other ledgers that this witness held when this one first came to it. */
+  async conflictIn(held: Held, knownLedgers = held.otherLedgers): Promise<Conflict | undefined> {
+    const extended = (this.extended ??= await this.receipts());
+    for (const { size, note } of held.checkpoints.filter(({ note }) => !extended.has(note))) {
+      // A share or a repository may have changed the line ends.
+      const checkpoint = parseCheckpoint(note.replaceAll('\r\n', '\n'));
+      if (!checkpoint || !(await this.extends(checkpoint))) {
+        const which = size > this.ledger.size ? 'later' : 'different';
+        const error = `It holds a ${which} checkpoint of ${size} records, which this ledger does not extend.`;
+        return { error, note: checkpoint?.note };
+      }
+      extended.add(note);
+    }
+    const unknown = held.otherLedgers.find((name) => !knownLedgers.includes(name));
+    if (unknown === undefined) return undefined;
+    return { error: `It holds checkpoints of a later ledger of this store, in ${unknown}.` };
+  }
+
+  private async extends(checkpoint: Checkpoint): Promise<boolean> {
+    const { ledger } = this;
+    const head = parseCheckpoint(await ledger.checkpoint());
+    if (head?.origin !== checkpoint.origin || checkpoint.size === 0 || checkpoint.size > head.size)
+      return false;
+    return verifyConsistency(checkpoint, head, await ledger.consistencyProof(checkpoint.size, head.size));
+  }
+
+  private async receipts(): Promise<Set<string>> {
+    const notes = new Set<string>();
+    for await (const { event } of entries(this.ledger, { kind: ['checkpoint_witnessed'] })) {
+      notes.add(String(event?.note));
+    }
+    return notes;
+  }
+}

@@ -1,0 +1,40 @@
+import type * as z from 'zod';
+import type { Entry, Projection } from '../store/ledger';
+import type { MethodName, methods, Result } from '../protocol/methods';
+import type { Overview } from '../protocol/methods/broker';
+import type { LogRecord } from '../protocol/methods/log';
+import type { Problem } from '../protocol/problem';
+import type { Parts } from '../broker/parts';
+import type { ClientSession } from '../fronts/rpc/client-session';
+
+/**
+ * One handler for each method of a table in protocol/methods. The dispatcher has checked access and
+ * parameters. `signal` aborts when the client goes or the broker stops.
+ */
+export type Handlers<Table = typeof methods> = {
+  [M in keyof Table & MethodName]: (
+    params: z.output<(typeof methods)[M]['params']>,
+    session: ClientSession,
+    signal: AbortSignal,
+  ) => Result<M> | Promise<Result<M>>;
+};
+
+/** An area that stands on the ledger beside the gate, such as retention. features.ts lists them. */
+export interface Feature {
+  /** Brought up to date before `start`. */
+  projections: Projection[];
+  /** Also called while the ledger has a fault. It must not wait for a request to the broker. */
+  start(parts: Parts): Started;
+}
+
+export interface Started {
+  handlers: Partial<Handlers>;
+  /** Its members of the overview. */
+  overview?(): Partial<Overview>;
+  /** What is wrong in this area now. */
+  problems?(): Problem[];
+  /** What it adds to a record's view. */
+  annotate?(entry: Entry): Partial<LogRecord>;
+  /** Stops its timers and its work, before the ledger closes. */
+  close?(): void | Promise<void>;
+}

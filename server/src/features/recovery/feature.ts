@@ -1,0 +1,70 @@
+import { lacksDuty } from '../../core/identity/approvers';
+import { Duty } from '../../protocol/approver';
+import { invalid } from '../../protocol/errors';
+import type { recoveryMethods } from '../../protocol/methods/recovery';
+import { backUp, checkDestination } from './backup';
+import { redact } from '../../core/rules';
+import { refuseOnCopy } from '../../store/file/anchor';
+import type { Feature, Handlers } from '../feature';
+import type { Parts } from '../../broker/parts';
+import type { ClientSession } from '../../fronts/rpc/client-session';
+
+export function recoveryFeature(): Feature {
+  return {
+    projections: [],
+    start(parts) {
+      const { tokens } = parts.state;
+      // A ledger that was damaged, rolled back or restored may lack the record that revoked a token.
+      const doubtful = parts.ledger.fault ? tokens.list() : [];
+      for (const { token } of doubtful) tokens.drop(token);
+      return { handlers: recoveryHandlers(parts, doubtful.length) };
+    },
+  };
+}
+
+function recoveryHandlers(parts: Parts, tokensDropped: number): Handlers<typeof recoveryMethods> {
+  const { state, ledger, recorder, endings, gate, targets, host, changes } = parts;
+  return {
+    'audit/succeed': ({ reason, force }, session) =>
+      changes.take(async () => {
+        refuseOnCopy(ledger);
+        if (!ledger.fault && !force) throw undamaged();
+        // It takes every record out of the reach of holds and retention.
+        if (!ledger.fault) requireDuties(session, ['retain']);
+        const open = state.grants.open();
+        const grants_ended = open.map(({ id }) => id);
+        const tokens_ended = tokensDropped + state.tokens.list().length;
+        await endings.end(open, { ...session.author(), source: 'succession' });
+        await gate.inFlight.cancel();
+        const fields = { by: session.person, reason: reason && redact(reason), grants_ended };
+        const { keptAt, carried } = await ledger.succeed(fields, recorder.unwritten());
+        host.stop();
+        return { kept_at: keptAt, carried, grants_ended, tokens_ended };
+      }),
+
+    async 'audit/rotate-key'({ reason }, { person: by }) {
+      const previous_verifier_key = ledger.verifierKey;
+      const verifier_key = await ledger.changeSigningKey({ by, reason: reason && redact(reason) });
+      return { verifier_key, previous_verifier_key };
+    },
+
+    async 'store/backup'(params, session) {
+      requireDuties(session, Duty.options);
+      await checkDestination(parts, params.file);
+      await recorder.record({ kind: 'backup_started', by: session.person, file: params.file });
+      return targets.unchanged(() => backUp(parts, params));
+    },
+  };
+}
+
+function requireDuties({ approver }: ClientSession, duties: readonly Duty[]): void {
+  const lacking = duties.find((duty) => !approver.duties.includes(duty));
+  if (lacking) throw lacksDuty(lacking);
+}
+
+function undamaged() {
+  return invalid(
+    'The broker has found no fault in the ledger.',
+    'If `curfew audit verify` has, run `curfew audit succeed --force`.',
+  );
+}

@@ -1,0 +1,64 @@
+import { dirname, join } from 'node:path';
+import { markRestored } from '../../store/file/open';
+import { ledgerDir } from '../../store/file/state';
+import { type Files, replaceFile, syncFolder } from '../../platform/files';
+import { CurfewError, invalid, isCurfewError, messageOf } from '../../protocol/errors';
+import { approverFile, storeFile } from '../../protocol/paths';
+import type { RestoreRequest } from '../../protocol/setup';
+import type { KeySource } from '../../store/vault/key-source';
+import { restoreVault, vaultPath } from '../../store/vault/vault';
+import { ifPresent } from '../../verify/folder';
+import { members } from './backup';
+import { damagedBackup, readBackup } from './backup-file';
+
+/** Whoever made a backup chose its members' names, so none may reach outside the ledger's folder. */
+const ledgerFileName = /^(torn\/)?\w[\w-]*(\.\w+)?$/;
+
+interface Destination {
+  /** A folder with no store in it. The caller holds its lock. */
+  home: string;
+  source: KeySource;
+  files: Files;
+}
+
+/** Unpacks a backup, and then calls `finish`. If any of that fails, it takes away what it made. */
+export async function restore(to: Destination, request: RestoreRequest, finish: () => Promise<void>) {
+  const { home, files } = to;
+  const made = [storeFile(home), vaultPath(to), approverFile(home), ledgerDir(home)];
+  for (const path of made) {
+    if (!(await ifPresent(files.stat(path)))) continue;
+    const hint = 'Move it out of the way with `curfew set-aside`, or set CURFEW_HOME to a new folder.';
+    throw new CurfewError('already_exists', `${home} holds a store, or part of one.`, hint);
+  }
+  try {
+    const backup = await unpack(to, request);
+    await markRestored(await restoreVault({ ...to, backup, passphrase: request.passphrase }), to);
+    await finish();
+  } catch (error) {
+    for (const path of made) await files.rm(path, { recursive: true, force: true });
+    if (isCurfewError(error)) throw error;
+    throw invalid(`Cannot restore: ${messageOf(error)}`, 'Check the path, and that the disk has space.');
+  }
+}
+
+/** Writes the members that are files, and resolves with the vault's. */
+async function unpack({ home, files }: Destination, { file, passphrase }: RestoreRequest): Promise<string> {
+  const handle = await files.open(file, 'r');
+  let vault: string | undefined;
+  try {
+    for await (const { name, bytes } of readBackup(handle, passphrase)) {
+      if (name === members.vault) vault = bytes.toString();
+      else if (name === members.approver) await replaceFile(files, approverFile(home), bytes);
+      else if (name.startsWith(members.ledger) && ledgerFileName.test(name.slice(members.ledger.length))) {
+        const path = join(ledgerDir(home), name.slice(members.ledger.length));
+        await files.mkdir(dirname(path), { recursive: true, mode: 0o700 });
+        await replaceFile(files, path, bytes);
+      } else throw damagedBackup('holds a file that is no part of a store');
+    }
+  } finally {
+    await handle.close();
+  }
+  if (vault === undefined) throw damagedBackup('holds no vault');
+  await syncFolder(files, home);
+  return vault;
+}

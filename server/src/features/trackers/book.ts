@@ -1,0 +1,139 @@
+import { EventEmitter } from 'node:events';
+import type { Grant } from '../../core/grants/grant';
+import { erasedBy, type Gone } from '../../store/erased';
+import type { Entry, Projection } from '../../store/ledger';
+import { eventOf } from '../../core/recorder';
+import type { Event } from '../../protocol/events';
+import type { Link, Tracker } from '../../protocol/tracker';
+import { firstWordLink, linkOf, sameLink } from './links';
+
+/** An older duplicate is still harmless, because of the time that it gives. */
+const deliveriesKept = 10_000;
+
+export interface SavedTracker {
+  definition: Tracker;
+  /** The vault's entry. */
+  secret: string;
+}
+
+/** The trackers, links and receiver that people have set, and the webhooks that were acted on. */
+export class TrackerBook implements Projection {
+  readonly name = 'trackers/2';
+  readonly forgetsErased = true;
+  /** `requested` gives the id of a grant that was just requested. */
+  readonly events = new EventEmitter<{ requested: [string] }>();
+  receiver: Pick<Event<'receiver_started'>, 'host' | 'port' | 'secret'> | undefined;
+  private trackers = new Map<string, SavedTracker>();
+  /** By task, in lower case. */
+  private links = new Map<string, (Link & { seq: number })[]>();
+  /** By digest, with the record of each that has one. */
+  private deliveries = new Map<string, number | null>();
+
+  get(name: string): SavedTracker | undefined {
+    return this.trackers.get(name);
+  }
+
+  all(): SavedTracker[] {
+    return [...this.trackers.values()];
+  }
+
+  definitions(): Tracker[] {
+    return this.all().map(({ definition }) => definition);
+  }
+
+  /** Those that `task/link` made. */
+  addedLinks(task: string): Link[] {
+    return (this.links.get(task.toLowerCase()) ?? []).map(({ seq, ...link }) => link);
+  }
+
+  /** Those, and the one that the task's text gives. */
+  linksOf({ terms: { task }, linksAnyWord }: Grant): Link[] {
+    const added = this.addedLinks(task);
+    const own = (linksAnyWord ? linkOf : firstWordLink)(task, this.definitions());
+    return own && !added.some((link) => sameLink(link, own)) ? [own, ...added] : added;
+  }
+
+  /** Notes a delivery, and says whether it is new. */
+  admit(digest: string): boolean {
+    if (this.deliveries.has(digest)) return false;
+    this.deliveries.set(digest, null);
+    for (const oldest of this.deliveries.keys()) {
+      if (this.deliveries.size <= deliveriesKept) break;
+      this.deliveries.delete(oldest);
+    }
+    return true;
+  }
+
+  apply(entry: Entry): void {
+    const gone = erasedBy(entry, 'grant');
+    if (gone) this.forget(gone);
+    const event = eventOf(entry);
+    switch (event.kind) {
+      case 'tracker_saved': {
+        const { tracker, definition, secret } = event;
+        const before = this.trackers.get(tracker)?.definition;
+        if (before && placeOf(before) !== placeOf(definition))
+          this.dropLinks((link) => link.tracker === tracker);
+        this.trackers.set(tracker, { definition, secret });
+        break;
+      }
+      case 'tracker_removed':
+        this.trackers.delete(event.tracker);
+        this.dropLinks((link) => link.tracker === event.tracker);
+        break;
+      case 'task_linked': {
+        const { task, tracker, key } = event;
+        const earlier = this.links.get(task.toLowerCase()) ?? [];
+        this.links.set(task.toLowerCase(), [...earlier, { tracker, key, seq: entry.seq }]);
+        break;
+      }
+      case 'task_unlinked':
+        this.links.delete(event.task.toLowerCase());
+        break;
+      case 'receiver_started':
+        this.receiver = { host: event.host, port: event.port, secret: event.secret };
+        break;
+      case 'receiver_stopped':
+        this.receiver = undefined;
+        break;
+      case 'webhook_received':
+        this.admit(event.digest);
+        this.deliveries.set(event.digest, entry.seq);
+        break;
+      case 'grant_requested':
+        this.events.emit('requested', event.grant);
+        break;
+    }
+  }
+
+  save() {
+    const { trackers, links, deliveries, receiver } = this;
+    return { trackers: [...trackers], links: [...links], deliveries: [...deliveries], receiver };
+  }
+
+  load(saved: ReturnType<TrackerBook['save']>): void {
+    this.trackers = new Map(saved.trackers);
+    this.links = new Map(saved.links);
+    this.deliveries = new Map(saved.deliveries);
+    this.receiver = saved.receiver;
+  }
+
+  private forget(gone: Gone): void {
+    this.dropLinks(({ seq }) => gone(seq));
+    for (const [digest, seq] of this.deliveries)
+      if (seq !== null && gone(seq)) this.deliveries.delete(digest);
+  }
+
+  private dropLinks(goes: (link: Link & { seq: number }) => boolean): void {
+    for (const [task, links] of this.links) {
+      const kept = links.filter((link) => !goes(link));
+      if (kept.length > 0) this.links.set(task, kept);
+      else this.links.delete(task);
+    }
+  }
+}
+
+/** What gives a tracker's keys their meaning. */
+function placeOf({ kind, url, project }: Tracker): string {
+  return JSON.stringify([kind, url, project]);
+}

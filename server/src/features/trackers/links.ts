@@ -1,0 +1,62 @@
+import type { Link, Tracker } from '../../protocol/tracker';
+import { matches } from './patterns';
+import { vendors } from './vendors';
+
+/** The item that a task's text links it to: the first that it names. Later ones tend to be background. */
+export function linkOf(task: string, trackers: Tracker[]): Link | undefined {
+  return itemsIn(task, trackers)[0];
+}
+
+/** The items that a task names anywhere in its text, in order and each once. */
+export function itemsIn(task: string, trackers: Tracker[]): Link[] {
+  // In prose, a loose pattern would also match a plain number or word: `\d+` the 500 of "Fix 500 errors".
+  const words = task
+    .split(/[\s,;()[\]<>"'`“”‘’]+/)
+    .map((word) => word.replace(/[:.!?]+$/, ''))
+    .filter((word) => /\d/.test(word) && /\D/.test(word));
+  const items = [firstWordLink(task, trackers), ...words.map((word) => linkOfWord(word, trackers))].filter(
+    (item) => item !== undefined,
+  );
+  return items.filter((item, index) => items.findIndex((other) => sameLink(other, item)) === index);
+}
+
+/** What a text's first word names. */
+export function firstWordLink(text: string, trackers: Tracker[]): Link | undefined {
+  const [word = ''] = text.split(/\s/, 1);
+  return linkOfWord(word.replace(/[:,;.]$/, ''), trackers);
+}
+
+/**
+ * A word names an item as a page of a tracker or as a key. The text is an agent's: it only ever picks a
+ * tracker and gives a key of that vendor's shape, and no address is taken from it.
+ */
+function linkOfWord(word: string, trackers: Tracker[]): Link | undefined {
+  const page = /^https?:/i.test(word) ? URL.parse(word) : null;
+  const narrowestFirst = trackers.toSorted((a, b) => reach(b) - reach(a));
+  for (const tracker of page ? narrowestFirst : trackers) {
+    const key = page ? keyOfPage(page, tracker) : keyOfWord(word, tracker);
+    if (key) return { tracker: tracker.name, key };
+  }
+  return undefined;
+}
+
+export function keyOfPage(page: URL, { kind, url, project }: Tracker): string | undefined {
+  const address = page.origin + page.pathname;
+  if (!url || !address.toLowerCase().startsWith(`${url.toLowerCase()}/`)) return undefined;
+  const key = vendors[kind]?.keyOfPage(address.slice(url.length), page.searchParams);
+  return !project || key?.startsWith(`${project}/`) || key?.startsWith(`${project}#`) ? key : undefined;
+}
+
+export function sameLink(a: Link, b: Link): boolean {
+  return a.tracker === b.tracker && a.key === b.key;
+}
+
+function keyOfWord(word: string, tracker: Tracker): string | undefined {
+  if (!tracker.patterns.some((pattern) => matches(pattern, word))) return undefined;
+  const vendor = vendors[tracker.kind];
+  return vendor ? vendor.keyOfWord(word, tracker) : word.toUpperCase();
+}
+
+function reach({ url = '', project = '' }: Tracker): number {
+  return url.length + project.length;
+}

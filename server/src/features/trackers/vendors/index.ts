@@ -1,0 +1,9 @@
+import type { TrackerKind } from '../../../protocol/tracker';
+import { github } from './github';
+import { gitlab } from './gitlab';
+import { jira } from './jira';
+import { linear } from './linear';
+import { pagerduty } from './pagerduty';
+import type { Vendor } from './vendor';
+
+export const vendors: Partial<Record<TrackerKind, Vendor>> = { github, gitlab, jira, linear, pagerduty };

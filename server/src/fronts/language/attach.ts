@@ -1,0 +1,26 @@
+import type { Connection } from 'vscode-languageserver';
+import { serveGrantFiles } from '.';
+import type { Parts } from '../../broker/parts';
+
+export { grantFileCapabilities as languageCapabilities } from '.';
+
+/** Serves grant files to a client that turns out to be an editor. Returns a function that stops. */
+export function serveLanguage(lsp: Connection, { state, clock, ledger }: Parts): () => void {
+  let stop: (() => void) | undefined;
+  lsp.onInitialized(() => {
+    stop?.();
+    const server = serveGrantFiles(
+      lsp,
+      () => state.registry,
+      () => clock.now(),
+    );
+    const unsubscribe = ledger.subscribe((entry) => {
+      if (entry.class === 'governance') server.revalidate();
+    });
+    stop = () => {
+      unsubscribe();
+      server.dispose();
+    };
+  });
+  return () => stop?.();
+}

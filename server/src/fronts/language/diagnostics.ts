@@ -1,0 +1,41 @@
+import { DiagnosticSeverity, type Diagnostic, type Range } from 'vscode-languageserver';
+import type { TextDocument } from 'vscode-languageserver-textdocument';
+import { visible } from '../../protocol/text';
+import { describeRule, redact, type Catalog } from '../../core/rules';
+import { longestFile, type Inspection } from '../../core/rules/grant-file';
+
+type Problem = Inspection['problems'][number];
+
+const mostDiagnostics = 200;
+
+export function rangeOf(document: TextDocument, [start, end]: Problem['span']): Range {
+  return { start: document.positionAt(start), end: document.positionAt(end) };
+}
+
+/** What is wrong with the file, and what the card will warn of. */
+export function diagnose(
+  document: TextDocument,
+  { problems, rules }: Inspection,
+  catalog: Catalog,
+): Diagnostic[] {
+  const warnings = rules.flatMap(({ rule, span }) =>
+    describeRule(rule, catalog).warnings.map((message): Problem => ({ severity: 'warning', message, span })),
+  );
+  return [...findSecrets(document.getText()), ...problems, ...warnings]
+    .slice(0, mostDiagnostics)
+    .map(({ severity, message, hint, span }) => ({
+      source: 'curfew',
+      severity: severity === 'error' ? DiagnosticSeverity.Error : DiagnosticSeverity.Warning,
+      range: rangeOf(document, span),
+      message: visible(hint ? `${message} ${hint}` : message),
+    }));
+}
+
+/** Comments count too: the file goes into git whole. */
+function findSecrets(text: string): Problem[] {
+  const message =
+    'This looks like a secret. Remove it and replace it at its source: Curfew holds the credentials.';
+  return Array.from(text.slice(0, longestFile).matchAll(/\S[^\r\n]*/g))
+    .filter(([line]) => redact(line) !== line)
+    .map((match) => ({ severity: 'warning', message, span: [match.index, match.index + match[0].length] }));
+}

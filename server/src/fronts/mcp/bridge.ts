@@ -1,0 +1,105 @@
+import { CurfewError, isCurfewError, messageOf } from '../../protocol/errors';
+import type { ConnectOptions, Requester } from '../../sdk/client';
+import { reconnecting, type ReconnectingClient } from '../../sdk/reconnecting';
+import { wasUnanswered } from '../../sdk/rpc-client';
+import { lines, type Reply } from './reply';
+import type { Tool } from './tool';
+
+/** Under 45 s, and so under every client's own time limit. */
+const longestMs = 44_000;
+/** The broker is asked to answer this much sooner. */
+const soonerMs = 2000;
+/** Codex starts a server for each conversation, so this is only a bound for other clients. */
+const mostConversations = 32;
+
+class Silence extends CurfewError {}
+
+/** Carries tool calls to the broker. Whatever becomes of one, the agent gets a reply in time. */
+export class Bridge {
+  /** By conversation, with the most recently used last. */
+  private readonly clients = new Map<string | undefined, ReconnectingClient>();
+
+  constructor(
+    private readonly options: ConnectOptions,
+    private readonly patienceMs = longestMs,
+    private readonly marginMs = soonerMs,
+  ) {}
+
+  /** `name` is what the agent calls itself. Nothing connects, or starts a broker, before the first call. */
+  async call(
+    tool: Tool,
+    input: unknown,
+    signal: AbortSignal,
+    name: () => string | undefined,
+    conversation?: string,
+  ): Promise<Reply> {
+    const answerBy = performance.now() + this.patienceMs - this.marginMs;
+    let connected = false;
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      const work = tool.prepare(input);
+      const limit = new Promise<never>((_, reject) => {
+        timer = setTimeout(() => reject(connected ? unanswered() : unreached()), this.patienceMs);
+      });
+      const connection = await Promise.race([this.clientFor(conversation, name).connect(), limit]);
+      connected = true;
+      const broker: Requester = { request: (method, params) => connection.request(method, params, signal) };
+      return await Promise.race([work(broker, Math.max(0, Math.floor(answerBy - performance.now()))), limit]);
+    } catch (error) {
+      const lost = connected && (wasUnanswered(error) || error instanceof Silence);
+      return failure(error, lost && tool.effect !== 'none' ? 'unknown' : 'error');
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  close(): void {
+    for (const client of this.clients.values()) client.close();
+  }
+
+  private clientFor(conversation: string | undefined, name: () => string | undefined): ReconnectingClient {
+    const own = { conversation, servesConversation: conversation !== undefined };
+    const client =
+      this.clients.get(conversation) ??
+      reconnecting({ shareRun: true, client: claimOf(name()), ...own, ...this.options });
+    this.clients.delete(conversation);
+    this.clients.set(conversation, client);
+    for (const [oldest, unused] of this.clients) {
+      if (this.clients.size <= mostConversations) break;
+      unused.close();
+      this.clients.delete(oldest);
+    }
+    return client;
+  }
+}
+
+function claimOf(given = ''): ConnectOptions['client'] {
+  const name = given.trim().slice(0, 200);
+  return name ? { name } : undefined;
+}
+
+function unreached(): CurfewError {
+  const hint =
+    'Nothing was sent. It may be waiting for the person to unlock the keychain: tell them, then try again.';
+  return new CurfewError('broker_unreachable', 'The broker is not answering yet.', hint);
+}
+
+function unanswered(): CurfewError {
+  const hint = 'The request may have been carried out. Check before repeating it.';
+  return new Silence('broker_unreachable', 'The broker did not answer in time.', hint);
+}
+
+/** The SDK's own hint would have the agent choose the passphrase. */
+const setUpHint =
+  'Ask the person to set it up, with the Curfew view in VS Code or `curfew init` in their own terminal. Then try again.';
+
+function failure(error: unknown, outcome: 'error' | 'unknown'): Reply {
+  const { reason, hint } = isCurfewError(error) ? error : { reason: 'internal', hint: undefined };
+  const fields = {
+    outcome,
+    reason,
+    error: messageOf(error),
+    hint: reason === 'not_set_up' ? setUpHint : hint,
+  };
+  return { text: lines(fields), failed: true };
+}

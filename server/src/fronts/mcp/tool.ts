@@ -1,0 +1,64 @@
+import type { StandardSchemaWithJSON, ToolAnnotations } from '@modelcontextprotocol/server';
+import * as z from 'zod';
+import { invalid } from '../../protocol/errors';
+import type { Requester } from '../../sdk/client';
+import type { Reply } from './reply';
+
+/** What a tool can change: nothing, this run's grants, or a target. */
+export type Effect = 'none' | 'grants' | 'target';
+
+/** `waitMs` is how long the broker may hold the answer back before it says `pending`. */
+export type Work = (broker: Requester, waitMs: number) => Promise<Reply>;
+
+interface Definition<Shape extends z.ZodRawShape> {
+  title: string;
+  description: string;
+  effect: Effect;
+  input: Shape;
+  run: (input: z.output<z.ZodObject<Shape>>, ...rest: Parameters<Work>) => Promise<Reply>;
+}
+
+export interface Tool {
+  listing: {
+    title: string;
+    description: string;
+    inputSchema: StandardSchemaWithJSON;
+    annotations: ToolAnnotations;
+  };
+  effect: Effect;
+  /** Throws if the arguments do not fit the schema. */
+  prepare(input: unknown): Work;
+}
+
+const annotations: Record<Effect, ToolAnnotations> = {
+  none: { readOnlyHint: true, openWorldHint: false },
+  grants: { readOnlyHint: false, destructiveHint: false, openWorldHint: false },
+  target: { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
+};
+
+export function tool<Shape extends z.ZodRawShape>(definition: Definition<Shape>): Tool {
+  const { title, description, effect, input, run } = definition;
+  const schema = z.strictObject(input);
+  return {
+    listing: { title, description, inputSchema: listedOnly(schema), annotations: annotations[effect] },
+    effect,
+    prepare(given) {
+      // Some models write null for each argument that they leave out.
+      const entries = Object.entries(given as object).filter(([, value]) => value !== null);
+      const parsed = schema.safeParse(Object.fromEntries(entries));
+      if (parsed.success) return (broker, waitMs) => run(parsed.data, broker, waitMs);
+      const faults = parsed.error.issues.map(({ path, message }) => [...path, message].join(': '));
+      throw invalid(faults.join('; '), `The arguments are: ${Object.keys(input).join(', ')}.`);
+    },
+  };
+}
+
+/** The SDK lists the schema and checks nothing, since its errors have neither a status nor a bound. */
+function listedOnly(schema: z.ZodType): StandardSchemaWithJSON {
+  const listed = () => {
+    const { $schema, ...rest } = z.toJSONSchema(schema);
+    return rest;
+  };
+  const jsonSchema = { input: listed, output: listed };
+  return { '~standard': { version: 1, vendor: 'curfew', validate: (value) => ({ value }), jsonSchema } };
+}

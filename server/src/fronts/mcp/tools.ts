@@ -1,0 +1,188 @@
+/**
+ * The eight tools. Their schemas stay flat (strings, integers, booleans, enums and arrays of strings),
+ * because several clients refuse anything more.
+ */
+import * as z from 'zod';
+import { StreamName } from '../../protocol/call';
+import { invalid } from '../../protocol/errors';
+import { callReply, checkReply, outputBytes, pageText } from './call-reply';
+import { decisionReply, endingReply, grantsReply, grantText, targetsReply } from './grant-reply';
+import { replyBytes, sizeOf } from './reply';
+import { tool } from './tool';
+
+export const instructions = `Curfew lends you access to the person's HTTP APIs and SSH hosts for one task. \
+It holds the credentials and makes each call for you, so never look for a token or key.
+Call list_targets, then request_access once with all that the task is likely to need, then http and ssh. \
+Call finish when the task is done.
+A person decides each request, and every call is recorded. When a result says pending, call wait with its id. \
+When it says denied, follow the hint: do not retry or find another way in. \
+When it says unknown, the call may have run, so check before you repeat it.`;
+
+const text = (description: string) => z.string().describe(description);
+const texts = (description: string) => z.array(z.string()).describe(description).optional();
+
+const grant = text('The id that request_access gave.');
+const person_token = text('Only if you serve many people: the OIDC token of the one you act for.').optional();
+const no_wait = z.boolean().describe('Answer pending at once if a person has to approve.').optional();
+const callOptions = {
+  timeout: text('How long the call may run, such as 5m. Default 60s, at most 1h.').optional(),
+  no_wait,
+  person_token,
+};
+
+const ruleGuide = `Each rule is TARGET ACTION, with paths relative to the target's address:
+  ops GET /checkout/status    (any query)
+  ops GET /checkout/**    (anything below; * or {name} is one segment)
+  worker systemctl status *    (* is one argument that is not an option; a last ** is any arguments)
+  worker @journal-read unit=checkout max-since=1h    (a preset from list_targets; prefer these for reads)
+  worker [stdin] tee /etc/app.conf    (the command may be given input)
+  worker **    (in ask only: whatever no other rule covers)`;
+
+export const tools = {
+  list_targets: tool({
+    title: 'List targets',
+    description: 'Lists the HTTP APIs and SSH hosts that you may ask to use, and the presets for rules.',
+    effect: 'none',
+    input: { search: text('Only targets whose name, address or environment holds this text.').optional() },
+    async run({ search }, broker) {
+      // An agent starts here, and from now on a person can pick it to give it a grant.
+      await broker.request('run/own', {});
+      return targetsReply((await broker.request('target/list', {})).targets, search);
+    },
+  }),
+
+  request_access: tool({
+    title: 'Request access',
+    description: `Asks a person for a grant: what you may do on which targets, for one task and a limited time. \
+Give task, purpose, duration and at least one rule. Put reads in allow and changes in ask. \
+The person may narrow it, so read the rules in the answer.\n${ruleGuide}`,
+    effect: 'grants',
+    input: {
+      task: text('The work item, such as INC-482. Any short name will do.').optional(),
+      purpose: text('Why you need access, in a sentence for the person who decides.').optional(),
+      duration: text('Such as 30m or 1h30m, counted from the approval.').optional(),
+      allow: texts('Rules for calls that run with no further prompt.'),
+      ask: texts('Rules for calls that a person approves one by one.'),
+      verify: texts('TARGET ACTIONs that Curfew tries after the end, to prove that access is gone.'),
+      done_when: text('What counts as done.').optional(),
+      owner: text('Who answers for the work. Default: the approver.').optional(),
+      supersedes: text('A grant that this one replaces, to get more time or scope.').optional(),
+      max_calls: z.int().min(1).describe('The most calls in all.').optional(),
+      rate: text('The most calls a minute, such as 30/min.').optional(),
+      ends_at: text('A fixed end in RFC 3339 with a zone, in place of duration.').optional(),
+      grant_file: text('The text of a *.grant.yaml file. The other arguments override it.').optional(),
+      no_wait,
+      person_token,
+    },
+    async run({ no_wait, grant_file: file, ...terms }, broker, waitMs) {
+      const wait_ms = no_wait ? 0 : waitMs;
+      return decisionReply(await broker.request('grant/request', { ...terms, file, wait_ms }));
+    },
+  }),
+
+  http: tool({
+    title: 'Make an HTTP call',
+    description:
+      'Sends one HTTP request under a grant. Curfew adds the credential, so send no Authorization.',
+    effect: 'target',
+    input: {
+      grant,
+      method: text('Such as GET or POST.'),
+      url: text("The whole URL, starting with the target's address."),
+      headers: texts('Each as "Name: value".'),
+      body: text('The request body, sent as it is.').optional(),
+      body_base64: text('A binary body, in place of body.').optional(),
+      ...callOptions,
+    },
+    async run({ no_wait, ...call }, broker, wait_ms) {
+      const params = { wait_ms, wait_for_approval: !no_wait, max_bytes: outputBytes, ...call };
+      return callReply(await broker.request('call/http', params));
+    },
+  }),
+
+  ssh: tool({
+    title: 'Run a command over SSH',
+    description: `Runs one command line on an SSH target under a grant. Each command in it needs a rule. \
+2>&1 is free, and so are grep, head, tail, wc, sort, uniq and cut after a pipe. \
+Variables, globs, substitutions and other redirections are refused. There is no terminal.`,
+    effect: 'target',
+    input: {
+      grant,
+      target: text("The target's name."),
+      command: text('The command line, quoted as for a POSIX shell.'),
+      stdin: text('Input for the command. Its rule must have the [stdin] option.').optional(),
+      ...callOptions,
+    },
+    async run({ no_wait, ...call }, broker, wait_ms) {
+      const params = { wait_ms, wait_for_approval: !no_wait, max_bytes: outputBytes, ...call };
+      return callReply(await broker.request('call/ssh', params));
+    },
+  }),
+
+  wait: tool({
+    title: 'Wait for a decision or a result',
+    description: 'Waits up to 45 s for a pending grant or call. If it is still pending, call this again.',
+    effect: 'none',
+    input: { id: text('The grant or call that is pending.'), person_token },
+    async run(input, broker, wait_ms) {
+      const answer = await broker.request('request/wait', { ...input, wait_ms, max_bytes: outputBytes });
+      if (answer.call) return callReply(answer.call);
+      if (answer.grant) return decisionReply(answer.grant);
+      throw new Error('The broker answered with neither a grant nor a call.');
+    },
+  }),
+
+  read_output: tool({
+    title: "Read a call's output",
+    description: `Pages or searches the whole output of an earlier call, without running it again. \
+Output is kept until the grant ends.`,
+    effect: 'none',
+    input: {
+      call: text("The call's id."),
+      stream: StreamName.describe('Default: body or stdout.').optional(),
+      offset: z.int().min(0).describe('The byte to start at, such as the last next_offset.').optional(),
+      search: text('Gives the lines that hold this text, in any case, each after its offset.').optional(),
+      person_token,
+    },
+    async run(input, broker) {
+      for (let max_bytes = replyBytes - 500; ; max_bytes = Math.floor(max_bytes / 2)) {
+        const page = pageText(await broker.request('output/read', { ...input, max_bytes }));
+        if (sizeOf(page) <= replyBytes) return { text: page };
+      }
+    },
+  }),
+
+  status: tool({
+    title: 'Show grants',
+    description:
+      'Lists your grants, shows one with its rules and end, or says whether one would allow a call.',
+    effect: 'none',
+    input: {
+      grant: text('The grant to show.').optional(),
+      check: text('With grant: a call to try without sending it, as TARGET ACTION.').optional(),
+      person_token,
+    },
+    async run({ grant, check, person_token }, broker) {
+      if (check) {
+        if (!grant) throw invalid('check needs a grant.', 'Give the id that request_access gave.');
+        return checkReply(await broker.request('call/check', { grant, action: check, person_token }));
+      }
+      if (grant) return { text: grantText(await broker.request('grant/show', { grant, person_token })) };
+      const { grants, not_shown = 0 } = await broker.request('grant/list', { person_token });
+      // An older grant than these may still be live.
+      const active =
+        not_shown > 0 ? await broker.request('grant/list', { state: 'active', person_token }) : undefined;
+      const older = active?.grants.filter((view) => !grants.some(({ grant }) => grant === view.grant)) ?? [];
+      return grantsReply([...grants, ...older], grants.length + not_shown);
+    },
+  }),
+
+  finish: tool({
+    title: 'Give access back',
+    description:
+      'Ends one of your grants for good, and drops its kept output. Call it once the task is done.',
+    effect: 'grants',
+    input: { grant, reason: text('What came of the task, for the record.').optional(), person_token },
+    run: async (input, broker) => endingReply(await broker.request('grant/finish', input)),
+  }),
+};

@@ -1,0 +1,134 @@
+import { timeLeft } from '../../core/grants/deadline';
+import type { Endings } from '../../core/grants/endings';
+import { isOwn } from '../../core/grants/grant';
+import { endedRefusal } from '../../core/grants/refusals';
+import { Slowing } from '../../core/grants/slowing';
+import type { Context } from '../../core/state';
+import type { Caller } from '../../core/identity/caller';
+import { eventOf } from '../../core/recorder';
+import { within } from '../../platform/wait';
+import type { CallResult, OutputOptions } from '../../protocol/call';
+import { CurfewError, invalid } from '../../protocol/errors';
+import { limits } from '../../protocol/limits';
+import type { Params, Result } from '../../protocol/methods';
+import type { Call } from '../../core/gate/call';
+import type { InFlightCalls } from '../../core/gate/in-flight';
+import { present, readOutput } from '../../output/kept';
+
+export interface Waiting extends OutputOptions {
+  wait_ms?: number;
+  wait_for_approval?: boolean;
+}
+
+/** Hands results and kept output to the run that made the call, and to no other. */
+export class Results {
+  private readonly slowing: Slowing;
+
+  constructor(
+    private readonly context: Context,
+    private readonly inFlight: InFlightCalls,
+    private readonly endings: Endings,
+  ) {
+    this.slowing = new Slowing(context.clock);
+  }
+
+  async wait(first: Call, waiting: Waiting, signal: AbortSignal): Promise<CallResult> {
+    const { clock } = this.context;
+    const until = waiting.wait_ms === undefined ? undefined : clock.uptime() + waiting.wait_ms;
+    for (let call = first; ;) {
+      const ms = until === undefined || call.refused ? undefined : Math.max(0, until - clock.uptime());
+      const finished =
+        call.held && waiting.wait_for_approval === false
+          ? undefined
+          : await within(clock, call.done, { ms, signal });
+      if (!finished) return pending(call);
+      if (finished.next) {
+        call = finished.next;
+        continue;
+      }
+      // A refusal is on disk already; only its answer waits.
+      const { run } = call.caller;
+      if (finished.result.outcome === 'denied' && !call.origin.probe)
+        await this.slowing.wait(run, run.refusals);
+      return {
+        call: call.id,
+        ...present(finished.result, finished.streams ?? {}, waiting),
+        ends_at: this.endIfNear(call),
+      };
+    }
+  }
+
+  /** Once a call's output has gone, with its grant or a restart, the ledger still has its outcome. */
+  async find(caller: Caller, id: string, waiting: Waiting, signal: AbortSignal): Promise<CallResult> {
+    const call = this.own(caller, id);
+    if (call) return this.wait(call, waiting, signal);
+    for await (const entry of this.context.ledger.read({ call: id, newestFirst: true })) {
+      const event = eventOf(entry);
+      if (event.kind !== 'call_result' && event.kind !== 'call_refused') continue;
+      checkOwner(caller, event.run, event.subject);
+      const result = { call: id, outcome: event.outcome, truncated: false };
+      if (event.kind === 'call_result') {
+        const { status, exit_code, error_class, remote } = event;
+        const truncated = Boolean(event.body ?? event.stdout ?? event.stderr);
+        const hint = 'Its output is no longer kept.';
+        return { ...result, status, exit_code, error_class, remote, truncated, hint };
+      }
+      const grant = event.reason === 'grant_ended' ? this.context.state.grants.get(event.grant) : undefined;
+      return {
+        ...result,
+        reason: event.reason,
+        hint: entry.diagnostic?.error as string | undefined,
+        ...(grant && isOwn(grant, caller) && endedRefusal(grant)),
+      };
+    }
+    throw new CurfewError(
+      'not_found',
+      'There is no such grant or call.',
+      'Give the id that a request or a call returned.',
+    );
+  }
+
+  async read(caller: Caller, request: Params<'output/read'>): Promise<Result<'output/read'>> {
+    const call = this.own(caller, request.call);
+    const finished = call && (await Promise.race([call.done, Promise.resolve(undefined)]));
+    if (call && !finished) throw invalid('The call has not finished.', `Wait for ${call.id}.`);
+    if (!finished?.streams) {
+      throw new CurfewError(
+        'not_found',
+        'No output is kept for that call.',
+        'Output goes when its grant ends, or to make room for newer.',
+      );
+    }
+    return readOutput(finished.streams, request);
+  }
+
+  private own(caller: Caller, id: string): Call | undefined {
+    const under = this.inFlight.get(id)?.under;
+    if (under) this.endings.settle(under);
+    const call = this.inFlight.get(id);
+    if (call) checkOwner(caller, call.caller.run.run, call.caller.subject);
+    return call;
+  }
+
+  private endIfNear({ under, caller }: Call): string | undefined {
+    const ends = under && !under.end && isOwn(under, caller) ? under.approval?.ends : undefined;
+    return ends && timeLeft(ends, this.context.clock) <= limits.endWarningMs ? ends.at : undefined;
+  }
+}
+
+function checkOwner(caller: Caller, run: string, subject: string): void {
+  if (caller.run.run !== run || caller.subject !== subject) {
+    throw new CurfewError(
+      'wrong_run',
+      'That call was made by another run.',
+      'Only the process that made a call can read its result.',
+    );
+  }
+}
+
+function pending({ id, held }: Call): CallResult {
+  const hint = held
+    ? `A person has to approve this call. Wait for ${id}; do not send it again.`
+    : `It is still running. Wait for ${id}.`;
+  return { call: id, outcome: 'pending', waiting_for: held ? 'approval' : 'result', hint, truncated: false };
+}

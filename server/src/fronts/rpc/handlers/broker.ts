@@ -1,0 +1,77 @@
+import { stateOf } from '../../../core/grants/grant';
+import { prepareRuleViews } from '../../../core/grants/rule-views';
+import { grantView } from '../../../core/grants/views';
+import { runView } from '../../../core/identity/run-book';
+import { leaseMs } from '../../../core/identity/runs';
+import { isoTime } from '../../../platform/clock';
+import type { brokerMethods, Overview } from '../../../protocol/methods/broker';
+import { version } from '../../../protocol/version';
+import type { Handlers, Started } from '../../../features/feature';
+import type { Parts } from '../../../broker/parts';
+import { listProblems } from '../../../broker/problems';
+
+const endedGrantsShown = 50;
+
+export function brokerHandlers(parts: Parts, started: Started[]): Handlers<typeof brokerMethods> {
+  const { state, ledger, clock, approvals } = parts;
+  const { settings, registry } = state;
+  const identity = () => ({ version, pid: process.pid, store: settings.store, org: settings.org });
+  const status = () => ({
+    ...identity(),
+    person: settings.person,
+    records: ledger.size,
+    ledger_fault: ledger.fault,
+    copy_of: ledger.copyOf,
+    stops: state.stops.list(),
+    problems: listProblems(parts, started),
+  });
+
+  function shownGrants() {
+    let ended = 0;
+    return state.grants
+      .newestFirst()
+      .filter((grant) => grant.approval && (stateOf(grant) === 'active' || ended++ < endedGrantsShown));
+  }
+
+  return {
+    async hello({ client, token, probe, run_secret, conversation }, session) {
+      session.claimedName = client?.name ?? session.claimedName;
+      session.isProbe = probe !== undefined && parts.prober.isOwn(probe);
+      if (token !== undefined) session.present(token);
+      if (conversation !== undefined) await session.enter(conversation);
+      if (!session.needsLease) return identity();
+      return { ...identity(), run_secret: await session.lease(run_secret), lease_ms: leaseMs };
+    },
+    async 'broker/status'() {
+      await ledger.checkFiles();
+      return status();
+    },
+    'broker/stop'() {
+      parts.host.stop();
+      return {};
+    },
+
+    'approver/challenge': (_, session) => ({ store: settings.store, challenge: session.newChallenge() }),
+    'approver/login': ({ public_key, signature }, session) => session.logIn(public_key, signature),
+
+    async 'overview/read'() {
+      await prepareRuleViews([...approvals.pendingGrants(), ...shownGrants()], state);
+      // Before the rest, because it ends whatever is due.
+      const requests = approvals.list();
+      const overview: Overview = {
+        ...status(),
+        now: isoTime(clock.now()),
+        requests,
+        grants: shownGrants().map((grant) => grantView(grant, state)),
+        runs: state.runs.live().map(runView),
+        targets: registry.targets().map((target) => registry.view(target)),
+      };
+      for (const area of started) Object.assign(overview, area.overview?.());
+      return overview;
+    },
+    'overview/watch'(_, session) {
+      parts.watchers.all.add(session);
+      return {};
+    },
+  };
+}

@@ -1,0 +1,85 @@
+import { checkParser, httpParser, sshParser, type Submission } from '../../../core/gate/attempt';
+import type { Origin } from '../../../core/gate/call';
+import { refusalOf } from '../../../core/gate/judge';
+import type { Waiting } from '../call-results';
+import type { Caller } from '../../../core/identity/caller';
+import { newId } from '../../../platform/ids';
+import { isCurfewError } from '../../../protocol/errors';
+import type { callMethods } from '../../../protocol/methods/calls';
+import type { Handlers } from '../../../features/feature';
+import type { Parts } from '../../../broker/parts';
+import type { ClientSession } from '../client-session';
+import { seenGrant, whenDecided } from './sight';
+
+type CallParams = Waiting & { grant: string; timeout?: string; person_token?: string };
+
+export function callHandlers(parts: Parts): Handlers<typeof callMethods> {
+  const { state, gate, results } = parts;
+
+  /** A probe stands in the grant's own run's place, so that nothing but the end can be what refuses it. */
+  function ownerOf(id: string): Caller {
+    const { run, terms } = state.grants.require(id);
+    return { run: state.runs.require(run), subject: terms.subject };
+  }
+
+  async function identify(
+    session: ClientSession,
+    { grant, person_token }: CallParams,
+  ): Promise<[Caller, Origin]> {
+    if (session.isProbe) return [ownerOf(grant), { probe: true }];
+    const own = await session.caller();
+    if (person_token === undefined) return [own, {}];
+    try {
+      return [await session.caller(person_token), {}];
+    } catch (error) {
+      if (!isCurfewError(error)) throw error;
+      return [own, { unproven: refusalOf(error) }];
+    }
+  }
+
+  async function call(
+    how: Pick<Submission, 'channel' | 'parse'>,
+    params: CallParams,
+    session: ClientSession,
+    signal: AbortSignal,
+  ) {
+    const { grant, timeout } = params;
+    const submission = { grant, timeout, ...how };
+    let caller: Caller, origin: Origin;
+    try {
+      [caller, origin] = await identify(session, params);
+    } catch (error) {
+      // A new run cannot be recorded either, and its call is refused like any other.
+      if (!isCurfewError(error) || error.reason !== 'ledger_unavailable') throw error;
+      return { call: newId('c'), outcome: 'denied' as const, truncated: false, ...refusalOf(error) };
+    }
+    const submitted = await gate.submit(caller, submission, origin);
+    return results.wait(submitted, params, signal);
+  }
+
+  return {
+    'call/http': (params, session, signal) =>
+      call({ channel: 'http', parse: httpParser(params) }, params, session, signal),
+    'call/ssh': (params, session, signal) =>
+      call({ channel: 'ssh', parse: sshParser(params) }, params, session, signal),
+    async 'call/check'({ grant, action, headers, person_token }, session) {
+      const judgment = gate.check(await session.caller(person_token), grant, checkParser(action, headers));
+      if (judgment.verdict !== 'refuse') {
+        return {
+          verdict: judgment.verdict,
+          rules: judgment.rules.map(({ text }) => text),
+          class: judgment.class,
+        };
+      }
+      const { retry_after_ms, ...refusal } = judgment;
+      return refusal;
+    },
+    async 'request/wait'({ id, person_token, ...waiting }, session, signal) {
+      if (!state.grants.get(id))
+        return { call: await results.find(await session.caller(person_token), id, waiting, signal) };
+      const grant = await seenGrant(parts, session, { grant: id, person_token });
+      return { grant: await whenDecided(parts, grant, { ms: waiting.wait_ms, signal }) };
+    },
+    'output/read': async (params, session) => results.read(await session.caller(params.person_token), params),
+  };
+}

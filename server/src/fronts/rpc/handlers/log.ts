@@ -1,0 +1,61 @@
+import type { Entry, Query } from '../../../store/ledger';
+import { CurfewError } from '../../../protocol/errors';
+import type { LogFilter, logMethods, LogRecord } from '../../../protocol/methods/log';
+import { parseMoment } from '../../../protocol/time';
+import { redact } from '../../../core/rules';
+import type { Handlers, Started } from '../../../features/feature';
+import type { Parts } from '../../../broker/parts';
+
+const pageSize = 1000;
+
+export function queryOf({ since, until, ...rest }: LogFilter, now: number): Query {
+  const moment = (text: string | undefined) => (text === undefined ? undefined : parseMoment(text, now));
+  return { ...rest, since: moment(since), until: moment(until) };
+}
+
+/** The main part alone. An erasure's own `class` member is shown as `erased_class`. */
+export function recordView(entry: Entry): LogRecord {
+  const { seq, time, hash, erased } = entry;
+  const event: Entry['event'] = entry.event ?? { kind: 'erased' };
+  const { kind, class: erased_class, ...fields } = event;
+  const concealed = (['protected', 'diagnostic'] as const).filter((side) => entry[side]);
+  const head = { seq, time, kind };
+  return { ...head, ...fields, ...head, erased_class, class: entry.class, hash, concealed, erased };
+}
+
+export function logHandlers(
+  { ledger, shown, recorder, clock }: Parts,
+  started: Started[],
+): Handlers<typeof logMethods> {
+  return {
+    async 'log/read'({ newest_first, offset, limit = pageSize, ...filter }) {
+      const records: LogRecord[] = [];
+      for await (const entry of shown.read({
+        ...queryOf(filter, clock.now()),
+        newestFirst: newest_first,
+        offset,
+        limit,
+      })) {
+        const record = recordView(entry);
+        for (const area of started) Object.assign(record, area.annotate?.(entry));
+        records.push(record);
+      }
+      return { records };
+    },
+    'log/count': async (filter) => ({ count: await shown.count(queryOf(filter, clock.now())) }),
+    async 'log/reveal'({ seqs, reason }, { person: by }) {
+      const missing = seqs.find((seq) => seq >= ledger.size);
+      if (missing !== undefined)
+        throw new CurfewError('not_found', `There is no record ${missing}.`, 'See: curfew log');
+      await recorder.record({ kind: 'protected_revealed', by, seqs, reason: reason && redact(reason) });
+      const records = [];
+      for (const seq of seqs) {
+        for await (const entry of ledger.read({ after: seq - 1, before: seq + 1 })) {
+          records.push({ seq, protected: entry.protected, diagnostic: entry.diagnostic });
+        }
+      }
+      return { records };
+    },
+    'audit/checkpoint': async () => ({ note: await ledger.checkpoint() }),
+  };
+}

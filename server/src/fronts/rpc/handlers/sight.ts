@@ -1,0 +1,79 @@
+import { type Grant, isOwn, stateOf } from '../../../core/grants/grant';
+import { prepareRuleViews } from '../../../core/grants/rule-views';
+import { grantView } from '../../../core/grants/views';
+import { CurfewError } from '../../../protocol/errors';
+import type { Ending, GrantView } from '../../../protocol/grant';
+import type { Parts } from '../../../broker/parts';
+import type { ClientSession } from '../client-session';
+
+export function notOwn(): CurfewError {
+  return new CurfewError(
+    'wrong_run',
+    'The grant belongs to another run or person.',
+    'Each requests its own.',
+  );
+}
+
+export function seesAllGrants({ key }: ClientSession): boolean {
+  return key?.duties.some((duty) => duty === 'approve' || duty === 'audit') ?? false;
+}
+
+/** Which grants the visitor may see: an agent its own, and a key with `approve` or `audit` all. */
+export async function sightOf(
+  session: ClientSession,
+  personToken?: string,
+): Promise<(grant: Grant) => boolean> {
+  if (seesAllGrants(session)) return () => true;
+  const caller = await session.caller(personToken);
+  return (grant) => isOwn(grant, caller);
+}
+
+/** The grant as it is at this instant, if the visitor may see it. */
+export async function seenGrant(
+  { state, endings }: Parts,
+  session: ClientSession,
+  { grant: id, person_token }: { grant: string; person_token?: string },
+): Promise<Grant> {
+  const grant = state.grants.require(id);
+  if (!(await sightOf(session, person_token))(grant)) throw notOwn();
+  endings.settle(grant);
+  return grant;
+}
+
+/**
+ * Anyone may end a grant, which must not become a way to read it. `person` is the one whose token came
+ * with the request, once that has been verified.
+ */
+export function seenEnding(session: ClientSession, ending: Ending, person?: string): Ending {
+  if (seesAllGrants(session)) return ending;
+  const caller = session.knownCaller();
+  const sees = ({ run, subject }: GrantView) =>
+    run === caller?.run.run && subject === (person ?? caller.subject);
+  return { ...ending, grants: ending.grants.map((view) => (sees(view) ? view : withheld(view))) };
+}
+
+/** `superseded_by` stays, so that whoever revokes a replaced grant learns that its successor is live. */
+function withheld({ grant, state, reason, ended_at, end_source, superseded_by }: GrantView): GrantView {
+  return {
+    ...{ grant, state, reason, ended_at, end_source, superseded_by, withheld: true },
+    ...{ task: '', purpose: '', subject: '', run: '', actor: '', requested_at: '' },
+    ...{ rules: [], targets: [], calls_used: 0, attempts_after_end: 0 },
+  };
+}
+
+export async function whenDecided(
+  parts: Parts,
+  grant: Grant,
+  wait: { ms?: number; signal: AbortSignal },
+): Promise<GrantView> {
+  const { requests, endings } = parts;
+  await requests.until(grant, () => stateOf(grant) !== 'pending', wait);
+  endings.settle(grant);
+  return trackedView(parts, grant);
+}
+
+/** A grant's view, with whether closing its task's item ends it. */
+export async function trackedView({ state, approvals }: Parts, grant: Grant): Promise<GrantView> {
+  await prepareRuleViews([grant], state);
+  return { ...grantView(grant, state), tracking: approvals.tracking?.describe(grant) };
+}

@@ -1,0 +1,164 @@
+import { join } from 'node:path';
+import { replaceFile, syncFolder } from '../../platform/files';
+import { Turns } from '../../platform/turns';
+import { Damage } from '../../verify/damage';
+import { slotOf, type Erasure } from '../../verify/envelope';
+import { journalPath, listTornTails, segmentPath, tornName } from '../../verify/folder';
+import type { Appender } from './appender';
+import type { Checkpointer } from './checkpointer';
+import { indexPath, type Built } from './segment-jobs';
+import type { SegmentWorker } from './segment-worker';
+import { removeCache, removeSnapshot, writeCache, writeSnapshot } from './snapshot';
+import { endOf, ledgerDir, lengthOf, stampOf, type Journal, type Segment, type Span } from './state';
+import type { State, Store } from './state';
+import { columnsOf } from './terms';
+import { faulted, unavailable } from '../unavailable';
+
+/** Everything that rewrites files: sealing, erasing and caches. The caller owes each a turn from `inTurn`. */
+export class Archive {
+  private readonly turns = new Turns();
+  private readonly dir: string;
+  /** Set once the projections may hold something that was erased. */
+  private projectionsStale = false;
+  /** Whether the projections hold a change that has no record yet. */
+  isAhead: () => boolean = () => false;
+  /** Journals that have been sealed, and not yet removed. */
+  private readonly leftovers = new Set<number>();
+
+  constructor(
+    private readonly store: Store,
+    private readonly state: State,
+    private readonly appender: Appender,
+    private readonly checkpointer: Checkpointer,
+    private readonly worker: SegmentWorker,
+  ) {
+    this.dir = ledgerDir(store.home);
+  }
+
+  inTurn<T>(job: () => Promise<T>): Promise<T> {
+    return this.turns.take(async () => {
+      if (this.state.fault) throw faulted(this.state);
+      try {
+        return await job();
+      } catch (error) {
+        if (!(error instanceof Damage)) throw unavailable(error);
+        this.markDamaged(error.message);
+        throw faulted({ fault: error.message });
+      }
+    });
+  }
+
+  settled(): Promise<void> {
+    return this.turns.settled();
+  }
+
+  /** Without a snapshot the next start checks every record, and finds the damage for itself. */
+  markDamaged(why: string): void {
+    this.state.fault ??= why;
+    this.turns.take(() => removeSnapshot(this.store)).catch(this.store.report);
+  }
+
+  /** Seals each journal that has ended. */
+  async seal(): Promise<void> {
+    const ended = this.state.journals.filter(
+      (journal) => journal.count > 0 && journal !== this.appender.current,
+    );
+    if (ended.length > 0) await this.checkpointer.now();
+    for (const journal of ended) await this.sealJournal(journal);
+    for (const first of this.leftovers) {
+      await this.store.files.rm(journalPath(this.dir, first), { force: true });
+      await syncFolder(this.store.files, this.dir);
+      this.leftovers.delete(first);
+    }
+    if (ended.length > 0) await this.snapshot();
+  }
+
+  /** Does what has been announced. It is safe to do again. */
+  async finishErasures(): Promise<void> {
+    const erasures = [...this.state.erasures];
+    if (erasures.length === 0) return;
+    await this.checkpointer.now();
+    await this.seal();
+    await removeSnapshot(this.store);
+    for (const segment of this.state.segments) {
+      const within = erasures
+        .map((erasure) => clip(erasure, segment))
+        .filter(({ ranges }) => ranges.length > 0);
+      const built = within.length > 0 && (await this.worker.run('erase', segment, within));
+      if (!built) continue;
+      this.projectionsStale ||= within.some((erasure) => this.outlives(erasure));
+      await this.install(segment, built);
+    }
+    // Its memory still holds what was erased.
+    await this.worker.release();
+    await this.emptyTornTails(erasures);
+    this.state.erasures = [];
+    await this.snapshot();
+  }
+
+  async snapshot(): Promise<void> {
+    const { fault, erasures } = this.state;
+    if (fault || erasures.length > 0 || this.projectionsStale || this.isAhead()) return;
+    await writeSnapshot(this.store, this.state);
+  }
+
+  /** Stores an index that a search had to rebuild, unless its segment has been replaced since. */
+  async keepIndex(segment: Segment, index: Uint8Array): Promise<void> {
+    if (!this.state.spans.includes(segment)) return;
+    await writeCache(this.store, indexPath(this.store.home, segment.first), index);
+  }
+
+  private outlives(erasure: Erasure): boolean {
+    return slotOf(erasure.class) === 0 && !this.store.projections.every(({ forgetsErased }) => forgetsErased);
+  }
+
+  private async sealJournal(journal: Journal): Promise<void> {
+    const next = this.state.journals.find(({ first }) => first === endOf(journal));
+    const last = next?.base.last ?? this.state.chain.last;
+    const built = await this.worker.run(
+      'seal',
+      journal.base,
+      lengthOf(journal),
+      last,
+      columnsOf(journal.rows),
+    );
+    await this.install(journal, built);
+    this.leftovers.add(journal.first);
+  }
+
+  private async install(span: Span, { bytes, digest, index }: Built): Promise<void> {
+    const { files, home, report } = this.store;
+    const { first, count, earliest, latest } = span;
+    const path = segmentPath(this.dir, first);
+    const installed = (stamp: string) =>
+      this.state.replace(span, { sealed: true, first, count, earliest, latest, digest, stamp });
+    await removeCache(this.store, indexPath(home, first));
+    try {
+      this.state.rewriting = span;
+      await replaceFile(files, path, bytes);
+      installed(await stampOf(files, path));
+    } catch (error) {
+      // The failure may have come after the rename. Holding on to the old digest would then be a false alarm.
+      if (span.sealed && (await this.worker.run('readWhole', first)).digest === digest) installed('');
+      await files.rm(`${path}.tmp`, { force: true });
+      throw error;
+    } finally {
+      this.state.rewriting = undefined;
+    }
+    await writeCache(this.store, indexPath(home, first), index).catch(report);
+  }
+
+  /** A torn tail holds parts of every class, so it goes with the first erasure to reach its place. */
+  private async emptyTornTails(erasures: Erasure[]): Promise<void> {
+    const { files } = this.store;
+    const reached = Math.max(...erasures.map(({ ranges }) => ranges.at(-1)?.[1] ?? 0));
+    for (const { name, seq } of await listTornTails(files, this.dir)) {
+      if (seq <= reached + 1) await replaceFile(files, join(this.dir, tornName, name), '');
+    }
+  }
+}
+
+function clip(erasure: Erasure, span: Span): Erasure {
+  const ranges = erasure.ranges.filter(([first, last]) => first < endOf(span) && last >= span.first);
+  return { class: erasure.class, ranges };
+}

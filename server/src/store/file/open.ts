@@ -1,0 +1,88 @@
+import type { Clock } from '../../platform/clock';
+import type { Files } from '../../platform/files';
+import type { Anchor, Secrets } from '../../platform/secrets';
+import { CurfewError, invalid } from '../../protocol/errors';
+import { parseCheckpoint } from '../../verify/checkpoint';
+import { ifPresent, readStoredNotes } from '../../verify/folder';
+import { foundNext, promoteNext } from './founding';
+import { Keys } from './keys';
+import type { FullLedger, Projection } from '../ledger';
+import { replay } from './replay';
+import { RunningLedger } from './running-ledger';
+import { ledgerDir } from './state';
+import { tidy } from './tidy';
+import { unavailable } from '../unavailable';
+
+interface Common {
+  /** The store's folder. */
+  home: string;
+  secrets: Secrets;
+  clock: Clock;
+  files: Files;
+}
+
+export interface CreateOptions extends Common {
+  /** The store's id. */
+  store: string;
+  org: string;
+}
+
+export interface OpenOptions extends Common {
+  /** The folder that holds ledger-worker.js and sql-wasm.wasm. */
+  dist: string;
+  anchor: Anchor;
+  projections: readonly Projection[];
+  /** Takes failures that no caller is waiting for. */
+  report: (error: unknown) => void;
+  /** False once the store's lock keeps no other broker out. The ledger then stops writing. */
+  holdsLock?: () => boolean;
+}
+
+/** Makes the ledger's keys and writes its genesis. It never replaces a ledger. */
+export async function createLedger({
+  home,
+  store,
+  org,
+  secrets,
+  clock,
+  files,
+}: CreateOptions): Promise<void> {
+  if (await ifPresent(files.stat(ledgerDir(home)))) {
+    throw new CurfewError('already_exists', `There is already a ledger in ${home}.`);
+  }
+  const keys = await Keys.create(secrets, store, org);
+  await foundNext({ home, files, clock, keys }, keys.name, keys.usable());
+  await promoteNext({ home, files });
+}
+
+/** For a ledger that was unpacked from a backup. The mark is in the vault, where only succession gets past it. */
+export async function markRestored(secrets: Secrets, { home, files }: Pick<Common, 'home' | 'files'>) {
+  const [note = ''] = await readStoredNotes(files, ledgerDir(home));
+  const origin = parseCheckpoint(note)?.origin;
+  if (origin === undefined) throw invalid('The backup holds no ledger.', 'Use another.');
+  await Keys.load(secrets).markRestored(origin);
+}
+
+/**
+ * Recovers the ledger and brings the projections up to date. The caller owes the store's lock.
+ * A damaged ledger opens too, with `fault` set: it reads up to the damage, and its files are left alone.
+ * Its projections get those records, then each later governance event that is intact.
+ * Those of a restored ledger get governance alone.
+ */
+export async function openLedger({ secrets, anchor, ...options }: OpenOptions): Promise<FullLedger> {
+  const store = { ...options, keys: Keys.load(secrets) };
+  const anchored = await anchor.read();
+  try {
+    await promoteNext(store);
+    const replayed = await replay(store, anchored);
+    replayed.state.copyOf = anchor.copyOf;
+    if (anchor.copyOf !== undefined) replayed.state.fault = `It is a copy of the store in ${anchor.copyOf}.`;
+    const ledger = new RunningLedger(store, anchor, replayed);
+    if (ledger.fault) return ledger;
+    await tidy(store, replayed.state);
+    await ledger.resume(replayed.slow);
+    return ledger;
+  } catch (error) {
+    throw unavailable(error);
+  }
+}

@@ -1,0 +1,302 @@
+import { isoTime } from '../../platform/clock';
+import type { Anchor } from '../../platform/secrets';
+import { CurfewError, invalid } from '../../protocol/errors';
+import { endorsementText } from '../../verify/chain';
+import { parseCheckpoint } from '../../verify/checkpoint';
+import { areRanges, isErasable, slotOf, type Public, type StoredRecord } from '../../verify/envelope';
+import { listTornTails } from '../../verify/folder';
+import { Appender } from './appender';
+import { Archive } from './archive';
+import { Checkpointer } from './checkpointer';
+import { copyLedger } from './copy';
+import { foundSuccessor } from './founding';
+import { expectFilesInPlace } from './in-place';
+import type {
+  Copy,
+  Disclosure,
+  Draft,
+  Entry,
+  ErasureRequest,
+  Fields,
+  FullLedger,
+  Query,
+  SideClass,
+} from '../ledger';
+import { Prover } from './prover';
+import { Reader } from './reader';
+import { contentOf, linkOf, openParts } from './record';
+import type { Replayed } from './replay';
+import { SegmentWorker } from './segment-worker';
+import { ledgerDir, type State, type Store } from './state';
+import { closed, unavailable } from '../unavailable';
+
+/** Joins the parts of an open ledger. `FullLedger` has the contracts. */
+export class RunningLedger implements FullLedger {
+  private readonly state: State;
+  private readonly appender: Appender;
+  private readonly checkpointer: Checkpointer;
+  /** One for reading and sealing alike, since each thread with sql.js takes some 50 MB. */
+  private readonly worker: SegmentWorker;
+  private readonly archive: Archive;
+  private readonly reader: Reader;
+  private readonly prover: Prover;
+  private readonly listeners = new Set<(entry: Entry) => void>();
+  private closing: Promise<void> | undefined;
+  /** Set while a torn tail could not be recorded. */
+  private owesTornTails = false;
+
+  constructor(
+    private readonly store: Store,
+    private readonly anchor: Anchor,
+    { state, notes }: Replayed,
+  ) {
+    this.state = state;
+    this.appender = new Appender(store, state, {
+      durable: (entry) => this.announce(entry),
+      journalEnded: () => void this.archive.inTurn(() => this.archive.seal()).catch(store.report),
+    });
+    this.checkpointer = new Checkpointer(store, state, anchor, notes);
+    state.onDisplaced = () => this.checkpointer.anchorAcknowledged();
+    this.worker = new SegmentWorker(store);
+    this.archive = new Archive(store, state, this.appender, this.checkpointer, this.worker);
+    this.reader = new Reader(store, state, this.archive, this.worker);
+    this.prover = new Prover(state, this.reader);
+  }
+
+  get size() {
+    return this.state.chain.size;
+  }
+
+  get fault() {
+    return this.state.fault;
+  }
+
+  get origin() {
+    return this.state.chain.origin;
+  }
+
+  get verifierKey() {
+    return this.state.verifierKey;
+  }
+
+  get copyOf() {
+    return this.state.copyOf;
+  }
+
+  get checkpointFailures() {
+    return this.checkpointer.failures;
+  }
+
+  /** Finishes what the last run left undone. On a full disk it cannot, and ending and stopping must still work. */
+  async resume(snapshotDue: boolean): Promise<void> {
+    const { archive } = this;
+    const steps = [
+      () => this.appender.prepare(),
+      () => this.recordTornTails(),
+      () => this.checkpointer.now(),
+      () => archive.inTurn(() => archive.finishErasures()),
+    ];
+    for (const step of steps) await step().catch(this.store.report);
+    archive.inTurn(() => archive.seal()).catch(this.store.report);
+    if (snapshotDue) archive.inTurn(() => archive.snapshot()).catch(this.store.report);
+  }
+
+  async append(draft: Draft, options?: { reserved?: boolean }): Promise<Entry> {
+    this.expectOpen();
+    return this.appender.append(
+      contentOf(draft, isoTime(this.store.clock.now())),
+      options?.reserved ?? false,
+    );
+  }
+
+  read(query: Query) {
+    return this.reader.read(query);
+  }
+
+  count(query: Query) {
+    return this.reader.count(query);
+  }
+
+  async *scan(query: Query) {
+    for await (const seqs of this.reader.pages(query)) yield* seqs;
+  }
+
+  subscribe(listener: (entry: Entry) => void) {
+    this.listeners.add(listener);
+    return () => void this.listeners.delete(listener);
+  }
+
+  async checkpoint() {
+    this.expectOpen();
+    return this.checkpointer.now();
+  }
+
+  checkpoints() {
+    return this.checkpointer.notes;
+  }
+
+  async disclose(seq: number, sides: readonly SideClass[] = []): Promise<Disclosure> {
+    if (!Number.isInteger(seq) || seq < 0 || seq >= this.size) {
+      throw new CurfewError('not_found', `The ledger has no record ${seq}.`);
+    }
+    const [record] = (await this.reader.fetch([seq])) as [StoredRecord];
+    const parts = openParts(this.store.keys.data, linkOf(record), record)
+      .filter((part) => slotOf(part.class) === 0 || sides.some((side) => side === part.class))
+      .map((part) => [part.class, part.salted.toString('base64')] as const);
+    return { seq, envelope: record.envelope, parts: Object.fromEntries(parts) };
+  }
+
+  inclusionProof(seq: number, size: number) {
+    return this.prover.inclusion(seq, size);
+  }
+
+  consistencyProof(from: number, to: number) {
+    return this.prover.consistency(from, to);
+  }
+
+  seal() {
+    return this.chore(() => this.sealAll());
+  }
+
+  async erase({ class: name, ranges, fields, confirm }: ErasureRequest): Promise<Entry> {
+    if (!isErasable(name)) throw invalid('Records of that class are kept for the life of the store.');
+    if (!areRanges(ranges, this.size))
+      throw invalid('An erasure needs ascending ranges of existing records.');
+    const erasure = { class: name, ranges: ranges.map(([first, last]) => [first, last] as const) };
+    return this.chore(async () => {
+      await this.sealAll();
+      const announcement = await this.appender.appendInTurn(() => {
+        confirm?.();
+        return this.own({ ...fields, kind: 'erasure', ...erasure }, { type: 'erasure', ...erasure });
+      });
+      await this.archive.finishErasures();
+      return announcement;
+    });
+  }
+
+  changeSigningKey(fields?: Fields): Promise<string> {
+    return this.chore(async () => {
+      const { keys } = this.store;
+      const next = await keys.addSigningKey();
+      await this.appender.appendInTurn(() => {
+        const endorsement = keys.sign(
+          this.verifierKey,
+          endorsementText(this.origin, this.state.chain.last, next),
+        );
+        const event = {
+          kind: 'signing_key_changed',
+          verifier_key: next,
+          previous_verifier_key: this.verifierKey,
+        };
+        return this.own(
+          { ...fields, ...event },
+          { type: 'signing_key_changed', verifier_key: next, endorsement },
+        );
+      });
+      await this.checkpointer.now();
+      await keys.dropSigningKeysBut(next);
+      return next;
+    });
+  }
+
+  copy<T>(use: (copy: Copy) => Promise<T>): Promise<T> {
+    return this.chore(async () => {
+      const checkpoint = await this.checkpointer.now();
+      const size = parseCheckpoint(checkpoint)?.size ?? 0;
+      const { notes } = this.checkpointer;
+      const earlier = notes.filter((note) => (parseCheckpoint(note)?.size ?? 0) < size);
+      return use({
+        checkpoint,
+        size,
+        files: copyLedger(this.store, this.state, size, [...earlier, checkpoint]),
+      });
+    });
+  }
+
+  async checkFiles() {
+    if (this.fault || this.closing) return;
+    const checks = [this.appender.checkJournal(), expectFilesInPlace(this.store, this.state)];
+    await Promise.all(checks).catch(this.store.report);
+  }
+
+  skipSnapshotsWhile(isAhead: () => boolean) {
+    this.archive.isAhead = isAhead;
+  }
+
+  markDamaged(why: string) {
+    this.archive.markDamaged(why);
+  }
+
+  async succeed(fields: Fields = {}, unwritten: readonly Draft[] = []) {
+    this.expectOpen();
+    await this.close();
+    try {
+      const handover = { anchored: await this.anchor.read(), fields, unwritten };
+      const { note, ...result } = await foundSuccessor(this.store, this.state, handover);
+      await this.anchor.write(note).catch(this.store.report);
+      return result;
+    } catch (error) {
+      // Nothing more can be appended here, but the succession can be tried again.
+      this.state.fault ??= 'A succession was begun and not finished.';
+      this.closing = undefined;
+      throw unavailable(error);
+    }
+  }
+
+  close(): Promise<void> {
+    return (this.closing ??= this.shutDown());
+  }
+
+  private async shutDown(): Promise<void> {
+    const { archive, store } = this;
+    await archive.settled();
+    await this.appender.close().catch(store.report);
+    if (!this.fault) await this.checkpointer.now().catch(store.report);
+    if (!this.fault) await archive.inTurn(() => archive.snapshot()).catch(store.report);
+    await archive.settled();
+    await Promise.all([this.checkpointer.stop(), this.worker.release()]);
+  }
+
+  private expectOpen(): void {
+    if (this.closing) throw closed();
+  }
+
+  private async chore<T>(job: () => Promise<T>): Promise<T> {
+    this.expectOpen();
+    return this.archive.inTurn(job);
+  }
+
+  private async sealAll(): Promise<void> {
+    await this.appender.endJournal();
+    await this.archive.seal();
+  }
+
+  private own(event: Draft['event'], open: Public) {
+    return contentOf({ class: 'governance', event }, isoTime(this.store.clock.now()), open);
+  }
+
+  private announce(entry: Entry): void {
+    this.checkpointer.soon();
+    if (this.owesTornTails) this.recordTornTails().catch(this.store.report);
+    for (const listener of this.listeners) {
+      try {
+        listener(entry);
+      } catch (error) {
+        this.store.report(error);
+      }
+    }
+  }
+
+  /** A tail is recorded after it is set aside, so one that is in the folder may not be in the ledger yet. */
+  private async recordTornTails(): Promise<void> {
+    this.owesTornTails = this.state.torn !== undefined;
+    const tails = await listTornTails(this.store.files, ledgerDir(this.store.home));
+    for (const { name, seq, bytes, digest } of tails.filter((tail) => !this.state.tornTails.has(tail.name))) {
+      const event = { kind: 'torn_tail', at_seq: seq, bytes, sha256: digest, file: name };
+      await this.append({ class: 'governance', event }).catch((error: unknown) => {
+        this.owesTornTails = true;
+        throw error;
+      });
+    }
+  }
+}

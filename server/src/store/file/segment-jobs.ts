@@ -1,0 +1,174 @@
+/** All work with sql.js, which a worker thread does. It only reads: the broker's thread writes what it returns. */
+import { closeSync, existsSync, openSync, readFileSync, readSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Database } from 'sql.js';
+import { Chain, type SavedChain } from '../../verify/chain';
+import { Damage } from '../../verify/damage';
+import { partClasses, slotOf, type Erasure, type PartClass, type StoredRecord } from '../../verify/envelope';
+import { journalPath, numbered, segmentPath } from '../../verify/folder';
+import { journalLines } from '../../verify/journal';
+import { sha256 } from '../../verify/merkle';
+import { fileReader, readSegment, selectRecords } from '../../verify/segment';
+import type { Sql } from '../../verify/sql';
+import { buildSegment } from './build-segment';
+import type { DataKeys } from './keys';
+import { decodeRecord, linkOf } from './record';
+import { buildIndex, indexHeadLength, isRuledOut, searchIndex } from './search-index';
+import { cacheDir, ledgerDir, type Segment } from './state';
+import { columnsOf, searchableOf, type Columns, type Filter, type Searchable } from './terms';
+
+export const indexPath = (home: string, first: number) => join(cacheDir(home), `${numbered(first)}.index`);
+
+export interface Built {
+  bytes: Uint8Array;
+  digest: string;
+  index: Uint8Array;
+}
+
+/** A job throws `Damage` if a file is not as the ledger left it. */
+export class SegmentJobs {
+  /** Pages are read in order, so the segment last opened is usually wanted next. */
+  private opened: { digest: string; length: number; db: Database } | undefined;
+  private readonly readFile = fileReader();
+
+  constructor(
+    private readonly sql: Sql,
+    private readonly home: string,
+    private readonly keys: DataKeys,
+  ) {}
+
+  /** Whatever can be read of a segment, unchecked. */
+  readWhole(first: number) {
+    const bytes = readFileSync(segmentPath(ledgerDir(this.home), first));
+    return { digest: sha256(bytes), records: [...readSegment(this.sql, bytes)] };
+  }
+
+  /** Makes a segment of a journal whose records lead from `base` to the hash `last`. */
+  seal(base: SavedChain, length: number, last: string, columns: Columns): Built {
+    const journal = this.read(journalPath(ledgerDir(this.home), base.tree.size));
+    const records = checked(journal.subarray(0, length), new Chain(base), last);
+    return this.indexed(buildSegment(this.sql, base.tree.size, records, length), columns);
+  }
+
+  /** Makes the segment afresh, so no free page holds what goes. Undefined if nothing goes. */
+  erase(segment: Segment, erasures: Erasure[]): Built | undefined {
+    // From the file, whose damage must not be covered over with a copy that a search read earlier.
+    this.close();
+    const db = this.open(segment);
+    const going = new Uint8Array(segment.count);
+    const bit = (name: PartClass) => 1 << partClasses.indexOf(name);
+    for (const { class: name, ranges } of erasures) {
+      for (const [first, last] of ranges) {
+        const within = going.subarray(Math.max(0, first - segment.first), last + 1 - segment.first);
+        within.set(within.map((bits) => bits | bit(name)));
+      }
+    }
+    /** Whether anything went. */
+    const strip = (record: StoredRecord): boolean => {
+      const { seq, parts } = linkOf(record).envelope;
+      const slots = parts
+        .filter((part) => (going[seq - segment.first] ?? 0) & bit(part.class))
+        .map((part) => slotOf(part.class))
+        .filter((slot) => record.parts[slot]);
+      for (const slot of slots) record.parts[slot] = undefined;
+      return slots.length > 0;
+    };
+    for (const record of selectRecords(this.sql, db)) {
+      if (strip(record)) return this.rebuild(segment, tap(selectRecords(this.sql, db), strip));
+    }
+    return undefined;
+  }
+
+  fetch(segment: Segment, seqs: number[]): StoredRecord[] {
+    return [...selectRecords(this.sql, this.open(segment), `seq IN (${seqs.join(',')})`)];
+  }
+
+  /** Gives `rebuilt` as well if the stored index was missing or stale. */
+  search(segment: Segment, filter: Filter): { seqs: number[]; rebuilt?: Uint8Array | undefined } {
+    const { sql, keys } = this;
+    const { digest, first, count } = segment;
+    const path = indexPath(this.home, first);
+    if (existsSync(path)) {
+      if (isRuledOut(keys, digest, readHead(path), filter)) return { seqs: [] };
+      const seqs = searchIndex(sql, keys, segment, readFileSync(path), filter);
+      if (seqs) return { seqs };
+    }
+    const records = selectRecords(this.sql, this.open(segment), `seq < ${first + count}`);
+    const rebuilt = buildIndex(
+      sql,
+      keys,
+      digest,
+      columnsOf(Array.from(records, (record) => this.searchable(record))),
+    );
+    return { seqs: searchIndex(sql, keys, segment, rebuilt, filter) ?? [], rebuilt };
+  }
+
+  private open({ first, digest }: Segment): Database {
+    if (this.opened?.digest === digest) return this.opened.db;
+    const path = segmentPath(ledgerDir(this.home), first);
+    const bytes = existsSync(path) ? this.read(path) : undefined;
+    if (!bytes || sha256(bytes) !== digest) {
+      throw new Damage(
+        'record_altered',
+        `The segment that starts at record ${first} was changed or removed.`,
+      );
+    }
+    this.opened = { digest, length: bytes.length, db: new this.sql.Database(bytes) };
+    return this.opened.db;
+  }
+
+  /** It takes the place of the open segment, whose buffer it reuses. */
+  private read(path: string): Buffer {
+    this.close();
+    return this.readFile(path);
+  }
+
+  private close(): void {
+    this.opened?.db.close();
+    this.opened = undefined;
+  }
+
+  private rebuild({ first }: Segment, records: Iterable<StoredRecord>): Built {
+    const rows: Searchable[] = [];
+    const note = (record: StoredRecord) => rows.push(this.searchable(record));
+    const bytes = buildSegment(this.sql, first, tap(records, note), this.opened?.length ?? 0);
+    return this.indexed(bytes, columnsOf(rows));
+  }
+
+  private indexed(bytes: Uint8Array, columns: Columns): Built {
+    const digest = sha256(bytes);
+    return { bytes, digest, index: buildIndex(this.sql, this.keys, digest, columns) };
+  }
+
+  private searchable(record: StoredRecord): Searchable {
+    return searchableOf(decodeRecord(this.keys, record));
+  }
+}
+
+function* tap<T>(items: Iterable<T>, use: (item: T) => unknown): Generator<T> {
+  for (const item of items) {
+    use(item);
+    yield item;
+  }
+}
+
+/** Sealing must not make damage look like the ledger's own work. */
+function* checked(journal: Buffer, chain: Chain, last: string): Generator<StoredRecord> {
+  for (const { record } of journalLines(journal)) {
+    if (!record) throw chain.damage('record_altered', 'was changed');
+    chain.add(chain.check(record));
+    yield record;
+  }
+  if (chain.last !== last) throw chain.damage('truncated', 'is missing, or the one before was changed');
+}
+
+function readHead(path: string): Buffer {
+  const head = Buffer.alloc(indexHeadLength);
+  const file = openSync(path, 'r');
+  try {
+    readSync(file, head);
+    return head;
+  } finally {
+    closeSync(file);
+  }
+}

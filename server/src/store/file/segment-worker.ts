@@ -1,0 +1,24 @@
+import { join } from 'node:path';
+import { type Failure, JobThread } from '../../platform/job-thread';
+import { Damage, type DamageCode } from '../../verify/damage';
+import type { DataKeys } from './keys';
+import type { SegmentJobs } from './segment-jobs';
+import type { Store } from './state';
+
+export interface WorkerSetup {
+  dist: string;
+  home: string;
+  keys: DataKeys;
+}
+
+/** A thread for `SegmentJobs`, since sql.js never gives memory back. */
+export class SegmentWorker extends JobThread<SegmentJobs> {
+  constructor(store: Store) {
+    const { dist, home, clock } = store;
+    super(join(dist, 'ledger-worker.js'), clock, (): WorkerSetup => ({ dist, home, keys: store.keys.data }));
+  }
+
+  protected override errorOf({ name, message, code }: Failure): Error {
+    return name === 'Damage' ? new Damage(code as DamageCode, message) : new Error(message);
+  }
+}

@@ -1,0 +1,149 @@
+import { join } from 'node:path';
+import type { Clock } from '../../platform/clock';
+import type { Files } from '../../platform/files';
+import { messageOf } from '../../protocol/errors';
+import { Chain, type Link, type SavedChain } from '../../verify/chain';
+import type { Erasure } from '../../verify/envelope';
+import type { TornTail } from '../../verify/walk';
+import type { Keys } from './keys';
+import type { Entry, Projection } from '../ledger';
+import type { Searchable } from './terms';
+
+/** What every part of an open ledger is given. */
+export interface Store {
+  home: string;
+  dist: string;
+  files: Files;
+  clock: Clock;
+  keys: Keys;
+  projections: readonly Projection[];
+  report: (error: unknown) => void;
+  holdsLock?: () => boolean;
+}
+
+export const ledgerDir = (home: string) => join(home, 'ledger');
+export const reservePath = (home: string) => join(home, 'ledger.reserve');
+export const cacheDir = (home: string) => join(home, 'cache');
+
+/** Consecutive records in one file. */
+interface Extent {
+  first: number;
+  count: number;
+  /** Record times, in milliseconds. The clock may have gone back in between. */
+  earliest: number;
+  latest: number;
+}
+
+/** Immutable: a file that is written again gets a new one. */
+export interface Segment extends Extent {
+  sealed: true;
+  /** The SHA-256 of the file. */
+  digest: string;
+  /** Changes when the file is touched. */
+  stamp: string;
+}
+
+export interface Journal extends Extent {
+  sealed: false;
+  /** The chain before its first record. */
+  base: SavedChain;
+  /** Each record, with the byte offsets of its line. */
+  rows: (Searchable & { start: number; end: number })[];
+}
+
+export type Span = Segment | Journal;
+
+export const endOf = (span: Span) => span.first + span.count;
+export const lengthOf = (journal: Journal) => journal.rows.at(-1)?.end ?? 0;
+
+export async function stampOf(files: Files, path: string): Promise<string> {
+  const { size, mtimeMs, ctimeMs } = await files.stat(path);
+  return `${size} ${mtimeMs} ${ctimeMs}`;
+}
+
+/** What is known of the durable records. */
+export class State {
+  /** Segments, then journals. */
+  readonly spans: Span[];
+  readonly chain: Chain;
+  /** Announced, and not known to be finished. */
+  erasures: Erasure[] = [];
+  /** The files of the torn tails that have been recorded. */
+  readonly tornTails: Set<string>;
+  /** The half-written end of the last journal, until it is set aside. No record can be written before that. */
+  torn: TornTail | undefined;
+  /** The span whose file is being written again. */
+  rewriting: Span | undefined;
+  fault: string | undefined;
+  /** The original's folder, if the fault is that this store is a copy. */
+  copyOf: string | undefined;
+  /** Called when a file turns out to have been replaced or removed. */
+  onDisplaced: () => void = () => undefined;
+
+  constructor(saved?: { segments: Segment[]; base: SavedChain; tornTails: string[] }) {
+    this.spans = [...(saved?.segments ?? [])];
+    this.chain = new Chain(saved?.base);
+    this.tornTails = new Set(saved?.tornTails);
+  }
+
+  get journals(): Journal[] {
+    return this.spans.filter((span) => !span.sealed);
+  }
+
+  get segments(): Segment[] {
+    return this.spans.filter((span) => span.sealed);
+  }
+
+  get verifierKey(): string {
+    return this.chain.keys.at(-1) ?? '';
+  }
+
+  spanOf(seq: number): Span {
+    return this.spans.findLast((span) => span.first <= seq) as Span;
+  }
+
+  startJournal(): Journal {
+    const last = this.spans.at(-1);
+    if (last && !last.sealed && last.count === 0) return last;
+    const extent = { first: this.chain.size, count: 0, earliest: Infinity, latest: -Infinity };
+    const journal: Journal = { ...extent, sealed: false, base: this.chain.save(), rows: [] };
+    this.spans.push(journal);
+    return journal;
+  }
+
+  /** Notes the next line of the last journal. */
+  addRow({ time, terms }: Searchable, length: number): void {
+    const journal = this.spans.at(-1) as Journal;
+    const start = lengthOf(journal);
+    journal.count = journal.rows.push({ time, terms, start, end: start + length });
+    journal.earliest = Math.min(journal.earliest, time);
+    journal.latest = Math.max(journal.latest, time);
+  }
+
+  /** Follows the ledger's own events. */
+  note({ envelope }: Link, { event }: Entry): void {
+    if (event?.kind === 'torn_tail') this.tornTails.add(String(event.file));
+    if (envelope.public?.type === 'erasure') this.erasures.push(envelope.public);
+  }
+
+  replace(span: Span, segment: Segment): void {
+    this.spans[this.spans.indexOf(span)] = segment;
+  }
+}
+
+/**
+ * A projection that throws may have missed a record that takes access away, so the ledger gets a fault:
+ * no call leaves, and no snapshot is saved. The other projections still get the record.
+ */
+export function project({ projections, report }: Store, state: State, entry: Entry): void {
+  for (const projection of projections) {
+    try {
+      projection.apply(entry);
+    } catch (error) {
+      report(error);
+      state.fault ??=
+        `The broker could not apply record ${entry.seq} to ${projection.name} (${messageOf(error)}). ` +
+        'First restart it (`curfew broker stop`), or update Curfew, to try the record again.';
+    }
+  }
+}

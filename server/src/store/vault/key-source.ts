@@ -1,0 +1,27 @@
+import type { Anchor } from '../../platform/secrets';
+
+/** What is kept beside the anchor. broker/anchor.ts says what each is for. */
+export type EntryName = 'folder' | 'second-anchor' | 'second-folder' | 'second-made';
+
+/**
+ * Where a store's master key and anchor are kept, outside the store. Whatever cannot be read or written
+ * throws a `CurfewError` with the next step.
+ */
+export interface KeySource {
+  /** For people: "the OS keychain", or the key file's name. */
+  readonly description: string;
+  /** Set when the key is in a file. */
+  readonly path?: string;
+  readonly anchor: Anchor;
+  /** Another piece of text, which is read and written as the anchor is. */
+  entry(name: EntryName): Anchor;
+  /** Never makes a key. */
+  read(): Promise<Buffer>;
+  /** The key that is there, or a new one if there is provably none. Never overwrites one. */
+  create(): Promise<Buffer>;
+  /**
+   * Durably swaps the key for `next`, once `prepare` has resolved. If it fails after that, either key may be
+   * the one that is kept.
+   */
+  replace(next: Buffer, prepare: () => Promise<void>): Promise<void>;
+}
