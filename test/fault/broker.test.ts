@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { cpSync, rmSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { createHttpChannel } from '../../server/src/channels/http/channel';
+import { createHttpSender } from '../../server/src/channels/http/channel';
 import { isCurfewError } from '../../server/src/protocol/errors';
 import { verifyLedger } from '../../server/src/verify/verify-ledger';
 import { eventually } from '../support/eventually';
@@ -40,7 +40,7 @@ describe('the broker under faults in its files', function () {
   before(async () => {
     server = await startHttpsServer(undefined, { plain: true });
     const http = () => {
-      const channel = createHttpChannel({ clock });
+      const channel = createHttpSender({ clock });
       const send = channel.send.bind(channel);
       channel.send = (call) => (told.sent++, send(call));
       return Promise.resolve(channel);

@@ -6,8 +6,8 @@ import type { Machine } from '../../server/src/broker/machine';
 import type { Peer } from '../../server/src/fronts/rpc/service';
 import { setUpStore } from '../../server/src/broker/set-up';
 import { startService } from '../../server/src/broker/start';
-import { createHttpChannel } from '../../server/src/channels/http/channel';
-import { createSshChannel } from '../../server/src/channels/ssh/channel';
+import { createHttpSender } from '../../server/src/channels/http/channel';
+import { createSshSender } from '../../server/src/channels/ssh/channel';
 import { Duty } from '../../server/src/protocol/approver';
 import type { Params } from '../../server/src/protocol/methods';
 import type { LogFilter } from '../../server/src/protocol/methods/log';
@@ -34,8 +34,8 @@ export async function startInProcess(given: Partial<Machine> & { clock?: FakeClo
   const machine: Machine = {
     files,
     channels: {
-      http: () => Promise.resolve(createHttpChannel({ clock })),
-      ssh: () => Promise.resolve(createSshChannel({ clock })),
+      http: () => Promise.resolve(createHttpSender({ clock })),
+      ssh: () => Promise.resolve(createSshSender({ clock })),
     },
     processes: {
       find: (pid = 0) => ({

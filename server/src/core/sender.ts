@@ -2,8 +2,8 @@ import type { Action } from '../protocol/action';
 import type { SshHop, UnknownHostKey } from '../protocol/ssh-endpoint';
 import type { ConnectionSpec, CredentialSpec, Endpoint } from '../protocol/target';
 
-/** A way of reaching targets. It decides nothing: the gate has done that. */
-export interface Channel<E extends Endpoint = Endpoint, A extends Action = Action> {
+/** The part of a channel that reaches targets. It decides nothing: the gate has done that. */
+export interface Sender<E extends Endpoint = Endpoint, A extends Action = Action> {
   /** Checks and pins what an approver gave. Throws a CurfewError that quotes no secret. */
   prepare(spec: ConnectionSpec, log: TestLog): Promise<Prepared<E>>;
   /** The same for a further or replacing credential. `current` has what the two share, such as a proxy's login. */

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { Sending } from '../../../server/src/core/sender';
-import { createHttpChannel } from '../../../server/src/channels/http/channel';
+import { createHttpSender } from '../../../server/src/channels/http/channel';
 import { FakeClock } from '../../support/fake-clock';
 import { FaultyFiles } from '../../support/faulty-files';
 import { type HttpsServer, startHttpsServer } from '../../support/https-server';
@@ -49,7 +49,7 @@ describe('a call whose channel breaks after sending it', () => {
   it('is unknown, in its answer and in the ledger', async () => {
     const clock = new FakeClock();
     const send = (call: Sending) => Promise.reject(new Error(`Broken after ${call.maySend()}`));
-    const http = () => Promise.resolve(Object.assign(createHttpChannel({ clock }), { send }));
+    const http = () => Promise.resolve(Object.assign(createHttpSender({ clock }), { send }));
     const broker = await startInProcess({ clock, channels: { http, ssh: http } });
     const [agent, url] = [broker.agent(), 'https://ops.example.test'];
     await broker.addTarget('ops', { url });

@@ -3,7 +3,7 @@ import * as fs from 'node:fs/promises';
 import { setImmediate as turn } from 'node:timers/promises';
 import fc from 'fast-check';
 import type { Sending, Sent } from '../../../server/src/core/sender';
-import { createHttpChannel } from '../../../server/src/channels/http/channel';
+import { createHttpSender } from '../../../server/src/channels/http/channel';
 import { isCurfewError } from '../../../server/src/protocol/errors';
 import { FakeClock } from '../../support/fake-clock';
 import { startInProcess } from '../../support/in-process';
@@ -60,7 +60,7 @@ async function startWorld(tally: { sent: number; refused: number; late: string[]
     tally.sent++;
     return { outcome: 'ok', sent: true, status: 200, output: {} };
   }
-  const http = () => Promise.resolve(Object.assign(createHttpChannel({ clock }), { send }));
+  const http = () => Promise.resolve(Object.assign(createHttpSender({ clock }), { send }));
   const broker = await startInProcess({ clock, files, channels: { http, ssh: http } });
   await broker.addTarget('ops', { url });
 

@@ -1,7 +1,7 @@
 import type { Clock } from '../../platform/clock';
 import type { HttpAction } from '../../protocol/action';
 import type { HttpEndpoint } from '../../protocol/http-endpoint';
-import type { Channel, Released, Sending } from '../../core/sender';
+import type { Sender, Released, Sending } from '../../core/sender';
 import { RecentlyUsed } from '../recently-used';
 import { Call } from './call';
 import { testConnection } from './connection-test';
@@ -16,7 +16,7 @@ interface Held {
   session: Session;
 }
 
-export function createHttpChannel({ clock }: { clock: Clock }): Channel<HttpEndpoint, HttpAction> {
+export function createHttpSender({ clock }: { clock: Clock }): Sender<HttpEndpoint, HttpAction> {
   /** By grant. After a rotation the old session stays, unused, so that its tokens are still reported. */
   const sessions = new Map<string, Held[]>();
   const recent = new RecentlyUsed<Session>(({ connections, anonymous }) => {

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Clock } from '../../platform/clock';
 import type { SshAction } from '../../protocol/action';
 import type { SshEndpoint } from '../../protocol/ssh-endpoint';
-import type { Channel, Sending, Sent } from '../../core/sender';
+import type { Sender, Sending, Sent } from '../../core/sender';
 import { checkGzipFiles } from '../../output/gzip-files';
 import { RecentlyUsed } from '../recently-used';
 import { type Interruption, runCommand } from './command';
@@ -23,7 +23,7 @@ interface Access {
   pool: Pool;
 }
 
-export function createSshChannel({ clock }: { clock: Clock }): Channel<SshEndpoint, SshAction> {
+export function createSshSender({ clock }: { clock: Clock }): Sender<SshEndpoint, SshAction> {
   /** By grant, oldest first. Retired ones stay, since their certificates are still to be reported. */
   const held = new Map<string, Access[]>();
   const recent = new RecentlyUsed<Pool>((pool) => pool.closeIdle());

@@ -1,23 +1,23 @@
-import type { Channel } from '../sender';
+import type { Sender } from '../sender';
 import type { Clock } from '../../platform/clock';
 import type { ChannelName } from '../../protocol/target';
 
-export type ChannelFactories = Record<ChannelName, () => Promise<Channel>>;
+export type ChannelFactories = Record<ChannelName, () => Promise<Sender>>;
 
 /** undici and ssh2 are a good part of the broker's memory, so each loads at its first use. */
 export function realChannels(clock: Clock): ChannelFactories {
   return {
-    http: async () => (await import('../../channels/http/channel')).createHttpChannel({ clock }),
-    ssh: async () => (await import('../../channels/ssh/channel')).createSshChannel({ clock }),
+    http: async () => (await import('../../channels/http/channel')).createHttpSender({ clock }),
+    ssh: async () => (await import('../../channels/ssh/channel')).createSshSender({ clock }),
   };
 }
 
 export class Channels {
-  private readonly made = new Map<ChannelName, Promise<Channel>>();
+  private readonly made = new Map<ChannelName, Promise<Sender>>();
 
   constructor(private readonly factories: ChannelFactories) {}
 
-  get(name: ChannelName): Promise<Channel> {
+  get(name: ChannelName): Promise<Sender> {
     let channel = this.made.get(name);
     if (!channel) this.made.set(name, (channel = this.factories[name]()));
     return channel;

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Sending, Sent } from '../../../../server/src/core/sender';
-import { createHttpChannel } from '../../../../server/src/channels/http/channel';
+import { createHttpSender } from '../../../../server/src/channels/http/channel';
 import type { HttpAction } from '../../../../server/src/protocol/action';
 import type { HttpEndpoint } from '../../../../server/src/protocol/http-endpoint';
 import type { ConnectionSpec } from '../../../../server/src/protocol/target';
@@ -21,7 +21,7 @@ type CallOptions = Partial<Sending<HttpEndpoint, HttpAction> & Pick<HttpAction, 
 /** Call inside `describe`. Gives each test a new channel and clock, and stops the servers that it starts. */
 export function useRig() {
   const stops: (() => Promise<unknown>)[] = [];
-  const fresh = (clock = new FakeClock()) => ({ clock, channel: createHttpChannel({ clock }) });
+  const fresh = (clock = new FakeClock()) => ({ clock, channel: createHttpSender({ clock }) });
 
   const rig = {
     ...fresh(),

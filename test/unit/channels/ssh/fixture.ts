@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import type { Sending, Sent, TestLog } from '../../../../server/src/core/sender';
-import { createSshChannel } from '../../../../server/src/channels/ssh/channel';
+import { createSshSender } from '../../../../server/src/channels/ssh/channel';
 import type { SshAction } from '../../../../server/src/protocol/action';
 import type { SshEndpoint } from '../../../../server/src/protocol/ssh-endpoint';
 import type { ConnectionSpec } from '../../../../server/src/protocol/target';
@@ -20,7 +20,7 @@ type CallOptions = Partial<Sending<SshEndpoint, SshAction>> & { stdin?: Buffer }
 /** An approver with a scratch home, and a channel on a clock that stands still at the real time. */
 export class Fixture {
   clock = new FakeClock();
-  channel = createSshChannel({ clock: this.clock });
+  channel = createSshSender({ clock: this.clock });
   surroundings: ConnectionSpec['surroundings'] = { home: scratch(), path: process.env.PATH! };
   grant = { id: 'grant-1', run: 'run-1', subject: 'on-call', endsAt: Date.now() + 1_800_000 };
   log: TestLog = { login: () => Promise.resolve(), certificate: () => Promise.resolve() };
