@@ -40,6 +40,16 @@ export class Grants implements Projection {
     return [...this.opened];
   }
 
+  /** The grants of a run that has not exited, ended ones included, oldest first. */
+  ofRun(run: string): readonly Grant[] {
+    return [...this.grants.values()].filter((grant) => grant.run === run);
+  }
+
+  /** Whether some of the run's ended grants are missing from `ofRun`. Its calls must then name their grant. */
+  hasDropped(run: string): boolean {
+    return this.ofRun(run).length < 0;
+  }
+
   newestFirst(): Grant[] {
     return [...this.grants.values()].reverse();
   }
