@@ -5,7 +5,7 @@ import ts from 'typescript-eslint';
 
 const base = ['protocol', 'platform'];
 const core = [...base, 'core', 'store/ledger.ts', 'store/erased.ts', 'store/unavailable.ts'];
-const served = [...core, 'output', 'store', 'verify', 'sdk', 'broker/parts.ts'];
+const served = [...core, 'output', 'store', 'verify', 'sdk'];
 
 /** What each folder of server/src may import. */
 const mayImport = {
@@ -17,9 +17,9 @@ const mayImport = {
   core: [...core, 'channels', 'output', 'store/vault', 'verify'],
   output: core,
   channels: [...core, 'output'],
-  features: [...served, 'fronts/rpc', 'broker'],
-  'fronts/rpc': [...served, 'features', 'broker'],
-  'fronts/language': [...core, 'channels', 'broker/parts.ts'],
+  features: [...served, 'fronts/rpc'],
+  'fronts/rpc': [...served, 'features/feature.ts'],
+  'fronts/language': [...core, 'channels', 'fronts/rpc'],
   'fronts/mcp': ['protocol', 'sdk'],
   broker: [...served, 'channels', 'features', 'fronts'],
   demo: ['protocol', 'sdk'],

@@ -4,8 +4,8 @@ import { createPrivateKey } from 'node:crypto';
 import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { features } from '../../server/src/features';
-import type { Host } from '../../server/src/broker/host';
-import { assemble } from '../../server/src/broker/parts';
+import type { BrokerProcess } from '../../server/src/fronts/rpc/broker-process';
+import { assemble } from '../../server/src/broker/assemble';
 import type { Draft, Entry, Ledger } from '../../server/src/store/ledger';
 import { newId } from '../../server/src/platform/ids';
 import { storeFile } from '../../server/src/protocol/paths';
@@ -32,7 +32,7 @@ export async function writeHistory(records: number, folder: string) {
   await playTask(service);
   await service.close();
 
-  const host = { report: (error) => assert.fail(error as Error) } as Host;
+  const host = { report: (error) => assert.fail(error as Error) } as BrokerProcess;
   const projections = features().flatMap((area) => area.projections);
   const place = { home: service.home, dist, host };
   const { ledger, closures, timekeeper } = await assemble(place, service.machine, projections);

@@ -3,9 +3,9 @@ import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, symlinkSync, writ
 import * as fs from 'node:fs/promises';
 import { join } from 'node:path';
 import { features } from '../../server/src/features';
-import type { Host } from '../../server/src/broker/host';
+import type { BrokerProcess } from '../../server/src/fronts/rpc/broker-process';
 import { realMachine } from '../../server/src/broker/machine';
-import { assemble } from '../../server/src/broker/parts';
+import { assemble } from '../../server/src/broker/assemble';
 import { version } from '../../server/src/protocol/version';
 import { startHttpsServer } from '../support/https-server';
 import { dist, repo } from '../support/programs';
@@ -33,7 +33,7 @@ describe('a store that version 1 wrote', () => {
     async function stateOf({ home }: { home: string }) {
       const more = features().flatMap(({ projections }) => projections);
       const machine = { ...realMachine(dist), files: { ...fs, stat } as typeof fs };
-      const host = { report: assert.ifError } as Host;
+      const host = { report: assert.ifError } as BrokerProcess;
       const { state, ledger } = await assemble({ home, dist, host }, machine, more);
       await ledger.close();
       return JSON.parse(JSON.stringify([...Object.values(state), ...more].map((part) => part.save())));

@@ -7,12 +7,12 @@ import type { Report } from '../sdk/spawn';
 import type { Service } from '../fronts/rpc/service';
 import { alone } from './alone';
 import { logError } from './error-log';
-import type { Host } from './host';
+import type { BrokerProcess } from '../fronts/rpc/broker-process';
 import { init } from './init';
 import { serve } from './serve';
 
 export interface Core {
-  startService(options: { home: string; dist: string; host: Host }): Promise<Service>;
+  startService(options: { home: string; dist: string; host: BrokerProcess }): Promise<Service>;
   setUpStore(options: { home: string; dist: string; request: unknown }): Promise<unknown>;
   restoreStore(options: { home: string; dist: string; request: unknown }): Promise<unknown>;
   setStoreAside(options: { home: string; dist: string }): Promise<unknown>;

@@ -10,7 +10,7 @@ import type { Started } from '../sdk/spawn';
 import type { Service } from '../fronts/rpc/service';
 import { refusingSession, type Backend, type Served } from '../fronts/rpc/attach';
 import { logError } from './error-log';
-import type { Host, WsSettings } from './host';
+import type { BrokerProcess, WsSettings } from '../fronts/rpc/broker-process';
 import { listenOnSocket, type Listener } from '../fronts/rpc/socket-listener';
 import { listenOnWebSocket, type WsListener } from '../fronts/rpc/ws-listener';
 
@@ -20,7 +20,10 @@ const closeMs = 20_000;
 const lingerMs = 1000;
 
 /** Makes this process the store's broker, unless another is. Once it holds the lock it ends by exiting. */
-export async function serve(home: string, start: (host: Host) => Promise<Service>): Promise<Started> {
+export async function serve(
+  home: string,
+  start: (host: BrokerProcess) => Promise<Service>,
+): Promise<Started> {
   if (!existsSync(storeFile(home))) throw notSetUp(home);
   let broker: Broker;
   try {
@@ -39,7 +42,7 @@ export async function serve(home: string, start: (host: Host) => Promise<Service
  * It listens before the service starts, which may wait on a person at the keychain. So a client that lost
  * the race to start it waits in line, and hears the same failure as the winner.
  */
-class Broker implements Host {
+class Broker implements BrokerProcess {
   private readonly backend: Backend;
   private provide: (service: Service) => void = () => undefined;
   private socket: Listener | undefined;
@@ -67,7 +70,7 @@ class Broker implements Host {
     }, watchMs);
   }
 
-  async start(start: (host: Host) => Promise<Service>): Promise<void> {
+  async start(start: (host: BrokerProcess) => Promise<Service>): Promise<void> {
     try {
       this.provide(this.untilStopping(await start(this)));
     } catch (error) {

@@ -15,7 +15,8 @@ import { grantHandlers } from '../fronts/rpc/handlers/grants';
 import { identityHandlers } from '../fronts/rpc/handlers/identity';
 import { logHandlers } from '../fronts/rpc/handlers/log';
 import { targetHandlers } from '../fronts/rpc/handlers/targets';
-import { assemble, type Parts, type Place } from './parts';
+import type { BrokerParts } from '../fronts/rpc/broker-parts';
+import { assemble, type Place } from './assemble';
 import { validToken, ClientSession } from '../fronts/rpc/client-session';
 
 /** How long a stopping broker lets running calls go on before it cancels them. */
@@ -77,12 +78,15 @@ export async function startService(
         },
       };
     },
-    close: () => close(parts, [...started, refusedTokens], dispatcher),
+    async close() {
+      await close(parts, [...started, refusedTokens], dispatcher);
+      await parts.markers.flush();
+    },
   };
 }
 
 /** In this order, so that a closure sees each interrupted call's outcome and each end's true time. */
-async function recover({ ledger, gate, endings, closures, timekeeper }: Parts): Promise<void> {
+async function recover({ ledger, gate, endings, closures, timekeeper }: BrokerParts): Promise<void> {
   if (ledger.fault) return;
   await gate.log.closeInterrupted();
   endings.recover();
@@ -90,7 +94,11 @@ async function recover({ ledger, gate, endings, closures, timekeeper }: Parts): 
   timekeeper.wake();
 }
 
-async function close(parts: Parts, started: Pick<Started, 'close'>[], dispatcher: Dispatcher): Promise<void> {
+async function close(
+  parts: BrokerParts,
+  started: Pick<Started, 'close'>[],
+  dispatcher: Dispatcher,
+): Promise<void> {
   const { clock, gate, closures, timekeeper, channels, recorder, ledger } = parts;
   closures.close();
   timekeeper.close();
@@ -101,5 +109,4 @@ async function close(parts: Parts, started: Pick<Started, 'close'>[], dispatcher
   await channels.close();
   recorder.close();
   await ledger.close();
-  await parts.markers.flush();
 }

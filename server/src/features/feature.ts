@@ -4,7 +4,7 @@ import type { MethodName, methods, Result } from '../protocol/methods';
 import type { Overview } from '../protocol/methods/broker';
 import type { LogRecord } from '../protocol/methods/log';
 import type { Problem } from '../protocol/problem';
-import type { Parts } from '../broker/parts';
+import type { BrokerParts } from '../fronts/rpc/broker-parts';
 import type { ClientSession } from '../fronts/rpc/client-session';
 
 /**
@@ -24,7 +24,7 @@ export interface Feature {
   /** Brought up to date before `start`. */
   projections: Projection[];
   /** Also called while the ledger has a fault. It must not wait for a request to the broker. */
-  start(parts: Parts): Started;
+  start(parts: BrokerParts): Started;
 }
 
 export interface Started {

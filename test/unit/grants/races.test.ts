@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { Prober } from '../../../server/src/broker/prober';
+import { ProbeClient } from '../../../server/src/fronts/rpc/probe-client';
 import { eventually } from '../../support/eventually';
 import { FaultyFiles } from '../../support/faulty-files';
 import { type InProcess, startInProcess } from '../../support/in-process';
@@ -150,8 +150,8 @@ describe('an end that meets other work on its way to the ledger', () => {
   });
 
   describe('when a probe gets no answer', () => {
-    const probe = Reflect.get(Prober.prototype, 'probe');
-    afterEach(() => (Prober.prototype.probe = probe));
+    const probe = Reflect.get(ProbeClient.prototype, 'probe');
+    afterEach(() => (ProbeClient.prototype.probe = probe));
 
     for (const [losses, verified] of [
       [1, true],
@@ -159,7 +159,7 @@ describe('an end that meets other work on its way to the ledger', () => {
     ] as const) {
       it(verified ? 'once, is proved by the next' : 'ever, is not verified', async () => {
         let left: number = losses;
-        Prober.prototype.probe = function (...args) {
+        ProbeClient.prototype.probe = function (...args) {
           return left-- > 0 ? Promise.reject(new Error('ECONNRESET')) : probe.apply(this, args);
         };
         const grant = await broker.grant(agent, terms);

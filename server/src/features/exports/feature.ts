@@ -9,14 +9,14 @@ import type { exportMethods, Integrity } from '../../protocol/methods/exports';
 import { annotations, type Books } from '../retention/books';
 import type { Feature, Handlers, Started } from '../feature';
 import { queryOf, recordView } from '../../fronts/rpc/handlers/log';
-import type { Parts } from '../../broker/parts';
+import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 
 export function exportsFeature(books: Books): Feature {
   const outlets = new OutletBook();
   return { projections: [outlets], start: (parts) => start(contextOf(parts, books), outlets) };
 }
 
-function contextOf(parts: Parts, books: Books): Context {
+function contextOf(parts: BrokerParts, books: Books): Context {
   return {
     ...parts,
     books,

@@ -6,7 +6,7 @@ import { backUp, checkDestination } from './backup';
 import { redact } from '../../core/rules';
 import { refuseOnCopy } from '../../store/file/anchor';
 import type { Feature, Handlers } from '../feature';
-import type { Parts } from '../../broker/parts';
+import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 import type { ClientSession } from '../../fronts/rpc/client-session';
 
 export function recoveryFeature(): Feature {
@@ -22,7 +22,7 @@ export function recoveryFeature(): Feature {
   };
 }
 
-function recoveryHandlers(parts: Parts, tokensDropped: number): Handlers<typeof recoveryMethods> {
+function recoveryHandlers(parts: BrokerParts, tokensDropped: number): Handlers<typeof recoveryMethods> {
   const { state, ledger, recorder, endings, gate, targets, host, changes } = parts;
   return {
     'audit/succeed': ({ reason, force }, session) =>

@@ -8,10 +8,10 @@ import { captureView, isActive } from './captures';
 import { fixTimes } from './selector';
 import { redact } from '../../core/rules';
 import type { Handlers } from '../feature';
-import type { Parts } from '../../broker/parts';
+import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 
 export function captureHandlers(
-  parts: Parts,
+  parts: BrokerParts,
   { captures, holds, policy }: Books,
 ): Handlers<typeof captureMethods> {
   const { ledger, recorder, clock, state, changes } = parts;

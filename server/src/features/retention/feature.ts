@@ -12,13 +12,13 @@ import type { Feature, Started } from '../feature';
 import { captureHandlers } from './capture-handlers';
 import { holdHandlers } from './hold-handlers';
 import { policyHandlers } from './handlers';
-import type { Parts } from '../../broker/parts';
+import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 
 export function retentionFeature(books: Books): Feature {
   return { projections: Object.values(books), start: (parts) => start(parts, books) };
 }
 
-function start(parts: Parts, books: Books): Started {
+function start(parts: BrokerParts, books: Books): Started {
   const { ledger, clock, gate, shown, watchers, report } = parts;
   const { policy, holds, captures, leaps } = books;
   const context = { ...parts, books };

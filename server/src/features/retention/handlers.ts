@@ -11,10 +11,10 @@ import { holdView, reviewIntervalMs } from './holds';
 import { changed, oddities, plan } from './policy-change';
 import { redact } from '../../core/rules';
 import type { Handlers } from '../feature';
-import type { Parts } from '../../broker/parts';
+import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 
 export function policyHandlers(
-  parts: Parts,
+  parts: BrokerParts,
   books: Books,
   deletion: Deletion,
 ): Handlers<typeof policyMethods> {

@@ -8,10 +8,10 @@ import { covered, holdView } from './holds';
 import { fixTimes } from './selector';
 import { redact } from '../../core/rules';
 import type { Handlers } from '../feature';
-import type { Parts } from '../../broker/parts';
+import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 
 /** Holds and corrections: what an approver says about records that exist. */
-export function holdHandlers(parts: Parts, { holds }: Books): Handlers<typeof holdMethods> {
+export function holdHandlers(parts: BrokerParts, { holds }: Books): Handlers<typeof holdMethods> {
   const { ledger, shown, recorder, clock, changes } = parts;
   const future = (text: string) => isoTime(parseFuture(text, clock.now()));
 

@@ -1,11 +1,11 @@
 import type { Connection } from 'vscode-languageserver';
 import { serveGrantFiles } from '.';
-import type { Parts } from '../../broker/parts';
+import type { BrokerParts } from '../rpc/broker-parts';
 
 export { grantFileCapabilities as languageCapabilities } from '.';
 
 /** Serves grant files to a client that turns out to be an editor. Returns a function that stops. */
-export function serveLanguage(lsp: Connection, { state, clock, ledger }: Parts): () => void {
+export function serveLanguage(lsp: Connection, { state, clock, ledger }: BrokerParts): () => void {
   let stop: (() => void) | undefined;
   lsp.onInitialized(() => {
     stop?.();

@@ -12,7 +12,7 @@ import type { Author } from '../../protocol/events/grants';
 import type { Access } from '../../protocol/method';
 import { isSigned, loginMessage } from '../../protocol/signing';
 import type { Token } from '../../protocol/subject';
-import type { Parts } from '../../broker/parts';
+import type { BrokerParts } from './broker-parts';
 import type { Peer } from './service';
 
 /** In a record, a local user who did not prove who they are. No person's name can hold a colon. */
@@ -32,7 +32,7 @@ export class ClientSession {
   private isClosed = false;
 
   constructor(
-    private readonly parts: Parts,
+    private readonly parts: BrokerParts,
     readonly peer: Peer,
   ) {
     if (peer.transport === 'ws' && !parts.prober.isOwn(peer.token)) this.tokenSecret = peer.token;
@@ -263,7 +263,7 @@ function ignoreRefusal(error: unknown): undefined {
   throw error;
 }
 
-export function validToken({ state, endings }: Parts, secret: string): Token {
+export function validToken({ state, endings }: BrokerParts, secret: string): Token {
   endings.expireTokens();
   const token = state.tokens.withSecret(secret);
   if (token) return token;

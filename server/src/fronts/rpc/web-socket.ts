@@ -1,7 +1,7 @@
 import type { Context } from '../../core/state';
 import { newId } from '../../platform/ids';
 import type { Vault } from '../../store/vault/vault';
-import type { Host, WsSettings } from '../../broker/host';
+import type { BrokerProcess, WsSettings } from './broker-process';
 
 const secretPrefix = 'ws-tls/';
 
@@ -11,7 +11,7 @@ export class WebSocketSwitch {
   /** Keeps the listener off while the ledger has yet to say so. */
   private wasTurnedOff = false;
 
-  constructor(private readonly parts: Context & { vault: Vault; host: Host }) {}
+  constructor(private readonly parts: Context & { vault: Vault; host: BrokerProcess }) {}
 
   /** A port that has been taken meanwhile must not keep the broker from starting. */
   async resume(): Promise<void> {

@@ -12,7 +12,7 @@ import { toRpcError } from '../../sdk/rpc-errors';
 import { isLoopback } from '../../protocol/loopback';
 import { attach, type Backend } from './attach';
 import { ConnectionLimits } from './connection-limits';
-import type { WsSettings } from '../../broker/host';
+import type { WsSettings } from './broker-process';
 import { listenLimits } from './limits';
 import type { Link } from './link';
 import type { Listener } from './socket-listener';

@@ -3,7 +3,7 @@ import type { approverMethods } from '../../../protocol/methods/approvers';
 import { keyId } from '../../../protocol/signing';
 import { refuseOnCopy } from '../../../store/file/anchor';
 import type { Handlers } from '../../../features/feature';
-import type { Parts } from '../../../broker/parts';
+import type { BrokerParts } from '../broker-parts';
 
 export function approverHandlers({
   state,
@@ -11,7 +11,7 @@ export function approverHandlers({
   recorder,
   vault,
   changes,
-}: Parts): Handlers<typeof approverMethods> {
+}: BrokerParts): Handlers<typeof approverMethods> {
   const { approvers, settings } = state;
   return {
     'approver/list': () => ({ approvers: approvers.list() }),

@@ -7,12 +7,12 @@ import { isoTime } from '../../../platform/clock';
 import type { brokerMethods, Overview } from '../../../protocol/methods/broker';
 import { version } from '../../../protocol/version';
 import type { Handlers, Started } from '../../../features/feature';
-import type { Parts } from '../../../broker/parts';
-import { listProblems } from '../../../broker/problems';
+import type { BrokerParts } from '../broker-parts';
+import { listProblems } from './problems';
 
 const endedGrantsShown = 50;
 
-export function brokerHandlers(parts: Parts, started: Started[]): Handlers<typeof brokerMethods> {
+export function brokerHandlers(parts: BrokerParts, started: Started[]): Handlers<typeof brokerMethods> {
   const { state, ledger, clock, approvals } = parts;
   const { settings, registry } = state;
   const identity = () => ({ version, pid: process.pid, store: settings.store, org: settings.org });

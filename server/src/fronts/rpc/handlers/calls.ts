@@ -7,13 +7,13 @@ import { newId } from '../../../platform/ids';
 import { isCurfewError } from '../../../protocol/errors';
 import type { callMethods } from '../../../protocol/methods/calls';
 import type { Handlers } from '../../../features/feature';
-import type { Parts } from '../../../broker/parts';
+import type { BrokerParts } from '../broker-parts';
 import type { ClientSession } from '../client-session';
 import { seenGrant, whenDecided } from './sight';
 
 type CallParams = Waiting & { grant: string; timeout?: string; person_token?: string };
 
-export function callHandlers(parts: Parts): Handlers<typeof callMethods> {
+export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
   const { state, gate, results } = parts;
 
   /** A probe stands in the grant's own run's place, so that nothing but the end can be what refuses it. */

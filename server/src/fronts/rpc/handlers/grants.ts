@@ -14,7 +14,7 @@ import { parseMoment } from '../../../protocol/time';
 import { redact } from '../../../core/rules';
 import { writeGrantFile } from '../../../core/rules/grant-file';
 import type { Handlers } from '../../../features/feature';
-import type { Parts } from '../../../broker/parts';
+import type { BrokerParts } from '../broker-parts';
 import type { ClientSession } from '../client-session';
 import { notOwn, seenEnding, seenGrant, seesAllGrants, sightOf, trackedView, whenDecided } from './sight';
 
@@ -25,7 +25,10 @@ const beyond = (limit: number, { length }: unknown[]) => (length > limit ? lengt
 /** How long a revoke waits to learn whom a person's token names. */
 const personWaitMs = 1000;
 
-export function grantHandlers(parts: Parts, refusedTokens: RefusedTokens): Handlers<typeof grantMethods> {
+export function grantHandlers(
+  parts: BrokerParts,
+  refusedTokens: RefusedTokens,
+): Handlers<typeof grantMethods> {
   const { state, clock, recorder, endings, approvals, requests, gate } = parts;
   const { grants } = state;
   const view = (grant: Grant) => trackedView(parts, grant);

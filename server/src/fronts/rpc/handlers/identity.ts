@@ -9,10 +9,10 @@ import type { identityMethods } from '../../../protocol/methods/identity';
 import type { Token } from '../../../protocol/subject';
 import { matcherVersion } from '../../../protocol/terms';
 import type { Handlers } from '../../../features/feature';
-import type { Parts } from '../../../broker/parts';
+import type { BrokerParts } from '../broker-parts';
 import type { ClientSession } from '../client-session';
 
-export function identityHandlers(parts: Parts): Handlers<typeof identityMethods> {
+export function identityHandlers(parts: BrokerParts): Handlers<typeof identityMethods> {
   const { state, recorder, clock, endings, changes, ws } = parts;
   const { subjects, tokens, settings } = state;
   const checkRoles = (names: string[] = []) => names.forEach((name) => subjects.requireRole(name));

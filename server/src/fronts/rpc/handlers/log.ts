@@ -4,7 +4,7 @@ import type { LogFilter, logMethods, LogRecord } from '../../../protocol/methods
 import { parseMoment } from '../../../protocol/time';
 import { redact } from '../../../core/rules';
 import type { Handlers, Started } from '../../../features/feature';
-import type { Parts } from '../../../broker/parts';
+import type { BrokerParts } from '../broker-parts';
 
 const pageSize = 1000;
 
@@ -24,7 +24,7 @@ export function recordView(entry: Entry): LogRecord {
 }
 
 export function logHandlers(
-  { ledger, shown, recorder, clock }: Parts,
+  { ledger, shown, recorder, clock }: BrokerParts,
   started: Started[],
 ): Handlers<typeof logMethods> {
   return {

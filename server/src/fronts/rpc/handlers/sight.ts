@@ -3,7 +3,7 @@ import { prepareRuleViews } from '../../../core/grants/rule-views';
 import { grantView } from '../../../core/grants/views';
 import { CurfewError } from '../../../protocol/errors';
 import type { Ending, GrantView } from '../../../protocol/grant';
-import type { Parts } from '../../../broker/parts';
+import type { BrokerParts } from '../broker-parts';
 import type { ClientSession } from '../client-session';
 
 export function notOwn(): CurfewError {
@@ -30,7 +30,7 @@ export async function sightOf(
 
 /** The grant as it is at this instant, if the visitor may see it. */
 export async function seenGrant(
-  { state, endings }: Parts,
+  { state, endings }: BrokerParts,
   session: ClientSession,
   { grant: id, person_token }: { grant: string; person_token?: string },
 ): Promise<Grant> {
@@ -62,7 +62,7 @@ function withheld({ grant, state, reason, ended_at, end_source, superseded_by }:
 }
 
 export async function whenDecided(
-  parts: Parts,
+  parts: BrokerParts,
   grant: Grant,
   wait: { ms?: number; signal: AbortSignal },
 ): Promise<GrantView> {
@@ -73,7 +73,7 @@ export async function whenDecided(
 }
 
 /** A grant's view, with whether closing its task's item ends it. */
-export async function trackedView({ state, approvals }: Parts, grant: Grant): Promise<GrantView> {
+export async function trackedView({ state, approvals }: BrokerParts, grant: Grant): Promise<GrantView> {
   await prepareRuleViews([grant], state);
   return { ...grantView(grant, state), tracking: approvals.tracking?.describe(grant) };
 }

@@ -5,9 +5,9 @@ import { CurfewError, invalid } from '../../../protocol/errors';
 import type { targetMethods } from '../../../protocol/methods/targets';
 import { readPreset } from '../../../core/rules/presets/read';
 import type { Handlers } from '../../../features/feature';
-import type { Parts } from '../../../broker/parts';
+import type { BrokerParts } from '../broker-parts';
 
-export function targetHandlers({ state, recorder, targets }: Parts): Handlers<typeof targetMethods> {
+export function targetHandlers({ state, recorder, targets }: BrokerParts): Handlers<typeof targetMethods> {
   const { registry, grants, settings } = state;
 
   /** Runs a change, and names the grants that it ended. */

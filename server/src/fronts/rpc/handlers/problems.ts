@@ -1,10 +1,10 @@
-import { faultHint } from '../store/unavailable';
-import type { Problem } from '../protocol/problem';
-import type { Started } from '../features/feature';
-import type { Parts } from './parts';
+import { faultHint } from '../../../store/unavailable';
+import type { Problem } from '../../../protocol/problem';
+import type { Started } from '../../../features/feature';
+import type { BrokerParts } from '../broker-parts';
 
 /** All that is wrong with this broker now. `broker status`, `audit status` and `doctor` show it, and fail on it. */
-export function listProblems(parts: Parts, started: Started[]): Problem[] {
+export function listProblems(parts: BrokerParts, started: Started[]): Problem[] {
   return [
     ...ledgerProblems(parts),
     ...parts.markers.problems(),
@@ -12,7 +12,7 @@ export function listProblems(parts: Parts, started: Started[]): Problem[] {
   ];
 }
 
-function ledgerProblems({ ledger }: Parts): Problem[] {
+function ledgerProblems({ ledger }: BrokerParts): Problem[] {
   const { checkpoint, anchor } = ledger.checkpointFailures;
   const problems: Problem[] = [];
   if (ledger.fault) {

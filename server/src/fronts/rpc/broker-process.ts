@@ -1,4 +1,4 @@
-import type { Client } from '../sdk/client';
+import type { Client } from '../../sdk/client';
 
 export interface WsSettings {
   host: string;
@@ -9,7 +9,7 @@ export interface WsSettings {
 }
 
 /** What the broker's process does for the service that runs in it. */
-export interface Host {
+export interface BrokerProcess {
   /**
    * Returns at once. New requests are then refused, the service is closed, the answers that it still
    * gives are sent, and the process exits.

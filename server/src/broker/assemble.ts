@@ -18,10 +18,11 @@ import { Turns } from '../platform/turns';
 import { MarkerFolder } from '../sdk/markers';
 import { openVault } from '../store/vault/vault';
 import { openAnchor } from '../store/file/anchor';
-import type { Host } from './host';
+import type { BrokerProcess } from '../fronts/rpc/broker-process';
+import type { BrokerParts } from '../fronts/rpc/broker-parts';
 import type { Machine } from './machine';
 import { Markers } from './markers';
-import { Prober } from './prober';
+import { ProbeClient } from '../fronts/rpc/probe-client';
 import { keySourceOf, readStoreFile } from '../store/store-file';
 import { Watchers } from '../fronts/rpc/watchers';
 import { WebSocketSwitch } from '../fronts/rpc/web-socket';
@@ -31,11 +32,15 @@ export interface Place {
   home: string;
   /** The folder that holds broker.js. */
   dist: string;
-  host: Host;
+  host: BrokerProcess;
 }
 
 /** Opens the store and joins the broker's parts. Nothing is recorded or sent yet. */
-export async function assemble({ home, dist, host }: Place, machine: Machine, more: Projection[]) {
+export async function assemble(
+  { home, dist, host }: Place,
+  machine: Machine,
+  more: Projection[],
+): Promise<BrokerParts & { markers: Markers }> {
   const { clock, files } = machine;
   const report = (error: unknown) => host.report(error);
   const source = keySourceOf(await readStoreFile(home, files), dist, files);
@@ -61,7 +66,7 @@ export async function assemble({ home, dist, host }: Place, machine: Machine, mo
   const ws = new WebSocketSwitch({ ...context, vault, host });
   const markers = new Markers(context, { endings, inFlight: gate.inFlight, targets, ws, changes, folder });
   gate.obeyMarkers = () => markers.obeyNew();
-  const prober = new Prober(host);
+  const prober = new ProbeClient(host);
 
   return {
     ...context,
@@ -70,10 +75,8 @@ export async function assemble({ home, dist, host }: Place, machine: Machine, mo
     results: new Results(context, gate.inFlight, endings),
     targets,
     ws,
-    /** The records as people may see them. Retention narrows this while it cannot erase. */
     shown: { read: (query: Query) => ledger.read(query), count: (query: Query) => ledger.count(query) },
     personTokens: new PersonTokens(clock),
-    /** For an approver's decisions and changes, which check the state and then record. */
     changes,
     closures: new Closures(context, {
       probe: (grant, action) => prober.probe(grant.id, action),
@@ -90,4 +93,3 @@ export async function assemble({ home, dist, host }: Place, machine: Machine, mo
     }),
   };
 }
-export type Parts = Awaited<ReturnType<typeof assemble>>;

@@ -1,17 +1,17 @@
 import { hash, randomBytes } from 'node:crypto';
-import type { Probe } from '../core/grants/closures';
-import type { Action } from '../protocol/action';
-import type { Transport } from '../protocol/closure';
-import { CurfewError } from '../protocol/errors';
-import type { Client } from '../sdk/client';
-import type { Host } from './host';
+import type { Probe } from '../../core/grants/closures';
+import type { Action } from '../../protocol/action';
+import type { Transport } from '../../protocol/closure';
+import { CurfewError } from '../../protocol/errors';
+import type { Client } from '../../sdk/client';
+import type { BrokerProcess } from './broker-process';
 
 /** Sends a closure's probes as an agent would: through the broker's own listener, dispatcher and gate. */
-export class Prober {
+export class ProbeClient {
   /** It never leaves this process. Over WebSocket it stands in for a token, since the agent's may be revoked. */
   private readonly secret = randomBytes(32).toString('base64url');
 
-  constructor(private readonly host: Host) {}
+  constructor(private readonly host: BrokerProcess) {}
 
   isOwn(secret: string): boolean {
     return hash('sha256', secret) === hash('sha256', this.secret);

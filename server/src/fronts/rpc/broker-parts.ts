@@ -1,0 +1,53 @@
+import type { ApprovalQueue } from '../../core/approvals/queue';
+import type { Channels } from '../../core/gate/channels';
+import type { Gate } from '../../core/gate/gate';
+import type { Closures } from '../../core/grants/closures';
+import type { Endings } from '../../core/grants/endings';
+import type { Requests } from '../../core/grants/requests';
+import type { Timekeeper } from '../../core/grants/timekeeper';
+import type { PersonTokens } from '../../core/identity/person-token';
+import type { Context } from '../../core/state';
+import type { TargetSetup } from '../../core/targets/setup';
+import type { Files } from '../../platform/files';
+import type { Turns } from '../../platform/turns';
+import type { CurfewError } from '../../protocol/errors';
+import type { Problem } from '../../protocol/problem';
+import type { FullLedger } from '../../store/ledger';
+import type { Vault } from '../../store/vault/vault';
+import type { BrokerProcess } from './broker-process';
+import type { Results } from './call-results';
+import type { ProbeClient } from './probe-client';
+import type { Watchers } from './watchers';
+import type { WebSocketSwitch } from './web-socket';
+
+/** What handlers and features may use of a running broker. broker/assemble.ts builds it. */
+export interface BrokerParts extends Context {
+  /** The store's folder. */
+  home: string;
+  /** The folder that holds broker.js. */
+  dist: string;
+  host: BrokerProcess;
+  files: Files;
+  vault: Vault;
+  ledger: FullLedger;
+  /** The records as people may see them. Retention narrows this while it cannot erase. */
+  shown: Pick<FullLedger, 'read' | 'count'>;
+  markers: { obeyNew(): CurfewError | undefined; problems(): Problem[] };
+
+  gate: Gate;
+  channels: Channels;
+  results: Results;
+  requests: Requests;
+  approvals: ApprovalQueue;
+  endings: Endings;
+  closures: Closures;
+  timekeeper: Timekeeper;
+  targets: TargetSetup;
+  personTokens: PersonTokens;
+  /** For an approver's decisions and changes, which check the state and then record. */
+  changes: Turns;
+
+  prober: ProbeClient;
+  watchers: Watchers;
+  ws: WebSocketSwitch;
+}
