@@ -14,7 +14,7 @@ export interface HttpAction {
   /** The target's origin followed by `path`. */
   url: string;
   headers: [name: string, value: string][];
-  body?: Buffer;
+  input?: Input;
 }
 
 export interface SshAction {
@@ -24,5 +24,16 @@ export interface SshAction {
   command: string;
   /** The target has no POSIX shell, so it gets the command byte for byte. */
   asWritten?: true;
-  stdin?: Buffer;
+  input?: Input;
+}
+
+/** The bytes that a call sends, such as a request's body or a command's stdin. They never change. */
+export interface Input {
+  readonly size: number;
+  /** In hex. */
+  readonly sha256: string;
+  /** The part that is in memory. It is the whole input only if its length is `size`. */
+  readonly start: Buffer;
+  /** Every byte, from the beginning. Throws before it would yield a byte that has changed. */
+  read(): Iterable<Buffer> | AsyncIterable<Buffer>;
 }

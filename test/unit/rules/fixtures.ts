@@ -44,10 +44,15 @@ export function rulesOf(texts: string[], within = catalog) {
   );
 }
 
-/** Loosely typed, so that a test can read the fields of either verdict. */
+/** Loosely typed, so that a test can read the fields of either verdict. `action.stdin` has the input's bytes. */
 export function judge(rules: string[], call: string | ReturnType<typeof parseCall>, within = catalog) {
   const parsed = typeof call === 'string' ? parseCall(call, within.targets()) : call;
-  return decide(rulesOf(rules, within), parsed, within) as Record<string, ReturnType<typeof JSON.parse>>;
+  const decision = decide(rulesOf(rules, within), parsed, within) as Record<
+    string,
+    ReturnType<typeof JSON.parse>
+  >;
+  if (decision.action?.input) decision.action = { ...decision.action, stdin: decision.action.input.start };
+  return decision;
 }
 
 export function marked(target: Target, marks: Record<string, Target['marks'][number]['as']>) {

@@ -138,7 +138,8 @@ export class Call {
   private result({ sent, body, error }: Exchanged): Sent {
     const { head } = this;
     const { keepInput, action } = this.sending;
-    const input = keepInput && action.body && this.session.scrubberWith(this.secrets).bytes(action.body);
+    const input =
+      keepInput && action.input && this.session.scrubberWith(this.secrets).bytes(action.input.start);
     const compressed = this.endCompressed(!error);
     const output = body ? { body: { ...body, ...(compressed && { compressed }) } } : {};
     const seen = { sent, ...head, ...(input && { input }), output };

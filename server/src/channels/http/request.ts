@@ -13,7 +13,7 @@ export function setsKey(pair: string, key: string): boolean {
 }
 
 /** The action with the credential added. Nothing that the agent wrote is changed. */
-export function withKeys({ method, path, headers, body }: HttpAction, keys: Keys[], cookie = ''): Request {
+export function withKeys({ method, path, headers, input }: HttpAction, keys: Keys[], cookie = ''): Request {
   const added = keys.flatMap((each) => each.headers ?? []);
   const query = keys.flatMap((each) => each.query ?? []).join('&');
   const all = [...headers, ...added];
@@ -22,7 +22,7 @@ export function withKeys({ method, path, headers, body }: HttpAction, keys: Keys
     method,
     path: query ? `${path}${path.includes('?') ? '&' : '?'}${query}` : path,
     headers: cookie ? withCookie(all, cookie) : all,
-    body,
+    body: input?.start,
   };
 }
 

@@ -56,8 +56,8 @@ export function createSshSender({ clock }: { clock: Clock }): Sender<SshEndpoint
       const { scrubber } = access.logins;
       const ran = await runCommand(session, call.action, { scrubber, clock, interrupt: interrupt.signal });
       const sent = await checkGzipFiles(ran, scrubber, call.signal);
-      const { stdin } = call.action;
-      return call.keepInput && stdin ? { ...sent, input: scrubber.bytes(stdin) } : sent;
+      const { input } = call.action;
+      return call.keepInput && input ? { ...sent, input: scrubber.bytes(input.start) } : sent;
     } catch (error) {
       if (error === 'timeout' || error === 'cancelled') return notSent(error);
       const failure = SshFailure.from(error, 'session');

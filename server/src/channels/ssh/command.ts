@@ -83,7 +83,7 @@ export function runCommand(session: Session, action: SshAction, running: Running
     requestExec(channel, line, (accepted) => {
       seen.refused = !accepted;
       if (!accepted) settle();
-      else if (!settled) channel.end(action.stdin);
+      else if (!settled) channel.end(action.input?.start);
     });
   });
 }

@@ -6,7 +6,6 @@ import { cardBasis } from '../grants/views';
 import { type Clock, isoTime } from '../../platform/clock';
 import { limits } from '../../protocol/limits';
 import type { CallContent } from '../../protocol/request';
-import { inputOf } from './content';
 import type { Permit } from './judge';
 
 /**
@@ -24,7 +23,7 @@ export function callCard(
   const { task, purpose, owner, done_when } = grant.terms;
   const requested_at = isoTime(clock.now());
   const lapses = deadlineIn(limits.pendingMs, clock);
-  const bytes = inputOf(action);
+  const bytes = action.input?.start;
   return {
     id,
     grant,

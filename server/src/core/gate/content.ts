@@ -13,10 +13,6 @@ import { entriesOf, type Streams } from '../../output/kept';
 const errorChars = 1000;
 const capturedBytes = 1024 * 1024;
 
-export function inputOf(action: Action): Buffer | undefined {
-  return action.channel === 'http' ? action.body : action.stdin;
-}
-
 export function protectedPart({ submitted, identifiers, values }: Facts, action?: Action): Protected {
   const redacted = redact(submitted);
   // A value that is a secret only by its context would pass redaction on its own.
@@ -42,9 +38,8 @@ function salted(size: number, sha256: string): Digest {
   };
 }
 
-export function inputDigest(action: Action): Digest | undefined {
-  const input = inputOf(action);
-  return input && salted(input.length, hash('sha256', input));
+export function inputDigest({ input }: Action): Digest | undefined {
+  return input && salted(input.size, input.sha256);
 }
 
 export function outputDigests(streams: Streams) {
@@ -54,7 +49,7 @@ export function outputDigests(streams: Streams) {
 
 /** What a person approves: everything that the agent or the grant decides about how the call runs. */
 export function contentOf({ grant, target, action, timeoutMs, onEnd }: Permit): CallContent {
-  const input = inputOf(action);
+  const { input } = action;
   return {
     grant: grant.id,
     target: target.name,
@@ -62,7 +57,7 @@ export function contentOf({ grant, target, action, timeoutMs, onEnd }: Permit): 
     ...(action.channel === 'http'
       ? { method: action.method, url: action.url, headers: action.headers }
       : { command: action.command }),
-    input: input && { size: input.length, sha256: hash('sha256', input) },
+    input: input && { size: input.size, sha256: input.sha256 },
     timeout_ms: timeoutMs,
     on_end: onEnd,
   };

@@ -17,7 +17,7 @@ import { Call, type Finished, type Origin } from './call';
 import { CallLog } from './call-log';
 import { callCard } from './card';
 import type { Channels } from './channels';
-import { contentOf, inputOf } from './content';
+import { contentOf } from './content';
 import { InFlightCalls } from './in-flight';
 import { afterFreshLook } from './fresh-look';
 import { judge, type Judgment, type Permit, refusalOf, refuse } from './judge';
@@ -235,7 +235,7 @@ export class Gate {
 
   private async run(call: Call, permit: Permit): Promise<Finished> {
     const { clock } = this.context;
-    call.inputBytes = inputOf(permit.action)?.length ?? 0;
+    call.inputBytes = permit.action.input?.start.length ?? 0;
     await this.allowance.claim(permit.grant, call.id, (uptime) => this.log.intent(call, permit, uptime));
 
     let started = 0;

@@ -35,13 +35,13 @@ export class ProbeClient {
 function send(client: Client, grant: string, action: Action) {
   if (action.channel === 'ssh')
     return client.request('call/ssh', { grant, target: action.target, command: action.command });
-  const { method, url, headers, body } = action;
+  const { method, url, headers, input } = action;
   const lines = headers.map(([name, value]) => `${name}: ${value}`);
   return client.request('call/http', {
     grant,
     method,
     url,
     headers: lines,
-    body_base64: body?.toString('base64'),
+    body_base64: input?.start.toString('base64'),
   });
 }

@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
+import { toInput } from '../../../../server/src/core/input';
 import type { Sending, Sent } from '../../../../server/src/core/sender';
 import { createHttpSender } from '../../../../server/src/channels/http/channel';
-import type { HttpAction } from '../../../../server/src/protocol/action';
+import type { HttpAction, Input } from '../../../../server/src/protocol/action';
 import type { HttpEndpoint } from '../../../../server/src/protocol/http-endpoint';
 import type { ConnectionSpec } from '../../../../server/src/protocol/target';
 import { FakeClock } from '../../../support/fake-clock';
@@ -16,7 +17,9 @@ export const grant = (id: string) => ({ id, run: 'run', subject: 'on-call', ends
 export const bodyOf = (sent: Sent) => sent.output.body?.head.toString();
 export const summary = ({ outcome, sent, error }: Sent) => [outcome, sent, error?.class];
 
-type CallOptions = Partial<Sending<HttpEndpoint, HttpAction> & Pick<HttpAction, 'headers' | 'body'>>;
+type CallOptions = Partial<
+  Sending<HttpEndpoint, HttpAction> & Pick<HttpAction, 'headers'> & { body: Buffer | Input }
+>;
 
 /** Call inside `describe`. Gives each test a new channel and clock, and stops the servers that it starts. */
 export function useRig() {
@@ -45,7 +48,15 @@ export function useRig() {
         const url = prepared.endpoint.origin + path;
         return rig.channel.send({
           ...prepared,
-          action: { channel: 'http', target: prepared.endpoint.origin, method, path, url, headers, body },
+          action: {
+            channel: 'http',
+            target: prepared.endpoint.origin,
+            method,
+            path,
+            url,
+            headers,
+            input: toInput(body),
+          },
           grant: grant('g1'),
           timeoutMs: 60_000,
           signal: new AbortController().signal,

@@ -5,7 +5,8 @@ import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import type { Sending, Sent, TestLog } from '../../../../server/src/core/sender';
 import { createSshSender } from '../../../../server/src/channels/ssh/channel';
-import type { SshAction } from '../../../../server/src/protocol/action';
+import { toInput } from '../../../../server/src/core/input';
+import type { Input, SshAction } from '../../../../server/src/protocol/action';
 import type { SshEndpoint } from '../../../../server/src/protocol/ssh-endpoint';
 import type { ConnectionSpec } from '../../../../server/src/protocol/target';
 import { eventually } from '../../../support/eventually';
@@ -15,7 +16,7 @@ import { startSshAgent } from '../../../support/ssh-agent';
 import type { Sshd } from '../../../support/sshd';
 
 export type Target = { endpoint: SshEndpoint; credential: string };
-type CallOptions = Partial<Sending<SshEndpoint, SshAction>> & { stdin?: Buffer };
+type CallOptions = Partial<Sending<SshEndpoint, SshAction>> & { stdin?: Buffer | Input };
 
 /** An approver with a scratch home, and a channel on a clock that stands still at the real time. */
 export class Fixture {
@@ -68,7 +69,7 @@ export class Fixture {
   send(target: Target, command: string, { stdin, ...options }: CallOptions = {}) {
     return this.channel.send({
       ...target,
-      action: { channel: 'ssh', target: 'worker', command, stdin },
+      action: { channel: 'ssh', target: 'worker', command, input: toInput(stdin) },
       grant: this.grant,
       log: this.log,
       timeoutMs: 60_000,

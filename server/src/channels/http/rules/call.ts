@@ -1,7 +1,7 @@
-import type { HttpAction } from '../../../protocol/action';
+import type { HttpAction, Input } from '../../../protocol/action';
 import { CurfewError, invalid } from '../../../protocol/errors';
-import { limits } from '../../../protocol/limits';
 import type { Target } from '../../../protocol/target';
+import { toInput } from '../../../core/input';
 import { searchable, type Facts } from '../../../core/rules/facts';
 import { checkHeaders, type Header } from './headers';
 import { locate } from './locate';
@@ -22,7 +22,7 @@ export interface HttpRequest {
   method: string;
   url: string;
   headers: Header[];
-  body?: Buffer;
+  body?: Buffer | Input;
 }
 
 const longestUrl = 64 * 1024;
@@ -39,20 +39,17 @@ export function parseMethod(text: string): string {
 
 /** `targets` are the grant's. */
 export function parseHttpCall(request: HttpRequest, targets: Target[]): HttpCall {
-  const { body } = request;
   if (request.url.length > longestUrl) {
     throw new CurfewError('too_large', 'The URL is over 64 KiB.', 'Send the long part in a body.');
   }
-  if (body && body.length > limits.bodyBytes) {
-    throw new CurfewError('too_large', 'The body is over 8 MiB.', 'Send it in smaller parts.');
-  }
+  const input = toInput(request.body);
   const method = parseMethod(request.method);
   const headers = checkHeaders(request.headers);
   const { target, origin, wirePath, path, query } = locate(request.url, targets);
   if (path.length > longestPath) {
     throw new CurfewError('too_large', 'The path is over 8 KiB.', 'Send the long part in a query or a body.');
   }
-  const parameters = readParameters(query ?? '', headers, body);
+  const parameters = readParameters(query ?? '', headers, input?.start);
   const override = methodOverride(parameters);
   if (override) {
     throw invalid(
@@ -76,7 +73,7 @@ export function parseHttpCall(request: HttpRequest, targets: Target[]): HttpCall
       path: sent,
       url: origin + sent,
       headers,
-      ...(body && { body }),
+      ...(input && { input }),
     },
     path,
     parameters,

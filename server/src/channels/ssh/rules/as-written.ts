@@ -37,7 +37,7 @@ export function decideAsWritten(rules: Rule[], call: SshCall, target: Target): D
 
   const actionClass = classOf(standing, 'unclassed');
   return permit({
-    action: { channel: 'ssh', target: target.name, command, asWritten: true, ...(stdin && { stdin }) },
+    action: { channel: 'ssh', target: target.name, command, asWritten: true, ...(stdin && { input: stdin }) },
     rules: covering,
     parts: [covering],
     insists: standing.alwaysAsk,

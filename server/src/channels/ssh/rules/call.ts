@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
+import type { Input } from '../../../protocol/action';
 import { CurfewError } from '../../../protocol/errors';
-import { limits } from '../../../protocol/limits';
 import type { Target } from '../../../protocol/target';
+import { toInput } from '../../../core/input';
 import { searchable, type Facts } from '../../../core/rules/facts';
 import { isFilter } from '../../../core/rules/presets/reads';
 import { redact } from '../../../core/rules/redact';
@@ -13,7 +14,7 @@ export interface SshCall {
   facts: Facts;
   /** As submitted. */
   command: string;
-  stdin?: Buffer;
+  stdin?: Input;
   /** Empty where the command has an `obstacle`. */
   steps: Step[];
   /** What keeps the command from being read as plain words. Only the catch-all covers it then. */
@@ -25,7 +26,7 @@ export interface SshCall {
 export interface SshRequest {
   target: string;
   command: string;
-  stdin?: Buffer;
+  stdin?: Buffer | Input;
 }
 
 const mostSteps = 100;
@@ -42,10 +43,8 @@ export function parseSshCall({ target, command, stdin }: SshRequest, targets: Ta
         : 'This grant has no SSH target. Request one that has.',
     );
   }
-  if (stdin && stdin.length > limits.bodyBytes) {
-    throw new CurfewError('too_large', 'Stdin is over 8 MiB.', 'Send it in smaller parts.');
-  }
-  const call = { channel: 'ssh' as const, target, command, ...(stdin?.length && { stdin }) };
+  const input = toInput(stdin);
+  const call = { channel: 'ssh' as const, target, command, ...(input?.size && { stdin: input }) };
   if (targets.some(({ name, no_posix_shell }) => name === target && no_posix_shell)) {
     checkCommandText(command);
     const facts = factsOf(command, [command.trim().split(/\s+/)]);

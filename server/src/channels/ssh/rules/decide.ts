@@ -53,7 +53,7 @@ export function decideSsh(rules: Rule[], call: SshCall, target: Target): Decisio
   const matching = findings.flatMap((finding) => [...finding.rules, ...guardsOf(finding, rules)]);
   const command = covered ? printSteps(call.steps) : call.command;
   return permit({
-    action: { channel: 'ssh', target: target.name, command, ...(call.stdin && { stdin: call.stdin }) },
+    action: { channel: 'ssh', target: target.name, command, ...(call.stdin && { input: call.stdin }) },
     rules: [...new Set([...matching, ...catchAlls])],
     parts: covered ? findings.filter(({ free }) => !free).map((finding) => finding.rules) : [catchAlls],
     insists: standings.some((standing) => standing.alwaysAsk),
