@@ -26,12 +26,16 @@ export interface Grant {
   /** Without it, only the first word of its task can link it to a tracker's item. */
   linksAnyWord?: true;
   /** `role` is set if that role let the subject take it with nobody present. */
-  approval?: { approver: string; at: string; ends: Deadline; role?: string };
+  approval?: { approver: string; at: string; seq: number; ends: Deadline; role?: string };
   deniedBy?: string;
   note?: string;
   /** Set in memory first, and never cleared or changed. */
   end?: End;
   endRecorded: boolean;
+  /** Of its `grant_ended` record, once that is on disk. */
+  endSeq?: number;
+  /** Calls must name it, because a grant on another task that ended since its approval has left memory. */
+  mustBeNamed?: true;
   supersededBy?: string;
   closure?: Closure;
   callsUsed: number;
@@ -46,6 +50,11 @@ export function stateOf(grant: Grant): GrantState {
   if (grant.deniedBy !== undefined && !grant.end) return 'denied';
   if (grant.end) return 'ended';
   return grant.approval ? 'active' : 'pending';
+}
+
+/** Whether `other` ended after `grant` was approved. The ledger's order decides, since the clock can be set. */
+export function endedSince(other: Grant, { approval }: Grant): boolean {
+  return other.end !== undefined && approval !== undefined && (other.endSeq ?? Infinity) > approval.seq;
 }
 
 /** Only the run and the subject that a grant is for may use it, or learn what it is about. */

@@ -12,7 +12,7 @@ export const rateWindowMs = 60_000;
 
 /** Every grant that the ledger knows. */
 export class Grants implements Projection {
-  readonly name = 'grants/2';
+  readonly name = 'grants/3';
   readonly forgetsErased = true;
   readonly savesCopies = true;
   /** `ended` fires in the same tick as the end; `changed` also at a decision and a closure. */
@@ -43,11 +43,6 @@ export class Grants implements Projection {
   /** The grants of a run that has not exited, ended ones included, oldest first. */
   ofRun(run: string): readonly Grant[] {
     return [...this.grants.values()].filter((grant) => grant.run === run);
-  }
-
-  /** Whether some of the run's ended grants are missing from `ofRun`. Its calls must then name their grant. */
-  hasDropped(run: string): boolean {
-    return this.ofRun(run).length < 0;
   }
 
   newestFirst(): Grant[] {
@@ -91,7 +86,7 @@ export class Grants implements Projection {
       'grant' in event && typeof event.grant === 'string' ? this.grants.get(event.grant) : undefined;
     if (grant) {
       grant.lastSeq = entry.seq;
-      this.update(grant, event, entry.time);
+      this.update(grant, event, entry);
     }
     this.follow(event, entry.time);
   }
@@ -112,7 +107,7 @@ export class Grants implements Projection {
     if (['pending', 'active'].includes(stateOf(grant))) this.opened.add(grant);
   }
 
-  private update(grant: Grant, event: Event, time: string): void {
+  private update(grant: Grant, event: Event, { seq, time }: Entry): void {
     switch (event.kind) {
       case 'call_intent':
         count(grant, event);
@@ -130,7 +125,7 @@ export class Grants implements Projection {
       case 'grant_approved': {
         grant.terms = event.terms;
         grant.note = event.note;
-        grant.approval = { approver: event.approver, at: time, ends: event.ends, role: event.role };
+        grant.approval = { approver: event.approver, at: time, seq, ends: event.ends, role: event.role };
         const old = this.grants.get(event.terms.supersedes ?? '');
         if (old) old.supersededBy ??= grant.id;
         break;
@@ -145,6 +140,7 @@ export class Grants implements Projection {
         // On replay, the cause's record has set an end already. This one has its true time.
         grant.end = { at, source, by, via, reason, tracker_closed_at };
         grant.endRecorded = true;
+        grant.endSeq = seq;
         this.opened.delete(grant);
         break;
       }
