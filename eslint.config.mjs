@@ -3,16 +3,19 @@ import { createNodeResolver, importX } from 'eslint-plugin-import-x';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
-const base = ['protocol', 'platform'];
+const shared = ['protocol', 'words', 'machine'];
+const base = [...shared, 'platform'];
 const core = [...base, 'core', 'store/ledger.ts', 'store/erased.ts', 'store/unavailable.ts'];
 const served = [...core, 'output', 'store', 'verify', 'sdk'];
 
 /** What each folder of server/src may import. */
 const mayImport = {
   protocol: [],
-  sdk: ['protocol'],
+  words: ['protocol'],
+  machine: ['protocol'],
+  sdk: shared,
   verify: ['protocol'],
-  platform: ['protocol'],
+  platform: shared,
   store: [...base, 'verify'],
   core: [...core, 'channels', 'output', 'store/vault', 'verify'],
   output: core,
@@ -20,10 +23,10 @@ const mayImport = {
   features: [...served, 'fronts/rpc'],
   'fronts/rpc': [...served, 'features/feature.ts'],
   'fronts/language': [...core, 'channels', 'fronts/rpc'],
-  'fronts/mcp': ['protocol', 'sdk'],
+  'fronts/mcp': [...shared, 'sdk'],
   broker: [...served, 'channels', 'features', 'fronts'],
-  demo: ['protocol', 'sdk'],
-  cli: ['protocol', 'sdk', 'verify', 'fronts/mcp', 'demo'],
+  demo: [...shared, 'sdk'],
+  cli: [...shared, 'sdk', 'verify', 'fronts/mcp', 'demo'],
 };
 
 const only = (target, folders) => ({
@@ -33,8 +36,8 @@ const only = (target, folders) => ({
 });
 const zones = [
   ...Object.entries(mayImport).map(([name, folders]) => only(`server/src/${name}`, [name, ...folders])),
-  only('client/src', ['protocol', 'sdk']),
-  only('webviews/src', ['protocol']),
+  only('client/src', [...shared, 'sdk']),
+  only('webviews/src', ['protocol', 'words']),
   { target: ['server/src', 'webviews/src'], from: 'client/src' },
   { target: ['server/src', 'client/src'], from: 'webviews/src' },
 ];

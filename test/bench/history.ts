@@ -8,7 +8,7 @@ import type { BrokerProcess } from '../../server/src/fronts/rpc/broker-process';
 import { assemble } from '../../server/src/broker/assemble';
 import type { Draft, Entry, Ledger } from '../../server/src/store/ledger';
 import { newId } from '../../server/src/platform/ids';
-import { storeFile } from '../../server/src/protocol/paths';
+import { storeFile } from '../../server/src/machine/paths';
 import { Tree } from '../../server/src/verify/merkle';
 import { eventually } from '../support/eventually';
 import { FakeClock } from '../support/fake-clock';

@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { approverFile } from '../../server/src/protocol/paths';
+import { approverFile } from '../../server/src/machine/paths';
 import { unlockKey } from '../../server/src/sdk/key-file';
 import { startHttpsServer } from '../support/https-server';
 import { repo } from '../support/programs';

@@ -1,7 +1,6 @@
 import * as vscode from 'vscode';
-import { formatDuration } from '../../../server/src/protocol/duration';
+import { formatDuration, localTime } from '../../../server/src/words/time';
 import type { GrantView } from '../../../server/src/protocol/grant';
-import { localTime } from '../../../server/src/protocol/local-time';
 import type { Params } from '../../../server/src/protocol/methods';
 import type { RunView } from '../../../server/src/protocol/run';
 import type { Broker } from '../broker/broker';

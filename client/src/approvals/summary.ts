@@ -1,11 +1,9 @@
-import { formatDuration } from '../../../server/src/protocol/duration';
-import { environmentsOf } from '../../../server/src/protocol/environments';
-import { localTime } from '../../../server/src/protocol/local-time';
+import { formatDuration, localTime } from '../../../server/src/words/time';
+import { actionOf, environmentsOf } from '../../../server/src/words/labels';
 import { endOf } from '../../../server/src/protocol/narrow';
 import type { PendingCall, PendingGrant, PendingRequest } from '../../../server/src/protocol/request';
-import { actionOf } from '../../../server/src/protocol/request-words';
-import { verdictWord } from '../../../server/src/protocol/rule-words';
-import { plural } from '../../../server/src/protocol/text';
+import { verdictWord } from '../../../server/src/words/rules';
+import { plural } from '../../../server/src/words/text';
 import { plain } from '../ui/text';
 
 /** As much as a person reads in a notification. VS Code itself cuts one at 1,000. */

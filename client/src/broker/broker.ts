@@ -4,7 +4,7 @@ import * as vscode from 'vscode';
 import { isCurfewError, messageOf } from '../../../server/src/protocol/errors';
 import type { MethodName, Notifications, Params, Result } from '../../../server/src/protocol/methods';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
-import { socketPath, storeFile, storeHome } from '../../../server/src/protocol/paths';
+import { socketPath, storeFile, storeHome } from '../../../server/src/machine/paths';
 import { version } from '../../../server/src/protocol/version';
 import { type Approver, logIn } from '../../../server/src/sdk/approver';
 import type { Requester } from '../../../server/src/sdk/client';

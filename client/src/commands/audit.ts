@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import * as z from 'zod';
-import { plural } from '../../../server/src/protocol/text';
+import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { attempt } from '../ui/commands';
 import type { Documents } from '../ui/documents';

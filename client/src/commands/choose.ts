@@ -1,11 +1,10 @@
 /** Each takes the key of the row that a command was run on, and asks when there is none. */
-import { targetNotes } from '../../../server/src/protocol/environments';
+import { actionOf, targetNotes } from '../../../server/src/words/labels';
 import type * as vscode from 'vscode';
 import type { GrantView } from '../../../server/src/protocol/grant';
 import type { PendingRequest } from '../../../server/src/protocol/request';
 import type { RunView } from '../../../server/src/protocol/run';
-import { plural } from '../../../server/src/protocol/text';
-import { actionOf } from '../../../server/src/protocol/request-words';
+import { plural } from '../../../server/src/words/text';
 import { environmentLabel, purposeOf, taskOf } from '../approvals/summary';
 import type { Broker } from '../broker/broker';
 import { grantStanding } from '../sidebar/tasks';

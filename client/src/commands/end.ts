@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 import type { Ending } from '../../../server/src/protocol/grant';
 import type { Removal } from '../../../server/src/protocol/removal';
-import { plural } from '../../../server/src/protocol/text';
+import { plural } from '../../../server/src/words/text';
 import { answerInTime, orLeaveMarker, patienceMs } from '../../../server/src/sdk/removal';
 import { taskOf } from '../approvals/summary';
 import type { Broker } from '../broker/broker';

@@ -1,10 +1,10 @@
 /** Commands that lead to more access. Each ends at the card or a modal dialog. */
 import * as vscode from 'vscode';
-import { parseDuration } from '../../../server/src/protocol/duration';
+import { parseDuration } from '../../../server/src/words/time';
 import { CurfewError, invalid } from '../../../server/src/protocol/errors';
 import type { StopView } from '../../../server/src/protocol/methods/broker';
 import type { TargetView } from '../../../server/src/protocol/target';
-import { visible } from '../../../server/src/protocol/text';
+import { visible } from '../../../server/src/words/text';
 import type { Cards } from '../approvals/cards';
 import { renew } from '../approvals/renewal';
 import type { Broker } from '../broker/broker';

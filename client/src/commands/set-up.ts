@@ -4,7 +4,7 @@ import { homedir, hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
 import { CurfewError, isCurfewError, messageOf } from '../../../server/src/protocol/errors';
-import { storeFile, storeHome } from '../../../server/src/protocol/paths';
+import { storeFile, storeHome } from '../../../server/src/machine/paths';
 import { keyId, publicKeyOf } from '../../../server/src/protocol/signing';
 import { generateKey, logIn } from '../../../server/src/sdk/approver';
 import { describeKey, saveKey, unlockKey } from '../../../server/src/sdk/key-file';

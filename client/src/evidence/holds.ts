@@ -1,8 +1,7 @@
 /** A hold is in an approver's name, so each of these ends in a dialog that only a person can answer. */
-import { parseDuration } from '../../../server/src/protocol/duration';
+import { parseDuration, parseMoment } from '../../../server/src/words/time';
 import type { Selection } from '../../../server/src/protocol/methods/exports';
-import { plural } from '../../../server/src/protocol/text';
-import { parseMoment } from '../../../server/src/protocol/time';
+import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { choose } from '../commands/choose';
 import { keyOf } from '../ui/commands';

@@ -1,7 +1,7 @@
-import { formatDuration, parseDuration } from '../../../server/src/protocol/duration';
+import { formatDuration, parseDuration } from '../../../server/src/words/time';
 import { CurfewError } from '../../../server/src/protocol/errors';
 import { type ClassResult, ErasableClass } from '../../../server/src/protocol/retention';
-import { plural } from '../../../server/src/protocol/text';
+import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { choose } from '../commands/choose';
 import { ask, confirm, tell, withProgress } from '../ui/prompts';

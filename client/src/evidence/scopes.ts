@@ -1,5 +1,5 @@
 /** Which records an export or a hold is about. */
-import { localTime } from '../../../server/src/protocol/local-time';
+import { localTime } from '../../../server/src/words/time';
 import type { Selection } from '../../../server/src/protocol/methods/exports';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import type { Selector } from '../../../server/src/protocol/retention';

@@ -1,5 +1,5 @@
 import { CurfewError } from '../../../server/src/protocol/errors';
-import { plural } from '../../../server/src/protocol/text';
+import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { confirm, tell, withProgress } from '../ui/prompts';
 

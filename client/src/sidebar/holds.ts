@@ -1,4 +1,4 @@
-import { localTime } from '../../../server/src/protocol/local-time';
+import { localTime } from '../../../server/src/words/time';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
 import type { CaptureView, DeletionState, HoldView } from '../../../server/src/protocol/retention';
 import { inWords } from '../evidence/scopes';

@@ -1,8 +1,8 @@
-import { localTime } from '../../../server/src/protocol/local-time';
+import { localTime } from '../../../server/src/words/time';
 import type { Overview, StopView } from '../../../server/src/protocol/methods/broker';
 import type { Problem } from '../../../server/src/protocol/problem';
 import type { PendingRequest } from '../../../server/src/protocol/request';
-import { actionOf } from '../../../server/src/protocol/request-words';
+import { actionOf } from '../../../server/src/words/labels';
 import { environmentLabel, purposeOf, taskOf } from '../approvals/summary';
 import { timeLeft } from '../ui/text';
 import type { Row } from './rows';

@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import * as vscode from 'vscode';
-import { plural } from '../../../server/src/protocol/text';
+import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { explain, plain } from '../ui/text';
 import { holdRows } from './holds';

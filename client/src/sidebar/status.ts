@@ -1,5 +1,5 @@
 import type { Overview } from '../../../server/src/protocol/methods/broker';
-import { plural } from '../../../server/src/protocol/text';
+import { plural } from '../../../server/src/words/text';
 import { type BrokerState, troubles } from '../broker/state';
 import { timeLeft } from '../ui/text';
 

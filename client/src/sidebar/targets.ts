@@ -1,4 +1,4 @@
-import { targetNotes } from '../../../server/src/protocol/environments';
+import { targetNotes } from '../../../server/src/words/labels';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
 import type { Row } from './rows';
 

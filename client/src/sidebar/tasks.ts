@@ -1,11 +1,11 @@
 import type { EndSource } from '../../../server/src/protocol/closure';
-import { proofPath } from '../../../server/src/protocol/closure-words';
+import { proofPath } from '../../../server/src/words/labels';
 import type { GrantView } from '../../../server/src/protocol/grant';
-import { localTime } from '../../../server/src/protocol/local-time';
+import { localTime } from '../../../server/src/words/time';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
 import type { RuleView } from '../../../server/src/protocol/rule';
-import { verdictWord } from '../../../server/src/protocol/rule-words';
-import { plural } from '../../../server/src/protocol/text';
+import { verdictWord } from '../../../server/src/words/rules';
+import { plural } from '../../../server/src/words/text';
 import type { TaskLink } from '../../../server/src/protocol/tracker';
 import { timeLeft } from '../ui/text';
 import type { Row } from './rows';

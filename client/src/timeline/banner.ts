@@ -1,4 +1,4 @@
-import { localTime } from '../../../server/src/protocol/local-time';
+import { localTime } from '../../../server/src/words/time';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
 import type { Integrity } from '../../../server/src/protocol/methods/exports';
 import type { Banner } from '../../../server/src/protocol/timeline-page';

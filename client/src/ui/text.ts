@@ -1,6 +1,6 @@
-import { formatDuration } from '../../../server/src/protocol/duration';
+import { formatDuration } from '../../../server/src/words/time';
 import { isCurfewError, messageOf } from '../../../server/src/protocol/errors';
-import { visible } from '../../../server/src/protocol/text';
+import { visible } from '../../../server/src/words/text';
 
 /**
  * Text from outside, for any native part of the editor. Those turn `[x](command:y)` into a link and

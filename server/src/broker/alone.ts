@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { tryLock } from '../platform/native';
 import { invalid, isCurfewError, messageOf } from '../protocol/errors';
-import { lockFile } from '../protocol/paths';
+import { lockFile } from '../machine/paths';
 
 /** Runs `job` under the store's lock, unless another process holds that. */
 export async function alone<T>(home: string, job: () => Promise<T>): Promise<T | 'busy'> {

@@ -1,6 +1,6 @@
 import { appendFileSync, renameSync, statSync } from 'node:fs';
 import { isCurfewError } from '../protocol/errors';
-import { logFile } from '../protocol/paths';
+import { logFile } from '../machine/paths';
 
 const mostBytes = 256 * 1024;
 const longestEntry = 4000;

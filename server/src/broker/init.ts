@@ -3,7 +3,7 @@ import * as files from 'node:fs/promises';
 import { replaceFile } from '../platform/files';
 import { tryLock, type Lock } from '../platform/native';
 import { CurfewError, invalid, messageOf } from '../protocol/errors';
-import { approverFile, lockFile, storeFile } from '../protocol/paths';
+import { approverFile, lockFile, storeFile } from '../machine/paths';
 import type { InitInput } from '../sdk/set-up';
 
 /**

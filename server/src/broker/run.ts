@@ -1,7 +1,7 @@
 import { writeSync } from 'node:fs';
 import { json, text } from 'node:stream/consumers';
 import { invalid, isCurfewError } from '../protocol/errors';
-import { storeHome } from '../protocol/paths';
+import { storeHome } from '../machine/paths';
 import { toRpcError } from '../sdk/rpc-errors';
 import type { Report } from '../sdk/spawn';
 import type { Service } from '../fronts/rpc/service';

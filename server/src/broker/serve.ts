@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { tryLock, type Lock } from '../platform/native';
 import { Turns } from '../platform/turns';
 import { CurfewError } from '../protocol/errors';
-import { lockFile, socketPath, storeFile } from '../protocol/paths';
+import { lockFile, socketPath, storeFile } from '../machine/paths';
 import type { Client } from '../sdk/client';
 import { clientOn, dial, explainUnreachable, notSetUp } from '../sdk/socket';
 import type { Started } from '../sdk/spawn';

@@ -1,7 +1,7 @@
 /** Prints how a call went, and sets the exit code. */
 import type { CallResult, OutputOptions, StreamName } from '../protocol/call';
 import { invalid, messageOf } from '../protocol/errors';
-import { visible } from '../protocol/text';
+import { visible } from '../words/text';
 import type { Cli } from './cli';
 import { exitCodes } from './exit-codes';
 import { hasContent, writeWhole } from './output-file';

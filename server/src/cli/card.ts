@@ -1,14 +1,13 @@
 /** A request as a person reads it before deciding. What would be permitted comes last, next to the question. */
-import { formatDuration } from '../protocol/duration';
-import { environmentsOf, targetNotes } from '../protocol/environments';
+import { formatDuration } from '../words/time';
+import { actionOf, environmentsOf, targetNotes } from '../words/labels';
 import { endOf, narrow } from '../protocol/narrow';
 import type { PendingCall, PendingGrant, PendingRequest } from '../protocol/request';
-import { actionOf } from '../protocol/request-words';
-import { classWords, excludedLines, inFlightWords, verdictWord } from '../protocol/rule-words';
+import { classWords, excludedLines, inFlightWords, verdictWord } from '../words/rules';
 import type { RuleView } from '../protocol/rule';
 import type { RunView } from '../protocol/run';
 import type { Narrowing } from '../protocol/terms';
-import { plural } from '../protocol/text';
+import { plural } from '../words/text';
 import { at, block, facts, until } from './format';
 
 export const claimsOf = (request: PendingRequest) => (request.kind === 'grant' ? request.content : request);

@@ -1,5 +1,5 @@
 import { CurfewError, isCurfewError, messageOf } from '../protocol/errors';
-import { visible } from '../protocol/text';
+import { visible } from '../words/text';
 import type { Connection, ConnectOptions } from '../sdk/client';
 import { wasUnanswered } from '../sdk/rpc-client';
 import { errorCode } from '../sdk/socket';

@@ -1,5 +1,5 @@
 /** What `approve`, `renew`, `grant give` and `watch` share. */
-import { parseDuration } from '../protocol/duration';
+import { parseDuration } from '../words/time';
 import { invalid } from '../protocol/errors';
 import type { Result } from '../protocol/methods';
 import type { PendingRequest } from '../protocol/request';

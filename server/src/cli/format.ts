@@ -1,7 +1,6 @@
 /** Lays text out for a person. What comes back is safe to print. */
-import { formatDuration } from '../protocol/duration';
-import { localTime } from '../protocol/local-time';
-import { exact, visible } from '../protocol/text';
+import { formatDuration, localTime } from '../words/time';
+import { exact, visible } from '../words/text';
 
 type Cell = string | number | undefined;
 type Value = string | false | undefined;

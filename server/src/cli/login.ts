@@ -1,6 +1,6 @@
 import type { KeyObject } from 'node:crypto';
 import { CurfewError, invalid, messageOf } from '../protocol/errors';
-import { approverFile, storeHome } from '../protocol/paths';
+import { approverFile, storeHome } from '../machine/paths';
 import { type Approver, logIn } from '../sdk/approver';
 import type { Connection } from '../sdk/client';
 import { describeKey, readPassphraseFile, type Unlocking, unlockKey } from '../sdk/key-file';

@@ -4,7 +4,7 @@
  */
 import spawn from 'cross-spawn';
 import { text } from 'node:stream/consumers';
-import { programNamed, wrappers } from '../protocol/launchers';
+import { programNamed, wrappers } from '../machine/processes';
 
 const flag = '--no-daemon';
 

@@ -1,6 +1,6 @@
 /** What commands share in declaring their options. */
 import type { Command } from 'commander';
-import { parseDuration } from '../protocol/duration';
+import { parseDuration } from '../words/time';
 import { invalid } from '../protocol/errors';
 
 /** For `addHelpText('after', …)`. */

@@ -1,4 +1,4 @@
-import { storeHome } from '../protocol/paths';
+import { storeHome } from '../machine/paths';
 import type { Problem } from '../protocol/problem';
 import { MarkerFolder } from '../sdk/markers';
 import { exitCodes } from './exit-codes';

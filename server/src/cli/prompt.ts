@@ -5,7 +5,7 @@ import { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ReadStream } from 'node:tty';
 import { invalid } from '../protocol/errors';
-import { visible } from '../protocol/text';
+import { visible } from '../words/text';
 
 const terminal = process.platform === 'win32' ? '\\\\.\\CONIN$' : '/dev/tty';
 

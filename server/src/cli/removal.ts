@@ -1,6 +1,6 @@
 /** How commands take access away, also when the broker cannot start or does not answer. */
 import { invalid } from '../protocol/errors';
-import { storeHome } from '../protocol/paths';
+import { storeHome } from '../machine/paths';
 import { Removal, type SetupChange } from '../protocol/removal';
 import { logIn } from '../sdk/approver';
 import type { Connection } from '../sdk/client';

@@ -3,7 +3,7 @@ import { type Command, Option } from 'commander';
 import type { SecretSource, Surroundings } from '../protocol/credential';
 import { invalid } from '../protocol/errors';
 import { homedir } from 'node:os';
-import { plural } from '../protocol/text';
+import { plural } from '../words/text';
 import { readText } from './input';
 import { each } from './options';
 import { ask } from './prompt';

@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises';
 import { CurfewError, invalid, messageOf } from '../protocol/errors';
-import { plural } from '../protocol/text';
+import { plural } from '../words/text';
 import { largestBundle } from '../verify/bundle/format';
 import type { Completeness } from '../verify/bundle/grants';
 import { type Findings, type Outside, verifyBundle } from '../verify/bundle/verify-bundle';

@@ -1,8 +1,8 @@
 /** The story from the request to the closure. It reports what happens, whatever the person decides. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Closure } from '../protocol/closure';
-import { localTime } from '../protocol/local-time';
-import { plural } from '../protocol/text';
+import { localTime } from '../words/time';
+import { plural } from '../words/text';
 import type { Client } from '../sdk/client';
 import type { Agent, Answer } from './agent';
 import type { Person } from './person';

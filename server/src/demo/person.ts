@@ -1,9 +1,9 @@
 /** The person's side: in the editor, at the terminal, or played by the demo. */
-import { formatDuration } from '../protocol/duration';
-import { environmentsOf } from '../protocol/environments';
+import { formatDuration } from '../words/time';
+import { environmentsOf } from '../words/labels';
 import { isCurfewError } from '../protocol/errors';
 import type { PendingRequest } from '../protocol/request';
-import { verdictWord } from '../protocol/rule-words';
+import { verdictWord } from '../words/rules';
 import type { Approver } from '../sdk/approver';
 import type { Client } from '../sdk/client';
 import type { Stage } from './stage';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { styleText } from 'node:util';
-import { visible } from '../protocol/text';
+import { visible } from '../words/text';
 
 const colours = { you: 'yellow', agent: 'cyan', curfew: 'magenta', good: 'green', bad: 'red' } as const;
 const stepMs = 600;

@@ -1,7 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { isCodexServer, packageRunner, shell, wrappers } from '../protocol/launchers';
-import { ifVisible, isStillRunning, parseStat, pidState } from '../protocol/process-reads';
+import {
+  ifVisible,
+  isCodexServer,
+  isStillRunning,
+  packageRunner,
+  parseStat,
+  pidState,
+  shell,
+  wrappers,
+} from '../machine/processes';
 
 interface Process {
   pid: number;

@@ -3,7 +3,7 @@ import { createCipheriv, createDecipheriv, type KeyObject, randomBytes, scrypt }
 import { existsSync } from 'node:fs';
 import { readFile, rename, writeFile } from 'node:fs/promises';
 import { CurfewError, invalid, messageOf } from '../protocol/errors';
-import { approverFile, storeFile } from '../protocol/paths';
+import { approverFile, storeFile } from '../machine/paths';
 import { publicKeyOf } from '../protocol/signing';
 import { exportKey, importKey } from './approver';
 import { notSetUp } from './socket';

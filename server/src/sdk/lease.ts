@@ -1,6 +1,6 @@
 /** The client's side of a lease: the run of a process that the broker cannot see, held by a secret. */
 import { join, resolve } from 'node:path';
-import { runtimeFolder, shortName } from '../protocol/paths';
+import { runtimeFolder, shortName } from '../machine/paths';
 import { version } from '../protocol/version';
 import { agentProcess, isSharedHost, thisProcess } from './agent-process';
 import type { Connection, ConnectOptions } from './client';

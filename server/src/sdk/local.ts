@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { resolve } from 'node:path';
 import { CurfewError, isCurfewError } from '../protocol/errors';
 import type { Params } from '../protocol/methods';
-import { logFile, storeHome } from '../protocol/paths';
+import { logFile, storeHome } from '../machine/paths';
 import { isOlder, version } from '../protocol/version';
 import type { Client, Connection, ConnectOptions } from './client';
 import { clientOn, dial } from './socket';

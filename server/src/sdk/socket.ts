@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { createConnection, type Socket } from 'node:net';
 import { CurfewError, isCurfewError, messageOf } from '../protocol/errors';
 import { gatherWrites } from '../protocol/gather-writes';
-import { socketPath, storeFile } from '../protocol/paths';
+import { socketPath, storeFile } from '../machine/paths';
 import { frame, Frames } from './frames';
 import { RpcClient } from './rpc-client';
 

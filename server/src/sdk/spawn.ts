@@ -1,6 +1,6 @@
 import { join, parse } from 'node:path';
 import { CurfewError } from '../protocol/errors';
-import { logFile } from '../protocol/paths';
+import { logFile } from '../machine/paths';
 import { fromRpcError, type RpcError } from './rpc-errors';
 import { explainUnreachable } from './socket';
 

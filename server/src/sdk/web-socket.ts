@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import type { IncomingMessage } from 'node:http';
 import type { SecureContextOptions } from 'node:tls';
 import { CurfewError, invalid, messageOf } from '../protocol/errors';
-import { isLoopback } from '../protocol/loopback';
+import { isLoopback } from '../machine/paths';
 import type { ConnectOptions } from './client';
 import { RpcClient } from './rpc-client';
 import { fromRpcError, type RpcError } from './rpc-errors';

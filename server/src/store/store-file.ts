@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { type Files, replaceFile } from '../platform/files';
 import { CurfewError } from '../protocol/errors';
-import { storeFile } from '../protocol/paths';
+import { storeFile } from '../machine/paths';
 import { keyFileSource } from './vault/key-file';
 import type { KeySource } from './vault/key-source';
 import { keychainSource } from './vault/keychain';

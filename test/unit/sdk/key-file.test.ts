@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { approverFile, storeFile } from '../../../server/src/protocol/paths';
+import { approverFile, storeFile } from '../../../server/src/machine/paths';
 import { SetUpRequest } from '../../../server/src/protocol/setup';
 import { isEnrolmentSigned, publicKeyOf } from '../../../server/src/protocol/signing';
 import { exportKey } from '../../../server/src/sdk/approver';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, parse } from 'node:path';
 import { tryLock } from '../../../server/src/platform/native';
-import { lockFile, socketPath } from '../../../server/src/protocol/paths';
+import { lockFile, socketPath } from '../../../server/src/machine/paths';
 import { version } from '../../../server/src/protocol/version';
 import { connect } from '../../../server/src/sdk/connect';
 import { stopBroker } from '../../../server/src/sdk/local';

@@ -1,9 +1,8 @@
 import { html, nothing } from 'lit';
-import { formatDuration } from '../../../server/src/protocol/duration';
-import { localTime } from '../../../server/src/protocol/local-time';
+import { formatDuration, localTime } from '../../../server/src/words/time';
 import type { PendingCall } from '../../../server/src/protocol/request';
-import { classWords, inFlightWords } from '../../../server/src/protocol/rule-words';
-import { plural } from '../../../server/src/protocol/text';
+import { classWords, inFlightWords } from '../../../server/src/words/rules';
+import { plural } from '../../../server/src/words/text';
 import { agentsClaim, purposeSection, tracking } from './header';
 import { code, facts, section } from './parts';
 

@@ -3,7 +3,7 @@ import '@vscode-elements/elements/dist/vscode-checkbox/index.js';
 import '@vscode-elements/elements/dist/vscode-textfield/index.js';
 import { html, LitElement, nothing } from 'lit';
 import type { FromCard, ToCard } from '../../../server/src/protocol/card';
-import { localTime } from '../../../server/src/protocol/local-time';
+import { localTime } from '../../../server/src/words/time';
 import type { PendingRequest } from '../../../server/src/protocol/request';
 import { connectToHost } from '../host';
 import { callSections } from './call';

@@ -1,4 +1,4 @@
-import { formatDuration, parseDuration } from '../../../server/src/protocol/duration';
+import { formatDuration, parseDuration } from '../../../server/src/words/time';
 import { isCurfewError } from '../../../server/src/protocol/errors';
 import { narrow } from '../../../server/src/protocol/narrow';
 import type { Narrowing, Terms } from '../../../server/src/protocol/terms';

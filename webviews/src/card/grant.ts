@@ -1,11 +1,11 @@
 import { html, nothing } from 'lit';
-import { localTime } from '../../../server/src/protocol/local-time';
+import { localTime } from '../../../server/src/words/time';
 import { endOf } from '../../../server/src/protocol/narrow';
 import type { PendingGrant } from '../../../server/src/protocol/request';
 import type { RuleView } from '../../../server/src/protocol/rule';
-import { classWords, inFlightWords } from '../../../server/src/protocol/rule-words';
+import { classWords, inFlightWords } from '../../../server/src/words/rules';
 import type { Terms } from '../../../server/src/protocol/terms';
-import { plural, visible } from '../../../server/src/protocol/text';
+import { plural, visible } from '../../../server/src/words/text';
 import { type Choices, resolve, toggled } from './choices';
 import { agentsClaim, purposeSection, tracking } from './header';
 import { code, facts, isChecked, literal, notice, section, valueOf } from './parts';

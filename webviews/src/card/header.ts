@@ -1,6 +1,6 @@
 import { html } from 'lit';
-import { environmentsOf, targetNotes } from '../../../server/src/protocol/environments';
-import { localTime } from '../../../server/src/protocol/local-time';
+import { environmentsOf, targetNotes } from '../../../server/src/words/labels';
+import { localTime } from '../../../server/src/words/time';
 import type { PendingRequest } from '../../../server/src/protocol/request';
 import type { RunView } from '../../../server/src/protocol/run';
 import { code, facts, icon, literal, notice, section } from './parts';

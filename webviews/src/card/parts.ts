@@ -1,5 +1,5 @@
 import { html, nothing } from 'lit';
-import { exact, visible } from '../../../server/src/protocol/text';
+import { exact, visible } from '../../../server/src/words/text';
 
 /** Text from outside, whole, with hidden characters spelt out, and unable to reorder its neighbours. */
 export const literal = (text: string) =>

@@ -1,9 +1,9 @@
 /** The way from a task to an outcome, as far as a record goes along it. */
 import { html, nothing } from 'lit';
-import { proofPath } from '../../../server/src/protocol/closure-words';
+import { proofPath } from '../../../server/src/words/labels';
 import type { GrantView } from '../../../server/src/protocol/grant';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
-import type { ProcessInfo } from '../../../server/src/protocol/process';
+import type { ProcessInfo } from '../../../server/src/protocol/run';
 import type { Detail } from '../../../server/src/protocol/timeline-page';
 import { code, icon, literal } from '../card/parts';
 import { moment } from './clock';

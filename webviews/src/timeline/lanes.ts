@@ -1,7 +1,7 @@
 import { html, nothing, svg } from 'lit';
-import { formatDuration } from '../../../server/src/protocol/duration';
+import { formatDuration } from '../../../server/src/words/time';
 import type { Lane } from '../../../server/src/protocol/methods/timeline';
-import { visible } from '../../../server/src/protocol/text';
+import { visible } from '../../../server/src/words/text';
 import { icon } from '../card/parts';
 import { between } from './clock';
 import { describeMark, describeMarks, drawMarks, laneHeight, middle, nearest, place } from './marks';

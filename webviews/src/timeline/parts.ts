@@ -1,5 +1,5 @@
 import { html, LitElement } from 'lit';
-import { visible } from '../../../server/src/protocol/text';
+import { visible } from '../../../server/src/words/text';
 
 /** Draws into the page itself, where the icon font and the theme's classes apply. */
 export class Plain extends LitElement {

@@ -2,7 +2,7 @@
 import type { Closure } from '../../../server/src/protocol/closure';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import type { Terms } from '../../../server/src/protocol/terms';
-import { plural } from '../../../server/src/protocol/text';
+import { plural } from '../../../server/src/words/text';
 
 export type Tone = 'quiet' | 'call' | 'good' | 'approval' | 'warning' | 'alarm';
 

@@ -2,7 +2,7 @@ import { TLSSocket } from 'node:tls';
 import type { Clock } from '../../platform/clock';
 import { CurfewError } from '../../protocol/errors';
 import type { HttpEndpoint } from '../../protocol/http-endpoint';
-import { visible } from '../../protocol/text';
+import { visible } from '../../words/text';
 import { problemOf, scrubbed } from './failure';
 import { Login } from './login';
 import { Session } from './session';

@@ -1,5 +1,5 @@
 import { certificatesIn } from '../../platform/certificates';
-import { isLoopback } from '../../protocol/loopback';
+import { isLoopback } from '../../machine/paths';
 import { unescape } from 'node:querystring';
 import { invalid } from '../../protocol/errors';
 import type { HttpEndpoint, HttpOptions } from '../../protocol/http-endpoint';

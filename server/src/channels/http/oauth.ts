@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Clock } from '../../platform/clock';
-import { visible } from '../../protocol/text';
+import { visible } from '../../words/text';
 import { OutputCollector } from '../../output/collector';
 import { Scrubber } from '../../output/scrub';
 import type { Connections } from './connections';

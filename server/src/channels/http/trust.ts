@@ -5,7 +5,7 @@ import {
   type SecureContext,
 } from 'node:tls';
 import type { HttpEndpoint } from '../../protocol/http-endpoint';
-import { visible } from '../../protocol/text';
+import { visible } from '../../words/text';
 import { Failure } from './failure';
 import type { Identity } from './keys';
 

@@ -1,7 +1,7 @@
-import { formatDuration } from '../../protocol/duration';
+import { formatDuration } from '../../words/time';
 import type { PendingRequest } from '../../protocol/request';
-import { plural } from '../../protocol/text';
-import { actionOf } from '../../protocol/request-words';
+import { plural } from '../../words/text';
+import { actionOf } from '../../words/labels';
 import { card, claimsOf, environmentLabel } from '../card';
 import { decisionLine, narrowingOf, type NarrowingOptions, offer, offerOwn } from '../deciding';
 import { facts, until } from '../format';

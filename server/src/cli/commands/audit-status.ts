@@ -1,4 +1,4 @@
-import { plural } from '../../protocol/text';
+import { plural } from '../../words/text';
 import { at } from '../format';
 import { asApprover } from '../login';
 import { groupNamed } from '../options';

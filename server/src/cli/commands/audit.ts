@@ -1,8 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { invalid } from '../../protocol/errors';
-import { storeFile, storeHome } from '../../protocol/paths';
-import { plural } from '../../protocol/text';
+import { storeFile, storeHome } from '../../machine/paths';
+import { plural } from '../../words/text';
 import { notSetUp } from '../../sdk/socket';
 import { readVerifierKey, type Verification, verifyLedger } from '../../verify/verify-ledger';
 import { exitCodes } from '../exit-codes';

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { CurfewError, isCurfewError, messageOf } from '../../protocol/errors';
-import { localTime } from '../../protocol/local-time';
-import { storeFile, storeHome } from '../../protocol/paths';
+import { localTime } from '../../words/time';
+import { storeFile, storeHome } from '../../machine/paths';
 import type { Problem } from '../../protocol/problem';
 import { stopBroker } from '../../sdk/local';
 import { answerInTime, patienceMs } from '../../sdk/removal';

@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { invalid } from '../../protocol/errors';
 import type { Params } from '../../protocol/methods';
 import { ExportFormat } from '../../protocol/methods/exports';
-import { plural, visible } from '../../protocol/text';
+import { plural, visible } from '../../words/text';
 import { exportFileName, saveExport, streamExport } from '../../sdk/export';
 import { readText } from '../input';
 import { asApprover } from '../login';

@@ -1,10 +1,10 @@
 import { Option } from 'commander';
 import type { Closure } from '../../protocol/closure';
-import { proofPath } from '../../protocol/closure-words';
+import { proofPath } from '../../words/labels';
 import { isCurfewError } from '../../protocol/errors';
 import type { GrantState, GrantView } from '../../protocol/grant';
-import { excludedLines, verdictWord } from '../../protocol/rule-words';
-import { plural } from '../../protocol/text';
+import { excludedLines, verdictWord } from '../../words/rules';
+import { plural } from '../../words/text';
 import type { Requester } from '../../sdk/client';
 import { type AgentOptions, forPerson, withAgentOptions } from '../agent';
 import { writeRemote } from '../call-result';

@@ -1,6 +1,6 @@
 import { invalid } from '../../protocol/errors';
 import type { HoldView, Selector } from '../../protocol/retention';
-import { plural } from '../../protocol/text';
+import { plural } from '../../words/text';
 import { table } from '../format';
 import { asApprover } from '../login';
 import { examples, wholeNumber } from '../options';

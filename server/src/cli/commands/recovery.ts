@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { CurfewError, invalid } from '../../protocol/errors';
-import { storeFile, storeHome } from '../../protocol/paths';
+import { storeFile, storeHome } from '../../machine/paths';
 import { readPassphraseFile } from '../../sdk/key-file';
 import { restoreBackup, setAside } from '../../sdk/repair';
 import { asApprover, currentPassphrase, logInWith, passphraseFile, unlock } from '../login';

@@ -3,7 +3,7 @@ import { Option } from 'commander';
 import type { StreamName } from '../../protocol/call';
 import { isCurfewError } from '../../protocol/errors';
 import type { GrantView } from '../../protocol/grant';
-import { ruleFields } from '../../protocol/rule-words';
+import { ruleFields } from '../../words/rules';
 import { type AgentOptions, forPerson, withAgentOptions } from '../agent';
 import { keyValues, outputOptions, refusalLines, showCall, writeRemote } from '../call-result';
 import type { Cli } from '../cli';

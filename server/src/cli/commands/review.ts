@@ -1,5 +1,5 @@
 import type { Review } from '../../protocol/methods/grants';
-import { plural } from '../../protocol/text';
+import { plural } from '../../words/text';
 import { drill } from '../drill';
 import { exitCodes } from '../exit-codes';
 import { at } from '../format';

@@ -1,9 +1,9 @@
 /** Roles, and the subjects that have them. */
 import { Option } from 'commander';
-import { formatDuration } from '../../protocol/duration';
+import { formatDuration } from '../../words/time';
 import { invalid } from '../../protocol/errors';
 import type { Role, Subject } from '../../protocol/subject';
-import { plural } from '../../protocol/text';
+import { plural } from '../../words/text';
 import { facts, table } from '../format';
 import { asApprover } from '../login';
 import { each, examples, wholeNumber } from '../options';

@@ -1,5 +1,5 @@
 import { Argument, Option } from 'commander';
-import { targetNotes } from '../../protocol/environments';
+import { targetNotes } from '../../words/labels';
 import { CurfewError } from '../../protocol/errors';
 import type { Params, Result } from '../../protocol/methods';
 import type { Mark } from '../../protocol/rule';

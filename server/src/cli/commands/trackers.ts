@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { formatDuration } from '../../protocol/duration';
+import { formatDuration } from '../../words/time';
 import { invalid } from '../../protocol/errors';
 import { type LinkStatus, type Tracker, TrackerKind } from '../../protocol/tracker';
 import type { Cli } from '../cli';

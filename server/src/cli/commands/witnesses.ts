@@ -2,7 +2,7 @@ import { Argument } from 'commander';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { WitnessKind } from '../../protocol/outlet';
-import { plural } from '../../protocol/text';
+import { plural } from '../../words/text';
 import { exitCodes } from '../exit-codes';
 import { readTextIfNamed } from '../input';
 import { asApprover } from '../login';

@@ -6,7 +6,7 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { stripVTControlCharacters } from 'node:util';
 import { CurfewError, invalid } from '../../protocol/errors';
-import { storeFile, storeHome } from '../../protocol/paths';
+import { storeFile, storeHome } from '../../machine/paths';
 import { launcherPath, readLauncher, writeLauncher } from '../../sdk/launcher';
 import type { Cli } from '../cli';
 import { quoteWord } from '../quote';

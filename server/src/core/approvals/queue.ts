@@ -1,6 +1,6 @@
 import { lacksDuty, type Signer } from '../identity/approvers';
 import type { Turns } from '../../platform/turns';
-import { formatDuration } from '../../protocol/duration';
+import { formatDuration } from '../../words/time';
 import { CurfewError, invalid } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
 import type { Deadline } from '../../protocol/events/grants';

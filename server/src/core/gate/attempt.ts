@@ -1,6 +1,6 @@
 import type { Grant } from '../grants/grant';
 import { scopeOf } from '../grants/scope';
-import { formatDuration, parseDuration } from '../../protocol/duration';
+import { formatDuration, parseDuration } from '../../words/time';
 import { type CurfewError, invalid, isCurfewError } from '../../protocol/errors';
 import { limits } from '../../protocol/limits';
 import type { HttpCall, SshCall } from '../../protocol/methods/calls';

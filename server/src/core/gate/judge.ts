@@ -8,7 +8,7 @@ import { requestOf } from '../grants/terms';
 import type { Caller } from '../identity/caller';
 import { lapseOf } from '../identity/person-token';
 import { disabledError } from '../identity/subjects';
-import { formatDuration } from '../../protocol/duration';
+import { formatDuration } from '../../words/time';
 import type { CurfewError } from '../../protocol/errors';
 import type { RuleText } from '../../protocol/rule';
 import type { Target } from '../../protocol/target';

@@ -1,11 +1,11 @@
 import type { Records } from '../../store/ledger';
 import { eventOf } from '../recorder';
 import type { Closure } from '../../protocol/closure';
-import { proofPath } from '../../protocol/closure-words';
+import { proofPath } from '../../words/labels';
 import { CurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
 import type { GrantView } from '../../protocol/grant';
-import { plural, visible } from '../../protocol/text';
+import { plural, visible } from '../../words/text';
 
 const attemptsListed = 200;
 

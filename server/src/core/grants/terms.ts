@@ -1,5 +1,5 @@
 import { isoTime } from '../../platform/clock';
-import { formatDuration, parseDuration } from '../../protocol/duration';
+import { formatDuration, parseDuration, parseTime } from '../../words/time';
 import { CurfewError, invalid } from '../../protocol/errors';
 import type { GrantRequest } from '../../protocol/grant';
 import { limits } from '../../protocol/limits';
@@ -7,7 +7,6 @@ import { droppedRules } from '../../protocol/narrow';
 import type { RuleText } from '../../protocol/rule';
 import { digestOf } from '../../protocol/signing';
 import { matcherVersion, type Terms } from '../../protocol/terms';
-import { parseTime } from '../../protocol/time';
 import { checkRule, decide, parseCall, parseRule, redact, type Rule, tryParseRule } from '../rules';
 import { readGrantFile } from '../rules/grant-file';
 import { type Registry, targetDigest } from '../targets/registry';

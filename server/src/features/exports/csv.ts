@@ -1,5 +1,5 @@
 /** RFC 4180, in which a spreadsheet finds no formula and changes no id into a number or a date. */
-import { visible } from '../../protocol/text';
+import { visible } from '../../words/text';
 import type { Shown } from './reading';
 
 /** `other` holds the remaining fields as JSON. New columns go at the end. */

@@ -4,7 +4,7 @@ import { type Files, syncFolder } from '../../platform/files';
 import { newId } from '../../platform/ids';
 import { CurfewError, invalid, isCurfewError, messageOf } from '../../protocol/errors';
 import type { Params, Result } from '../../protocol/methods';
-import { approverFile } from '../../protocol/paths';
+import { approverFile } from '../../machine/paths';
 import { isInside } from '../../store/vault/paths';
 import type { Vault } from '../../store/vault/vault';
 import { ifPresent } from '../../verify/folder';

@@ -3,7 +3,7 @@ import { markRestored } from '../../store/file/open';
 import { ledgerDir } from '../../store/file/state';
 import { type Files, replaceFile, syncFolder } from '../../platform/files';
 import { CurfewError, invalid, isCurfewError, messageOf } from '../../protocol/errors';
-import { approverFile, storeFile } from '../../protocol/paths';
+import { approverFile, storeFile } from '../../machine/paths';
 import type { RestoreRequest } from '../../protocol/setup';
 import type { KeySource } from '../../store/vault/key-source';
 import { restoreVault, vaultPath } from '../../store/vault/vault';

@@ -2,7 +2,7 @@ import { isoTime } from '../../platform/clock';
 import { CurfewError, invalid } from '../../protocol/errors';
 import type { captureMethods } from '../../protocol/methods/retention';
 import type { Selector } from '../../protocol/retention';
-import { parseFuture } from '../../protocol/time';
+import { parseFuture } from '../../words/time';
 import type { Books } from './books';
 import { captureView, isActive } from './captures';
 import { fixTimes } from './selector';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { formatDuration, parseDuration } from '../../protocol/duration';
+import { formatDuration, parseDuration } from '../../words/time';
 import { invalid } from '../../protocol/errors';
 import type { policyMethods } from '../../protocol/methods/retention';
 import { Policy } from '../../protocol/retention';

@@ -2,7 +2,7 @@ import { isoTime } from '../../platform/clock';
 import { CurfewError, invalid } from '../../protocol/errors';
 import type { holdMethods } from '../../protocol/methods/retention';
 import { fieldsOf } from '../../protocol/record-schema';
-import { parseFuture } from '../../protocol/time';
+import { parseFuture } from '../../words/time';
 import type { Books } from './books';
 import { covered, holdView } from './holds';
 import { fixTimes } from './selector';

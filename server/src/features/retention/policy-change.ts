@@ -1,5 +1,5 @@
 /** Changing and judging a policy. Pure. */
-import { formatDuration, parseDuration } from '../../protocol/duration';
+import { formatDuration, parseDuration } from '../../words/time';
 import type { Params } from '../../protocol/methods';
 import { type Policy, type PolicyChange } from '../../protocol/retention';
 import { redact } from '../../core/rules';

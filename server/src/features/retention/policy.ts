@@ -1,6 +1,6 @@
 import type { Entry, Projection } from '../../store/ledger';
 import { eventOf } from '../../core/recorder';
-import { parseDuration } from '../../protocol/duration';
+import { parseDuration } from '../../words/time';
 import type { DeletionState, ErasableClass, Policy, PolicyView } from '../../protocol/retention';
 
 /** Version 1 of every store's policy. Stores rely on it without a record of it, so it can never change. */

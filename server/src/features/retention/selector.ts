@@ -4,7 +4,7 @@ import type { Fields, Query } from '../../store/ledger';
 import { isoTime } from '../../platform/clock';
 import { invalid } from '../../protocol/errors';
 import type { Selector } from '../../protocol/retention';
-import { parseMoment } from '../../protocol/time';
+import { parseMoment } from '../../words/time';
 
 /** The selector as it is stored: its times fixed, in UTC. */
 export function fixTimes({ since, until, ...rest }: Selector, now: number): Selector {

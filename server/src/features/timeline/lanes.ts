@@ -1,7 +1,7 @@
 import { type Grant, sameTask, stateOf } from '../../core/grants/grant';
 import type { Records } from '../../store/ledger';
 import { type Lane, type LaneFilter, type Mark, mostLanes } from '../../protocol/methods/timeline';
-import { parseMoment } from '../../protocol/time';
+import { parseMoment } from '../../words/time';
 import { Activity } from './activity';
 
 /** A period with no more records than this is drawn from the records themselves. */

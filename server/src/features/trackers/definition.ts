@@ -1,6 +1,6 @@
 import { certificatesIn } from '../../platform/certificates';
-import { isLoopback } from '../../protocol/loopback';
-import { parseDuration } from '../../protocol/duration';
+import { isLoopback } from '../../machine/paths';
+import { parseDuration } from '../../words/time';
 import { invalid } from '../../protocol/errors';
 import type { Tracker, TrackerSpec } from '../../protocol/tracker';
 import { checkPattern } from './patterns';

@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import { createServer as createTlsServer } from 'node:https';
 import { type AddressInfo, isIPv6 } from 'node:net';
 import { invalid } from '../../protocol/errors';
-import { isLoopback } from '../../protocol/loopback';
+import { isLoopback } from '../../machine/paths';
 import type { Headers } from './vendors/vendor';
 
 const largestBody = 1024 * 1024;

@@ -1,6 +1,6 @@
 import { DiagnosticSeverity, type Diagnostic, type Range } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
-import { visible } from '../../protocol/text';
+import { visible } from '../../words/text';
 import { describeRule, redact, type Catalog } from '../../core/rules';
 import { longestFile, type Inspection } from '../../core/rules/grant-file';
 

@@ -1,11 +1,11 @@
-import { targetNotes } from '../../protocol/environments';
+import { targetNotes } from '../../words/labels';
 import { MarkupKind, type Hover, type Position } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { grantFileKeys } from '../../protocol/grant-file';
 import type { RuleView } from '../../protocol/rule';
-import { verdictSentences, verdictWord } from '../../protocol/rule-words';
+import { verdictSentences, verdictWord } from '../../words/rules';
 import type { Target } from '../../protocol/target';
-import { visible } from '../../protocol/text';
+import { visible } from '../../words/text';
 import { describeRule, type Catalog } from '../../core/rules';
 import { addressOf, type Inspection } from '../../core/rules/grant-file';
 import { rangeOf } from './diagnostics';

@@ -1,6 +1,6 @@
 /** What an agent reads of grants and targets. */
 import type { Ending, GrantView } from '../../protocol/grant';
-import { ruleFields } from '../../protocol/rule-words';
+import { ruleFields } from '../../words/rules';
 import type { TargetView } from '../../protocol/target';
 import { lines, list, type Reply, replyBytes, sizeOf } from './reply';
 

@@ -1,6 +1,6 @@
 /** The text of a tool result: `key=value` lines, the status first, and never 8 KB. */
 import { randomUUID } from 'node:crypto';
-import { visible } from '../../protocol/text';
+import { visible } from '../../words/text';
 
 /** VS Code moves a result of 8 KB to a file. */
 export const replyBytes = 7900;

@@ -9,7 +9,7 @@ import { limits } from '../../protocol/limits';
 import type { Client } from '../../sdk/client';
 import { openWebSocket } from '../../sdk/web-socket';
 import { toRpcError } from '../../sdk/rpc-errors';
-import { isLoopback } from '../../protocol/loopback';
+import { isLoopback } from '../../machine/paths';
 import { attach, type Backend } from './attach';
 import { ConnectionLimits } from './connection-limits';
 import type { WsSettings } from './broker-process';

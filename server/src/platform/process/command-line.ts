@@ -1,5 +1,5 @@
 // What a process's executable and arguments say that it is. Pure.
-import { isCodexServer, packageRunner, programNamed, shell, wrappers } from '../../protocol/launchers';
+import { isCodexServer, packageRunner, programNamed, shell, wrappers } from '../../machine/processes';
 import type { ProcessEntry } from './table';
 
 type Command = Pick<ProcessEntry, 'executable' | 'args'>;

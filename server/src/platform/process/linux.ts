@@ -1,5 +1,5 @@
 import { readFileSync, readlinkSync } from 'node:fs';
-import { ifVisible, parseStat } from '../../protocol/process-reads';
+import { ifVisible, parseStat } from '../../machine/processes';
 import type { ProcessTable } from './table';
 import { runTool } from './tool';
 

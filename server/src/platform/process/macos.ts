@@ -1,6 +1,6 @@
 import koffi from 'koffi';
 import { getSystemErrorName } from 'node:util';
-import { cannotIdentify, ifVisible } from '../../protocol/process-reads';
+import { cannotIdentify, ifVisible } from '../../machine/processes';
 import type { ProcessTable } from './table';
 import { runTool } from './tool';
 

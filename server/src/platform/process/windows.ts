@@ -1,5 +1,5 @@
 import koffi from 'koffi';
-import { cannotIdentify, ifVisible } from '../../protocol/process-reads';
+import { cannotIdentify, ifVisible } from '../../machine/processes';
 import type { ProcessTable } from './table';
 
 // Numbers and offsets are those of <winnt.h> and <winternl.h> for 64-bit processes.

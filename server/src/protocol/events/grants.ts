@@ -3,7 +3,7 @@ import { Closure, EndSource } from '../closure';
 import { reasons } from '../errors';
 import { event, Personal } from '../event';
 import { Count, Time } from '../method';
-import { ProcessId, ProcessInfo } from '../process';
+import { ProcessId, ProcessInfo } from '../run';
 import { SignedStatement } from '../request';
 import { Terms } from '../terms';
 

@@ -7,7 +7,7 @@ import { faultHint } from '../unavailable';
 import type { Files } from '../../platform/files';
 import type { Anchor, Secrets } from '../../platform/secrets';
 import { CurfewError } from '../../protocol/errors';
-import { storeFile } from '../../protocol/paths';
+import { storeFile } from '../../machine/paths';
 import type { KeySource } from '../vault/key-source';
 import { realPath } from '../vault/paths';
 import { ifPresent } from '../../verify/folder';

@@ -1,7 +1,6 @@
-import { formatDuration, parseDuration } from '../../../protocol/duration';
+import { formatDuration, parseDuration, parseTime } from '../../../words/time';
 import { invalid } from '../../../protocol/errors';
 import type { GrantFile } from '../../../protocol/grant-file';
-import { parseTime } from '../../../protocol/time';
 import { quoted } from '../catalog';
 import type { Source } from './source';
 

@@ -1,5 +1,5 @@
 import { stringify } from 'yaml';
-import { formatDuration } from '../../../protocol/duration';
+import { formatDuration } from '../../../words/time';
 import type { GrantView } from '../../../protocol/grant';
 import type { GrantFileKey } from '../../../protocol/grant-file';
 import { droppedRules } from '../../../protocol/narrow';

@@ -1,4 +1,4 @@
-import { formatDuration, parseDuration } from '../../../protocol/duration';
+import { formatDuration, parseDuration } from '../../../words/time';
 import { invalid } from '../../../protocol/errors';
 import type { Preset, PresetParameter } from '../../../protocol/preset';
 import { quoted } from '../catalog';

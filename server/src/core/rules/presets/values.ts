@@ -1,4 +1,4 @@
-import { parseDuration } from '../../../protocol/duration';
+import { parseDuration } from '../../../words/time';
 import type { PresetParameter, PresetValue } from '../../../protocol/preset';
 import { remembered, SortedTexts } from '../lookup';
 import { isPlainPath, unbounded, type BoundPreset } from './bind';

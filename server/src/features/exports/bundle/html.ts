@@ -1,5 +1,5 @@
 /** Markup in which every value is text. */
-import { visible } from '../../../protocol/text';
+import { visible } from '../../../words/text';
 
 export class Html {
   constructor(readonly markup: string) {}

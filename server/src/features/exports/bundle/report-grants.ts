@@ -1,10 +1,10 @@
 /** One grant at a glance: what was asked, who allowed it, and whether it ended. */
-import { proofPath } from '../../../protocol/closure-words';
-import { formatDuration } from '../../../protocol/duration';
+import { proofPath } from '../../../words/labels';
+import { formatDuration } from '../../../words/time';
 import { droppedRules } from '../../../protocol/narrow';
 import type { Event, EventKind } from '../../../protocol/events';
 import { keyId } from '../../../protocol/signing';
-import { plural } from '../../../protocol/text';
+import { plural } from '../../../words/text';
 import type { Shown } from '../reading';
 import { facts, html, type Html, time, value } from './html';
 import { correctionNotes, link } from './report-records';

@@ -1,7 +1,7 @@
 /** A record as a row of the report: what matters in a line or two, and every field behind a click. */
 import type { Enrolment } from '../../../protocol/approver';
 import type { Protected } from '../../../protocol/events/calls';
-import type { ProcessInfo } from '../../../protocol/process';
+import type { ProcessInfo } from '../../../protocol/run';
 import type { Shown } from '../reading';
 import { facts, html, type Html, time, value } from './html';
 

@@ -1,7 +1,7 @@
 /** Checks what an approver gave, and parts what goes to the ledger from what goes to the vault. */
 import { isAbsolute } from 'node:path';
 import { certificatesIn } from '../../../platform/certificates';
-import { isLoopback } from '../../../protocol/loopback';
+import { isLoopback } from '../../../machine/paths';
 import type { Secrets } from '../../../platform/secrets';
 import type { Surroundings } from '../../../protocol/credential';
 import { CurfewError, invalid } from '../../../protocol/errors';

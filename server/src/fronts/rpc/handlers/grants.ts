@@ -10,7 +10,7 @@ import { within } from '../../../platform/wait';
 import { CurfewError } from '../../../protocol/errors';
 import type { Ending } from '../../../protocol/grant';
 import type { grantMethods } from '../../../protocol/methods/grants';
-import { parseMoment } from '../../../protocol/time';
+import { parseMoment } from '../../../words/time';
 import { redact } from '../../../core/rules';
 import { writeGrantFile } from '../../../core/rules/grant-file';
 import type { Handlers } from '../../../features/feature';

@@ -2,7 +2,7 @@ import { byBroker } from '../../../core/grants/grant';
 import { rulesOf } from '../../../core/grants/terms';
 import { systemPrefix } from '../../../core/identity/subjects';
 import { tokenEndReasons } from '../../../core/identity/tokens';
-import { parseDuration } from '../../../protocol/duration';
+import { parseDuration } from '../../../words/time';
 import { CurfewError, invalid } from '../../../protocol/errors';
 import { limits } from '../../../protocol/limits';
 import type { identityMethods } from '../../../protocol/methods/identity';

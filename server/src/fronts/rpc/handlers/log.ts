@@ -1,7 +1,7 @@
 import type { Entry, Query } from '../../../store/ledger';
 import { CurfewError } from '../../../protocol/errors';
 import type { LogFilter, logMethods, LogRecord } from '../../../protocol/methods/log';
-import { parseMoment } from '../../../protocol/time';
+import { parseMoment } from '../../../words/time';
 import { redact } from '../../../core/rules';
 import type { Handlers, Started } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';

@@ -1,6 +1,6 @@
 import { credentialName } from '../../../core/targets/registry';
 import { withShell } from '../../../core/targets/shell';
-import { formatDuration, parseDuration } from '../../../protocol/duration';
+import { formatDuration, parseDuration } from '../../../words/time';
 import { CurfewError, invalid } from '../../../protocol/errors';
 import type { targetMethods } from '../../../protocol/methods/targets';
 import { readPreset } from '../../../core/rules/presets/read';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { formatDuration, parseDuration } from '../../../server/src/protocol/duration';
+import { formatDuration, parseDuration } from '../../../server/src/words/time';
 
 describe('durations', () => {
   for (const [text, ms] of Object.entries({ '45s': 45e3, '20m': 12e5, '1h30m': 54e5, '400d': 3456e7 })) {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { processLabel } from '../../../server/src/protocol/process';
+import { processLabel } from '../../../server/src/words/labels';
 
 describe('the label of a process', () => {
   const node = { attested: true, pid: 4121, executable: '/usr/bin/node' };

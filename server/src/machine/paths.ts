@@ -1,7 +1,9 @@
+/** Where things are on this machine: the store's files, the broker's socket, and loopback. */
 import { lstatSync, mkdirSync, realpathSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { CurfewError } from './errors';
+import { CurfewError } from '../protocol/errors';
+import { isIPv4 } from 'node:net';
 
 /** macOS silently cuts a socket's path at 104 bytes, and Linux at 108. */
 const longestSocketPath = 103;
@@ -50,4 +52,9 @@ export function privateFolder(folder: string): string {
 /** A file name that stands for `text`. Loading crypto here spares most CLI calls its start-up time. */
 export function shortName(text: string): string {
   return process.getBuiltinModule('node:crypto').hash('sha256', text).slice(0, 32);
+}
+
+/** Whether traffic to `host`, a name or an address, stays on this machine. */
+export function isLoopback(host: string): boolean {
+  return isIPv4(host) ? host.startsWith('127.') : ['localhost', '::1', '[::1]'].includes(host.toLowerCase());
 }

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { exact, visible } from '../../../server/src/protocol/text';
+import { exact, visible } from '../../../server/src/words/text';
 
 describe('visible', () => {
   it('spells out escapes, bidi overrides, zero-width characters and line breaks', () => {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { chmodSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { privateFolder, storeHome } from '../../../server/src/protocol/paths';
+import { privateFolder, storeHome } from '../../../server/src/machine/paths';
 import { isOlder, version } from '../../../server/src/protocol/version';
 import { repo } from '../../support/programs';
 import { scratch } from '../../support/scratch';

@@ -1,5 +1,5 @@
 /** How the editor's card and the terminal's say what a rule or a call does. */
-import type { ActionClass, OnEnd, RuleView, RuleViews } from './rule';
+import type { ActionClass, OnEnd, RuleView, RuleViews } from '../protocol/rule';
 
 /** What calls under a rule get, apart from its exceptions. */
 export function verdictWord({ asks, refused }: RuleView): 'allow' | 'ask' | 'refused' {

@@ -1,0 +1,58 @@
+/** Short descriptions that the terminal, the editor and its pages share. */
+import type { ProcessInfo } from '../protocol/run';
+import type { Target } from '../protocol/target';
+import type { Closure } from '../protocol/closure';
+import type { PendingCall } from '../protocol/request';
+
+/** The environments that these targets are in, production first, each named once. */
+export function environmentsOf(targets: { environment: string; production: boolean }[]) {
+  const byName = new Map(targets.map(({ environment, production }) => [environment, production]));
+  return [...byName]
+    .map(([name, production]) => ({ name, production }))
+    .sort((one, other) => Number(other.production) - Number(one.production));
+}
+
+/** What is shown beside a target's address. */
+export function targetNotes({
+  environment,
+  account,
+  no_posix_shell,
+}: Pick<Target, 'environment' | 'account' | 'no_posix_shell'>): string[] {
+  return [environment, ...(account ? [account] : []), ...(no_posix_shell ? ['no POSIX shell'] : [])];
+}
+
+/** A sentence on how a closure's probes reached the broker. Undefined if there were none. */
+export function proofPath({ proofs, agent_transport }: Closure): string | undefined {
+  const sent = proofs.filter(({ call, transport }) => call ?? transport);
+  if (sent.length === 0) return undefined;
+  if (sent.every(({ transport }) => transport === 'ws')) return 'Tried over WebSocket, which the agent used.';
+  return agent_transport === 'ws'
+    ? 'Tried on the local socket, because the WebSocket listener that the agent used was off.'
+    : 'Tried on the local socket.';
+}
+
+/** The command, or the method and URL, that a call asks to send. */
+export function actionOf({ content }: PendingCall): string {
+  return content.command ?? `${content.method ?? ''} ${content.url ?? ''}`;
+}
+
+/**
+ * A short name for lists and notifications, such as `@anthropic-ai/claude-code (node, pid 4121)`.
+ * The agent chose its own file names, so show the result as text.
+ */
+export function processLabel(info: ProcessInfo): string {
+  if (!info.attested || info.pid === undefined) return 'unattested process';
+  const program = fileName(info.executable);
+  const [name = 'process', ...rest] = [whatItRuns(info), program].filter((part) => part !== undefined);
+  return `${name} (${[...rest, `pid ${info.pid}`].join(', ')})`;
+}
+
+function whatItRuns(info: ProcessInfo): string | undefined {
+  if (info.editor_host) return 'VS Code extension host';
+  if (info.shared_host) return 'Codex background server';
+  return info.npm_package?.replace(/(?!^)@[^@]*$/, '') ?? fileName(info.script);
+}
+
+function fileName(path: string | undefined): string | undefined {
+  return path?.split(/[\\/]/).at(-1);
+}
