@@ -128,7 +128,12 @@ type LedgerEvent =
   | { kind: 'genesis'; store: string; org: string }
   | { kind: 'erased' };
 
-/** An entry's main part, typed. Its side parts are on the entry, and may have been erased. */
-export function eventOf(entry: Entry): Event | LedgerEvent {
-  return (entry.event ?? { kind: 'erased' }) as Event | LedgerEvent;
+type AnyEvent = Event | LedgerEvent;
+
+/**
+ * An entry's main part, typed. Its side parts are on the entry, and may have been erased. A projection
+ * passes its `takes`, so that testing for a kind that it would never be given does not compile.
+ */
+export function eventOf<Kind extends AnyEvent['kind']>(entry: Entry, _takes?: readonly Kind[]) {
+  return (entry.event ?? { kind: 'erased' }) as Extract<AnyEvent, { kind: Kind | 'erased' }>;
 }

@@ -30,6 +30,8 @@ export interface Entry extends Partial<Record<SideClass, Fields>> {
 export interface Projection {
   /** Change it when the saved shape changes: a snapshot under other names is thrown away. */
   readonly name: string;
+  /** The kinds of event that `apply` is given, besides `erasure`. Without it, every record. */
+  readonly takes?: readonly string[];
   /**
    * Set it if `save` holds nothing from an erased record once the `erasure` entry has been applied.
    * Unless every projection does, erasing a main class means no snapshot, and one slow start.

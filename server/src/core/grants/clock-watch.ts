@@ -9,6 +9,7 @@ const toleranceMs = 2000;
 /** Notices when the wall clock is set, by how far it has moved against uptime, across restarts too. */
 export class ClockWatch implements Projection {
   readonly name = 'clock/1';
+  readonly takes = ['clock_jumped', 'grant_requested'] as const;
   readonly forgetsErased = true;
   /** `seq` is set if it was read from a grant's record. */
   private last: { boot: string; offset: number; seq?: number } | undefined;
@@ -26,7 +27,7 @@ export class ClockWatch implements Projection {
   apply(entry: Entry): void {
     const { seq } = this.last ?? {};
     if (seq !== undefined && erasedBy(entry, 'grant')?.(seq)) this.last = undefined;
-    const event = eventOf(entry);
+    const event = eventOf(entry, this.takes);
     if (event.kind === 'clock_jumped') this.last = { boot: event.boot, offset: event.offset_ms };
     if (event.kind !== 'grant_requested') return;
     const { at, boot, uptime_ms } = event.lapses;

@@ -7,6 +7,7 @@ type Begun = Event<'call_held' | 'call_intent'>;
 /** The calls that have a beginning in the ledger and no outcome. At start-up, the interrupted ones. */
 export class OpenCalls implements Projection {
   readonly name = 'open-calls/1';
+  readonly takes = ['call_held', 'call_intent', 'call_result', 'call_refused'] as const;
   readonly forgetsErased = true;
   private calls = new Map<string, Begun>();
 
@@ -20,7 +21,7 @@ export class OpenCalls implements Projection {
   }
 
   apply(entry: Entry): void {
-    const event = eventOf(entry);
+    const event = eventOf(entry, this.takes);
     if (event.kind === 'call_held' || event.kind === 'call_intent') this.calls.set(event.call, event);
     else if (event.kind === 'call_result' || event.kind === 'call_refused') this.calls.delete(event.call);
   }

@@ -8,6 +8,7 @@ import type { StopView } from '../../protocol/methods/broker';
 /** The emergency stops in force, and when each task was last closed. */
 export class Stops implements Projection {
   readonly name = 'stops/2';
+  readonly takes = ['stop_engaged', 'stop_lifted', 'task_closed'] as const;
   readonly forgetsErased = true;
   private stops: StopView[] = [];
   /** Those that are in force in memory alone. */
@@ -63,7 +64,7 @@ export class Stops implements Projection {
   apply(entry: Entry): void {
     const gone = erasedBy(entry, 'grant');
     if (gone) this.forget(gone);
-    const event = eventOf(entry);
+    const event = eventOf(entry, this.takes);
     if (event.kind === 'stop_engaged') this.unrecorded.delete(this.engage(event, entry.time));
     else if (event.kind === 'stop_lifted')
       // A stop that is not yet recorded came after this lifting.

@@ -5,6 +5,7 @@ import { endedRefusal, type Refusal } from './refusals';
 /** The grants that were open when this ledger took over. Their records stayed with the old one. */
 export class Succession implements Projection {
   readonly name = 'succession/1';
+  readonly takes = ['succession'] as const;
   readonly forgetsErased = true;
   private known = { at: '', grants: [] as string[] };
 
@@ -14,7 +15,7 @@ export class Succession implements Projection {
   }
 
   apply(entry: Entry): void {
-    const event = eventOf(entry);
+    const event = eventOf(entry, this.takes);
     if (event.kind === 'succession') this.known = { at: entry.time, grants: event.grants_ended ?? [] };
   }
 

@@ -10,6 +10,7 @@ export type Signer = Pick<ApproverView, 'person' | 'public_key'>;
 /** The enrolled keys. */
 export class Approvers implements Projection {
   readonly name = 'approvers/1';
+  readonly takes = ['approver_enrolled', 'approver_removed'] as const;
   readonly forgetsErased = true;
   private keys = new Map<string, ApproverView>();
 
@@ -56,7 +57,7 @@ export class Approvers implements Projection {
   }
 
   apply(entry: Entry): void {
-    const event = eventOf(entry);
+    const event = eventOf(entry, this.takes);
     if (event.kind === 'approver_enrolled') {
       const { public_key, person, duties, label } = event.enrolment;
       this.keys.set(event.key, {

@@ -7,6 +7,14 @@ import type { Issuer } from '../../protocol/subject';
 /** Whose store this is, and its few settings. */
 export class Settings implements Projection {
   readonly name = 'settings/1';
+  readonly takes = [
+    'store_set_up',
+    'genesis',
+    'approver_enrolled',
+    'settings_changed',
+    'issuer_changed',
+    'ws_changed',
+  ] as const;
   readonly forgetsErased = true;
   store = '';
   org = '';
@@ -17,7 +25,7 @@ export class Settings implements Projection {
   ws: Event<'ws_changed'>['listener'];
 
   apply(entry: Entry): void {
-    const event = eventOf(entry);
+    const event = eventOf(entry, this.takes);
     if (event.kind === 'store_set_up') ({ store: this.store, org: this.org, person: this.person } = event);
     // These two stand in for that record where damage has taken it.
     else if (event.kind === 'genesis') ({ store: this.store, org: this.org } = event);

@@ -14,6 +14,7 @@ export function disabledError(subject: string): CurfewError {
 /** Roles, and who has them. */
 export class Subjects implements Projection {
   readonly name = 'subjects/1';
+  readonly takes = ['role_saved', 'role_removed', 'subject_saved'] as const;
   readonly forgetsErased = true;
   private roles = new Map<string, Role>();
   private subjects = new Map<string, Subject>();
@@ -41,7 +42,7 @@ export class Subjects implements Projection {
   }
 
   apply(entry: Entry): void {
-    const event = eventOf(entry);
+    const event = eventOf(entry, this.takes);
     if (event.kind === 'role_saved') this.roles.set(event.role.name, event.role);
     else if (event.kind === 'role_removed') this.roles.delete(event.name);
     else if (event.kind === 'subject_saved') {

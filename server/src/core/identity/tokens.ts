@@ -23,6 +23,7 @@ export const tokenEndReasons = {
 /** The tokens that are valid, and those that were, so that a use of one after its end can be recorded. */
 export class Tokens implements Projection {
   readonly name = 'tokens/2';
+  readonly takes = ['token_issued', 'token_ended', 'succession'] as const;
   readonly forgetsErased = true;
   private byVerifier = new Map<string, Token>();
   private ended = new Map<string, EndedToken>();
@@ -78,7 +79,7 @@ export class Tokens implements Projection {
   }
 
   apply(entry: Entry): void {
-    const event = eventOf(entry);
+    const event = eventOf(entry, this.takes);
     if (event.kind === 'token_issued') {
       const { token, subject, owner, expires_at } = event;
       if (event.replaces !== undefined) this.end(event.replaces, 'replaced', entry.time);

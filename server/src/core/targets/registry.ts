@@ -33,6 +33,14 @@ export function addressOf(endpoint: Endpoint): string {
 /** The targets, presets and credentials that approvers have set. */
 export class Registry implements Projection, Catalog {
   readonly name = 'registry/1';
+  readonly takes = [
+    'target_saved',
+    'target_removed',
+    'credential_saved',
+    'credential_removed',
+    'preset_saved',
+    'preset_removed',
+  ] as const;
   readonly forgetsErased = true;
   private current = new Map<string, Target>();
   private custom = new Map<string, Preset>();
@@ -101,7 +109,7 @@ export class Registry implements Projection, Catalog {
   }
 
   apply(entry: Entry): void {
-    const event = eventOf(entry);
+    const event = eventOf(entry, this.takes);
     switch (event.kind) {
       case 'target_saved': {
         const { definition, target: name } = event;

@@ -25,6 +25,7 @@ export function captureView(capture: Capture, now: number): CaptureView {
 /** Every capture that was ever approved. A case has at most one that is active. */
 export class Captures implements Projection {
   readonly name = 'captures/1';
+  readonly takes = ['capture_approved', 'capture_reviewed', 'capture_ended'] as const;
   readonly forgetsErased = true;
   private captures: Capture[] = [];
 
@@ -63,7 +64,7 @@ export class Captures implements Projection {
   }
 
   apply(entry: Entry): void {
-    const event = eventOf(entry);
+    const event = eventOf(entry, this.takes);
     if (event.kind === 'capture_approved') {
       const { kind, ...terms } = event;
       this.captures.push({ ...terms, seq: entry.seq, approved_at: entry.time });

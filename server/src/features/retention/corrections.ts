@@ -7,6 +7,7 @@ export type Correction = NonNullable<LogRecord['corrections']>[number];
 /** The later readings of each record, by its hash. */
 export class Corrections implements Projection {
   readonly name = 'corrections/1';
+  readonly takes = ['record_corrected'] as const;
   readonly forgetsErased = true;
   private byHash = new Map<string, Correction[]>();
 
@@ -16,7 +17,7 @@ export class Corrections implements Projection {
   }
 
   apply(entry: Entry): void {
-    const event = eventOf(entry);
+    const event = eventOf(entry, this.takes);
     if (event.kind !== 'record_corrected') return;
     const { seq, time } = entry;
     const { original_hash: hash, field, reading = `(protected in record ${seq})`, reason, by } = event;

@@ -31,6 +31,7 @@ export async function covered(ledger: FullLedger, holds: Hold[]): Promise<Set<nu
 /** Every hold that was ever placed. A case has at most one in force. */
 export class Holds implements Projection {
   readonly name = 'holds/2';
+  readonly takes = ['hold_placed', 'hold_reviewed', 'hold_released'] as const;
   readonly forgetsErased = true;
   private holds: Hold[] = [];
 
@@ -62,7 +63,7 @@ export class Holds implements Projection {
   }
 
   apply(entry: Entry): void {
-    const event = eventOf(entry);
+    const event = eventOf(entry, this.takes);
     if (event.kind === 'hold_placed') {
       const { kind, selector, ...terms } = event;
       const hold = this.find(event.case);

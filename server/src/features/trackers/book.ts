@@ -19,6 +19,16 @@ export interface SavedTracker {
 /** The trackers, links and receiver that people have set, and the webhooks that were acted on. */
 export class TrackerBook implements Projection {
   readonly name = 'trackers/2';
+  readonly takes = [
+    'tracker_saved',
+    'tracker_removed',
+    'task_linked',
+    'task_unlinked',
+    'receiver_started',
+    'receiver_stopped',
+    'webhook_received',
+    'grant_requested',
+  ] as const;
   readonly forgetsErased = true;
   /** `requested` gives the id of a grant that was just requested. */
   readonly events = new EventEmitter<{ requested: [string] }>();
@@ -67,7 +77,7 @@ export class TrackerBook implements Projection {
   apply(entry: Entry): void {
     const gone = erasedBy(entry, 'grant');
     if (gone) this.forget(gone);
-    const event = eventOf(entry);
+    const event = eventOf(entry, this.takes);
     switch (event.kind) {
       case 'tracker_saved': {
         const { tracker, definition, secret } = event;

@@ -8,6 +8,7 @@ import { sameLink } from './links';
 /** Records when an active grant's tracker stops answering for its item, and when it answers again. */
 export class Outages implements Projection {
   readonly name = 'tracker-outages/1';
+  readonly takes = ['tracker_outage_began', 'tracker_outage_ended', 'grant_ended'] as const;
   readonly forgetsErased = true;
   /** By grant. The end of a grant also ends its outages. */
   private ongoing = new Map<string, (Link & { seq: number })[]>();
@@ -34,7 +35,7 @@ export class Outages implements Projection {
   apply(entry: Entry): void {
     const gone = erasedBy(entry, 'grant');
     if (gone) for (const grant of this.ongoing.keys()) this.drop(grant, ({ seq }) => gone(seq));
-    const event = eventOf(entry);
+    const event = eventOf(entry, this.takes);
     if (event.kind === 'tracker_outage_began') {
       const { grant, tracker, key } = event;
       this.ongoing.set(grant, [...(this.ongoing.get(grant) ?? []), { tracker, key, seq: entry.seq }]);

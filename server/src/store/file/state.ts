@@ -136,7 +136,7 @@ export class State {
  * no call leaves, and no snapshot is saved. The other projections still get the record.
  */
 export function project({ projections, report }: Store, state: State, entry: Entry): void {
-  for (const projection of projections) {
+  for (const projection of takersOf(projections, entry.event?.kind)) {
     try {
       projection.apply(entry);
     } catch (error) {
@@ -146,4 +146,8 @@ export function project({ projections, report }: Store, state: State, entry: Ent
         'First restart it (`curfew broker stop`), or update Curfew, to try the record again.';
     }
   }
+}
+
+function takersOf(projections: readonly Projection[], kind = '') {
+  return projections.filter(({ takes }) => !takes || kind === 'erasure' || takes.includes(kind));
 }
