@@ -1,6 +1,7 @@
 import js from '@eslint/js';
 import { createNodeResolver, importX } from 'eslint-plugin-import-x';
 import { defineConfig } from 'eslint/config';
+import { readdirSync } from 'node:fs';
 import ts from 'typescript-eslint';
 
 const shared = ['protocol', 'words', 'machine'];
@@ -29,13 +30,36 @@ const mayImport = {
   cli: [...shared, 'sdk', 'verify', 'fronts/mcp', 'demo'],
 };
 
+/**
+ * A feature's `protocol/`, `words.ts` and `cli/` count as parts of the folders of those names, so clients may
+ * import them. The rest of a feature runs in the broker alone, and counts as `features`.
+ */
+const clientParts = { protocol: 'protocol', 'words.ts': 'words', cli: 'cli' };
+const featureParts = readdirSync('server/src/features', { withFileTypes: true }).flatMap((entry) => {
+  const path = `features/${entry.name}`;
+  if (!entry.isDirectory()) return { path, folder: 'features' };
+  return readdirSync(`server/src/${path}`).map((name) => ({
+    path: `${path}/${name}`,
+    folder: clientParts[name] ?? 'features',
+  }));
+});
+const pathsOf = (folder) => [
+  ...(folder === 'features' ? [] : [folder]),
+  ...featureParts.filter((part) => part.folder === folder).map(({ path }) => path),
+];
+
 const only = (target, folders) => ({
   target,
   from: 'server/src',
-  except: folders.map((name) => `./${name}`),
+  except: folders.flatMap(pathsOf).map((path) => `./${path}`),
 });
 const zones = [
-  ...Object.entries(mayImport).map(([name, folders]) => only(`server/src/${name}`, [name, ...folders])),
+  ...Object.entries(mayImport).map(([name, folders]) =>
+    only(
+      pathsOf(name).map((path) => `server/src/${path}`),
+      [name, ...folders],
+    ),
+  ),
   only('client/src', [...shared, 'sdk']),
   only('webviews/src', ['protocol', 'words']),
   { target: ['server/src', 'webviews/src'], from: 'client/src' },

@@ -1,4 +1,4 @@
-import { policyDocument } from '../../../server/src/protocol/policy-document';
+import { policyDocument } from '../../../server/src/features/retention/words';
 import type { Broker } from '../broker/broker';
 import { recordAt } from '../timeline/answers';
 import type { Documents } from '../ui/documents';

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
-import type { ExportFormat, Selection } from '../../../server/src/protocol/methods/exports';
+import type { ExportFormat, Selection } from '../../../server/src/features/exports/protocol/schema';
 import { plural } from '../../../server/src/words/text';
 import { exportFileName, saveExport } from '../../../server/src/sdk/export';
 import type { Broker } from '../broker/broker';

@@ -1,6 +1,6 @@
 /** A hold is in an approver's name, so each of these ends in a dialog that only a person can answer. */
 import { parseDuration, parseMoment } from '../../../server/src/words/time';
-import type { Selection } from '../../../server/src/protocol/methods/exports';
+import type { Selection } from '../../../server/src/features/exports/protocol/schema';
 import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { choose } from '../commands/choose';

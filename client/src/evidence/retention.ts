@@ -1,6 +1,6 @@
 import { formatDuration, parseDuration } from '../../../server/src/words/time';
 import { CurfewError } from '../../../server/src/protocol/errors';
-import { type ClassResult, ErasableClass } from '../../../server/src/protocol/retention';
+import { type ClassResult, ErasableClass } from '../../../server/src/features/retention/protocol/schema';
 import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { choose } from '../commands/choose';

@@ -1,8 +1,8 @@
 /** Which records an export or a hold is about. */
 import { localTime } from '../../../server/src/words/time';
-import type { Selection } from '../../../server/src/protocol/methods/exports';
+import type { Selection } from '../../../server/src/features/exports/protocol/schema';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
-import type { Selector } from '../../../server/src/protocol/retention';
+import type { Selector } from '../../../server/src/features/retention/protocol/schema';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
 
 export interface Scope {

@@ -1,6 +1,10 @@
 import { localTime } from '../../../server/src/words/time';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
-import type { CaptureView, DeletionState, HoldView } from '../../../server/src/protocol/retention';
+import type {
+  CaptureView,
+  DeletionState,
+  HoldView,
+} from '../../../server/src/features/retention/protocol/schema';
 import { inWords } from '../evidence/scopes';
 import type { Row } from './rows';
 

@@ -6,7 +6,7 @@ import type { Overview } from '../../../server/src/protocol/methods/broker';
 import type { RuleView } from '../../../server/src/protocol/rule';
 import { verdictWord } from '../../../server/src/words/rules';
 import { plural } from '../../../server/src/words/text';
-import type { TaskLink } from '../../../server/src/protocol/tracker';
+import type { TaskLink } from '../../../server/src/features/trackers/protocol/schema';
 import { timeLeft } from '../ui/text';
 import type { Row } from './rows';
 

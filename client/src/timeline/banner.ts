@@ -1,6 +1,6 @@
 import { localTime } from '../../../server/src/words/time';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
-import type { Integrity } from '../../../server/src/protocol/methods/exports';
+import type { Integrity } from '../../../server/src/features/exports/protocol/schema';
 import type { Banner } from '../../../server/src/protocol/timeline-page';
 import { type BrokerState, troubles } from '../broker/state';
 

@@ -1,11 +1,11 @@
 import type * as z from 'zod';
 import { callEvents } from './events/calls';
-import { exportEvents } from './events/exports';
+import { exportEvents } from '../features/exports/protocol/events';
 import { governanceEvents } from './events/governance';
 import { grantEvents } from './events/grants';
 import { identityEvents } from './events/identity';
-import { retentionEvents } from './events/retention';
-import { trackerEvents } from './events/trackers';
+import { retentionEvents } from '../features/retention/protocol/events';
+import { trackerEvents } from '../features/trackers/protocol/events';
 
 /** Every kind of record that the broker writes, apart from the ledger's own. */
 export const events = {

@@ -3,7 +3,7 @@ import { Closure, EndSource } from './closure';
 import { reasons } from './errors';
 import { Count, Id, Label, Prose, Time } from './method';
 import { RuleViews } from './rule';
-import { Tracking } from './tracker';
+import { Tracking } from './tracking';
 
 export const GrantState = z.enum(['pending', 'active', 'denied', 'ended']);
 export type GrantState = z.infer<typeof GrantState>;

@@ -2,15 +2,15 @@ import type * as z from 'zod';
 import { approverMethods } from './methods/approvers';
 import { brokerMethods, type notifications } from './methods/broker';
 import { callMethods } from './methods/calls';
-import { exportMethods } from './methods/exports';
+import { exportMethods } from '../features/exports/protocol/methods';
 import { grantMethods } from './methods/grants';
 import { identityMethods } from './methods/identity';
 import { logMethods } from './methods/log';
-import { recoveryMethods } from './methods/recovery';
-import { retentionMethods } from './methods/retention';
+import { recoveryMethods } from '../features/recovery/protocol/methods';
+import { retentionMethods } from '../features/retention/protocol/methods';
 import { targetMethods } from './methods/targets';
 import { timelineMethods } from './methods/timeline';
-import { trackerMethods } from './methods/trackers';
+import { trackerMethods } from '../features/trackers/protocol/methods';
 
 /** Every request that the broker answers. */
 export const methods = {

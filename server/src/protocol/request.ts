@@ -5,7 +5,7 @@ import { ActionClass, OnEnd, RuleViews } from './rule';
 import { RunView } from './run';
 import { TargetView } from './target';
 import { Terms } from './terms';
-import { Tracking } from './tracker';
+import { Tracking } from './tracking';
 
 /** One call, exactly as it will be sent. An approval signs this. */
 export const CallContent = z.object({

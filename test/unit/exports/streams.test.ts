@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { streamTable } from '../../../server/src/cli/outlets';
+import { streamTable } from '../../../server/src/features/exports/cli/outlets';
 import { sendEvents } from '../../../server/src/features/exports/outlets/otlp';
 import { publicKeyOf, signEnrolment } from '../../../server/src/protocol/signing';
 import { generateKey, logIn } from '../../../server/src/sdk/approver';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Machine } from '../../../server/src/broker/machine';
 import type { Duty } from '../../../server/src/protocol/approver';
 import type { Params } from '../../../server/src/protocol/methods';
-import type { Selector } from '../../../server/src/protocol/retention';
+import type { Selector } from '../../../server/src/features/retention/protocol/schema';
 import { publicKeyOf, signEnrolment } from '../../../server/src/protocol/signing';
 import { generateKey, logIn } from '../../../server/src/sdk/approver';
 import { eventually } from '../../support/eventually';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import assert from 'node:assert/strict';
-import type { TrackerSpec } from '../../../server/src/protocol/tracker';
+import type { TrackerSpec } from '../../../server/src/features/trackers/protocol/schema';
 import { defineTracker } from '../../../server/src/features/trackers/definition';
 import { linkOf } from '../../../server/src/features/trackers/links';
 import { checkPattern, matches } from '../../../server/src/features/trackers/patterns';

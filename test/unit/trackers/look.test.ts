@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { type AddressInfo, connect } from 'node:net';
-import type { TrackerSpec } from '../../../server/src/protocol/tracker';
+import type { TrackerSpec } from '../../../server/src/features/trackers/protocol/schema';
 import { defineTracker } from '../../../server/src/features/trackers/definition';
 import { linkOf } from '../../../server/src/features/trackers/links';
 import { looker } from '../../../server/src/features/trackers/look';

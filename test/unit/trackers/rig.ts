@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Params } from '../../../server/src/protocol/methods';
-import type { TrackerSpec } from '../../../server/src/protocol/tracker';
+import type { TrackerSpec } from '../../../server/src/features/trackers/protocol/schema';
 import { eventually } from '../../support/eventually';
 import { type Kind, type StandIn, startStandIn } from '../../support/tracker';
 import { rig as grantsRig } from '../grants/rig';

@@ -1,6 +1,6 @@
 import type { Records } from '../../store/ledger';
 import { eventOf } from '../recorder';
-import type { TrackerOutage, Tracking } from '../../protocol/tracker';
+import type { TrackerOutage, Tracking } from '../../protocol/tracking';
 import type { Grants } from './grants';
 import type { Grant } from './grant';
 

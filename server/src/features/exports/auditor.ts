@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { ledgerDir } from '../../store/file/state';
 import { isoTime } from '../../platform/clock';
 import { messageOf } from '../../protocol/errors';
-import { Verdict } from '../../protocol/methods/exports';
 import type { Problem } from '../../protocol/problem';
+import { ledgerDir } from '../../store/file/state';
 import type { Context } from './context';
 import { readProgress, writeProgress } from './progress';
+import { Verdict } from './protocol/schema';
 import { isDue } from './schedule';
 import { Thread } from './thread';
 

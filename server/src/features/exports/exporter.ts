@@ -1,16 +1,16 @@
-import type { Entry } from '../../store/ledger';
-import { faulted } from '../../store/unavailable';
+import { redact } from '../../core/rules';
 import { newId } from '../../platform/ids';
 import { CurfewError, invalid } from '../../protocol/errors';
 import type { Params, Result } from '../../protocol/methods';
-import type { ExportFormat, Selection } from '../../protocol/methods/exports';
-import { redact } from '../../core/rules';
-import { caseQueries, chooseRecords } from './bundle/choose';
+import type { Entry } from '../../store/ledger';
+import { faulted } from '../../store/unavailable';
 import { linkGiven } from './bundle/checkpoints';
+import { caseQueries, chooseRecords } from './bundle/choose';
 import { writeBundle } from './bundle/write';
 import type { Context } from './context';
 import { csvHeading, csvRow } from './csv';
 import { ocsfEvent } from './ocsf';
+import type { ExportFormat, Selection } from './protocol/schema';
 import { entries, entriesAt, seqsMatching, show, type Shown } from './reading';
 
 /** A file's text, and then how many records it holds. */

@@ -1,15 +1,16 @@
+import type { BrokerParts } from '../../fronts/rpc/broker-parts';
+import { queryOf, recordView } from '../../fronts/rpc/handlers/log';
+import type { Feature, Handlers, Started } from '../feature';
+import { annotations, type Books } from '../retention/books';
 import { Auditor } from './auditor';
 import type { Context } from './context';
 import { Exporter } from './exporter';
 import { OutletBook } from './outlets/book';
 import { Streams } from './outlets/streams';
 import { Witnesses } from './outlets/witnesses';
+import type { exportMethods } from './protocol/methods';
+import type { Integrity } from './protocol/schema';
 import { everyMinute } from './schedule';
-import type { exportMethods, Integrity } from '../../protocol/methods/exports';
-import { annotations, type Books } from '../retention/books';
-import type { Feature, Handlers, Started } from '../feature';
-import { queryOf, recordView } from '../../fronts/rpc/handlers/log';
-import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 
 export function exportsFeature(books: Books): Feature {
   const outlets = new OutletBook();

@@ -1,7 +1,7 @@
 import { lacksDuty } from '../../core/identity/approvers';
 import { Duty } from '../../protocol/approver';
 import { invalid } from '../../protocol/errors';
-import type { recoveryMethods } from '../../protocol/methods/recovery';
+import type { recoveryMethods } from './protocol/methods';
 import { backUp, checkDestination } from './backup';
 import { redact } from '../../core/rules';
 import { refuseOnCopy } from '../../store/file/anchor';

@@ -1,7 +1,7 @@
 import { isoTime } from '../../platform/clock';
 import { CurfewError, invalid } from '../../protocol/errors';
-import type { captureMethods } from '../../protocol/methods/retention';
-import type { Selector } from '../../protocol/retention';
+import type { captureMethods } from './protocol/methods';
+import type { Selector } from './protocol/schema';
 import { parseFuture } from '../../words/time';
 import type { Books } from './books';
 import { captureView, isActive } from './captures';

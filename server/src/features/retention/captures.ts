@@ -2,7 +2,7 @@ import type { Entry, Projection, Query } from '../../store/ledger';
 import { eventOf } from '../../core/recorder';
 import { CurfewError } from '../../protocol/errors';
 import type { CallFacts } from '../../protocol/events/calls';
-import type { CaptureView } from '../../protocol/retention';
+import type { CaptureView } from './protocol/schema';
 import { selects } from './selector';
 
 export interface Capture extends Omit<CaptureView, 'overdue' | 'state'> {

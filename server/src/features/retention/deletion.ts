@@ -4,7 +4,7 @@ import type { Range } from '../../store/ledger';
 import { faultHint } from '../../store/unavailable';
 import { Turns } from '../../platform/turns';
 import { CurfewError, messageOf } from '../../protocol/errors';
-import { type ClassResult, type DeletionState, ErasableClass, type Pass } from '../../protocol/retention';
+import { type ClassResult, type DeletionState, ErasableClass, type Pass } from './protocol/schema';
 import { redact } from '../../core/rules';
 import { type Sources, Survey } from './survey';
 import type { TimeCheck } from './time-check';

@@ -1,6 +1,6 @@
 import { byBroker } from '../../core/grants/grant';
 import type { Problem } from '../../protocol/problem';
-import type { DeletionState } from '../../protocol/retention';
+import type { DeletionState } from './protocol/schema';
 import { annotations, type Books } from './books';
 import { captureView } from './captures';
 import { Deletion } from './deletion';

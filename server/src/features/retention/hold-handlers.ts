@@ -1,6 +1,6 @@
 import { isoTime } from '../../platform/clock';
 import { CurfewError, invalid } from '../../protocol/errors';
-import type { holdMethods } from '../../protocol/methods/retention';
+import type { holdMethods } from './protocol/methods';
 import { fieldsOf } from '../../protocol/record-schema';
 import { parseFuture } from '../../words/time';
 import type { Books } from './books';

@@ -1,7 +1,7 @@
 import type { Entry, FullLedger, Projection } from '../../store/ledger';
 import { eventOf } from '../../core/recorder';
 import { CurfewError } from '../../protocol/errors';
-import type { HoldView } from '../../protocol/retention';
+import type { HoldView } from './protocol/schema';
 import { paced } from './paced';
 import { queryFor, selects } from './selector';
 

@@ -1,7 +1,7 @@
 /** Changing and judging a policy. Pure. */
 import { formatDuration, parseDuration } from '../../words/time';
 import type { Params } from '../../protocol/methods';
-import { type Policy, type PolicyChange } from '../../protocol/retention';
+import { type Policy, type PolicyChange } from './protocol/schema';
 import { redact } from '../../core/rules';
 
 const periodOf = (policy: Policy, name: Exclude<keyof Policy['classes'], 'governance'>) =>

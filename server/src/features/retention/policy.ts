@@ -1,7 +1,7 @@
 import type { Entry, Projection } from '../../store/ledger';
 import { eventOf } from '../../core/recorder';
 import { parseDuration } from '../../words/time';
-import type { DeletionState, ErasableClass, Policy, PolicyView } from '../../protocol/retention';
+import type { DeletionState, ErasableClass, Policy, PolicyView } from './protocol/schema';
 
 /** Version 1 of every store's policy. Stores rely on it without a record of it, so it can never change. */
 function firstPolicy(owner: string): PolicyView {

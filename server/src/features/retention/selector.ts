@@ -3,7 +3,7 @@ import { sameTask } from '../../core/grants/grant';
 import type { Fields, Query } from '../../store/ledger';
 import { isoTime } from '../../platform/clock';
 import { invalid } from '../../protocol/errors';
-import type { Selector } from '../../protocol/retention';
+import type { Selector } from './protocol/schema';
 import { parseMoment } from '../../words/time';
 
 /** The selector as it is stored: its times fixed, in UTC. */

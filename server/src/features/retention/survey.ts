@@ -3,7 +3,7 @@ import type { Grant } from '../../core/grants/grant';
 import type { State } from '../../core/state';
 import type { FullLedger, Query } from '../../store/ledger';
 import { eventOf } from '../../core/recorder';
-import { ErasableClass } from '../../protocol/retention';
+import { ErasableClass } from './protocol/schema';
 import type { Books } from './books';
 import { isActive } from './captures';
 import { type Fate, Fates } from './fates';

@@ -1,7 +1,7 @@
 import { emptyState } from '../../core/state';
 import type { Entry, Query } from '../../store/ledger';
 import type { Clock } from '../../platform/clock';
-import { ErasableClass } from '../../protocol/retention';
+import { ErasableClass } from './protocol/schema';
 import { paced } from './paced';
 import { type Sources, Survey } from './survey';
 

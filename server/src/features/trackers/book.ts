@@ -1,11 +1,12 @@
 import { EventEmitter } from 'node:events';
 import type { Grant } from '../../core/grants/grant';
-import { erasedBy, type Gone } from '../../store/erased';
-import type { Entry, Projection } from '../../store/ledger';
 import { eventOf } from '../../core/recorder';
 import type { Event } from '../../protocol/events';
-import type { Link, Tracker } from '../../protocol/tracker';
+import type { Link } from '../../protocol/tracking';
+import { erasedBy, type Gone } from '../../store/erased';
+import type { Entry, Projection } from '../../store/ledger';
 import { firstWordLink, linkOf, sameLink } from './links';
+import type { Tracker } from './protocol/schema';
 
 /** An older duplicate is still harmless, because of the time that it gives. */
 const deliveriesKept = 10_000;

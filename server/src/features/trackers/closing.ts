@@ -1,6 +1,6 @@
 import { type Grant, sameTask } from '../../core/grants/grant';
 import { isoTime } from '../../platform/clock';
-import type { Link } from '../../protocol/tracker';
+import type { Link } from '../../protocol/tracking';
 import type { TrackerContext } from './context';
 
 export interface ItemClosed extends Link {

@@ -2,7 +2,7 @@ import { certificatesIn } from '../../platform/certificates';
 import { isLoopback } from '../../machine/paths';
 import { parseDuration } from '../../words/time';
 import { invalid } from '../../protocol/errors';
-import type { Tracker, TrackerSpec } from '../../protocol/tracker';
+import type { Tracker, TrackerSpec } from './protocol/schema';
 import { checkPattern } from './patterns';
 import { vendors } from './vendors';
 import { isProjectPath, type Vendor } from './vendors/vendor';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type Grant, sameTask } from '../../core/grants/grant';
 import { isoTime } from '../../platform/clock';
-import type { Tracker } from '../../protocol/tracker';
+import type { Tracker } from './protocol/schema';
 import { endGrants } from './closing';
 import { secretsOf, type TrackerContext } from './context';
 import type { Delivery, Outcome } from './receiver';

@@ -1,5 +1,6 @@
-import type { Link, LinkStatus, Tracker, Tracking } from '../../protocol/tracker';
+import type { Link, Tracking } from '../../protocol/tracking';
 import { itemsIn, sameLink } from './links';
+import type { LinkStatus, Tracker } from './protocol/schema';
 
 const or = new Intl.ListFormat('en', { type: 'disjunction' });
 const named = (links: Link[]) => or.format(links.map(({ key, tracker }) => `${key} in ${tracker}`));

@@ -1,4 +1,4 @@
-import type { trackerMethods } from '../../protocol/methods/trackers';
+import type { trackerMethods } from './protocol/methods';
 import { TrackerBook } from './book';
 import { Outages } from './outages';
 import { Trackers } from './trackers';

@@ -1,5 +1,6 @@
-import type { Link, Tracker } from '../../protocol/tracker';
+import type { Link } from '../../protocol/tracking';
 import { matches } from './patterns';
+import type { Tracker } from './protocol/schema';
 import { vendors } from './vendors';
 
 /** The item that a task's text links it to: the first that it names. Later ones tend to be background. */

@@ -1,7 +1,7 @@
 import type { Clock } from '../../platform/clock';
 import { exchange, type Reply } from '../../platform/exchange';
 import { jsonIn } from '../../platform/json';
-import type { Tracker } from '../../protocol/tracker';
+import type { Tracker } from './protocol/schema';
 import { type Answer, failureOf, first, pauseOf, refusalOf } from './answer';
 import type { TrackerSecrets } from './definition';
 import { vendors } from './vendors';

@@ -1,9 +1,10 @@
 import type { Grant } from '../../core/grants/grant';
+import { eventOf, type Recorder } from '../../core/recorder';
+import type { Link } from '../../protocol/tracking';
 import { erasedBy } from '../../store/erased';
 import type { Entry, Projection } from '../../store/ledger';
-import { eventOf, type Recorder } from '../../core/recorder';
-import type { Link, LinkStatus } from '../../protocol/tracker';
 import { sameLink } from './links';
+import type { LinkStatus } from './protocol/schema';
 
 /** Records when an active grant's tracker stops answering for its item, and when it answers again. */
 export class Outages implements Projection {

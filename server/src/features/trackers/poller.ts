@@ -1,5 +1,5 @@
 import { type Clock, isoTime } from '../../platform/clock';
-import type { LinkStatus } from '../../protocol/tracker';
+import type { LinkStatus } from './protocol/schema';
 import type { Answer, Close } from './answer';
 import type { Look } from './look';
 import { SleepWatch } from './sleep-watch';

@@ -1,6 +1,6 @@
 import { newId } from '../../platform/ids';
 import { messageOf } from '../../protocol/errors';
-import type { ReceiverStatus } from '../../protocol/tracker';
+import type { ReceiverStatus } from './protocol/schema';
 import type { TrackerContext } from './context';
 import { deliver } from './deliveries';
 import { type Place, type Receiver, receiverUrl, startReceiver } from './receiver';

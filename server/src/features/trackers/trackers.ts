@@ -6,13 +6,14 @@ import { Turns } from '../../platform/turns';
 import { CurfewError, invalid } from '../../protocol/errors';
 import type { Author } from '../../protocol/events/grants';
 import type { Params, Result } from '../../protocol/methods';
-import type { Link, LinkStatus, Tracker, Tracking } from '../../protocol/tracker';
+import type { Link, Tracking } from '../../protocol/tracking';
 import type { SavedTracker } from './book';
 import { secretsOf, type TrackerContext } from './context';
 import { defineTracker } from './definition';
 import { describeTracking } from './describe';
 import { linkOf, sameLink } from './links';
 import { looker } from './look';
+import type { LinkStatus, Tracker } from './protocol/schema';
 import { Reception } from './reception';
 import { Watcher } from './watcher';
 

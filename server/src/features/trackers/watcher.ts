@@ -1,7 +1,7 @@
 import type { Grant } from '../../core/grants/grant';
 import { CurfewError } from '../../protocol/errors';
 import { limits } from '../../protocol/limits';
-import type { Link, LinkStatus, TaskLink } from '../../protocol/tracker';
+import type { Link } from '../../protocol/tracking';
 import type { Close } from './answer';
 import type { SavedTracker } from './book';
 import { endGrants } from './closing';
@@ -9,6 +9,7 @@ import { secretsOf, type TrackerContext } from './context';
 import { sameLink } from './links';
 import { looker } from './look';
 import { type Interest, Poller } from './poller';
+import type { LinkStatus, TaskLink } from './protocol/schema';
 
 const noReceiver = 'No webhook receiver is listening. Start one with: curfew tracker receiver on';
 

@@ -1,6 +1,6 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import * as z from 'zod';
-import type { Tracker, TrackerKind } from '../../protocol/tracker';
+import type { Tracker, TrackerKind } from './protocol/schema';
 import { jsonIn } from '../../platform/json';
 import { keyOfPage } from './links';
 import type { Headers } from './vendors/vendor';

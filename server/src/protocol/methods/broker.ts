@@ -4,11 +4,11 @@ import { GrantView } from '../grant';
 import { Count, Label, method, Nothing, Time } from '../method';
 import { Problem } from '../problem';
 import { PendingRequest } from '../request';
-import { CaptureView, DeletionState, HoldView } from '../retention';
+import { CaptureView, DeletionState, HoldView } from '../../features/retention/protocol/schema';
 import { RunView } from '../run';
 import { TargetView } from '../target';
-import { Integrity } from './exports';
-import { TaskLink } from '../tracker';
+import { Integrity } from '../../features/exports/protocol/schema';
+import { TaskLink } from '../../features/trackers/protocol/schema';
 
 export const StopView = z.object({
   run: z.string().optional(),

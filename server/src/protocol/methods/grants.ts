@@ -6,7 +6,7 @@ import { PendingGrant, PendingRequest, Salt, Statement } from '../request';
 import { RunView } from '../run';
 import { TokenEnd } from '../subject';
 import { Narrowing } from '../terms';
-import { TrackerOutage } from '../tracker';
+import { TrackerOutage } from '../tracking';
 import { PersonToken, WaitMs } from './calls';
 
 /** How many older matches a limit left out. Absent if the list is whole. */

@@ -1,14 +1,14 @@
 /** Which records a bundle discloses: those asked for, and the fewest others that explain and prove them. */
-import type { Entry, Query } from '../../../store/ledger';
 import { eventOf } from '../../../core/recorder';
 import { CurfewError, invalid } from '../../../protocol/errors';
-import type { Selection } from '../../../protocol/methods/exports';
 import type { SignedStatement } from '../../../protocol/request';
 import { keyId } from '../../../protocol/signing';
-import { queryFor } from '../../retention/selector';
+import type { Entry, Query } from '../../../store/ledger';
 import { overlap } from '../../../verify/bundle/grants';
 import type { Range } from '../../../verify/envelope';
+import { queryFor } from '../../retention/selector';
 import type { Context } from '../context';
+import type { Selection } from '../protocol/schema';
 import { entries, entriesAt, seqsMatching } from '../reading';
 
 export const mostRecords = 100_000;

@@ -1,6 +1,6 @@
 /** The part of a bundle that people read. It has no script and loads nothing. */
-import type { Selection } from '../../../protocol/methods/exports';
 import type { Checkpoint } from '../../../verify/checkpoint';
+import type { Selection } from '../protocol/schema';
 import type { Shown } from '../reading';
 import type { Earlier } from './checkpoints';
 import { facts, html, type Html, style, time, value } from './html';

@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
+import { CurfewError } from '../../../protocol/errors';
 import type { Entry, FullLedger, SideClass } from '../../../store/ledger';
 import { faulted } from '../../../store/unavailable';
-import { CurfewError } from '../../../protocol/errors';
-import type { Selection } from '../../../protocol/methods/exports';
 import { readCheckpoint } from '../../../verify/bundle/checkpoints';
 import {
   evidenceEnd,
@@ -13,6 +12,7 @@ import {
 } from '../../../verify/bundle/format';
 import type { Checkpoint } from '../../../verify/checkpoint';
 import type { Context } from '../context';
+import type { Selection } from '../protocol/schema';
 import { entriesAt, show } from '../reading';
 import { type Earlier, earlierCheckpoints } from './checkpoints';
 import { type Choice, tooLarge } from './choose';

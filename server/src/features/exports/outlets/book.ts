@@ -1,7 +1,7 @@
 import type { Entry, Projection } from '../../../store/ledger';
 import { eventOf } from '../../../core/recorder';
 import type { Event } from '../../../protocol/events';
-import type { Trouble, Witness, WitnessView } from '../../../protocol/outlet';
+import type { Trouble, Witness, WitnessView } from '../protocol/schema';
 import { parseCheckpoint } from '../../../verify/checkpoint';
 
 export interface SavedWitness {

@@ -6,7 +6,7 @@ import type { Secrets } from '../../../platform/secrets';
 import type { Surroundings } from '../../../protocol/credential';
 import { CurfewError, invalid } from '../../../protocol/errors';
 import type { Params } from '../../../protocol/methods';
-import type { Outlet, Witness } from '../../../protocol/outlet';
+import type { Outlet, Witness } from '../protocol/schema';
 import { isInside } from '../../../store/vault/paths';
 
 // No error here quotes an address: people paste secrets into them.

@@ -5,7 +5,7 @@ import { devNull, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf } from '../../../protocol/errors';
-import type { Witness } from '../../../protocol/outlet';
+import type { Witness } from '../protocol/schema';
 import { readCheckpoint } from '../../../verify/bundle/checkpoints';
 import { ifPresent, numbered } from '../../../verify/folder';
 import type { Defined } from './definition';

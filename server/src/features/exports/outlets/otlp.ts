@@ -1,5 +1,5 @@
 /** OTLP/HTTP logs, by the field numbers of opentelemetry-proto v1. It runs in a worker. */
-import type { Outlet } from '../../../protocol/outlet';
+import type { Outlet } from '../protocol/schema';
 import { version } from '../../../protocol/version';
 import type { OcsfEvent } from '../ocsf';
 import type { Defined } from './definition';

@@ -1,6 +1,6 @@
 import { exchange, type Reply } from '../../../platform/exchange';
 import { messageOf } from '../../../protocol/errors';
-import type { Outlet } from '../../../protocol/outlet';
+import type { Outlet } from '../protocol/schema';
 import type { Defined } from './definition';
 
 export const deliveryLimitMs = 30_000;

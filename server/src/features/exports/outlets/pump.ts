@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { isoTime } from '../../../platform/clock';
 import { Count } from '../../../protocol/method';
-import { StreamView, type Trouble } from '../../../protocol/outlet';
+import { StreamView, type Trouble } from '../protocol/schema';
 import type { Context } from '../context';
 import { type OcsfEvent, ocsfEvent } from '../ocsf';
 import { readProgress, removeProgress, writeProgress } from '../progress';

@@ -1,7 +1,7 @@
 import { Turns } from '../../../platform/turns';
 import { invalid } from '../../../protocol/errors';
 import type { Params } from '../../../protocol/methods';
-import type { StreamView } from '../../../protocol/outlet';
+import type { StreamView } from '../protocol/schema';
 import type { Problem } from '../../../protocol/problem';
 import type { Context } from '../context';
 import { Thread } from '../thread';

@@ -9,7 +9,7 @@ import {
   TimeStampResp,
   TSTInfo,
 } from 'pkijs';
-import type { Witness } from '../../../protocol/outlet';
+import type { Witness } from '../protocol/schema';
 import { checkTimestamp } from '../../../verify/timestamp';
 import type { Defined } from './definition';
 import { isAccepted, post } from './post';

@@ -1,5 +1,5 @@
 import type { FullLedger } from '../../../store/ledger';
-import type { Witness } from '../../../protocol/outlet';
+import type { Witness } from '../protocol/schema';
 import { parseCheckpoint, type Checkpoint } from '../../../verify/checkpoint';
 import { verifyConsistency } from '../../../verify/proofs';
 import { entries } from '../reading';

@@ -2,7 +2,7 @@ import { isoTime } from '../../../platform/clock';
 import { Turns } from '../../../platform/turns';
 import { invalid } from '../../../protocol/errors';
 import type { Params } from '../../../protocol/methods';
-import type { Witness, WitnessView } from '../../../protocol/outlet';
+import type { Witness, WitnessView } from '../protocol/schema';
 import type { Problem } from '../../../protocol/problem';
 import type { Context } from '../context';
 import { isDue } from '../schedule';

@@ -1,4 +1,4 @@
-import type { TrackerKind } from '../../../protocol/tracker';
+import type { TrackerKind } from '../protocol/schema';
 import { github } from './github';
 import { gitlab } from './gitlab';
 import { jira } from './jira';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Tracker } from '../../../protocol/tracker';
+import type { Tracker } from '../protocol/schema';
 
 export type Headers = Record<string, string | string[] | undefined>;
 

@@ -1,14 +1,14 @@
 import { type Command, Option } from 'commander';
-import { formatDuration } from '../../words/time';
-import { invalid } from '../../protocol/errors';
-import { type LinkStatus, type Tracker, TrackerKind } from '../../protocol/tracker';
-import type { Cli } from '../cli';
-import { exitCodes } from '../exit-codes';
-import { readTextIfNamed } from '../input';
-import { asApprover, asAuthor, signOption } from '../login';
-import { each, examples, groupNamed, wholeNumber } from '../options';
-import type { CommandGroup } from '../program';
-import { type ProxyOptions, readProxy } from '../secrets';
+import { formatDuration } from '../../../words/time';
+import { invalid } from '../../../protocol/errors';
+import { type LinkStatus, type Tracker, TrackerKind } from '../protocol/schema';
+import type { Cli } from '../../../cli/cli';
+import { exitCodes } from '../../../cli/exit-codes';
+import { readTextIfNamed } from '../../../cli/input';
+import { asApprover, asAuthor, signOption } from '../../../cli/login';
+import { each, examples, groupNamed, wholeNumber } from '../../../cli/options';
+import type { CommandGroup } from '../../../cli/program';
+import { type ProxyOptions, readProxy } from '../../../cli/secrets';
 
 interface AddOptions extends ProxyOptions {
   kind: TrackerKind;

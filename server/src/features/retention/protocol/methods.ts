@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { Count, Id, Label, method, Prose, Time } from '../method';
-import { CaptureView, DeletionState, Duration, HoldView, Pass } from '../retention';
-import { PolicyChange, PolicyView, Selector } from '../retention';
+import { Count, Id, Label, method, Prose, Time } from '../../../protocol/method';
+import { CaptureView, DeletionState, Duration, HoldView, Pass } from './schema';
+import { PolicyChange, PolicyView, Selector } from './schema';
 
 /** A time with a zone, a date (local midnight), or a duration from now. */
 const Future = z.string().max(60);

@@ -1,44 +1,18 @@
 import * as z from 'zod';
-import { Surroundings } from '../credential';
-import { Count, Id, Label, method, Nothing, Prose, Time } from '../method';
-import { Outlet, OutletSecret, StreamView, Witness, WitnessView } from '../outlet';
-import { Name } from '../target';
-import { LogFilter } from './log';
-
-export const ExportFormat = z.enum(['bundle', 'jsonl', 'csv', 'ocsf']);
-export type ExportFormat = z.infer<typeof ExportFormat>;
-
-/** A bundle takes one of `grant`, `task` and `case`, and nothing else. Other formats take any mixture. */
-export const Selection = LogFilter.extend({ case: Label.optional() });
-export type Selection = z.infer<typeof Selection>;
-
-/** One pass of the verifier over the store's own ledger. */
-export const Verdict = z.object({
-  /** `error`: the pass could not be made, which says nothing of the ledger. */
-  state: z.enum(['valid', 'damaged', 'error']),
-  at: Time,
-  records_checked: Count,
-  /** A damage code, as `curfew audit verify` prints it. */
-  first_error: z.string().optional(),
-  message: z.string().optional(),
-  first_bad_seq: Count.optional(),
-  last_good_checkpoint: z.object({ size: Count, root: z.string() }).optional(),
-  /** The records, both included, that no good checkpoint covered. */
-  uncovered: z.object({ first: Count, last: Count }).optional(),
-  /** The broker has only the ledger's own key. `curfew audit verify --key` takes one from outside. */
-  key_source: z.enum(['outside', 'ledger']),
-});
-export type Verdict = z.infer<typeof Verdict>;
-
-/** The overview's `integrity`. */
-export const Integrity = z.object({
-  verifying: z.boolean(),
-  /** Absent until this ledger's first pass. */
-  verdict: Verdict.optional(),
-  witnesses: z.array(WitnessView),
-  streams: z.array(StreamView),
-});
-export type Integrity = z.infer<typeof Integrity>;
+import { Surroundings } from '../../../protocol/credential';
+import { Count, Id, method, Nothing, Prose } from '../../../protocol/method';
+import { Name } from '../../../protocol/target';
+import {
+  Outlet,
+  OutletSecret,
+  StreamView,
+  Witness,
+  WitnessView,
+  ExportFormat,
+  Selection,
+  Verdict,
+  Integrity,
+} from './schema';
 
 const Witnesses = z.object({ witnesses: z.array(WitnessView) });
 

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { CurfewError, invalid } from '../../protocol/errors';
-import { storeFile, storeHome } from '../../machine/paths';
-import { readPassphraseFile } from '../../sdk/key-file';
-import { restoreBackup, setAside } from '../../sdk/repair';
-import { asApprover, currentPassphrase, logInWith, passphraseFile, unlock } from '../login';
-import { examples, groupNamed } from '../options';
-import type { CommandGroup } from '../program';
-import { ask, confirm } from '../prompt';
+import { CurfewError, invalid } from '../../../protocol/errors';
+import { storeFile, storeHome } from '../../../machine/paths';
+import { readPassphraseFile } from '../../../sdk/key-file';
+import { restoreBackup, setAside } from '../../../sdk/repair';
+import { asApprover, currentPassphrase, logInWith, passphraseFile, unlock } from '../../../cli/login';
+import { examples, groupNamed } from '../../../cli/options';
+import type { CommandGroup } from '../../../cli/program';
+import { ask, confirm } from '../../../cli/prompt';
 
 export const ledgerRecoveryCommands: CommandGroup = (program, cli) => {
   const audit = groupNamed(program, 'audit');

@@ -1,11 +1,11 @@
-import { invalid } from '../../protocol/errors';
-import type { HoldView, Selector } from '../../protocol/retention';
-import { plural } from '../../words/text';
-import { table } from '../format';
-import { asApprover } from '../login';
-import { examples, wholeNumber } from '../options';
-import type { CommandGroup } from '../program';
-import { date, describeSelector, reviewDate, selectorFrom, withSelectorOptions } from '../selector';
+import { invalid } from '../../../protocol/errors';
+import type { HoldView, Selector } from '../protocol/schema';
+import { plural } from '../../../words/text';
+import { table } from '../../../cli/format';
+import { asApprover } from '../../../cli/login';
+import { examples, wholeNumber } from '../../../cli/options';
+import type { CommandGroup } from '../../../cli/program';
+import { date, describeSelector, reviewDate, selectorFrom, withSelectorOptions } from './selector';
 
 export function holdTable(holds: HoldView[]): string[] {
   const rows = holds.map((hold) => [

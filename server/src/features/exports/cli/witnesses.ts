@@ -1,15 +1,15 @@
 import { Argument } from 'commander';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { WitnessKind } from '../../protocol/outlet';
-import { plural } from '../../words/text';
-import { exitCodes } from '../exit-codes';
-import { readTextIfNamed } from '../input';
-import { asApprover } from '../login';
-import { examples, groupNamed } from '../options';
-import { type HttpOptions, httpParams, withHttpOptions, witnessTable } from '../outlets';
-import type { CommandGroup } from '../program';
-import { surroundings } from '../secrets';
+import { WitnessKind } from '../protocol/schema';
+import { plural } from '../../../words/text';
+import { exitCodes } from '../../../cli/exit-codes';
+import { readTextIfNamed } from '../../../cli/input';
+import { asApprover } from '../../../cli/login';
+import { examples, groupNamed } from '../../../cli/options';
+import { type HttpOptions, httpParams, withHttpOptions, witnessTable } from './outlets';
+import type { CommandGroup } from '../../../cli/program';
+import { surroundings } from '../../../cli/secrets';
 
 export const witnessCommands: CommandGroup = (program, cli) => {
   const witness = groupNamed(program, 'audit')

@@ -1,16 +1,16 @@
 import { Option } from 'commander';
 import { once } from 'node:events';
 import { resolve } from 'node:path';
-import { invalid } from '../../protocol/errors';
-import type { Params } from '../../protocol/methods';
-import { ExportFormat } from '../../protocol/methods/exports';
-import { plural, visible } from '../../words/text';
-import { exportFileName, saveExport, streamExport } from '../../sdk/export';
-import { readText } from '../input';
-import { asApprover } from '../login';
-import { each, examples, groupNamed } from '../options';
-import type { CommandGroup } from '../program';
-import { withLogFilter } from './log';
+import { withLogFilter } from '../../../cli/commands/log';
+import { readText } from '../../../cli/input';
+import { asApprover } from '../../../cli/login';
+import { each, examples, groupNamed } from '../../../cli/options';
+import type { CommandGroup } from '../../../cli/program';
+import { invalid } from '../../../protocol/errors';
+import type { Params } from '../../../protocol/methods';
+import { exportFileName, saveExport, streamExport } from '../../../sdk/export';
+import { plural, visible } from '../../../words/text';
+import { ExportFormat } from '../protocol/schema';
 
 type ExportOptions = Params<'export/open'> & { output?: string; checkpoint?: string[]; json?: boolean };
 

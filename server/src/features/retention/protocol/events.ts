@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { event, Personal } from '../event';
-import { Count, Time } from '../method';
-import { Pass, Policy, Selector } from '../retention';
+import { event, Personal } from '../../../protocol/event';
+import { Count, Time } from '../../../protocol/method';
+import { Pass, Policy, Selector } from './schema';
 
 const by = Personal;
 const inCase = { by, case: z.string() };

@@ -1,9 +1,9 @@
-import type { Selector } from '../../protocol/retention';
-import { at, block, table } from '../format';
-import { asApprover } from '../login';
-import { each, examples } from '../options';
-import type { CommandGroup } from '../program';
-import { date, describeSelector, reviewDate, selectorFrom, withSelectorOptions } from '../selector';
+import type { Selector } from '../protocol/schema';
+import { at, block, table } from '../../../cli/format';
+import { asApprover } from '../../../cli/login';
+import { each, examples } from '../../../cli/options';
+import type { CommandGroup } from '../../../cli/program';
+import { date, describeSelector, reviewDate, selectorFrom, withSelectorOptions } from './selector';
 
 type ApproveOptions = Selector & { reader: string[]; reason: string; expires: string; review: string };
 

@@ -1,8 +1,7 @@
 import * as z from 'zod';
-import { event, Personal } from '../event';
-import { Count } from '../method';
-import { ExportFormat, Selection } from '../methods/exports';
-import { Outlet, Rejection, Witness } from '../outlet';
+import { event, Personal } from '../../../protocol/event';
+import { Count } from '../../../protocol/method';
+import { ExportFormat, Selection, Outlet, Rejection, Witness } from './schema';
 
 const by = Personal;
 

@@ -1,13 +1,16 @@
-/** Where the broker itself sends evidence: witnesses take checkpoints, and streams take events. */
 import * as z from 'zod';
-import { Count, Time } from './method';
-import { Name } from './target';
+import { Count, Label, Time } from '../../../protocol/method';
+import { LogFilter } from '../../../protocol/methods/log';
+import { Name } from '../../../protocol/target';
 
 /** `timestamp` is an RFC 3161 authority. */
 export const WitnessKind = z.enum(['folder', 'git', 'http', 'timestamp']);
 export type WitnessKind = z.infer<typeof WitnessKind>;
 
-/** It is kept in the ledger, so it holds no secret. */
+/**
+ * A place that the broker sends evidence to: a witness takes checkpoints, and a stream takes records.
+ * It is kept in the ledger, so it holds no secret.
+ */
 export const Outlet = z.object({
   name: Name,
   /** A URL, a git remote or an absolute path. */
@@ -63,3 +66,38 @@ export const StreamView = Outlet.pick({ name: true, address: true }).extend({
   trouble: Trouble.optional(),
 });
 export type StreamView = z.infer<typeof StreamView>;
+
+export const ExportFormat = z.enum(['bundle', 'jsonl', 'csv', 'ocsf']);
+export type ExportFormat = z.infer<typeof ExportFormat>;
+
+/** A bundle takes one of `grant`, `task` and `case`, and nothing else. Other formats take any mixture. */
+export const Selection = LogFilter.extend({ case: Label.optional() });
+export type Selection = z.infer<typeof Selection>;
+
+/** One pass of the verifier over the store's own ledger. */
+export const Verdict = z.object({
+  /** `error`: the pass could not be made, which says nothing of the ledger. */
+  state: z.enum(['valid', 'damaged', 'error']),
+  at: Time,
+  records_checked: Count,
+  /** A damage code, as `curfew audit verify` prints it. */
+  first_error: z.string().optional(),
+  message: z.string().optional(),
+  first_bad_seq: Count.optional(),
+  last_good_checkpoint: z.object({ size: Count, root: z.string() }).optional(),
+  /** The records, both included, that no good checkpoint covered. */
+  uncovered: z.object({ first: Count, last: Count }).optional(),
+  /** The broker has only the ledger's own key. `curfew audit verify --key` takes one from outside. */
+  key_source: z.enum(['outside', 'ledger']),
+});
+export type Verdict = z.infer<typeof Verdict>;
+
+/** The overview's `integrity`. */
+export const Integrity = z.object({
+  verifying: z.boolean(),
+  /** Absent until this ledger's first pass. */
+  verdict: Verdict.optional(),
+  witnesses: z.array(WitnessView),
+  streams: z.array(StreamView),
+});
+export type Integrity = z.infer<typeof Integrity>;

@@ -1,7 +1,8 @@
 import * as z from 'zod';
-import { Label, method, Nothing } from '../method';
-import { Name } from '../target';
-import { Link, LinkStatus, ReceiverStatus, TaskLink, Tracker, TrackerSpec } from '../tracker';
+import { Label, method, Nothing } from '../../../protocol/method';
+import { Name } from '../../../protocol/target';
+import { Link } from '../../../protocol/tracking';
+import { LinkStatus, ReceiverStatus, TaskLink, Tracker, TrackerSpec } from './schema';
 
 /** A tracker's page, or a key that matches a tracker's pattern. */
 const item = z.string().trim().min(1).max(2000);

@@ -1,10 +1,10 @@
-import { plural } from '../../words/text';
-import { at } from '../format';
-import { asApprover } from '../login';
-import { groupNamed } from '../options';
-import { streamTable, witnessTable } from '../outlets';
-import { failOnProblems, problemLines } from '../problems';
-import type { CommandGroup } from '../program';
+import { plural } from '../../../words/text';
+import { at } from '../../../cli/format';
+import { asApprover } from '../../../cli/login';
+import { groupNamed } from '../../../cli/options';
+import { streamTable, witnessTable } from './outlets';
+import { failOnProblems, problemLines } from '../../../cli/problems';
+import type { CommandGroup } from '../../../cli/program';
 
 export const auditStatusCommand: CommandGroup = (program, cli) => {
   groupNamed(program, 'audit')

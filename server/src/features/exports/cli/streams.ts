@@ -1,8 +1,8 @@
 import { Option } from 'commander';
-import { asApprover } from '../login';
-import { examples, groupNamed, wholeNumber } from '../options';
-import { type HttpOptions, httpParams, streamTable, withHttpOptions } from '../outlets';
-import type { CommandGroup } from '../program';
+import { asApprover } from '../../../cli/login';
+import { examples, groupNamed, wholeNumber } from '../../../cli/options';
+import { type HttpOptions, httpParams, streamTable, withHttpOptions } from './outlets';
+import type { CommandGroup } from '../../../cli/program';
 
 export const streamCommands: CommandGroup = (program, cli) => {
   const stream = groupNamed(program, 'audit')

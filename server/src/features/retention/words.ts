@@ -1,7 +1,7 @@
 /** The retention policy as one page of Markdown, which reads as well in a terminal. */
-import type { Result } from './methods';
-import type { DeletionState, PolicyView } from './retention';
-import { plural, visible } from '../words/text';
+import type { Result } from '../../protocol/methods';
+import type { DeletionState, PolicyView } from './protocol/schema';
+import { plural, visible } from '../../words/text';
 
 /** Whatever a person typed stays text. */
 const literal = (text: string) => visible(text).replace(/[\\`*[\]<>|&]/g, '\\$&');

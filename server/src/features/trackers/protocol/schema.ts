@@ -1,6 +1,7 @@
 import * as z from 'zod';
-import { Count, Time } from './method';
-import { Name } from './target';
+import { Count, Time } from '../../../protocol/method';
+import { Name } from '../../../protocol/target';
+import { Link } from '../../../protocol/tracking';
 
 /** `generic` is any system that can send a signed event. It is never polled. */
 export const TrackerKind = z.enum(['github', 'gitlab', 'jira', 'linear', 'pagerduty', 'generic']);
@@ -46,10 +47,6 @@ export const Tracker = z.object({
 });
 export type Tracker = z.infer<typeof Tracker>;
 
-/** An issue, pull request or incident. `key` is such as `INC-482` or `acme/shop#12`. */
-export const Link = z.object({ tracker: z.string(), key: z.string() });
-export type Link = z.infer<typeof Link>;
-
 /** What a tracker last said of a link. `not_polled` waits for a webhook. */
 export const LinkStatus = Link.extend({
   state: z.enum(['checking', 'open', 'closed', 'unreachable', 'not_polled']),
@@ -62,27 +59,6 @@ export type LinkStatus = z.infer<typeof LinkStatus>;
 
 export const TaskLink = LinkStatus.extend({ task: z.string() });
 export type TaskLink = z.infer<typeof TaskLink>;
-
-/** Whether closing a tracker's item ends a grant. */
-export const Tracking = z.object({
-  ends_grant: z.boolean(),
-  /** The items whose closing does. */
-  links: z.array(Link),
-  /** The same in whole sentences, with the reason if it does not. */
-  words: z.string(),
-});
-export type Tracking = z.infer<typeof Tracking>;
-
-/** A time when a grant was active, and a close of its item could have gone unnoticed. */
-export const TrackerOutage = Link.extend({
-  grant: z.string(),
-  task: z.string(),
-  problem: z.string(),
-  began_at: Time,
-  /** When the tracker answered again, or else when the grant ended. */
-  ended_at: Time.optional(),
-});
-export type TrackerOutage = z.infer<typeof TrackerOutage>;
 
 /** `problem` says why a receiver that is on is not listening. */
 export const ReceiverStatus = z.object({ url: z.string(), problem: z.string().optional() });

@@ -1,6 +1,6 @@
 /** What holds and captures share on the command line. */
 import type { Command } from 'commander';
-import type { Selector } from '../protocol/retention';
+import type { Selector } from '../protocol/schema';
 
 export function withSelectorOptions(command: Command): Command {
   return command

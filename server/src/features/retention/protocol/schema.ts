@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { Personal } from './event';
-import { Count, Id, Label, Prose, Time } from './method';
+import { Personal } from '../../../protocol/event';
+import { Count, Id, Label, Prose, Time } from '../../../protocol/method';
 
 /** Side parts come first, so that a pass cut short leaves none without the record that explains it. */
 export const ErasableClass = z.enum(['capture', 'diagnostic', 'protected', 'action', 'denial', 'grant']);

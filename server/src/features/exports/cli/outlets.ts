@@ -1,9 +1,9 @@
 /** What the commands for witnesses and streams share. */
 import { type Command, Option } from 'commander';
-import type { StreamView, Trouble, WitnessView } from '../protocol/outlet';
-import { at, table } from './format';
-import { readTextIfNamed } from './input';
-import { readSecrets } from './secrets';
+import type { StreamView, Trouble, WitnessView } from '../protocol/schema';
+import { at, table } from '../../../cli/format';
+import { readTextIfNamed } from '../../../cli/input';
+import { readSecrets } from '../../../cli/secrets';
 
 export interface HttpOptions {
   caFile?: string;

@@ -1,8 +1,9 @@
 import * as z from 'zod';
-import { event, Personal } from '../event';
-import { Time } from '../method';
-import { Link, Tracker } from '../tracker';
-import { Author } from './grants';
+import { event, Personal } from '../../../protocol/event';
+import { Author } from '../../../protocol/events/grants';
+import { Time } from '../../../protocol/method';
+import { Link } from '../../../protocol/tracking';
+import { Tracker } from './schema';
 
 const by = Personal;
 const grantLink = { grant: z.string(), task: z.string(), ...Link.shape };

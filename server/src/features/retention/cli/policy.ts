@@ -1,13 +1,13 @@
-import { invalid } from '../../protocol/errors';
-import type { Params, Result } from '../../protocol/methods';
-import { policyDocument } from '../../protocol/policy-document';
-import type { PolicyChange } from '../../protocol/retention';
-import type { Cli } from '../cli';
-import { table } from '../format';
-import { asApprover } from '../login';
-import { each, examples } from '../options';
-import type { CommandGroup } from '../program';
-import { confirm } from '../prompt';
+import { invalid } from '../../../protocol/errors';
+import type { Params, Result } from '../../../protocol/methods';
+import { policyDocument } from '../words';
+import type { PolicyChange } from '../protocol/schema';
+import type { Cli } from '../../../cli/cli';
+import { table } from '../../../cli/format';
+import { asApprover } from '../../../cli/login';
+import { each, examples } from '../../../cli/options';
+import type { CommandGroup } from '../../../cli/program';
+import { confirm } from '../../../cli/prompt';
 import { holdTable } from './holds';
 
 type SetOptions = Partial<Record<'period' | 'purpose' | 'owner' | 'cadence', string[]>> & { reason?: string };
@@ -103,7 +103,7 @@ export const retentionCommands: CommandGroup = (program, cli) => {
     .description('list every field that a record can hold; needs no store')
     .argument('[kind]', 'only this kind of record, such as call_intent')
     .action(async (wanted?: string) => {
-      const { recordSchema } = await import('../schema.main');
+      const { recordSchema } = await import('../../../cli/schema.main');
       const kinds = recordSchema().filter(({ kind }) => kind === (wanted ?? kind));
       if (kinds.length === 0)
         throw invalid('There is no such kind of record.', 'See: curfew retention schema');

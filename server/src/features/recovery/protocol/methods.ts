@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Count, Id, method, Prose } from '../method';
+import { Count, Id, method, Prose } from '../../../protocol/method';
 
 export const recoveryMethods = {
   /**
