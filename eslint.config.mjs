@@ -7,14 +7,15 @@ import ts from 'typescript-eslint';
 const shared = ['protocol', 'words', 'machine'];
 const base = [...shared, 'platform'];
 const core = [...base, 'core', 'store/ledger.ts', 'store/erased.ts', 'store/unavailable.ts'];
-const served = [...core, 'output', 'store', 'verify', 'sdk'];
+const served = [...core, 'output', 'store', 'verify', 'json-rpc', 'sdk'];
 
 /** What each folder of server/src may import. */
 const mayImport = {
   protocol: [],
   words: ['protocol'],
   machine: ['protocol'],
-  sdk: shared,
+  'json-rpc': ['protocol'],
+  sdk: [...shared, 'json-rpc'],
   verify: ['protocol'],
   platform: shared,
   store: [...base, 'verify'],
@@ -24,10 +25,10 @@ const mayImport = {
   features: [...served, 'fronts/rpc'],
   'fronts/rpc': [...served, 'features/feature.ts'],
   'fronts/language': [...core, 'channels', 'fronts/rpc'],
-  'fronts/mcp': [...shared, 'sdk'],
+  'fronts/mcp': [...shared, 'json-rpc', 'sdk'],
   broker: [...served, 'channels', 'features', 'fronts'],
-  demo: [...shared, 'sdk'],
-  cli: [...shared, 'sdk', 'verify', 'fronts/mcp', 'demo'],
+  demo: [...shared, 'json-rpc', 'sdk'],
+  cli: [...shared, 'json-rpc', 'sdk', 'verify', 'fronts/mcp', 'demo'],
 };
 
 /**
@@ -60,7 +61,7 @@ const zones = [
       [name, ...folders],
     ),
   ),
-  only('client/src', [...shared, 'sdk']),
+  only('client/src', [...shared, 'json-rpc', 'sdk']),
   only('webviews/src', ['protocol', 'words']),
   { target: ['server/src', 'webviews/src'], from: 'client/src' },
   { target: ['server/src', 'client/src'], from: 'webviews/src' },

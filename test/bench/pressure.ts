@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
-import { frame } from '../../server/src/sdk/frames';
+import { frame } from '../../server/src/json-rpc/frames';
 import { openSocket } from '../../server/src/sdk/local';
 import { startHttpsServer } from '../support/https-server';
 import { dist } from '../support/programs';

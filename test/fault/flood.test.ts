@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { listenLimits } from '../../server/src/fronts/rpc/limits';
 import { limits } from '../../server/src/protocol/limits';
 import { socketPath } from '../../server/src/machine/paths';
-import { frame } from '../../server/src/sdk/frames';
+import { frame } from '../../server/src/json-rpc/frames';
 import { eventually } from '../support/eventually';
 import { inProcess, smallStores } from '../support/small-broker';
 

@@ -5,7 +5,7 @@ import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { connect } from '../../server/src/sdk/connect';
-import { frame, Frames } from '../../server/src/sdk/frames';
+import { frame, Frames } from '../../server/src/json-rpc/frames';
 import { openSocket, stopBroker } from '../../server/src/sdk/local';
 import { eventually } from './eventually';
 import { dist, repo } from './programs';

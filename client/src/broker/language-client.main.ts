@@ -11,7 +11,7 @@ import {
 import { CurfewError, type ErrorData } from '../../../server/src/protocol/errors';
 import type { Notifications } from '../../../server/src/protocol/methods';
 import type { Requester } from '../../../server/src/sdk/client';
-import { fromRpcError } from '../../../server/src/sdk/rpc-errors';
+import { fromRpcError } from '../../../server/src/json-rpc/messages';
 
 export type Notification = {
   [N in keyof Notifications]: { name: N; params: Notifications[N] };

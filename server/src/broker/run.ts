@@ -2,7 +2,7 @@ import { writeSync } from 'node:fs';
 import { json, text } from 'node:stream/consumers';
 import { invalid, isCurfewError } from '../protocol/errors';
 import { storeHome } from '../machine/paths';
-import { toRpcError } from '../sdk/rpc-errors';
+import { toRpcError } from '../json-rpc/messages';
 import type { Report } from '../sdk/spawn';
 import type { Service } from '../fronts/rpc/service';
 import { alone } from './alone';

@@ -1,7 +1,7 @@
 import { CurfewError, isCurfewError, messageOf } from '../protocol/errors';
 import { visible } from '../words/text';
 import type { Connection, ConnectOptions } from '../sdk/client';
-import { wasUnanswered } from '../sdk/rpc-client';
+import { wasUnanswered } from '../json-rpc/rpc-client';
 import { errorCode } from '../sdk/socket';
 import { exitCodeFor } from './exit-codes';
 

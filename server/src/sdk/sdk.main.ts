@@ -5,4 +5,4 @@ export { version } from '../protocol/version';
 export type { Client, Connection, ConnectOptions } from './client';
 export { connect } from './connect';
 export { reconnecting, type ReconnectingClient } from './reconnecting';
-export { wasUnanswered } from './rpc-client';
+export { wasUnanswered } from '../json-rpc/rpc-client';

@@ -3,8 +3,8 @@ import { createConnection, type Socket } from 'node:net';
 import { CurfewError, isCurfewError, messageOf } from '../protocol/errors';
 import { gatherWrites } from '../protocol/gather-writes';
 import { socketPath, storeFile } from '../machine/paths';
-import { frame, Frames } from './frames';
-import { RpcClient } from './rpc-client';
+import { frame, Frames } from '../json-rpc/frames';
+import { RpcClient } from '../json-rpc/rpc-client';
 
 export function errorCode(error: unknown): unknown {
   return error instanceof Error && 'code' in error ? error.code : undefined;

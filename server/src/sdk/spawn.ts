@@ -1,7 +1,7 @@
 import { join, parse } from 'node:path';
 import { CurfewError } from '../protocol/errors';
 import { logFile } from '../machine/paths';
-import { fromRpcError, type RpcError } from './rpc-errors';
+import { fromRpcError, type RpcError } from '../json-rpc/messages';
 import { explainUnreachable } from './socket';
 
 /** The one line that `broker.js` prints for whoever started it. */

@@ -4,8 +4,8 @@ import type { SecureContextOptions } from 'node:tls';
 import { CurfewError, invalid, messageOf } from '../protocol/errors';
 import { isLoopback } from '../machine/paths';
 import type { ConnectOptions } from './client';
-import { RpcClient } from './rpc-client';
-import { fromRpcError, type RpcError } from './rpc-errors';
+import { RpcClient } from '../json-rpc/rpc-client';
+import { fromRpcError, type RpcError } from '../json-rpc/messages';
 
 const handshakeMs = 10_000;
 

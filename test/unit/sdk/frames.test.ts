@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import assert from 'node:assert/strict';
-import { IncomingBody } from '../../../server/src/fronts/rpc/incoming';
+import { IncomingBody } from '../../../server/src/json-rpc/incoming';
 import { Outline } from '../../../server/src/protocol/json-outline';
-import { frame, Frames } from '../../../server/src/sdk/frames';
+import { frame, Frames } from '../../../server/src/json-rpc/frames';
 import { runs } from '../../support/soak';
 
 function readAll(bytes: Buffer, step: number) {

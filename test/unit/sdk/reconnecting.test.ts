@@ -3,7 +3,7 @@ import { CurfewError } from '../../../server/src/protocol/errors';
 import { connector } from '../../../server/src/sdk/connect';
 import { stopBroker } from '../../../server/src/sdk/local';
 import { reconnecting, ReconnectingClient } from '../../../server/src/sdk/reconnecting';
-import { RpcClient, wasUnanswered } from '../../../server/src/sdk/rpc-client';
+import { RpcClient, wasUnanswered } from '../../../server/src/json-rpc/rpc-client';
 import { eventually } from '../../support/eventually';
 import { smallStores } from '../../support/small-broker';
 

@@ -1,8 +1,8 @@
 import { pipeline, type Readable, Transform } from 'node:stream';
 import { messageTooComplex, Outline } from '../../protocol/json-outline';
 import { limits } from '../../protocol/limits';
-import { messageTooLarge } from '../../sdk/rpc-client';
-import { rpcCodes, toRpcError } from '../../sdk/rpc-errors';
+import { messageTooLarge } from '../../json-rpc/rpc-client';
+import { rpcCodes, toRpcError } from '../../json-rpc/messages';
 
 /** Over the broker's limit, so that a call that is too large gets a tool's reply, which the agent reads. */
 export const longestLine = 4 * limits.messageBytes;

@@ -1,7 +1,7 @@
 import { CurfewError, isCurfewError, messageOf } from '../../protocol/errors';
 import type { ConnectOptions, Requester } from '../../sdk/client';
 import { reconnecting, type ReconnectingClient } from '../../sdk/reconnecting';
-import { wasUnanswered } from '../../sdk/rpc-client';
+import { wasUnanswered } from '../../json-rpc/rpc-client';
 import { lines, type Reply } from './reply';
 import type { Tool } from './tool';
 

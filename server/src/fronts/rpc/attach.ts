@@ -11,9 +11,9 @@ import { createConnection, type Connection, type ServerCapabilities } from 'vsco
 import { invalid, isCurfewError } from '../../protocol/errors';
 import type { RequestId } from '../../protocol/json-outline';
 import { version } from '../../protocol/version';
-import { toRpcError } from '../../sdk/rpc-errors';
+import { toRpcError } from '../../json-rpc/messages';
 import type { Peer, Service, Session } from './service';
-import { refusal, type RpcMessage } from './incoming';
+import { refusal, type RpcMessage } from '../../json-rpc/incoming';
 import type { Link } from './link';
 
 export type Served = Service & { readonly capabilities?: ServerCapabilities };

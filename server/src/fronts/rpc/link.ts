@@ -1,8 +1,8 @@
 import { invalid } from '../../protocol/errors';
 import type { RequestId } from '../../protocol/json-outline';
-import { rpcCodes } from '../../sdk/rpc-errors';
+import { rpcCodes } from '../../json-rpc/messages';
 import type { ConnectionLimits } from './connection-limits';
-import { refusal, type Incoming, type RpcMessage } from './incoming';
+import { refusal, type Incoming, type RpcMessage } from '../../json-rpc/incoming';
 import { listenLimits } from './limits';
 
 /** One client's socket or WebSocket. */

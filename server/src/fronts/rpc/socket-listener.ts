@@ -3,10 +3,10 @@ import { rmSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { peerPid } from '../../platform/native';
 import { gatherWrites } from '../../protocol/gather-writes';
-import { frame, Frames } from '../../sdk/frames';
+import { frame, Frames } from '../../json-rpc/frames';
 import { attach, type Backend } from './attach';
 import { ConnectionLimits } from './connection-limits';
-import { IncomingBody, unframed } from './incoming';
+import { IncomingBody, unframed } from '../../json-rpc/incoming';
 import { listenLimits } from './limits';
 import { Link } from './link';
 

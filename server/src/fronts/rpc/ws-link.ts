@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import type { ConnectionLimits } from './connection-limits';
-import { IncomingBody } from './incoming';
+import { IncomingBody } from '../../json-rpc/incoming';
 import { listenLimits } from './limits';
 import { Link } from './link';
 

@@ -8,7 +8,7 @@ import { CurfewError, invalid, isCurfewError, messageOf } from '../../protocol/e
 import { limits } from '../../protocol/limits';
 import type { Client } from '../../sdk/client';
 import { openWebSocket } from '../../sdk/web-socket';
-import { toRpcError } from '../../sdk/rpc-errors';
+import { toRpcError } from '../../json-rpc/messages';
 import { isLoopback } from '../../machine/paths';
 import { attach, type Backend } from './attach';
 import { ConnectionLimits } from './connection-limits';

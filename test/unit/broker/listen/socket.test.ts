@@ -3,9 +3,9 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createMessageConnection } from 'vscode-jsonrpc/node';
 import { limits } from '../../../../server/src/protocol/limits';
-import { frame } from '../../../../server/src/sdk/frames';
+import { frame } from '../../../../server/src/json-rpc/frames';
 import { openSocket } from '../../../../server/src/sdk/local';
-import { wasUnanswered } from '../../../../server/src/sdk/rpc-client';
+import { wasUnanswered } from '../../../../server/src/json-rpc/rpc-client';
 import { eventually } from '../../../support/eventually';
 import { smallStores } from '../../../support/small-broker';
 

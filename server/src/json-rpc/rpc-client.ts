@@ -2,8 +2,7 @@ import { EventEmitter } from 'node:events';
 import { CurfewError } from '../protocol/errors';
 import { limits } from '../protocol/limits';
 import type { MethodName, Notifications, Params, Result } from '../protocol/methods';
-import type { Client } from './client';
-import { fromRpcError, type RpcError } from './rpc-errors';
+import { fromRpcError, type RpcError } from './messages';
 
 /** Carries whole messages to the broker. */
 export interface Line {
@@ -44,7 +43,7 @@ export function wasUnanswered(error: unknown): boolean {
 }
 
 /** The calling half of JSON-RPC. Loading vscode-jsonrpc would cost a CLI call more than all of its work. */
-export class RpcClient implements Client {
+export class RpcClient {
   closeCause: unknown;
   private readonly waiting = new Map<number, Waiting>();
   private readonly events = new EventEmitter().setMaxListeners(0);

@@ -1,10 +1,10 @@
 import type { Message } from 'vscode-jsonrpc';
-import { type CurfewError, invalid } from '../../protocol/errors';
-import { messageTooComplex, Outline, type RequestId } from '../../protocol/json-outline';
-import { limits } from '../../protocol/limits';
-import type { Body } from '../../sdk/frames';
-import { messageTooLarge } from '../../sdk/rpc-client';
-import { rpcCodes, toRpcError, type RpcError } from '../../sdk/rpc-errors';
+import { type CurfewError, invalid } from '../protocol/errors';
+import { messageTooComplex, Outline, type RequestId } from '../protocol/json-outline';
+import { limits } from '../protocol/limits';
+import type { Body } from './frames';
+import { messageTooLarge } from './rpc-client';
+import { rpcCodes, toRpcError, type RpcError } from './messages';
 
 export interface RpcMessage extends Message {
   id?: RequestId | null;
