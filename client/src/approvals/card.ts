@@ -2,12 +2,12 @@ import * as vscode from 'vscode';
 import { FromCard, type ToCard } from '../../../server/src/protocol/card';
 import type { PendingRequest } from '../../../server/src/protocol/request';
 import type { Narrowing } from '../../../server/src/protocol/terms';
+import { cardOf } from '../../../server/src/words/card';
 import type { Broker } from '../broker/broker';
 import { attempt } from '../ui/commands';
 import { Page } from '../ui/page';
 import { explain, plain } from '../ui/text';
 import { settledBy } from './settled';
-import { taskOf } from './summary';
 
 /** Holds the one value that its page shows, and signs that. */
 export class Card {
@@ -25,7 +25,7 @@ export class Card {
     this.shown = { request, revisable: replace !== undefined };
     this.page = new Page(extension, {
       name: 'card',
-      title: `${request.kind === 'grant' ? 'Request' : 'Call'}: ${plain(taskOf(request))}`,
+      title: `${request.kind === 'grant' ? 'Request' : 'Call'}: ${plain(cardOf(request).task)}`,
       element: 'curfew-card',
       messages: FromCard,
       onReady: () => this.update({}),

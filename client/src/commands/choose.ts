@@ -1,11 +1,11 @@
 /** Each takes the key of the row that a command was run on, and asks when there is none. */
-import { actionOf, targetNotes } from '../../../server/src/words/labels';
 import type * as vscode from 'vscode';
 import type { GrantView } from '../../../server/src/protocol/grant';
 import type { PendingRequest } from '../../../server/src/protocol/request';
 import type { RunView } from '../../../server/src/protocol/run';
+import { cardOf, environmentNames } from '../../../server/src/words/card';
+import { targetNotes } from '../../../server/src/words/labels';
 import { plural } from '../../../server/src/words/text';
-import { environmentLabel, purposeOf, taskOf } from '../approvals/summary';
 import type { Broker } from '../broker/broker';
 import { grantStanding } from '../sidebar/tasks';
 import { Cancelled, keyOf } from '../ui/commands';
@@ -78,11 +78,11 @@ export async function chooseReceiver(broker: Broker, title: string) {
 export async function chooseRequest(broker: Broker, row: unknown, title: string) {
   const given = keyOf(row);
   if (given !== undefined) return given;
-  const describe = (request: PendingRequest) => ({
-    key: request.id,
-    label: request.kind === 'call' ? actionOf(request) : purposeOf(request),
-    detail: `${environmentLabel(request.targets)} · ${taskOf(request)} · ${request.run.actor}`,
-  });
+  const describe = (request: PendingRequest) => {
+    const card = cardOf(request);
+    const detail = `${environmentNames(card)} · ${card.task} · ${card.agent.name}`;
+    return { key: card.id, label: card.label, detail };
+  };
   const { requests } = await broker.read();
   const only = requests.length === 1 ? requests[0]?.id : undefined;
   return only ?? choose(title, 'waiting request', requests.map(describe));

@@ -2,9 +2,9 @@
 import * as vscode from 'vscode';
 import type { Ending } from '../../../server/src/protocol/grant';
 import type { Removal } from '../../../server/src/protocol/removal';
-import { plural } from '../../../server/src/words/text';
 import { answerInTime, orLeaveMarker, patienceMs } from '../../../server/src/sdk/removal';
-import { taskOf } from '../approvals/summary';
+import { cardOf } from '../../../server/src/words/card';
+import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { keyOf } from '../ui/commands';
 import { ask, confirm } from '../ui/prompts';
@@ -80,7 +80,7 @@ function takeAway(broker: Broker, removal: Removal, ask: () => Promise<Ending>):
 async function chooseTask(broker: Broker): Promise<string> {
   const { grants, requests } = await broker.read();
   const live = grants.filter(({ state }) => state === 'active').map(({ task }) => task);
-  const tasks = [...new Set([...live, ...requests.map(taskOf)])];
+  const tasks = [...new Set([...live, ...requests.map((request) => cardOf(request).task)])];
   return choose(
     'Close Task',
     'open task',

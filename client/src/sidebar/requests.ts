@@ -1,9 +1,8 @@
-import { localTime } from '../../../server/src/words/time';
 import type { Overview, StopView } from '../../../server/src/protocol/methods/broker';
 import type { Problem } from '../../../server/src/protocol/problem';
 import type { PendingRequest } from '../../../server/src/protocol/request';
-import { actionOf } from '../../../server/src/words/labels';
-import { environmentLabel, purposeOf, taskOf } from '../approvals/summary';
+import { cardOf, environmentNames } from '../../../server/src/words/card';
+import { localTime } from '../../../server/src/words/time';
 import { timeLeft } from '../ui/text';
 import type { Row } from './rows';
 
@@ -53,18 +52,19 @@ function stopRow({ run, by, reason, at }: StopView, now: number): Row {
 }
 
 function requestRow(request: PendingRequest, now: number): Row {
-  const label = request.kind === 'call' ? actionOf(request) : purposeOf(request);
-  const environment = environmentLabel(request.targets);
+  const card = cardOf(request);
+  const { label, task, lapsesAt } = card;
+  const environment = environmentNames(card);
   return {
     key: request.id,
     label,
-    description: `${environment} · ${taskOf(request)} · lapses in ${timeLeft(request.lapses_at, now)}`,
+    description: `${environment} · ${task} · lapses in ${timeLeft(lapsesAt, now)}`,
     tooltip: [
       label,
       `Environment: ${environment}`,
-      `Task: ${taskOf(request)}`,
-      `Run: ${request.run.actor}`,
-      `Lapses at ${localTime(request.lapses_at, now)}`,
+      `Task: ${task}`,
+      `Run: ${card.agent.name}`,
+      `Lapses at ${localTime(lapsesAt, now)}`,
     ],
     icon: [request.kind === 'call' ? 'play' : 'key', 'list.warningForeground'],
     kind: 'request',

@@ -1,122 +1,99 @@
-/** A request as a person reads it before deciding. What would be permitted comes last, next to the question. */
-import { formatDuration } from '../words/time';
-import { actionOf, environmentsOf, targetNotes } from '../words/labels';
-import { endOf, narrow } from '../protocol/narrow';
-import type { PendingCall, PendingGrant, PendingRequest } from '../protocol/request';
-import { classWords, excludedLines, inFlightWords, verdictWord } from '../words/rules';
-import type { RuleView } from '../protocol/rule';
-import type { RunView } from '../protocol/run';
+/** A request's card, laid out for a terminal. What would be permitted comes last, next to the question. */
+import type { PendingRequest } from '../protocol/request';
 import type { Narrowing } from '../protocol/terms';
+import { type CallCard, cardOf, type GrantCard, type RequestCard } from '../words/card';
+import { excludedLines } from '../words/rules';
 import { plural } from '../words/text';
+import { formatDuration } from '../words/time';
 import { at, block, facts, until } from './format';
 
-export const claimsOf = (request: PendingRequest) => (request.kind === 'grant' ? request.content : request);
-
-export function environmentLabel({ targets }: PendingRequest): string {
-  return environmentsOf(targets)
-    .map(({ name, production }) => (production ? name.toUpperCase() : name))
-    .join(' + ');
-}
-
 /** With a `narrowing`, the request must be what `request/show` gives for it. */
-export function card(request: PendingRequest, narrowing?: Narrowing): string[] {
-  const { id, kind, run, subject, targets, warnings } = request;
-  const { task, purpose, done_when, owner } = claimsOf(request);
-  const proposer = kind === 'grant' && request.proposed_by;
+export function cardLines(request: PendingRequest, narrowing?: Narrowing): string[] {
+  const card = cardOf(request, narrowing);
   return [
     '',
-    `${environmentLabel(request)}: ${kind === 'grant' ? 'a request for access' : 'a call to approve'}, ${id}`,
+    `${environments(card)}: ${card.kind === 'grant' ? 'a request for access' : 'a call to approve'}, ${card.id}`,
     ...facts({
-      ...runFacts(run),
-      For: subject,
-      Targets: targets.map(
-        (target) => `${target.name}  ${target.address}  (${targetNotes(target).join(', ')})`,
-      ),
-      Lapses: until(request.lapses_at),
+      ...agentFacts(card),
+      For: card.subject,
+      Targets: card.targets.map(({ name, address, notes }) => `${name}  ${address}  (${notes.join(', ')})`),
+      Lapses: until(card.lapsesAt),
     }),
-    proposer ? `Why, as drawn up by ${proposer}` : 'Why, as the agent claims',
-    ...facts({ Task: task, Purpose: purpose, 'Done when': done_when, Owner: owner }),
-    ...(kind === 'grant' ? grantLines(request, narrowing) : callLines(request)),
-    ...facts({ Tracker: request.tracking?.words, WARNING: warnings }),
+    card.proposedBy ? `Why, as drawn up by ${card.proposedBy}` : 'Why, as the agent claims',
+    ...facts({ Task: card.task, Purpose: card.purpose, 'Done when': card.doneWhen, Owner: card.owner }),
+    ...(card.kind === 'grant' ? grantLines(card) : callLines(card)),
+    ...facts({ Tracker: card.tracking?.words, WARNING: card.warnings }),
     '',
   ];
 }
 
-function runFacts({ actor, process, claimed_name }: RunView) {
-  const { attested, signer, os_package, npm_package, executable, sha256, script, parent, started_at } =
-    process;
+/** The few lines that stand for a request in a list. */
+export function briefLines(request: PendingRequest): string[] {
+  const card = cardOf(request);
+  return [
+    `${card.id}  ${card.kind}  ${environments(card)}`,
+    ...facts({
+      Agent: card.agent.name,
+      Task: card.task,
+      Purpose: card.purpose,
+      Targets: card.targets.map(({ name }) => name).join(', '),
+      'Asks for':
+        card.kind === 'grant' ? `${plural(card.rules.length, 'rule')} for ${card.duration}` : card.line,
+      Lapses: until(card.lapsesAt),
+    }),
+  ];
+}
+
+const environments = (card: RequestCard) =>
+  card.environments.map(({ name, production }) => (production ? name.toUpperCase() : name)).join(' + ');
+
+function agentFacts({ agent }: RequestCard) {
+  const { name, executable, sha256, parent, started_at } = agent;
   return {
-    Agent: attested ? actor : `${actor}, unattested`,
-    'Signed by': signer,
-    Package: [os_package, npm_package].filter(Boolean).join(', '),
+    Agent: agent.attested ? name : `${name}, unattested`,
+    'Signed by': agent.signer,
+    Package: agent.package,
     Executable: executable && executable + (sha256 ? `  (SHA-256 ${sha256.slice(0, 16)}…)` : ''),
-    Script: script,
-    Started:
-      started_at &&
-      at(started_at) + (parent ? ` by ${parent.executable ?? 'unknown'} (pid ${parent.pid})` : ''),
-    'Its claim': claimed_name,
+    Script: agent.script,
+    Started: started_at && at(started_at) + (parent ? ` by ${parent}` : ''),
+    'Its claim': agent.claimedName,
   };
 }
 
-function grantLines(request: PendingGrant, narrowing: Narrowing = {}): string[] {
-  const { content, rules } = request;
-  const terms = narrow(content, narrowing);
-  const { max_calls, rate_per_min } = terms;
-  const end = endOf(terms, Date.now());
-  const mode = (rule: RuleView, place: number) =>
-    narrowing.drop?.includes(place) ? 'dropped' : verdictWord(rule);
+function grantLines(card: GrantCard): string[] {
+  const now = Date.now();
+  const end = card.endsAt(now);
   return [
     'What it may do (allow: with no prompt; ask: a prompt for each call)',
-    ...rules.flatMap((rule, place) =>
+    ...card.rules.flatMap(({ verdict, text, meaning, effects, warnings }, place) =>
       facts({
-        [`${place + 1} ${mode(rule, place)}`]: [
-          rule.text,
-          [rule.words.replace(/\.$/, ''), ...effects(rule)].join(' · '),
-          ...rule.warnings.map((warning) => `WARNING: ${warning}`),
+        [`${place + 1} ${verdict}`]: [
+          text,
+          `${meaning.replace(/\.$/, '')} · ${effects.line}`,
+          ...warnings.map((warning) => `WARNING: ${warning}`),
         ],
       }),
     ),
     ...facts({
-      Refused: excludedLines(request),
-      'Proved by': terms.verify,
-      Replaces: terms.supersedes,
-      'At most': [
-        max_calls && plural(max_calls, 'call'),
-        rate_per_min && `${plural(rate_per_min, 'call')} a minute`,
-      ]
-        .filter(Boolean)
-        .join(', '),
-      Lasts: `${formatDuration(end - Date.now())}, until about ${at(end)}`,
+      Refused: excludedLines(card),
+      'Proved by': card.proofs,
+      Replaces: card.replaces,
+      'At most': card.limits,
+      Lasts: `${formatDuration(end - now)}, until about ${at(end)}`,
     }),
   ];
 }
 
-function effects(action: Pick<RuleView, 'class' | 'on_end' | 'by'>): string[] {
-  const only = action.by ? [`Only ${action.by} may approve`] : [];
-  return [classWords[action.class], inFlightWords[action.on_end], ...only];
-}
-
-function callLines(request: PendingCall): string[] {
-  const { target, headers = [], command, timeout_ms } = request.content;
-  const sent = [actionOf(request), ...headers.map(([name, value]) => `${name}: ${value}`)];
+function callLines(card: CallCard): string[] {
+  const { input } = card;
   return [
-    ...inputLines(request),
-    `${command === undefined ? 'Sent to' : 'Run on'} ${target} once, exactly as shown`,
-    ...block(sent.join('\n')),
+    ...(input ? [`${card.inputName}: ${input.about}`, ...block(input.data)] : []),
+    `${card.destination} ${card.target} once, exactly as shown`,
+    ...block(card.sent),
     ...facts({
-      'Time limit': formatDuration(timeout_ms),
-      Effect: effects(request).join(' · '),
-      'Grant ends': until(request.ends_at),
+      'Time limit': card.timeLimit,
+      Effect: card.effects.line,
+      'Grant ends': until(card.grantEndsAt),
     }),
-  ];
-}
-
-function inputLines({ content, input }: PendingCall): string[] {
-  if (!content.input || !input) return [];
-  const name = content.command === undefined ? 'The body' : 'Standard input';
-  const size = plural(content.input.size, 'byte');
-  return [
-    `${name}: ${size}${input.encoding === 'text' ? '' : ' that are not text, in base64'}`,
-    ...block(input.data),
   ];
 }

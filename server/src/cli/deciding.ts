@@ -1,10 +1,10 @@
 /** What `approve`, `renew`, `grant give` and `watch` share. */
-import { parseDuration } from '../words/time';
 import { invalid } from '../protocol/errors';
 import type { Result } from '../protocol/methods';
 import type { PendingRequest } from '../protocol/request';
 import type { Narrowing } from '../protocol/terms';
-import { card } from './card';
+import { parseDuration } from '../words/time';
+import { cardLines } from './card';
 import type { Cli } from './cli';
 import { exitCodes } from './exit-codes';
 import { until } from './format';
@@ -53,7 +53,7 @@ export async function offer(
   request: PendingRequest,
   { yes, narrowing }: { yes?: boolean; narrowing?: Narrowing },
 ): Promise<boolean> {
-  if (!yes || !cli.json) cli.note(card(request, narrowing));
+  if (!yes || !cli.json) cli.note(cardLines(request, narrowing));
   if (!yes && !(await confirm('Approve?', 'To approve without being asked, add --yes.'))) {
     cli.show({ id: request.id, kind: request.kind, approved: false }, 'Not approved.');
     process.exitCode = exitCodes.failed;

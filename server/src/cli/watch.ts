@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { invalid, isCurfewError } from '../protocol/errors';
 import type { PendingGrant, PendingRequest } from '../protocol/request';
 import type { Narrowing } from '../protocol/terms';
-import { card } from './card';
+import { cardLines } from './card';
 import type { Cli } from './cli';
 import { decisionLine, narrowingOf } from './deciding';
 import { until } from './format';
@@ -104,7 +104,7 @@ class Watcher {
     const { approver } = this.session;
     const choices = `y approve, n deny, ${request.kind === 'grant' ? 'l less, ' : ''}s skip`;
     let narrowing: Narrowing | undefined;
-    cli.note(card(request));
+    cli.note(cardLines(request));
     let settleMs = Math.max(typeAheadMs, this.withdrawnAt + afterWithdrawalMs - Date.now());
     for (; ; settleMs = 0) {
       const answer = (await ask(`Approve? [${choices}]`, { settleMs, signal })).trim().toLowerCase();
@@ -139,7 +139,7 @@ class Watcher {
       try {
         const narrowing = narrowingOf(request, { for: duration, drop, ask: asks });
         const shown = await this.session.client.request('request/show', { id: request.id, narrowing });
-        this.cli.note(card(shown, narrowing));
+        this.cli.note(cardLines(shown, narrowing));
         return narrowing;
       } catch (error) {
         if (!isCurfewError(error) || error.reason !== 'invalid_request') throw error;

@@ -1,11 +1,9 @@
 /** The person's side: in the editor, at the terminal, or played by the demo. */
-import { formatDuration } from '../words/time';
-import { environmentsOf } from '../words/labels';
 import { isCurfewError } from '../protocol/errors';
 import type { PendingRequest } from '../protocol/request';
-import { verdictWord } from '../words/rules';
 import type { Approver } from '../sdk/approver';
 import type { Client } from '../sdk/client';
+import { cardOf, environmentNames } from '../words/card';
 import type { Stage } from './stage';
 
 export class Person {
@@ -22,7 +20,7 @@ export class Person {
   async decide(id: string): Promise<void> {
     const request = await this.client.request('request/show', { id }).catch(ifSettled);
     if (!request) return;
-    await this.stage.act('curfew', ...cardOf(request));
+    await this.stage.act('curfew', ...shortCard(request));
     const question = this.hasEditor ? 'Click in VS Code, or answer here. Approve? [Y/n]' : 'Approve? [Y/n]';
     const isSettled = async () => {
       const { requests } = await this.client.request('request/list', {});
@@ -80,17 +78,13 @@ function ifSettled(error: unknown): undefined {
   if (!isCurfewError(error) || !settled.includes(error.reason)) throw error;
 }
 
-function cardOf(request: PendingRequest): [string, ...string[]] {
-  const environments = environmentsOf(request.targets).map(({ name }) => name.toUpperCase());
-  const lead = `${environments.join(' + ')}: ${request.run.actor} asks`;
-  if (request.kind === 'call') {
-    const { target, command, method = '', url = '' } = request.content;
-    return [`${lead} for one call.`, `  ${target} ${command ?? `${method} ${url}`}`];
-  }
-  const { task, purpose, duration_ms } = request.content;
+function shortCard(request: PendingRequest): [string, ...string[]] {
+  const card = cardOf(request);
+  const lead = `${environmentNames(card).toUpperCase()}: ${card.agent.name} asks`;
+  if (card.kind === 'call') return [`${lead} for one call.`, `  ${card.target} ${card.line}`];
   return [
-    `${lead} for ${formatDuration(duration_ms)} on ${task}.`,
-    `  purpose  “${purpose}”`,
-    ...request.rules.map((rule) => `  ${verdictWord(rule).padEnd(8)} ${rule.text}`),
+    `${lead} for ${card.duration} on ${card.task}.`,
+    `  purpose  “${card.purpose}”`,
+    ...card.rules.map(({ verdict, text }) => `  ${verdict.padEnd(8)} ${text}`),
   ];
 }

@@ -1,16 +1,7 @@
 /** Short descriptions that the terminal, the editor and its pages share. */
+import type { Closure } from '../protocol/closure';
 import type { ProcessInfo } from '../protocol/run';
 import type { Target } from '../protocol/target';
-import type { Closure } from '../protocol/closure';
-import type { PendingCall } from '../protocol/request';
-
-/** The environments that these targets are in, production first, each named once. */
-export function environmentsOf(targets: { environment: string; production: boolean }[]) {
-  const byName = new Map(targets.map(({ environment, production }) => [environment, production]));
-  return [...byName]
-    .map(([name, production]) => ({ name, production }))
-    .sort((one, other) => Number(other.production) - Number(one.production));
-}
 
 /** What is shown beside a target's address. */
 export function targetNotes({
@@ -29,11 +20,6 @@ export function proofPath({ proofs, agent_transport }: Closure): string | undefi
   return agent_transport === 'ws'
     ? 'Tried on the local socket, because the WebSocket listener that the agent used was off.'
     : 'Tried on the local socket.';
-}
-
-/** The command, or the method and URL, that a call asks to send. */
-export function actionOf({ content }: PendingCall): string {
-  return content.command ?? `${content.method ?? ''} ${content.url ?? ''}`;
 }
 
 /**

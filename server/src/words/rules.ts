@@ -1,5 +1,5 @@
-/** How the editor's card and the terminal's say what a rule or a call does. */
-import type { ActionClass, OnEnd, RuleView, RuleViews } from '../protocol/rule';
+/** What a rule does, in the words that people and agents are given. */
+import type { RuleView, RuleViews } from '../protocol/rule';
 
 /** What calls under a rule get, apart from its exceptions. */
 export function verdictWord({ asks, refused }: RuleView): 'allow' | 'ask' | 'refused' {
@@ -25,18 +25,6 @@ export function ruleFields({ rules, excluded = [] }: RuleViews): Record<string, 
 }
 
 /** Each dropped rule, followed by the kept rules that are spared from it. */
-export function excludedLines({ excluded = [] }: RuleViews): string[] {
+export function excludedLines({ excluded = [] }: Pick<RuleViews, 'excluded'>): string[] {
   return excluded.flatMap(({ text, except }) => [text, ...except.map((kept) => `  except ${kept}`)]);
 }
-
-export const classWords: Record<ActionClass, string> = {
-  read: 'Only reads',
-  reversible: 'Can be undone',
-  irreversible: 'Cannot be undone',
-  unclassed: 'May change things',
-};
-
-export const inFlightWords: Record<OnEnd, string> = {
-  cancel: 'Cancelled if still running at the end',
-  finish: 'May finish if still running at the end',
-};

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import type { ServerResponse } from 'node:http';
-import { card as terminalCard } from '../../../server/src/cli/card';
+import { cardLines as terminalCard } from '../../../server/src/cli/card';
 import type { PendingCall } from '../../../server/src/protocol/request';
 import { enrol } from '../../support/enrol';
 import { startHttpsServer } from '../../support/https-server';

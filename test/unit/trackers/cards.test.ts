@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { summarize } from '../../../client/src/approvals/summary';
-import { card } from '../../../server/src/cli/card';
+import { cardLines as card } from '../../../server/src/cli/card';
 import { Recorder } from '../../../server/src/core/recorder';
 import { grantText } from '../../../server/src/fronts/mcp/grant-reply';
 import { eventually } from '../../support/eventually';

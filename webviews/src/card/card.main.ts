@@ -3,20 +3,18 @@ import '@vscode-elements/elements/dist/vscode-checkbox/index.js';
 import '@vscode-elements/elements/dist/vscode-textfield/index.js';
 import { html, LitElement, nothing } from 'lit';
 import type { FromCard, ToCard } from '../../../server/src/protocol/card';
-import { localTime } from '../../../server/src/words/time';
-import type { PendingRequest } from '../../../server/src/protocol/request';
+import { cardOf, type RequestCard } from '../../../server/src/words/card';
+import { formatDuration, localTime } from '../../../server/src/words/time';
 import { connectToHost } from '../host';
-import { callSections } from './call';
-import { type Choices, initialChoices, isDescribed, resolve } from './choices';
-import { grantSections } from './grant';
-import { header } from './header';
+import { checkChoices, type CheckedChoices, type Choices, grantSections } from './grant';
 import { notice, valueOf } from './parts';
+import { callSections, header, purposeSection } from './sections';
 import { styles } from './styles';
 
 /** An agent can bring a card to the front. A click that was meant for what it covered must not approve it. */
 const armingMs = 600;
 
-class Card extends LitElement {
+class CardPage extends LitElement {
   private shown?: ToCard;
   private choices?: Choices;
   private note = '';
@@ -57,38 +55,40 @@ class Card extends LitElement {
 
   override render() {
     if (!this.shown) return nothing;
-    const { request, settled, revisable } = this.shown;
-    const now = Date.now();
+    const { request, narrowing: described = {}, settled, revisable, error } = this.shown;
+    let checked: CheckedChoices = {};
+    if (request.kind === 'grant') {
+      const { drop = [], ask = [] } = described;
+      this.choices ??= { duration: formatDuration(request.content.duration_ms), drop, ask };
+      checked = checkChoices(request.content, this.choices);
+    }
+    const { choices, change } = this;
+    const card = cardOf(request, checked.narrowing ?? { drop: choices?.drop });
+    const form = choices && { ...checked, choices, change, locked: settled !== undefined };
     const revise = revisable && !settled ? () => this.send({ do: 'revise' }) : undefined;
-    if (request.kind === 'call') return this.page(request, callSections(request, now), {});
-    const choices = (this.choices ??= initialChoices(request.content, this.shown.narrowing));
-    const form = {
-      terms: request.content,
-      choices,
-      change: this.change,
-      revise,
-      locked: settled !== undefined,
-    };
-    return this.page(request, grantSections(request, form, now), resolve(request.content, choices));
-  }
-
-  private page(request: PendingRequest, sections: unknown, outcome: ReturnType<typeof resolve>) {
-    const { settled, error } = this.shown ?? {};
-    const problem = outcome.problem ?? error;
+    const problem = checked.problem ?? error;
     return html`<main>
-      ${header(request)} ${sections}
+      ${header(card)} ${purposeSection(card, revise)}
+      ${card.kind === 'call' ? callSections(card) : form && grantSections(card, form)}
       <footer>
         <div role="status">
           ${settled ? notice('info', settled) : problem ? notice('error', problem) : nothing}
         </div>
-        ${settled ? nothing : this.decision(request, outcome)}
+        ${settled ? nothing : this.decision(card, checked)}
       </footer>
     </main>`;
   }
 
-  private decision(request: PendingRequest, { narrowing, problem }: ReturnType<typeof resolve>) {
-    const isCurrent = !this.choices || isDescribed(this.choices, this.shown?.narrowing);
-    const ready = this.armed && isCurrent && problem === undefined;
+  /** False until the broker has described the rules under the person's latest choices. */
+  private get isDescribed(): boolean {
+    const { drop = [], ask = [] } = this.shown?.narrowing ?? {};
+    return (
+      !this.choices || (this.choices.drop.join() === drop.join() && this.choices.ask.join() === ask.join())
+    );
+  }
+
+  private decision(card: RequestCard, { narrowing, problem }: CheckedChoices) {
+    const ready = this.armed && this.isDescribed && problem === undefined;
     const approve = () => {
       if (ready) this.send({ do: 'approve', narrowing });
     };
@@ -96,7 +96,7 @@ class Card extends LitElement {
     return html`
       <div class="actions">
         <vscode-button ?disabled=${!ready} aria-disabled=${String(!ready)} @click=${approve}>
-          ${request.kind === 'call' ? 'Approve Once' : 'Approve'}
+          ${card.kind === 'call' ? 'Approve Once' : 'Approve'}
         </vscode-button>
         <vscode-button secondary @click=${deny}>Deny</vscode-button>
         <vscode-textfield
@@ -107,10 +107,10 @@ class Card extends LitElement {
         ></vscode-textfield>
       </div>
       <p class="quiet">
-        Closing this tab decides nothing. The request lapses at ${localTime(request.lapses_at, Date.now())}.
+        Closing this tab decides nothing. The request lapses at ${localTime(card.lapsesAt, Date.now())}.
       </p>
     `;
   }
 }
 
-customElements.define('curfew-card', Card);
+customElements.define('curfew-card', CardPage);

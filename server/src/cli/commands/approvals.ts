@@ -1,10 +1,5 @@
-import { formatDuration } from '../../words/time';
-import type { PendingRequest } from '../../protocol/request';
-import { plural } from '../../words/text';
-import { actionOf } from '../../words/labels';
-import { card, claimsOf, environmentLabel } from '../card';
+import { briefLines, cardLines } from '../card';
 import { decisionLine, narrowingOf, type NarrowingOptions, offer, offerOwn } from '../deciding';
-import { facts, until } from '../format';
 import { asApprover } from '../login';
 import { each, examples } from '../options';
 import type { CommandGroup } from '../program';
@@ -29,11 +24,11 @@ export const approvalCommands: CommandGroup = (program, cli) => {
       const { client } = await asApprover(cli);
       if (id !== undefined) {
         const request = await client.request('request/show', { id });
-        cli.show(request, card(request));
+        cli.show(request, cardLines(request));
         return;
       }
       const { requests } = await client.request('request/list', {});
-      cli.show({ requests }, requests.length > 0 ? requests.flatMap(summary) : 'No request is waiting.');
+      cli.show({ requests }, requests.length > 0 ? requests.flatMap(briefLines) : 'No request is waiting.');
     });
 
   program
@@ -87,22 +82,3 @@ export const approvalCommands: CommandGroup = (program, cli) => {
       },
     );
 };
-
-function summary(request: PendingRequest): string[] {
-  const { task, purpose } = claimsOf(request);
-  const wish =
-    request.kind === 'grant'
-      ? `${plural(request.rules.length, 'rule')} for ${formatDuration(request.content.duration_ms)}`
-      : actionOf(request);
-  return [
-    `${request.id}  ${request.kind}  ${environmentLabel(request)}`,
-    ...facts({
-      Agent: request.run.actor,
-      Task: task,
-      Purpose: purpose,
-      Targets: request.targets.map(({ name }) => name).join(', '),
-      'Asks for': wish,
-      Lapses: until(request.lapses_at),
-    }),
-  ];
-}
