@@ -9,14 +9,14 @@ const gate = 'unit/gate/gate';
 
 /** Promise, guard, file from server/src, the guard's text, what replaces it, and the test. */
 const guards = [
-  [1, 'approval', 'core/gate/judge', 'unapprovedRefusal(grant) ??', '', gate],
-  [1, 'this run', 'core/gate/judge', 'grant.run !== run.run', 'false', gate],
+  [1, 'approval', 'core/gate/checks', 'unapprovedRefusal(grant) ??', '', gate],
+  [1, 'this run', 'core/gate/checks', 'grant.run !== run.run', 'false', gate],
   [
     1,
     'the rule',
-    'core/gate/judge',
-    'decideByPolicy(scope, call)',
-    "{ ...decideByPolicy(scope, call), verdict: 'allow', rules: [], action: call.action }",
+    'core/gate/checks',
+    'decideByPolicy(policy, parsed)',
+    "{ ...decideByPolicy(policy, parsed), verdict: 'allow', rules: [], action: parsed.action }",
     gate,
   ],
   [1, 'dropped rules', 'core/rules/policy', 'policy.dropped.length === 0', 'true', 'scenario/dropped-rules'],
@@ -51,12 +51,12 @@ const guards = [
   [
     5,
     'the approver at sending',
-    'core/gate/gate',
-    'approvalRefusal(call, judgment, state.approvers)',
+    'core/gate/checks',
+    'checkApprover(state, permitted)',
     'undefined',
     'unit/gate/approvals',
   ],
-  [6, 'the end check', 'core/gate/judge', 'endedRefusal(grant) ??', '', 'unit/grants/endings'],
+  [6, 'the end check', 'core/gate/checks', 'endedRefusal(grant) ??', '', 'unit/grants/endings'],
   [
     6,
     'the clock that cannot be set',
@@ -65,8 +65,8 @@ const guards = [
     'Infinity',
     'unit/grants/time',
   ],
-  [6, 'the check at sending', 'core/gate/send', 'barred = objection();', '', 'unit/grants/in-flight'],
-  [6, 'the markers at sending', 'core/gate/gate', 'this.obeyMarkers()', 'undefined', 'fault/markers'],
+  [6, 'the check at sending', 'core/gate/gate', 'stopped.refusal = this.checkAtSending(recorded);', '', 'unit/grants/in-flight'],
+  [6, 'the markers at sending', 'core/gate/gate', 'this.parts.obeyMarkers()', 'undefined', 'fault/markers'],
   [6, 'a failed projection', 'store/file/state', 'state.fault ??=', 'void', 'unit/ledger/failed-projection'],
   [7, 'the sync', 'store/file/journal-file', 'O_RDWR | syncingFlag()', 'O_RDWR', 'fault/ledger'],
   [

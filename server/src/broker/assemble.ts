@@ -1,3 +1,5 @@
+import { CallLog } from '../core/gate/call-log';
+import { InFlightCalls } from '../core/gate/in-flight';
 import { Channels } from '../core/gate/channels';
 import { Gate } from '../core/gate/gate';
 import { Results } from '../fronts/rpc/call-results';
@@ -5,6 +7,7 @@ import { TargetSetup } from '../core/targets/setup';
 import { Closures } from '../core/grants/closures';
 import { ApprovalQueue } from '../core/approvals/queue';
 import { Endings } from '../core/grants/endings';
+import type { Grant } from '../core/grants/grant';
 import { Requests } from '../core/grants/requests';
 import { emptyState } from '../core/state';
 import { Timekeeper } from '../core/grants/timekeeper';
@@ -60,19 +63,26 @@ export async function assemble(
   const changes = new Turns();
   const approvals = new ApprovalQueue(context, endings, changes);
   const channels = new Channels(machine.channels);
-  const gate = new Gate(context, { endings, approvals, channels, secrets: vault });
+  const inFlight = new InFlightCalls(context);
   const folder = new MarkerFolder(home, files);
   const targets = new TargetSetup(context, channels, vault);
   const ws = new WebSocketSwitch({ ...context, vault, host });
-  const markers = new Markers(context, { endings, inFlight: gate.inFlight, targets, ws, changes, folder });
-  gate.obeyMarkers = () => markers.obeyNew();
+  const markers = new Markers(context, { endings, inFlight, targets, ws, changes, folder });
+  const obeyMarkers = () => markers.obeyNew();
+  const supplied: BrokerParts['supplied'] = { capturesFor: () => [] };
+  const callLog = new CallLog(context, (about) => supplied.capturesFor(about));
+  const tracking = { freshLook: (grant: Grant) => approvals.tracking?.freshLook(grant) };
+  const gate = new Gate(context, { inFlight, log: callLog, endings, approvals, channels, secrets: vault, tracking, obeyMarkers });
   const prober = new ProbeClient(host);
 
   return {
     ...context,
     ...{ home, dist, host, files, vault, watchers, endings, approvals, channels, gate, markers, prober },
     requests: new Requests(context, approvals, endings),
-    results: new Results(context, gate.inFlight, endings),
+    results: new Results(context, inFlight, endings),
+    inFlight,
+    callLog,
+    supplied,
     targets,
     ws,
     shown: { read: (query: Query) => ledger.read(query), count: (query: Query) => ledger.count(query) },
@@ -81,14 +91,14 @@ export async function assemble(
     closures: new Closures(context, {
       probe: (grant, action) => prober.probe(grant.id, action),
       async drain(grant) {
-        await gate.inFlight.settled(grant);
+        await inFlight.settled(grant);
         return channels.release(grant.id);
       },
     }),
     timekeeper: new Timekeeper(context, {
       endings,
       approvals,
-      obeyMarkers: gate.obeyMarkers,
+      obeyMarkers,
       warn: (grant) => watchers.tell('grant/ending', grantView(grant, state)),
     }),
   };

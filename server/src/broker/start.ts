@@ -86,9 +86,9 @@ export async function startService(
 }
 
 /** In this order, so that a closure sees each interrupted call's outcome and each end's true time. */
-async function recover({ ledger, gate, endings, closures, timekeeper }: BrokerParts): Promise<void> {
+async function recover({ ledger, callLog, endings, closures, timekeeper }: BrokerParts): Promise<void> {
   if (ledger.fault) return;
-  await gate.log.closeInterrupted();
+  await callLog.closeInterrupted();
   endings.recover();
   closures.recover();
   timekeeper.wake();
@@ -99,12 +99,12 @@ async function close(
   started: Pick<Started, 'close'>[],
   dispatcher: Dispatcher,
 ): Promise<void> {
-  const { clock, gate, closures, timekeeper, channels, recorder, ledger } = parts;
+  const { clock, inFlight, closures, timekeeper, channels, recorder, ledger } = parts;
   closures.close();
   timekeeper.close();
   await Promise.all(started.map(async (area) => area.close?.()));
-  await within(clock, gate.inFlight.idle(), { ms: stopGraceMs });
-  await gate.inFlight.cancel();
+  await within(clock, inFlight.idle(), { ms: stopGraceMs });
+  await inFlight.cancel();
   dispatcher.endWaits();
   await channels.close();
   recorder.close();

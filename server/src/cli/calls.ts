@@ -8,7 +8,7 @@ import { readBytes } from './input';
 import { checkWritable } from './output-file';
 
 export interface CallOptions extends AgentOptions {
-  grant: string;
+  grant?: string;
   wait: boolean;
   timeout?: string;
   header?: string[];
@@ -42,7 +42,7 @@ export async function sshCall(
 async function send(
   cli: Cli,
   options: CallOptions,
-  submit: (client: Requester, common: { grant: string }) => Promise<CallResult>,
+  submit: (client: Requester, common: { grant?: string }) => Promise<CallResult>,
 ): Promise<void> {
   const { grant, timeout, output } = options;
   const reading = { ...outputOptions(cli, output), ...(await forPerson(options)) };

@@ -5,6 +5,7 @@ export const exitCodes = { done: 0, failed: 1, usage: 2, unreachable: 69, pendin
 const refusals: Reason[] = [
   'grant_unknown',
   'grant_ended',
+  'grant_ambiguous',
   'stopped',
   'wrong_run',
   'not_permitted',

@@ -25,7 +25,7 @@ export function quickCall([command, ...args]: string[]): Promise<void> | undefin
   if (!parsed) return undefined;
   const { grant, json, 'no-wait': noWait, ...rest } = parsed.values;
   const [first, second, ...more] = parsed.positionals;
-  if (grant === undefined || first === undefined || second === undefined || more.length > 0) return undefined;
+  if (first === undefined || second === undefined || more.length > 0) return undefined;
   const cli = new Cli({ json }, connect);
   const call = command === 'http' ? httpCall : sshCall;
   return cli.run(() => call(cli, first, second, { ...rest, grant, wait: !noWait }));

@@ -4,15 +4,36 @@ import type { Runs } from './identity/runs';
 import { Settings } from './identity/settings';
 import { Subjects } from './identity/subjects';
 import { Tokens } from './identity/tokens';
-import type { Ledger } from '../store/ledger';
+import type { Ledger, Projection } from '../store/ledger';
 import type { Recorder } from './recorder';
 import type { Clock } from '../platform/clock';
 import { Registry } from './targets/registry';
 import { Grants } from './grants/grants';
 import { ClockWatch } from './grants/clock-watch';
-import { OpenCalls } from './grants/open-calls';
+import { OpenCalls } from './gate/open-calls';
+import { events } from '../protocol/events';
 import { Stops } from './grants/stops';
 import { Succession } from './grants/succession';
+
+/** Goes up with every governance record. Targets, marks, presets, credentials and roles change in no other way. */
+class PolicyVersion implements Projection {
+  readonly name = 'policy-version/1';
+  readonly takes = Object.entries(events).flatMap(([kind, event]) => (event.class === 'governance' ? kind : []));
+  readonly forgetsErased = true;
+  number = 0;
+
+  apply(): void {
+    this.number++;
+  }
+
+  save(): null {
+    return null;
+  }
+
+  load(): void {
+    this.number++;
+  }
+}
 
 /** The projections that access is decided from, before any record. */
 export function emptyState() {
@@ -29,6 +50,7 @@ export function emptyState() {
     grants: new Grants(),
     succession: new Succession(),
     clockWatch: new ClockWatch(),
+    policyVersion: new PolicyVersion(),
   };
 }
 export type State = ReturnType<typeof emptyState>;

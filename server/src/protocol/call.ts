@@ -53,6 +53,8 @@ export type OutputOptions = z.infer<typeof OutputOptions>;
 
 export const CallResult = z.object({
   call: z.string(),
+  /** The grant that was chosen for a call that named none. */
+  grant: z.string().optional(),
   outcome: Outcome,
   reason: z.enum(reasons).optional(),
   hint: z.string().optional(),
@@ -68,7 +70,8 @@ export const CallResult = z.object({
       duration: z.string(),
       allow: z.array(z.string()),
       ask: z.array(z.string()),
-      supersedes: z.string(),
+      /** Absent if the call had no grant. */
+      supersedes: z.string().optional(),
       verify: z.array(z.string()).optional(),
       done_when: z.string().optional(),
       owner: z.string().optional(),

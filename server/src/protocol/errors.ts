@@ -32,6 +32,7 @@ export const reasons = [
   'sandboxed',
   'version_mismatch',
   'internal',
+  'grant_ambiguous',
 ] as const;
 export type Reason = (typeof reasons)[number];
 

@@ -48,13 +48,13 @@ describe('a closure', () => {
   });
 
   describe('with the end check broken', () => {
-    const gate = Gate.prototype as unknown as { judge: (call: { grant: { end?: unknown } }) => unknown };
+    const gate = Gate.prototype as unknown as { judge: (call: { grant: { end?: unknown } }, earlier: unknown) => unknown };
     const { judge } = gate;
     beforeEach(() => {
-      gate.judge = function (call) {
+      gate.judge = function (call, earlier) {
         const { end } = call.grant;
         call.grant.end = undefined;
-        const judgment = judge.call(this, call);
+        const judgment = judge.call(this, call, earlier);
         call.grant.end = end;
         return judgment;
       };

@@ -18,7 +18,7 @@ export const callCommands: CommandGroup = (program, cli) => {
     .addHelpText(
       'after',
       examples(
-        'curfew http --grant $GRANT GET https://ops.example.internal/status',
+        'curfew http GET https://ops.example.internal/status',
         "curfew http --grant $GRANT -H 'Content-Type: application/json' -d @query.json POST $URL",
       ),
     )
@@ -31,7 +31,7 @@ export const callCommands: CommandGroup = (program, cli) => {
     .argument('<target>')
     .argument('<command...>', 'one quoted command line; as with ssh, several words are joined by spaces')
     .option('--stdin', 'send standard input to the command, where its rule permits that')
-    .addHelpText('after', examples("curfew ssh --grant $GRANT worker 'journalctl -u checkout | tail -50'"))
+    .addHelpText('after', examples("curfew ssh worker 'journalctl -u checkout | tail -50'"))
     .action((target: string, words: string[], options: CallOptions) =>
       sshCall(cli, target, words.join(' '), options),
     );
@@ -46,7 +46,7 @@ function joinedAsForm(parts: string[]): string {
 function withCallOptions(command: Command): Command {
   return withAgentOptions(
     command
-      .requiredOption('--grant <id>', 'the grant that covers the call')
+      .option('--grant <id>', 'the grant to use (default: the one of this run that covers the call)')
       .option('--timeout <duration>', 'how long the call may take (default: 60s)')
       .option('--no-wait', 'if it needs approval, exit with 75 and an id for `curfew wait`'),
   );

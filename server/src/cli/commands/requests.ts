@@ -65,16 +65,16 @@ export const requestCommands: CommandGroup = (program, cli) => {
   withAgentOptions(program.command('check'))
     .description('say whether a call would be allowed, and why, without sending it')
     .argument('<action...>', 'TARGET ACTION, as one quoted argument or several')
-    .requiredOption('--grant <id>', 'the grant to check it against')
+    .option('--grant <id>', 'the grant to check it against (default: the one that a call would use)')
     .option('-H, --header <header>', 'of an HTTP call: "Name: value"; may be repeated', each)
-    .addHelpText('after', examples("curfew check --grant $GRANT 'worker systemctl restart checkout'"))
-    .action(async (words: string[], options: AgentOptions & { grant: string; header?: string[] }) => {
+    .addHelpText('after', examples("curfew check 'worker systemctl restart checkout'"))
+    .action(async (words: string[], options: AgentOptions & { grant?: string; header?: string[] }) => {
       const { grant, header: headers } = options;
       const check = { grant, action: words.join(' '), headers, ...(await forPerson(options)) };
       const answer = await (await cli.connect()).request('call/check', check);
       if (answer.verdict === 'refuse') process.exitCode = exitCodes.refused;
       cli.show(answer, [
-        ...keyValues({ verdict: answer.verdict, class: answer.class }),
+        ...keyValues({ verdict: answer.verdict, grant: answer.grant, class: answer.class }),
         ...(answer.rules ?? []).map((rule) => `rule=${rule}`),
         ...refusalLines(answer),
       ]);

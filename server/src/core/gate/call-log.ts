@@ -1,79 +1,75 @@
-import type { IssuedCertificate, Sent } from '../sender';
+/** A call's records. Of a body or an output they keep only a salted digest, unless a capture covers the call. */
+import { hash } from 'node:crypto';
+import { entriesOf, type Streams } from '../../output/kept';
+import { isoTime } from '../../platform/clock';
+import { freshBytes } from '../../platform/random';
+import type { Action } from '../../protocol/action';
+import type { Event } from '../../protocol/events';
+import { CallFacts, type Digest, type Protected } from '../../protocol/events/calls';
 import type { Signed } from '../approvals/queue';
+import { byBroker } from '../grants/grant';
 import type { Refusal } from '../grants/refusals';
 import { scopeOf } from '../grants/scope';
+import { actorOf } from '../identity/caller';
+import { decideByPolicy, type Facts, redact, redactionVersion } from '../rules';
+import type { IssuedCertificate, Sent } from '../sender';
 import type { Context } from '../state';
-import { isoTime } from '../../platform/clock';
-import type { Event } from '../../protocol/events';
-import { CallFacts } from '../../protocol/events/calls';
-import { credentialName } from '../targets/registry';
-import { decideByPolicy } from '../rules';
-import type { Call } from './call';
-import { capturePart, errorText, inputDigest, outputDigests, protectedPart } from './content';
-import type { Permit } from './judge';
-import type { Streams } from '../../output/kept';
+import { addressOf, credentialName } from '../targets/registry';
+import type { Approved, Call, Permitted, Recorded } from './call';
 
-/** Writes a call's records. Each resolves when its record is on disk, and rejects if the call must not go on. */
+const errorChars = 1000;
+const capturedBytes = 1024 * 1024;
+
+/** Each method resolves when its record is on disk, and rejects if the call must not go on. */
 export class CallLog {
-  /** Names the cases under which a call's content is to be kept. */
-  capturesFor: (facts: CallFacts) => string[] = () => [];
+  /** `capturesFor` names the cases under which a call's content is to be kept. */
+  constructor(
+    private readonly context: Context,
+    private readonly capturesFor: (about: CallFacts) => string[],
+  ) {}
 
-  constructor(private readonly context: Context) {}
-
-  async held(call: Call, { facts, action }: Permit): Promise<void> {
-    await this.context.recorder.record({
-      kind: 'call_held',
-      ...this.facts(call),
-      protected: protectedPart(facts, action),
-    });
-    call.begun = true;
+  async held({ call, facts, action }: Permitted): Promise<void> {
+    const about = this.about(call, facts);
+    await this.context.recorder.record({ kind: 'call_held', ...about, protected: protectedPart(facts, action) });
   }
 
-  async approved(call: Call, { approver, approval, salt }: Signed): Promise<void> {
-    await this.context.recorder.record({
-      kind: 'call_approved',
-      ...this.facts(call),
-      approver,
-      approval,
-      protected: { salt },
-    });
+  async approved({ call, facts }: Permitted, { approver, approval, salt }: Signed): Promise<void> {
+    const about = this.about(call, facts);
+    await this.context.recorder.record({ kind: 'call_approved', ...about, approver, approval, protected: { salt } });
   }
 
-  async intent(call: Call, permit: Permit, uptime_ms: number): Promise<void> {
-    const facts = this.facts(call);
-    const { state, clock, recorder } = this.context;
-    const { grant, action } = permit;
-    const { rules } = scopeOf(grant.terms, state.registry);
+  async intent(approved: Approved, uptime_ms: number): Promise<Recorded> {
+    const { clock, recorder } = this.context;
+    const { call, grant, policy, approver, action, facts } = approved;
+    const about = this.about(call, facts);
     await recorder.record({
       kind: 'call_intent',
-      ...facts,
-      approver: call.approver?.person ?? grant.approval?.approver ?? '',
-      mode: call.approver === undefined ? 'allow' : 'ask',
-      rules: permit.rules.map((rule) => rules.indexOf(rule)),
-      effect: permit.class,
-      on_end: permit.onEnd,
-      credential: call.origin.redirect?.to ? undefined : credentialName(permit.credential),
+      ...about,
+      approver: approver?.person ?? grant.approval?.approver ?? '',
+      mode: approver ? 'ask' : 'allow',
+      rules: approved.rules.map((rule) => policy.rules.indexOf(rule)),
+      effect: approved.class,
+      on_end: approved.onEnd,
+      credential: call.redirect?.to ? undefined : credentialName(approved.credential),
       evaluated_at: isoTime(clock.now()),
       uptime_ms,
-      input: inputDigest(action),
-      protected: protectedPart(permit.facts, action),
+      input: action.input && salted(action.input),
+      protected: protectedPart(facts, action),
     });
-    call.begun = true;
-    call.captured = this.capturesFor(facts).length > 0;
+    return { ...approved, about, captured: this.capturesFor(about).length > 0 };
   }
 
-  async certificate(call: Call, { grant, target }: Permit, issued: IssuedCertificate): Promise<void> {
-    const { task, run, subject, actor } = this.facts(call);
-    const about = { grant: grant.id, task, run, subject, actor, target: target.name };
-    await this.context.recorder.record({ ...certificateEvent(issued), ...about });
+  async certificate({ about, grant, target }: Recorded, issued: IssuedCertificate): Promise<void> {
+    const { task, run, subject, actor } = about;
+    const use = { grant: grant.id, task, run, subject, actor, target: target.name };
+    await this.context.recorder.record({ ...certificateEvent(issued), ...use });
   }
 
-  async result(call: Call, sent: Sent, streams: Streams, durationMs: number): Promise<void> {
-    const facts = this.facts(call);
-    const cases = this.capturesFor(facts);
+  async result({ about }: Recorded, sent: Sent, streams: Streams, durationMs: number): Promise<void> {
+    const cases = this.capturesFor(about);
     await this.context.recorder.recordEventually({
       kind: 'call_result',
-      ...facts,
+      ...about,
       outcome: sent.outcome,
       sent: sent.sent,
       uncounted: sent.sent ? undefined : true,
@@ -87,61 +83,75 @@ export class CallLog {
     });
   }
 
-  async refused(call: Call, { reason, hint, ended_at }: Refusal, denial?: Signed): Promise<void> {
+  async refused(call: Call, refusal: Refusal, { queued, denial }: { queued?: boolean; denial?: Signed } = {}) {
     const { state, clock, recorder } = this.context;
-    const { grant, attempt } = call;
+    const { grant, parsed } = call;
+    const { reason, hint, ended_at } = refusal;
     // The rules know the route's template, also for a call that never got as far as them.
-    if (grant && attempt.call)
-      call.described = decideByPolicy(scopeOf(grant.terms, state.registry), attempt.call).facts;
+    const facts = grant && parsed ? decideByPolicy(scopeOf(grant.terms, state.registry), parsed).facts : parsed?.facts;
+    const begun = state.openCalls.get(call.id) !== undefined;
+    const keepsHint = denial !== undefined || reason === 'invalid_request' || reason === 'grant_ambiguous';
     const event: Event<'call_refused'> = {
       kind: 'call_refused',
-      ...this.facts(call),
+      ...this.about(call, facts),
       outcome: 'denied',
       reason,
       ended_at,
       evaluated_at: isoTime(clock.now()),
-      probe: call.origin.probe,
+      probe: call.probe,
       uncounted: state.openCalls.isIntended(call.id) ? true : undefined,
-      under_way: call.begun || call.queued || call.origin.redirect ? true : undefined,
+      under_way: begun || queued || call.redirect ? true : undefined,
       approver: denial?.approver,
       approval: denial?.approval,
-      protected: call.described && protectedPart(call.described),
-      diagnostic: denial || reason === 'invalid_request' ? { error: errorText(hint) } : undefined,
+      protected: facts && protectedPart(facts),
+      diagnostic: keepsHint ? { error: errorText(hint) } : undefined,
     };
-    await (call.begun ? recorder.recordEventually(event) : recorder.record(event));
+    // A call that has a beginning in the ledger is owed an outcome.
+    await (begun ? recorder.recordEventually(event) : recorder.record(event));
   }
 
-  /** Gives an outcome to a call that was sent, if the broker failed before it had one. */
-  async lost(call: Call): Promise<void> {
+  /** Gives an outcome to a call that had begun when the broker failed on it. With no refusal, it had been sent. */
+  async failed(call: Call, refusal: Refusal | undefined): Promise<void> {
     const { state, recorder } = this.context;
-    if (state.openCalls.isIntended(call.id)) await recorder.recordEventually(unknownResult(this.facts(call)));
+    const begun = state.openCalls.get(call.id);
+    if (begun) await (refusal ? this.refused(call, refusal) : recorder.recordEventually(unknownResult(begun)));
   }
 
   /** Gives an outcome to each call that the last broker left without one. None is ever sent again. */
   async closeInterrupted(): Promise<void> {
     const { state, clock, recorder } = this.context;
-    const closing = state.openCalls.list().map((begun) => {
-      const facts = CallFacts.parse(begun);
-      return recorder.recordEventually(
-        begun.kind === 'call_intent'
-          ? unknownResult(facts)
-          : {
-              kind: 'call_refused',
-              ...facts,
-              outcome: 'denied',
-              reason: 'approval_expired',
-              evaluated_at: isoTime(clock.now()),
-              diagnostic: {
-                error: 'The broker restarted while the call waited. Nothing was sent; make it again.',
-              },
-            },
-      );
-    });
-    await Promise.all(closing);
+    const outcomes = state.openCalls
+      .list()
+      .map((begun) => (begun.kind === 'call_intent' ? unknownResult(begun) : lapsedInRestart(begun, clock.now())));
+    await Promise.all(outcomes.map((outcome) => recorder.recordEventually(outcome)));
   }
 
-  private facts(call: Call): CallFacts {
-    return call.facts(this.context.state.registry);
+  /** What each of a call's records says. */
+  private about(call: Call, facts: Facts | undefined): CallFacts {
+    const { registry } = this.context.state;
+    const { grant, caller, given, redirect } = call;
+    const name = call.parsed?.target ?? '';
+    const target = (grant && scopeOf(grant.terms, registry).catalog.target(name)) ?? registry.target(name);
+    const destination = redirect?.to?.origin ?? (target && addressOf(target.endpoint));
+    const operation = facts?.operation;
+    const task = grant?.terms.task;
+    return {
+      call: call.id,
+      grant: grant?.id ?? redact(given.grant ?? ''),
+      task,
+      run: call.probe ? 'broker' : caller.run.run,
+      subject: call.probe ? byBroker.by : caller.subject,
+      actor: call.probe ? 'the broker, proving an end' : actorOf(caller),
+      correlation: task && operation && `x_${hash('sha256', JSON.stringify([task, operation, destination])).slice(0, 20)}`,
+      channel: call.channel,
+      target: target?.name,
+      environment: target?.environment,
+      account: target?.account,
+      destination,
+      operation,
+      redirect_of: redirect?.of,
+      redaction: redactionVersion,
+    };
   }
 }
 
@@ -155,13 +165,59 @@ export function certificateEvent({ serial, keyId, lapsesAt }: IssuedCertificate)
   };
 }
 
-function unknownResult(facts: CallFacts): Event<'call_result'> {
+function unknownResult(begun: CallFacts): Event<'call_result'> {
   return {
     kind: 'call_result',
-    ...facts,
+    ...CallFacts.parse(begun),
     outcome: 'unknown',
     sent: true,
     error_class: 'interrupted',
     remote: 'may_still_run',
   };
+}
+
+function lapsedInRestart(begun: CallFacts, now: number): Event<'call_refused'> {
+  return {
+    kind: 'call_refused',
+    ...CallFacts.parse(begun),
+    outcome: 'denied',
+    reason: 'approval_expired',
+    evaluated_at: isoTime(now),
+    diagnostic: { error: 'The broker restarted while the call waited. Nothing was sent; make it again.' },
+  };
+}
+
+function protectedPart({ submitted, identifiers, values }: Facts, action?: Action): Protected {
+  const redacted = redact(submitted);
+  // A value that is a secret only by its context would pass redaction on its own.
+  const survives = (value: string) => redacted === submitted || redacted.includes(value);
+  return {
+    submitted: redacted,
+    sent: action?.channel === 'ssh' && action.command !== submitted ? redact(action.command) : undefined,
+    identifiers: identifiers.filter(survives),
+    values: values && Object.fromEntries(Object.entries(values).filter(([, value]) => survives(value))),
+  };
+}
+
+function errorText(text: string): string {
+  return redact(text).slice(0, errorChars);
+}
+
+function salted({ size, sha256 }: { size: number; sha256: string }): Digest {
+  const salt = freshBytes(16);
+  const digest = hash('sha256', Buffer.concat([salt, Buffer.from(sha256, 'hex')]));
+  return { size, salt: salt.toString('base64'), digest };
+}
+
+function outputDigests(streams: Streams) {
+  const filled = entriesOf(streams).filter(([, { size }]) => size > 0);
+  return Object.fromEntries(filled.map(([name, stream]) => [name, salted(stream)]));
+}
+
+/** The first MiB of the input and of each stream. The channel has scrubbed the credential from them all. */
+function capturePart(input: Buffer | undefined, streams: Streams): Event<'call_result'>['capture'] {
+  const contents = [['input', input] as const, ...entriesOf(streams).map(([name, { bytes }]) => [name, bytes] as const)];
+  return Object.fromEntries(
+    contents.flatMap(([name, bytes]) => (bytes?.length ? [[name, bytes.toString('base64', 0, capturedBytes)]] : [])),
+  );
 }

@@ -1,100 +1,76 @@
-import { hash } from 'node:crypto';
-import { byBroker, type Grant } from '../grants/grant';
-import type { Refusal } from '../grants/refusals';
-import { scopeOf } from '../grants/scope';
-import type { Signer } from '../identity/approvers';
-import { actorOf, type Caller } from '../identity/caller';
-import { newId } from '../../platform/ids';
-import type { CallResult } from '../../protocol/call';
+/**
+ * The stages of a call. Each step of the gate takes one and gives the next, so a step cannot be skipped:
+ * only an `Approved` call can be recorded, and only a `Recorded` one can be sent.
+ */
 import type { CallFacts } from '../../protocol/events/calls';
-import type { OnEnd } from '../../protocol/rule';
-import { type Facts, redact, redactionVersion } from '../rules';
-import { addressOf, type Registry } from '../targets/registry';
-import type { Attempt, Submission } from './attempt';
-import type { Streams } from '../../output/kept';
+import type { ChannelName, Target } from '../../protocol/target';
+import type { Grant } from '../grants/grant';
+import type { Refusal } from '../grants/refusals';
+import type { Signer } from '../identity/approvers';
+import type { Caller } from '../identity/caller';
+import type { ParsedCall, Permission, Policy } from '../rules';
+import type { Credential } from '../targets/registry';
 
-export interface Finished {
-  result: Omit<CallResult, 'call' | 'truncated'>;
-  streams?: Streams;
-  /** The call that follows this one's redirect, and whose result stands for both. */
-  next?: Call;
-}
-
-export interface Origin {
-  /** The broker's own attempt for a closure. It is never sent, whatever the checks say. */
+/** How a call came to the gate, where that is not simply from an agent. */
+export interface Arrival {
+  /** The broker's own attempt, to prove that a grant has ended. It is never sent, whatever the checks say. */
   probe?: true;
   /** The person's token that came with it was refused. The call is then recorded as the agent's own. */
-  unproven?: Refusal;
-  redirect?: { of: string; hops: number; to?: URL };
+  refusedToken?: Refusal;
+  /** It follows another call's redirect. With `to`, it is that call again, sent there with no credential. */
+  redirect?: { of: string; hops: number; to?: URL; approver?: Signer };
 }
 
-/** One call on its way through the gate. */
-export class Call {
-  readonly id = newId('c');
-  readonly done: Promise<Finished>;
-  readonly cancel = new AbortController();
-  finish!: (finished: Finished) => void;
-  /** It came before its grant's end, and had to wait for the ledger to catch up. */
-  queued = false;
-  /** It waits for a person. */
-  held = false;
-  /** Only its refusal's record is still to come. */
-  refused = false;
-  /** The ledger has a beginning for it, and so is owed an outcome. */
-  begun = false;
+/** A call as a front hands it over. */
+export interface Submission extends Arrival {
+  /** If it is left out, the gate chooses among the run's grants. */
+  grant?: string;
+  channel: ChannelName;
+  timeout?: string;
+  /** Reads the call as one to any of these targets, or throws a CurfewError. */
+  parse(targets: Target[]): ParsedCall;
+}
+
+/** Stage 1: parsed, once. Nothing after this may decode or quote it again. */
+export type Call = Arrival & {
+  id: string;
+  caller: Caller;
+  channel: ChannelName;
+  /** As the caller gave them. */
+  given: Pick<Submission, 'grant' | 'timeout'>;
+} & (
+    | { grant: Grant; parsed: ParsedCall; timeoutMs: number; flaw?: undefined }
+    /** It has no grant, or cannot be read. The `flaw` is told in its turn among the checks. */
+    | { grant?: Grant; parsed?: ParsedCall; flaw: Refusal }
+  );
+
+/** Stage 2: its grant is in force and covers it. */
+export interface Permitted extends Permission {
+  call: Call;
+  grant: Grant;
+  /** What it was matched against. `policyOf` gives another object once anything in it has changed. */
+  policy: Policy;
+  target: Target;
+  credential: Credential;
+  timeoutMs: number;
+  approver?: Signer;
+}
+
+/** Stage 3: a rule allows it, or a person has approved this very call. */
+export type Approved = Permitted & ({ verdict: 'allow' } | { approver: Signer });
+
+/** Stage 4: its intent is on disk. Stage 5 is `Sent`, which the channel's sender gives. */
+export type Recorded = Approved & {
+  /** What the intent says of it, and the result repeats. */
+  about: CallFacts;
   /** A capture covered it when it began, so its input is kept. */
-  captured = false;
-  /** The person who approved this very call, and the key that they signed with. */
-  approver: Signer | undefined;
-  /** Set at the moment of sending, to what becomes of the call if its grant ends. */
-  sent: OnEnd | undefined;
-  /** The grant whose end governs it: its own, or a successor that covers it. */
-  under: Grant | undefined;
-  /** The size of its body or stdin, which is kept for as long as it is. */
-  inputBytes = 0;
-  /** What the rules made of it. */
-  described: Facts | undefined;
+  captured: boolean;
+};
 
-  constructor(
-    readonly caller: Caller,
-    readonly submission: Omit<Submission, 'parse'>,
-    readonly grant: Grant | undefined,
-    readonly attempt: Attempt,
-    readonly origin: Origin,
-  ) {
-    this.done = new Promise((resolve) => (this.finish = resolve));
-    this.under = grant;
-    this.described = attempt.call?.facts;
-  }
+export function isApproved(permitted: Permitted): permitted is Approved {
+  return permitted.verdict === 'allow' || permitted.approver !== undefined;
+}
 
-  /** What each of its records says. */
-  facts(registry: Registry): CallFacts {
-    const { grant, caller, origin } = this;
-    const name = this.attempt.call?.target ?? '';
-    const target = (grant && scopeOf(grant.terms, registry).catalog.target(name)) ?? registry.target(name);
-    const destination = origin.redirect?.to?.origin ?? (target && addressOf(target.endpoint));
-    const operation = this.described?.operation;
-    const task = grant?.terms.task;
-    const who = origin.probe
-      ? { run: 'broker', subject: byBroker.by, actor: 'the broker, proving an end' }
-      : { run: caller.run.run, subject: caller.subject, actor: actorOf(caller) };
-    return {
-      call: this.id,
-      grant: grant?.id ?? redact(this.submission.grant),
-      task,
-      ...who,
-      correlation:
-        task &&
-        operation &&
-        `x_${hash('sha256', JSON.stringify([task, operation, destination])).slice(0, 20)}`,
-      channel: this.submission.channel,
-      target: target?.name,
-      environment: target?.environment,
-      account: target?.account,
-      destination,
-      operation,
-      redirect_of: origin.redirect?.of,
-      redaction: redactionVersion,
-    };
-  }
+export function isRefusal(step: object): step is Refusal {
+  return 'reason' in step;
 }

@@ -1,270 +1,219 @@
-/** The one path to a target: identify, decide, record, execute, scrub, record. */
-import type { Sent } from '../sender';
-import type { Answer, ApprovalQueue, Signed } from '../approvals/queue';
+/** The one path to a target. `pass` is the checklist, and docs/architecture.md says what to read with it. */
+import { refusalByChannel } from '../../channels/refusal';
+import { streamsOf } from '../../output/kept';
+import type { Secrets } from '../../platform/secrets';
+import { within } from '../../platform/wait';
+import { type CurfewError, isCurfewError } from '../../protocol/errors';
+import { faulted } from '../../store/unavailable';
+import type { ApprovalQueue } from '../approvals/queue';
 import type { Endings } from '../grants/endings';
-import { deniedHint, endedRefusal, type Refusal } from '../grants/refusals';
-import type { Context } from '../state';
+import { findGrant } from '../grants/lookup';
+import { type Refusal, refusalOf } from '../grants/refusals';
 import type { TaskTracking } from '../grants/tracking';
 import type { Caller } from '../identity/caller';
-import { faulted } from '../../store/unavailable';
-import type { Secrets } from '../../platform/secrets';
-import { type CurfewError, isCurfewError } from '../../protocol/errors';
-import { digestOf } from '../../protocol/signing';
-import { Allowance } from './allowance';
-import { approvalRefusal, cameToAsk } from './approval';
-import { attemptOf, type Submission } from './attempt';
-import { Call, type Finished, type Origin } from './call';
-import { CallLog } from './call-log';
-import { callCard } from './card';
+import type { Sent } from '../sender';
+import type { Context } from '../state';
+import { type Approved, type Call, isApproved, isRefusal, type Permitted, type Recorded, type Submission } from './call';
+import { CallLimits } from './call-limits';
+import type { CallLog } from './call-log';
 import type { Channels } from './channels';
-import { contentOf } from './content';
-import { InFlightCalls } from './in-flight';
-import { afterFreshLook } from './fresh-look';
-import { judge, type Judgment, type Permit, refusalOf, refuse } from './judge';
-import { streamsOf } from '../../output/kept';
+import { type Earlier, nowNeedsApproval, runChecks } from './checks';
+import { type Denial, HeldCalls } from './held-calls';
+import { type Finished, type InFlightCall, type InFlightCalls, resultOf } from './in-flight';
+import { callOf } from './parse';
 import { redirectOf } from './redirect';
-import { resultOf, send, unsendable } from './send';
 
-const disarmed: Refusal = {
-  reason: 'probe_disarmed',
-  hint: 'The checks let a probe through, and it was not sent.',
-};
-const lapsed: Refusal = {
-  reason: 'approval_expired',
-  hint: 'Nobody decided the call in time. Make it again to ask again.',
-};
-const broken: Refusal = { reason: 'internal', hint: 'The broker failed. See broker.log in the store.' };
+export interface GateParts {
+  inFlight: InFlightCalls;
+  log: CallLog;
+  endings: Endings;
+  approvals: ApprovalQueue;
+  channels: Channels;
+  secrets: Secrets;
+  tracking: Pick<TaskTracking, 'freshLook'>;
+  /** Puts in force what was taken away without asking this broker. After an error, no call may leave. */
+  obeyMarkers: () => CurfewError | undefined;
+}
+
+const probeNotSent: Refusal = { reason: 'probe_disarmed', hint: 'The checks let a probe through, and it was not sent.' };
+const credentialReplaced: Refusal = { reason: 'no_credential', hint: 'The credential has just been replaced. Try again.' };
+const brokerFailed: Refusal = { reason: 'internal', hint: 'The broker failed. See broker.log in the store.' };
 
 export class Gate {
-  readonly inFlight: InFlightCalls;
-  readonly log: CallLog;
-  tracking: TaskTracking | undefined;
-  /** Puts in force what was taken away without asking this broker. An error refuses the call. */
-  obeyMarkers: () => CurfewError | undefined = () => undefined;
-  private readonly allowance: Allowance;
-  /** Calls that wait for a person, by the digest of their content. */
-  private readonly holding = new Map<string, Promise<Call>>();
+  private readonly limits: CallLimits;
+  private readonly held: HeldCalls;
 
   constructor(
     private readonly context: Context,
-    private readonly parts: {
-      endings: Endings;
-      approvals: ApprovalQueue;
-      channels: Channels;
-      secrets: Secrets;
-    },
+    private readonly parts: GateParts,
   ) {
-    this.inFlight = new InFlightCalls(context);
-    this.log = new CallLog(context);
-    this.allowance = new Allowance(context.state.openCalls, context.clock);
+    this.limits = new CallLimits(context.state.openCalls, context.clock);
+    this.held = new HeldCalls(context, parts.approvals, parts.log);
   }
 
-  /** Resolves once the call is being refused, is running, or is on a person's desk. `done` has its result. */
-  async submit(caller: Caller, submission: Submission, origin: Origin = {}): Promise<Call> {
-    const { recorder } = this.context;
-    const call = this.callOf(caller, submission, origin);
-    // A flood waits here, unjudged, and not in the ledger's queue ahead of someone's revoke.
-    for (let backlog; (backlog = recorder.backlog()); await backlog) {
-      call.queued ||= !call.grant?.end;
-      this.inFlight.add(call);
-    }
-    return this.admit(call);
+  /** Resolves once the call is running, waits for a person, or has its result. */
+  async submit(caller: Caller, submission: Submission): Promise<InFlightCall> {
+    return this.start(await this.parse(caller, submission));
   }
 
   /** What would become of a call. Nothing is recorded or sent. */
-  check(caller: Caller, grant: string, parse: Submission['parse']): Judgment {
-    // Only a record would use the channel.
-    return this.judgeWithLimits(this.callOf(caller, { grant, channel: 'http', parse }, {}));
+  async check(caller: Caller, submission: Submission): Promise<Permitted | Refusal> {
+    return this.permit(await this.parse(caller, submission));
   }
 
-  private callOf(caller: Caller, submission: Submission, origin: Origin): Call {
-    const { grants, registry } = this.context.state;
-    const { grant: id, channel, timeout } = submission;
-    const grant = grants.get(id);
-    return new Call(
-      caller,
-      { grant: id, channel, timeout },
-      grant,
-      attemptOf(submission, grant, registry),
-      origin,
-    );
+  private async pass(call: Call, progress: InFlightCall): Promise<Finished> {
+    // 1. Permitted: the grant is in force and covers it, the channel can send it, and no limit is used up.
+    const permitted = this.permit(call, { approver: call.redirect?.approver });
+    if (isRefusal(permitted)) return this.refuse(progress, permitted);
+    if (call.probe) return this.refuse(progress, probeNotSent);
+
+    // 2. Approved: by an `allow` rule, or by a person. After a person's approval, every check runs again.
+    let approved: Approved | Refusal;
+    if (isApproved(permitted)) approved = permitted;
+    else {
+      const answer = await this.held.ask(permitted, progress, () => this.judge(call));
+      if ('next' in answer) return answer;
+      if (isRefusal(answer)) return this.refuse(progress, answer);
+      const again = this.permit(call, { approver: answer });
+      // What was signed is what is sent.
+      const signed = { action: permitted.action, onEnd: permitted.onEnd, approver: answer };
+      approved = isRefusal(again) ? again : { ...again, ...signed };
+    }
+    if (isRefusal(approved)) return this.refuse(progress, approved);
+
+    // 3. Recorded: its intent is on disk. With no `await` since the checks, no other call has taken its place in a limit.
+    progress.moveTo({ name: 'approved', approved });
+    const recorded = await this.limits.claim(approved, (uptime) => this.parts.log.intent(approved, uptime));
+
+    // 4. Sent: unless the checks refuse it at the very moment of sending.
+    const { sent, ms } = await this.send(recorded, progress);
+    if (isRefusal(sent)) return this.refuse(progress, sent);
+
+    // 5. Its result is recorded. A redirect is a call of its own, and starts again from the top.
+    const streams = streamsOf(sent);
+    await this.parts.log.result(recorded, sent, streams, ms);
+    return { result: resultOf(progress, sent), streams, next: await this.follow(recorded, sent) };
   }
 
-  private async admit(call: Call): Promise<Call> {
-    const judgment = this.judgeWithLimits(call);
-    if (judgment.verdict === 'ask' && call.approver === undefined && !call.origin.probe)
-      return this.hold(call, judgment);
-    this.inFlight.add(call);
-    this.proceed(call, judgment);
-    return call;
+  /** Every reason to refuse that can be known before a person is asked and before the call counts. */
+  private permit(call: Call, earlier?: Earlier): Permitted | Refusal {
+    const permitted = this.judge(call, earlier);
+    if (isRefusal(permitted)) return permitted;
+    return this.checkSendable(permitted) ?? this.limits.check(permitted.grant) ?? permitted;
   }
 
-  private judge(call: Call): Judgment {
+  /** Brings the state up to date, and runs the checks on it. */
+  private judge(call: Call, earlier: Earlier = {}): Permitted | Refusal {
     const { state, clock, ledger } = this.context;
-    if (ledger.fault) return refuse(refusalOf(faulted(ledger)));
-    const unread = this.obeyMarkers();
-    if (unread) return refuse(refusalOf(unread));
-    if (call.origin.unproven) return refuse(call.origin.unproven);
-    const ended = call.grant ? undefined : state.succession.refusal(call.submission.grant);
-    if (ended) return refuse(ended);
+    const stateUnsure = ledger.fault ? faulted(ledger) : this.parts.obeyMarkers();
+    if (stateUnsure) return refusalOf(stateUnsure);
     if (call.grant) this.parts.endings.settle(call.grant);
-    const judgment = judge(state, call.grant, call.caller, call.attempt, clock.now());
-    if (judgment.verdict === 'refuse') return judgment;
-    call.described = judgment.facts;
-    const unapproved = approvalRefusal(call, judgment, state.approvers);
-    return unapproved ? refuse(unapproved) : judgment;
+    return runChecks(state, call, clock.now(), earlier);
   }
 
-  private judgeWithLimits(call: Call): Judgment {
-    const judgment = this.judge(call);
-    if (judgment.verdict === 'refuse') return judgment;
-    const refusal =
-      unsendable(call, judgment, this.parts.secrets, this.context.clock.now()) ??
-      this.allowance.refusal(judgment.grant);
-    return refusal ? refuse(refusal) : judgment;
+  private checkSendable({ call, action, target, credential: { secret } }: Permitted): Refusal | undefined {
+    const credential = this.parts.secrets.get(secret);
+    if (credential === undefined) return credentialReplaced;
+    const subjectToken = call.caller.delegation?.proof?.token;
+    return refusalByChannel({ action, endpoint: target.endpoint, credential, subjectToken }, this.context.clock.now());
   }
 
-  /** Must follow the judgment in the same tick, so that no other call can take the same allowance. */
-  private proceed(call: Call, judgment: Judgment): void {
-    const work =
-      judgment.verdict === 'refuse'
-        ? this.refuse(call, judgment)
-        : call.origin.probe
-          ? this.refuse(call, disarmed)
-          : this.run(call, judgment);
-    work.then(call.finish, (error: unknown) => this.fail(call, error));
+  /** The last check, in the same tick as the first byte. It matches the rules again only if they have changed. */
+  private checkAtSending(recorded: Recorded): Refusal | undefined {
+    const permitted = this.judge(recorded.call, { approver: recorded.approver, permitted: recorded });
+    if (isRefusal(permitted)) return permitted;
+    return isApproved(permitted) ? undefined : nowNeedsApproval;
+  }
+
+  /**
+   * If the grant's task has a tracker that has not been read lately, the call first waits for that. The machine
+   * may also sleep while the call connects, so a read that is due at the moment of sending holds it back once more.
+   */
+  private async send(recorded: Recorded, progress: InFlightCall): Promise<{ sent: Sent | Refusal; ms: number }> {
+    const { clock } = this.context;
+    const { channels, secrets, tracking, log } = this.parts;
+    const { call, grant, target, action, timeoutMs } = recorded;
+    const { signal } = progress.cancel;
+    for (let mayHoldBack = true; ; mayHoldBack = false) {
+      const reading = tracking.freshLook(grant);
+      if (reading) await within(clock, reading, { signal });
+      const credential = secrets.get(recorded.credential.secret);
+      if (credential === undefined) return { sent: credentialReplaced, ms: 0 };
+
+      const stopped: { refusal?: Refusal; forTracker?: unknown } = {};
+      const started = clock.uptime();
+      const sent = await (await channels.get(action.channel)).send({
+        endpoint: target.endpoint,
+        credential,
+        action,
+        grant: { id: grant.id, run: grant.run, subject: grant.terms.subject, endsAt: Date.parse(grant.approval?.ends.at ?? '') },
+        log: { certificate: (issued) => log.certificate(recorded, issued) },
+        subjectToken: call.caller.delegation?.proof?.token,
+        redirectTo: call.redirect?.to,
+        keepInput: recorded.captured,
+        timeoutMs,
+        signal,
+        maySend: () => {
+          stopped.refusal = this.checkAtSending(recorded);
+          if (stopped.refusal) return false;
+          stopped.forTracker = mayHoldBack && tracking.freshLook(grant)?.catch(() => undefined);
+          if (stopped.forTracker) return false;
+          progress.moveTo({ name: 'sent', approved: recorded });
+          return true;
+        },
+      });
+      const ms = clock.uptime() - started;
+      if (sent.sent) return { sent, ms };
+      if (!stopped.forTracker) return { sent: stopped.refusal ?? this.whyUnsent(recorded, sent) ?? sent, ms };
+    }
+  }
+
+  /** The refusal behind a call that was cancelled before it left, or that its channel found it could not send. */
+  private whyUnsent(recorded: Recorded, { outcome, error }: Sent): Refusal | undefined {
+    if (outcome === 'cancelled') return this.checkAtSending(recorded);
+    if (error?.class !== 'invalid_request' && error?.class !== 'no_credential') return undefined;
+    return { reason: error.class, hint: [error.message, error.hint].filter(Boolean).join(' ') };
+  }
+
+  private async parse(caller: Caller, submission: Submission): Promise<Call> {
+    const { state } = this.context;
+    const { grant: id } = submission;
+    if (id !== undefined)
+      return callOf(state, caller, submission, state.grants.get(id) ?? (await findGrant(this.context, id)));
+    // The choice must not fall on a grant whose time has run out.
+    for (const grant of state.grants.ofRun(caller.run.run)) this.parts.endings.settle(grant);
+    return callOf(state, caller, submission, undefined);
+  }
+
+  private async start(call: Call): Promise<InFlightCall> {
+    const progress = this.parts.inFlight.add(call);
+    // A flood of calls waits here, and not in the ledger's queue ahead of someone's revoke.
+    for (let backlog; (backlog = this.context.recorder.backlog()); await backlog)
+      if (!call.grant?.end) progress.moveTo({ name: 'queued' });
+    this.pass(call, progress).then(progress.finish, (error: unknown) => this.fail(progress, error));
+    await progress.takenUp;
+    return progress;
+  }
+
+  private follow(recorded: Recorded, sent: Sent): Promise<InFlightCall> | undefined {
+    const next = redirectOf(recorded, sent);
+    return next && ('parse' in next ? this.submit(recorded.call.caller, next) : this.start(next));
+  }
+
+  private async refuse(progress: InFlightCall, { denial, ...refusal }: Denial): Promise<Finished> {
+    const queued = progress.stage.name === 'queued';
+    progress.moveTo({ name: 'refused' });
+    await this.parts.log.refused(progress.call, refusal, { queued, denial });
+    return { result: { outcome: 'denied', ...refusal } };
   }
 
   /** Every call gets a result, whatever goes wrong on its way. */
-  private fail(call: Call, error: unknown): void {
-    if (!isCurfewError(error)) this.context.report(error);
-    const problem = isCurfewError(error) ? refusalOf(error) : broken;
-    if (call.begun)
-      (call.sent ? this.log.lost(call) : this.log.refused(call, problem)).catch(this.context.report);
-    call.finish({ result: { outcome: call.sent ? 'unknown' : 'denied', ...problem } });
-  }
-
-  private async hold(call: Call, permit: Permit): Promise<Call> {
-    const { state, clock } = this.context;
-    const { approvals } = this.parts;
-    const content = contentOf(permit);
-    // A new mark can change `on_end` while the call waits, and must not make a repeat look like another call.
-    const key = digestOf({ ...content, on_end: undefined });
-    approvals.sweep();
-    const same = this.holding.get(key);
-    if (same) {
-      // The first stands for both, so whoever waits for this one to settle need not.
-      call.finish({ result: { outcome: 'pending' } });
-      return same;
-    }
-
-    this.inFlight.add(call);
-    const crowded = approvals.crowding(permit.grant.run);
-    if (crowded) {
-      this.proceed(call, refuse(refusalOf(crowded)));
-      return call;
-    }
-    const answer = (given: Answer) => {
-      this.holding.delete(key);
-      call.held = false;
-      return this.answered(call, permit, given);
-    };
-    const current = () => {
-      const judgment = this.judge(call);
-      return judgment.verdict === 'refuse' ? permit : judgment;
-    };
-    call.held = true;
-    const admitted = approvals.reserve(permit.grant.run, async () => {
-      try {
-        await this.log.held(call, permit);
-        approvals.hold({ ...callCard(call.id, { held: permit, current }, content, state, clock), answer });
-      } catch (error) {
-        this.holding.delete(key);
-        call.held = false;
-        this.fail(call, error);
-      }
-      return call;
-    });
-    this.holding.set(key, admitted);
-    return admitted;
-  }
-
-  /** Resolves when the answer is on disk. An approved call then goes through every check again. */
-  private async answered(call: Call, shown: Permit, answer: Answer): Promise<void> {
-    try {
-      if (answer.kind === 'approve') {
-        await this.log.approved(call, answer);
-        call.approver = { person: answer.approver, public_key: answer.approval.public_key };
-        const again = this.judgeWithLimits(call);
-        const { action, onEnd } = shown;
-        this.proceed(call, again.verdict === 'refuse' ? again : { ...again, action, onEnd });
-      } else if (answer.kind === 'deny') {
-        call.finish(
-          await this.refuse(
-            call,
-            { reason: 'approval_denied', hint: deniedHint(answer.approver, answer.note) },
-            answer,
-          ),
-        );
-      } else {
-        call.finish(await this.refuse(call, endedRefusal(shown.grant) ?? lapsed));
-      }
-    } catch (error) {
-      this.fail(call, error);
-      throw error;
-    }
-  }
-
-  private async refuse(call: Call, refusal: Refusal, denial?: Signed): Promise<Finished> {
-    call.refused = true;
-    await this.log.refused(call, refusal, denial);
-    const { reason, hint, ended_at, superseded_by, nearest_rule, request, retry_after_ms } = refusal;
-    return {
-      result: {
-        outcome: 'denied',
-        reason,
-        hint,
-        ended_at,
-        superseded_by,
-        nearest_rule,
-        request,
-        retry_after_ms,
-      },
-    };
-  }
-
-  private async run(call: Call, permit: Permit): Promise<Finished> {
-    const { clock } = this.context;
-    call.inputBytes = permit.action.input?.start.length ?? 0;
-    await this.allowance.claim(permit.grant, call.id, (uptime) => this.log.intent(call, permit, uptime));
-
-    let started = 0;
-    const look = () => this.tracking?.freshLook(permit.grant);
-    const sent = await afterFreshLook(look, { clock, signal: call.cancel.signal }, (needsLook) => {
-      started = clock.uptime();
-      return send(call, permit, { ...this.parts, log: this.log }, () => this.objection(call) ?? needsLook());
-    });
-    if ('reason' in sent) return this.refuse(call, sent);
-
-    const streams = streamsOf(sent);
-    await this.log.result(call, sent, streams, clock.uptime() - started);
-    return { result: resultOf(call, sent), streams, next: await this.follow(call, permit, sent) };
-  }
-
-  /** The checks once more, at the moment of sending. */
-  private objection(call: Call): Refusal | undefined {
-    const judgment = this.judge(call);
-    if (judgment.verdict === 'refuse') return judgment;
-    return judgment.verdict === 'ask' && call.approver === undefined ? cameToAsk : undefined;
-  }
-
-  /** A redirect is a call of its own, with its own checks and records. */
-  private async follow(call: Call, permit: Permit, sent: Sent): Promise<Call | undefined> {
-    const redirect = redirectOf(call, permit.action, sent);
-    if (!redirect) return undefined;
-    if (redirect.submission) return this.submit(call.caller, redirect.submission, redirect.origin);
-    const next = new Call(call.caller, call.submission, call.grant, call.attempt, redirect.origin);
-    next.approver = call.approver;
-    return this.admit(next);
+  private fail(progress: InFlightCall, error: unknown): void {
+    const { report } = this.context;
+    if (!isCurfewError(error)) report(error);
+    const refusal = isCurfewError(error) ? refusalOf(error) : brokerFailed;
+    const wasSent = progress.stage.name === 'sent';
+    this.parts.log.failed(progress.call, wasSent ? undefined : refusal).catch(report);
+    progress.finish({ result: { outcome: wasSent ? 'unknown' : 'denied', ...refusal } });
   }
 }

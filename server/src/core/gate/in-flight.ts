@@ -1,82 +1,134 @@
-import type { Grant } from '../grants/grant';
-import { scopeOf } from '../grants/scope';
-import type { Context } from '../state';
+/** The calls that are on their way or whose output is kept, and what a grant's end does to them. */
+import { bytesHeld, type Streams } from '../../output/kept';
+import type { CallResult } from '../../protocol/call';
 import { limits } from '../../protocol/limits';
+import type { Grant } from '../grants/grant';
+import { endedRefusal } from '../grants/refusals';
+import { scopeOf } from '../grants/scope';
 import { decideByPolicy } from '../rules';
-import type { Call, Finished } from './call';
-import { bytesHeld } from '../../output/kept';
+import type { Sent } from '../sender';
+import type { Context } from '../state';
+import type { Approved, Call } from './call';
 
-/** The calls that are under way or whose output is kept, and what a grant's end does to them. */
+export interface Finished {
+  result: Omit<CallResult, 'call' | 'truncated'>;
+  streams?: Streams;
+  /** The call whose result stands for this one's: it follows a redirect, or is identical and came first. */
+  next?: InFlightCall;
+}
+
+type Stage =
+  /** `queued`: it came before its grant's end, and had to wait for the ledger. `refused`: only its record is to come. */
+  | { name: 'arrived' | 'queued' | 'held' | 'answered' | 'refused'; approved?: undefined }
+  | { name: 'approved' | 'sent'; approved: Approved };
+
+/** How far a call has got. The gate moves it on, and decides nothing from it. */
+export class InFlightCall {
+  stage: Stage = { name: 'arrived' };
+  /** The grant whose end governs it: its own, or a successor that covers it. */
+  under: Grant | undefined;
+  readonly cancel = new AbortController();
+  /** Resolves when it is approved, is shown to a person, or has finished. */
+  readonly takenUp: Promise<void>;
+  readonly done: Promise<Finished>;
+  readonly finish: (finished: Finished) => void;
+  private resolveTakenUp: (() => void) | undefined;
+
+  /** `onFinish` is told whether the call had been taken up before. */
+  constructor(
+    readonly call: Call,
+    onFinish: (finished: Finished, wasTakenUp: boolean) => void,
+  ) {
+    let resolveDone: (finished: Finished) => void;
+    this.under = call.grant;
+    this.takenUp = new Promise((resolve) => (this.resolveTakenUp = resolve));
+    this.done = new Promise((resolve) => (resolveDone = resolve));
+    this.finish = (finished) => {
+      onFinish(finished, !this.resolveTakenUp);
+      resolveDone(finished);
+      this.takeUp();
+    };
+  }
+
+  moveTo(stage: Stage): void {
+    this.stage = stage;
+    if (stage.approved) this.takeUp();
+  }
+
+  takeUp(): void {
+    this.resolveTakenUp?.();
+    this.resolveTakenUp = undefined;
+  }
+}
+
 export class InFlightCalls {
-  private readonly running = new Map<string, Call>();
-  /** Oldest first. */
-  private readonly kept = new Map<string, { call: Call; bytes: number }>();
+  private readonly running = new Map<string, InFlightCall>();
+  /** Finished calls, oldest first, with the memory that each holds. */
+  private readonly kept = new Map<string, { progress: InFlightCall; bytes: number }>();
   private keptBytes = 0;
 
   constructor(private readonly context: Context) {
     context.state.grants.events.on('ended', (grant) => this.onEnd(grant));
   }
 
-  get(id: string): Call | undefined {
-    return this.running.get(id) ?? this.kept.get(id)?.call;
+  get(id: string): InFlightCall | undefined {
+    return this.running.get(id) ?? this.kept.get(id)?.progress;
   }
 
-  add(call: Call): void {
-    if (this.running.has(call.id)) return;
-    this.running.set(call.id, call);
-    void call.done.then((finished) => {
+  add(call: Call): InFlightCall {
+    const progress = new InFlightCall(call, (finished, wasTakenUp) => {
       this.running.delete(call.id);
-      if (call.begun && !call.under?.end) this.keep(call, finished);
+      if (wasTakenUp && !progress.under?.end) this.keep(progress, finished);
     });
+    this.running.set(call.id, progress);
+    return progress;
   }
 
   /** Resolves when the calls made under the grant so far have their outcomes on disk. */
   async settled(grant: Grant): Promise<void> {
-    await Promise.all(
-      [...this.running.values()].filter((call) => call.grant === grant).map((call) => call.done),
-    );
+    const calls = [...this.running.values()].filter(({ call }) => call.grant === grant);
+    await Promise.all(calls.map(({ done }) => done));
   }
 
-  /** Resolves when the calls that are running now have settled. */
+  /** Resolves when each call that is on its way now has finished, or waits for a person. */
   async idle(): Promise<void> {
-    await Promise.all(this.underWay().map((call) => call.done));
+    await Promise.all([...this.running.values()].map(finishedOrHeld));
   }
 
-  /** Cancels the running calls of one run, or of all, with no grace. Resolves when they have settled. */
+  /** Cancels the calls of one run, or of all, with no grace. Those that wait for a person are left. */
   async cancel(run?: string): Promise<void> {
-    const calls = this.underWay().filter(({ caller }) => (run ?? caller.run.run) === caller.run.run);
-    for (const call of calls) call.cancel.abort();
-    await Promise.all(calls.map((call) => call.done));
-  }
-
-  private underWay(): Call[] {
-    return [...this.running.values()].filter(({ held }) => !held);
+    const calls = [...this.running.values()].filter(
+      ({ call, stage }) => stage.name !== 'held' && (run === undefined || run === call.caller.run.run),
+    );
+    for (const { cancel } of calls) cancel.abort();
+    await Promise.all(calls.map(finishedOrHeld));
   }
 
   private onEnd(grant: Grant): void {
-    for (const call of this.running.values()) {
-      if (call.under !== grant || (call.sent && this.handOver(call))) continue;
-      if (call.sent !== 'finish') call.cancel.abort();
-      else void call.done.then(this.context.clock.after(limits.finishGraceMs, () => call.cancel.abort()));
+    for (const progress of this.running.values()) {
+      const { under, stage, cancel, done } = progress;
+      if (under !== grant || (stage.name === 'sent' && this.handOver(progress))) continue;
+      if (stage.name !== 'sent' || stage.approved.onEnd !== 'finish') cancel.abort();
+      else void done.then(this.context.clock.after(limits.finishGraceMs, () => cancel.abort()));
     }
-    for (const [id, { call }] of this.kept) if (call.under === grant && !this.handOver(call)) this.drop(id);
+    for (const [id, { progress }] of this.kept) if (progress.under === grant && !this.handOver(progress)) this.drop(id);
   }
 
   /** Passes the call to the grant that superseded its own, if that one covers it. */
-  private handOver(call: Call): boolean {
+  private handOver(progress: InFlightCall): boolean {
     const { grants, registry } = this.context.state;
-    const successor = grants.get(call.under?.supersededBy ?? '');
-    const parsed = call.attempt.call;
-    if (!successor || successor.end || successor.run !== call.caller.run.run || !parsed) return false;
-    const { verdict } = decideByPolicy(scopeOf(successor.terms, registry), parsed);
-    if (verdict === 'refuse' || (verdict === 'ask' && call.approver === undefined)) return false;
-    call.under = successor;
+    const { call, under, stage } = progress;
+    const successor = grants.get(under?.supersededBy ?? '');
+    if (!successor || successor.end || successor.run !== call.caller.run.run || !call.parsed) return false;
+    const { verdict } = decideByPolicy(scopeOf(successor.terms, registry), call.parsed);
+    if (verdict === 'refuse' || (verdict === 'ask' && !stage.approved?.approver)) return false;
+    progress.under = successor;
     return true;
   }
 
-  private keep(call: Call, { streams = {} }: Finished): void {
-    const bytes = bytesHeld(streams) + call.inputBytes;
-    this.kept.set(call.id, { call, bytes });
+  private keep(progress: InFlightCall, { streams = {} }: Finished): void {
+    const bytes = bytesHeld(streams) + (progress.stage.approved?.action.input?.start.length ?? 0);
+    this.kept.set(progress.call.id, { progress, bytes });
     this.keptBytes += bytes;
     for (const id of this.kept.keys()) {
       if (this.keptBytes <= limits.outputBytesInAll && this.kept.size <= limits.outputsKept) break;
@@ -88,4 +140,27 @@ export class InFlightCalls {
     this.keptBytes -= this.kept.get(id)?.bytes ?? 0;
     this.kept.delete(id);
   }
+}
+
+async function finishedOrHeld(progress: InFlightCall): Promise<void> {
+  await progress.takenUp;
+  if (progress.stage.name !== 'held') await progress.done;
+}
+
+/** What the caller is told of a call that was sent. If its grant's end cut it short, that is said too. */
+export function resultOf({ cancel, under }: InFlightCall, sent: Sent): Finished['result'] {
+  const { outcome, status, headers, exitCode, signal, remote, error } = sent;
+  const interrupted = cancel.signal.aborted && outcome !== 'ok' && outcome !== 'remote_error';
+  return {
+    outcome,
+    status,
+    headers,
+    exit_code: exitCode,
+    signal,
+    remote,
+    error: error?.message,
+    error_class: error?.class,
+    hint: error?.hint,
+    ...(interrupted && under && endedRefusal(under)),
+  };
 }

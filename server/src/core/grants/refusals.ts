@@ -1,6 +1,6 @@
 import type { CallResult } from '../../protocol/call';
 import type { EndSource } from '../../protocol/closure';
-import type { Reason } from '../../protocol/errors';
+import type { CurfewError, Reason } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
 import type { Grant } from './grant';
 
@@ -8,6 +8,10 @@ export type Refusal = { reason: Reason; hint: string } & Pick<
   CallResult,
   'ended_at' | 'superseded_by' | 'nearest_rule' | 'request' | 'retry_after_ms'
 >;
+
+export function refusalOf({ reason, message, hint }: CurfewError): Refusal {
+  return { reason, hint: hint ? `${message} ${hint}` : message };
+}
 
 export const endWords: Record<EndSource, string> = {
   expired: 'its time ran out',

@@ -9,7 +9,7 @@ import type { Narrowing, Terms } from '../../protocol/terms';
 import { describeInSteps, describePolicy, type Policy } from '../rules';
 import { oncePer } from '../rules/lookup';
 import type { Grant } from './grant';
-import { narrowedTerms, parseScope, rolesOver, scopeWithRoles } from './scope';
+import { narrowedTerms, parseScope, rolesOver, policyOf } from './scope';
 import type { State } from '../state';
 
 type Described = Pick<Grant, 'run' | 'terms' | 'approval' | 'end'>;
@@ -28,7 +28,7 @@ const grantTurnsOf = oncePer((_run: object) => new Turns());
 export function ruleViews(grant: Described, state: State): RuleViews {
   const kept = keptViews(grant, state);
   if (kept) return kept;
-  const views = describePolicy(policyOf(grant, state));
+  const views = describePolicy(policyShown(grant, state));
   known.set(grant.terms, { inputs: inputsOf(grant, state), views });
   return views;
 }
@@ -53,7 +53,7 @@ export function copyRuleViews(from: Terms, to: Terms): void {
 async function describeInTurns(grant: Described, state: State): Promise<void> {
   const { terms } = grant;
   const inputs = inputsOf(grant, state);
-  const steps = describeInSteps(policyOf(grant, state));
+  const steps = describeInSteps(policyShown(grant, state));
   for (;;) {
     await ruleTurns.take(() => nextTurn());
     const { done, value: views } = steps.next();
@@ -83,14 +83,14 @@ function inputsOf(grant: Described, state: State): unknown[] {
   ];
 }
 
-function policyOf(grant: Described, state: State): Policy {
+function policyShown(grant: Described, state: State): Policy {
   // A list of old grants must not leave them all parsed.
-  return grant.end ? parseScope(grant.terms, state.registry) : scopeWithRoles(grant, state);
+  return grant.end ? parseScope(grant.terms, state.registry) : policyOf(grant, state);
 }
 
 /** What the rules of a request would do if it were approved so. A dropped rule keeps its place and its view. */
 export function narrowedRuleViews(grant: Grant, narrowing: Narrowing, state: State): RuleViews {
-  const narrowed = describePolicy(scopeWithRoles({ terms: narrowedTerms(grant.terms, narrowing) }, state));
+  const narrowed = describePolicy(policyOf({ terms: narrowedTerms(grant.terms, narrowing) }, state));
   const kept = narrowed.rules.values();
   const rules = ruleViews(grant, state).rules.map((view, place) =>
     narrowing.drop?.includes(place) ? view : (kept.next().value ?? view),

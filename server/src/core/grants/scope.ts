@@ -12,6 +12,7 @@ import type { State } from '../state';
 export type Scope = Policy;
 
 const parsed = new WeakMap<Terms, Scope>();
+const policies = new WeakMap<Terms, { version: number; approval: Grant['approval']; policy: Policy }>();
 
 export function parseScope(terms: Terms, registry: Registry): Scope {
   const catalog = registry.catalogFor(terms);
@@ -54,17 +55,34 @@ export function rolesOver({ terms, approval }: Held, { subjects }: State): Role[
     );
 }
 
-/** The scope, under the roles that its subject has now. */
-export function scopeWithRoles(grant: Held, state: State): Scope {
+/** The grant's rules, under the roles and marks that are in force. It is the same object until one of those changes. */
+export function policyOf(grant: Held, state: State): Policy {
   const { terms, approval } = grant;
+  const version = state.policyVersion.number;
+  const known = policies.get(terms);
+  if (known?.version === version && known.approval === approval) return known.policy;
+
   const { registry } = state;
   const scope = scopeOf(terms, registry);
   const roles = rolesOver(grant, state);
-  return {
+  const policy = {
     ...scope,
     // A call to a target outside the grant is told which rule it lacks.
-    catalog: { ...scope.catalog, target: (name) => scope.catalog.target(name) ?? registry.target(name) },
+    catalog: { ...scope.catalog, target: (name: string) => scope.catalog.target(name) ?? registry.target(name) },
     roles: roles && { subject: terms.subject, rules: rulesOfRoles(roles, registry, approval?.approver) },
     unattended: approval?.role !== undefined,
+  };
+  policies.set(terms, { version, approval, policy });
+  return policy;
+}
+
+/** Permits nothing. Its refusals say which rules a grant would need, or that no grant would help. */
+export function policyWithoutGrant(subject: string, { subjects, registry }: State): Policy {
+  const roles = subjects.rolesOf(subject);
+  return {
+    catalog: registry,
+    rules: [],
+    dropped: [],
+    roles: roles && { subject, rules: rulesOfRoles(roles, registry, undefined) },
   };
 }

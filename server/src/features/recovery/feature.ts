@@ -23,7 +23,7 @@ export function recoveryFeature(): Feature {
 }
 
 function recoveryHandlers(parts: BrokerParts, tokensDropped: number): Handlers<typeof recoveryMethods> {
-  const { state, ledger, recorder, endings, gate, targets, host, changes } = parts;
+  const { state, ledger, recorder, endings, inFlight, targets, host, changes } = parts;
   return {
     'audit/succeed': ({ reason, force }, session) =>
       changes.take(async () => {
@@ -35,7 +35,7 @@ function recoveryHandlers(parts: BrokerParts, tokensDropped: number): Handlers<t
         const grants_ended = open.map(({ id }) => id);
         const tokens_ended = tokensDropped + state.tokens.list().length;
         await endings.end(open, { ...session.author(), source: 'succession' });
-        await gate.inFlight.cancel();
+        await inFlight.cancel();
         const fields = { by: session.person, reason: reason && redact(reason), grants_ended };
         const { keptAt, carried } = await ledger.succeed(fields, recorder.unwritten());
         host.stop();

@@ -19,14 +19,14 @@ export function retentionFeature(books: Books): Feature {
 }
 
 function start(parts: BrokerParts, books: Books): Started {
-  const { ledger, clock, gate, shown, watchers, report } = parts;
+  const { ledger, clock, supplied, shown, watchers, report } = parts;
   const { policy, holds, captures, leaps } = books;
   const context = { ...parts, books };
   const time = new TimeCheck(context, leaps);
   const deletion = new Deletion(context, time);
   const withheld = new Withheld(context);
 
-  gate.log.capturesFor = (facts) => captures.casesFor(facts, clock.now());
+  supplied.capturesFor = (facts) => captures.casesFor(facts, clock.now());
   shown.read = (query) => withheld.read(query);
   shown.count = (query) => withheld.count(query);
 

@@ -11,7 +11,7 @@ export function trackersFeature(): Feature {
     projections: [book, outages],
     start(parts) {
       const trackers = new Trackers({ ...parts, book, outages, changed: () => parts.watchers.changed() });
-      parts.approvals.tracking = parts.gate.tracking = trackers;
+      parts.approvals.tracking = trackers;
       trackers.start().catch(parts.report);
       return {
         handlers: handlersOf(trackers),

@@ -4,7 +4,6 @@
  */
 import * as z from 'zod';
 import { StreamName } from '../../protocol/call';
-import { invalid } from '../../protocol/errors';
 import { callReply, checkReply, outputBytes, pageText } from './call-reply';
 import { decisionReply, endingReply, grantsReply, grantText, targetsReply } from './grant-reply';
 import { replyBytes, sizeOf } from './reply';
@@ -25,6 +24,7 @@ const grant = text('The id that request_access gave.');
 const person_token = text('Only if you serve many people: the OIDC token of the one you act for.').optional();
 const no_wait = z.boolean().describe('Answer pending at once if a person has to approve.').optional();
 const callOptions = {
+  grant: text('The id that request_access gave. Needed only if grants for several tasks cover the call.').optional(),
   timeout: text('How long the call may run, such as 5m. Default 60s, at most 1h.').optional(),
   no_wait,
   person_token,
@@ -86,7 +86,6 @@ The person may narrow it, so read the rules in the answer.\n${ruleGuide}`,
       'Sends one HTTP request under a grant. Curfew adds the credential, so send no Authorization.',
     effect: 'target',
     input: {
-      grant,
       method: text('Such as GET or POST.'),
       url: text("The whole URL, starting with the target's address."),
       headers: texts('Each as "Name: value".'),
@@ -107,7 +106,6 @@ The person may narrow it, so read the rules in the answer.\n${ruleGuide}`,
 Variables, globs, substitutions and other redirections are refused. There is no terminal.`,
     effect: 'target',
     input: {
-      grant,
       target: text("The target's name."),
       command: text('The command line, quoted as for a POSIX shell.'),
       stdin: text('Input for the command. Its rule must have the [stdin] option.').optional(),
@@ -159,14 +157,11 @@ Output is kept until the grant ends.`,
     effect: 'none',
     input: {
       grant: text('The grant to show.').optional(),
-      check: text('With grant: a call to try without sending it, as TARGET ACTION.').optional(),
+      check: text('A call to try without sending it, as TARGET ACTION.').optional(),
       person_token,
     },
     async run({ grant, check, person_token }, broker) {
-      if (check) {
-        if (!grant) throw invalid('check needs a grant.', 'Give the id that request_access gave.');
-        return checkReply(await broker.request('call/check', { grant, action: check, person_token }));
-      }
+      if (check) return checkReply(await broker.request('call/check', { grant, action: check, person_token }));
       if (grant) return { text: grantText(await broker.request('grant/show', { grant, person_token })) };
       const { grants, not_shown = 0 } = await broker.request('grant/list', { person_token });
       // An older grant than these may still be live.

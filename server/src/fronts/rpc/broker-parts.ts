@@ -1,4 +1,7 @@
 import type { ApprovalQueue } from '../../core/approvals/queue';
+import type { CallLog } from '../../core/gate/call-log';
+import type { InFlightCalls } from '../../core/gate/in-flight';
+import type { CallFacts } from '../../protocol/events/calls';
 import type { Channels } from '../../core/gate/channels';
 import type { Gate } from '../../core/gate/gate';
 import type { Closures } from '../../core/grants/closures';
@@ -34,7 +37,11 @@ export interface BrokerParts extends Context {
   shown: Pick<FullLedger, 'read' | 'count'>;
   markers: { obeyNew(): CurfewError | undefined; problems(): Problem[] };
 
+  supplied: { capturesFor(about: CallFacts): string[] };
+
   gate: Gate;
+  inFlight: InFlightCalls;
+  callLog: CallLog;
   channels: Channels;
   results: Results;
   requests: Requests;

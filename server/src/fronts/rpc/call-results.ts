@@ -11,8 +11,7 @@ import type { CallResult, OutputOptions } from '../../protocol/call';
 import { CurfewError, invalid } from '../../protocol/errors';
 import { limits } from '../../protocol/limits';
 import type { Params, Result } from '../../protocol/methods';
-import type { Call } from '../../core/gate/call';
-import type { InFlightCalls } from '../../core/gate/in-flight';
+import type { InFlightCall, InFlightCalls } from '../../core/gate/in-flight';
 import { present, readOutput } from '../../output/kept';
 
 export interface Waiting extends OutputOptions {
@@ -32,36 +31,39 @@ export class Results {
     this.slowing = new Slowing(context.clock);
   }
 
-  async wait(first: Call, waiting: Waiting, signal: AbortSignal): Promise<CallResult> {
+  async wait(first: InFlightCall, waiting: Waiting, signal: AbortSignal): Promise<CallResult> {
     const { clock } = this.context;
     const until = waiting.wait_ms === undefined ? undefined : clock.uptime() + waiting.wait_ms;
-    for (let call = first; ;) {
-      const ms = until === undefined || call.refused ? undefined : Math.max(0, until - clock.uptime());
+    const grant = first.call.given.grant === undefined ? first.call.grant?.id : undefined;
+    for (let progress = first; ;) {
+      const { call, stage, done } = progress;
+      const ms = until === undefined || stage.name === 'refused' ? undefined : Math.max(0, until - clock.uptime());
       const finished =
-        call.held && waiting.wait_for_approval === false
+        stage.name === 'held' && waiting.wait_for_approval === false
           ? undefined
-          : await within(clock, call.done, { ms, signal });
-      if (!finished) return pending(call);
+          : await within(clock, done, { ms, signal });
+      if (!finished) return { ...pending(progress), grant };
       if (finished.next) {
-        call = finished.next;
+        progress = finished.next;
         continue;
       }
       // A refusal is on disk already; only its answer waits.
       const { run } = call.caller;
-      if (finished.result.outcome === 'denied' && !call.origin.probe)
+      if (finished.result.outcome === 'denied' && !call.probe)
         await this.slowing.wait(run, run.refusals);
       return {
         call: call.id,
+        grant,
         ...present(finished.result, finished.streams ?? {}, waiting),
-        ends_at: this.endIfNear(call),
+        ends_at: this.endIfNear(progress),
       };
     }
   }
 
   /** Once a call's output has gone, with its grant or a restart, the ledger still has its outcome. */
   async find(caller: Caller, id: string, waiting: Waiting, signal: AbortSignal): Promise<CallResult> {
-    const call = this.own(caller, id);
-    if (call) return this.wait(call, waiting, signal);
+    const progress = this.own(caller, id);
+    if (progress) return this.wait(progress, waiting, signal);
     for await (const entry of this.context.ledger.read({ call: id, newestFirst: true })) {
       const event = eventOf(entry);
       if (event.kind !== 'call_result' && event.kind !== 'call_refused') continue;
@@ -89,9 +91,9 @@ export class Results {
   }
 
   async read(caller: Caller, request: Params<'output/read'>): Promise<Result<'output/read'>> {
-    const call = this.own(caller, request.call);
-    const finished = call && (await Promise.race([call.done, Promise.resolve(undefined)]));
-    if (call && !finished) throw invalid('The call has not finished.', `Wait for ${call.id}.`);
+    const progress = this.own(caller, request.call);
+    const finished = progress && (await Promise.race([progress.done, Promise.resolve(undefined)]));
+    if (progress && !finished) throw invalid('The call has not finished.', `Wait for ${request.call}.`);
     if (!finished?.streams) {
       throw new CurfewError(
         'not_found',
@@ -102,15 +104,15 @@ export class Results {
     return readOutput(finished.streams, request);
   }
 
-  private own(caller: Caller, id: string): Call | undefined {
+  private own(caller: Caller, id: string): InFlightCall | undefined {
     const under = this.inFlight.get(id)?.under;
     if (under) this.endings.settle(under);
-    const call = this.inFlight.get(id);
-    if (call) checkOwner(caller, call.caller.run.run, call.caller.subject);
-    return call;
+    const progress = this.inFlight.get(id);
+    if (progress) checkOwner(caller, progress.call.caller.run.run, progress.call.caller.subject);
+    return progress;
   }
 
-  private endIfNear({ under, caller }: Call): string | undefined {
+  private endIfNear({ under, call: { caller } }: InFlightCall): string | undefined {
     const ends = under && !under.end && isOwn(under, caller) ? under.approval?.ends : undefined;
     return ends && timeLeft(ends, this.context.clock) <= limits.endWarningMs ? ends.at : undefined;
   }
@@ -126,7 +128,8 @@ function checkOwner(caller: Caller, run: string, subject: string): void {
   }
 }
 
-function pending({ id, held }: Call): CallResult {
+function pending({ call: { id }, stage }: InFlightCall): CallResult {
+  const held = stage.name === 'held';
   const hint = held
     ? `A person has to approve this call. Wait for ${id}; do not send it again.`
     : `It is still running. Wait for ${id}.`;

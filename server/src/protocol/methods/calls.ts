@@ -11,8 +11,11 @@ export const WaitMs = Count.optional();
 /** For an agent that serves many people: the OIDC token of the one it is acting for. */
 export const PersonToken = z.string().max(16_384).optional();
 
+/** If it is left out, the broker chooses among the run's grants. */
+const CallGrant = Id.optional();
+
 const call = {
-  grant: Id,
+  grant: CallGrant,
   /** Such as `30s`. */
   timeout: z.string().optional(),
   wait_ms: WaitMs,
@@ -47,8 +50,9 @@ export const callMethods = {
   /** Says what the gate would do with `TARGET ACTION` and any headers. Nothing is sent or recorded. */
   'call/check': method(
     'agent',
-    { grant: Id, action: z.string(), headers: HttpCall.shape.headers, person_token: PersonToken },
+    { grant: CallGrant, action: z.string(), headers: HttpCall.shape.headers, person_token: PersonToken },
     CallResult.pick({
+      grant: true,
       hint: true,
       ended_at: true,
       superseded_by: true,

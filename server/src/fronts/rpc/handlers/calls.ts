@@ -1,6 +1,6 @@
-import { checkParser, httpParser, sshParser, type Submission } from '../../../core/gate/attempt';
-import type { Origin } from '../../../core/gate/call';
-import { refusalOf } from '../../../core/gate/judge';
+import { checkParser, httpParser, sshParser } from '../../../channels/parsers';
+import { type Arrival, isRefusal, type Submission } from '../../../core/gate/call';
+import { refusalOf } from '../../../core/grants/refusals';
 import type { Waiting } from '../call-results';
 import type { Caller } from '../../../core/identity/caller';
 import { newId } from '../../../platform/ids';
@@ -11,7 +11,7 @@ import type { BrokerParts } from '../broker-parts';
 import type { ClientSession } from '../client-session';
 import { seenGrant, whenDecided } from './sight';
 
-type CallParams = Waiting & { grant: string; timeout?: string; person_token?: string };
+type CallParams = Waiting & { grant?: string; timeout?: string; person_token?: string };
 
 export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
   const { state, gate, results } = parts;
@@ -25,15 +25,15 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
   async function identify(
     session: ClientSession,
     { grant, person_token }: CallParams,
-  ): Promise<[Caller, Origin]> {
-    if (session.isProbe) return [ownerOf(grant), { probe: true }];
+  ): Promise<[Caller, Arrival]> {
+    if (session.isProbe) return [ownerOf(grant ?? ''), { probe: true }];
     const own = await session.caller();
     if (person_token === undefined) return [own, {}];
     try {
       return [await session.caller(person_token), {}];
     } catch (error) {
       if (!isCurfewError(error)) throw error;
-      return [own, { unproven: refusalOf(error) }];
+      return [own, { refusedToken: refusalOf(error) }];
     }
   }
 
@@ -44,16 +44,15 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
     signal: AbortSignal,
   ) {
     const { grant, timeout } = params;
-    const submission = { grant, timeout, ...how };
-    let caller: Caller, origin: Origin;
+    let caller: Caller, arrival: Arrival;
     try {
-      [caller, origin] = await identify(session, params);
+      [caller, arrival] = await identify(session, params);
     } catch (error) {
       // A new run cannot be recorded either, and its call is refused like any other.
       if (!isCurfewError(error) || error.reason !== 'ledger_unavailable') throw error;
       return { call: newId('c'), outcome: 'denied' as const, truncated: false, ...refusalOf(error) };
     }
-    const submitted = await gate.submit(caller, submission, origin);
+    const submitted = await gate.submit(caller, { grant, timeout, ...how, ...arrival });
     return results.wait(submitted, params, signal);
   }
 
@@ -63,16 +62,16 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
     'call/ssh': (params, session, signal) =>
       call({ channel: 'ssh', parse: sshParser(params) }, params, session, signal),
     async 'call/check'({ grant, action, headers, person_token }, session) {
-      const judgment = gate.check(await session.caller(person_token), grant, checkParser(action, headers));
-      if (judgment.verdict !== 'refuse') {
-        return {
-          verdict: judgment.verdict,
-          rules: judgment.rules.map(({ text }) => text),
-          class: judgment.class,
-        };
+      // Only a record would use the channel.
+      const submission = { grant, channel: 'http' as const, parse: checkParser(action, headers) };
+      const checked = await gate.check(await session.caller(person_token), submission);
+      if (isRefusal(checked)) {
+        const { retry_after_ms, ...refusal } = checked;
+        return { verdict: 'refuse', ...refusal };
       }
-      const { retry_after_ms, ...refusal } = judgment;
-      return refusal;
+      const rules = checked.rules.map(({ text }) => text);
+      const chosen = grant === undefined ? checked.grant.id : undefined;
+      return { verdict: checked.verdict, grant: chosen, rules, class: checked.class };
     },
     async 'request/wait'({ id, person_token, ...waiting }, session, signal) {
       if (!state.grants.get(id))

@@ -29,7 +29,7 @@ export function grantHandlers(
   parts: BrokerParts,
   refusedTokens: RefusedTokens,
 ): Handlers<typeof grantMethods> {
-  const { state, clock, recorder, endings, approvals, requests, gate } = parts;
+  const { state, clock, recorder, endings, approvals, requests, inFlight } = parts;
   const { grants } = state;
   const view = (grant: Grant) => trackedView(parts, grant);
   const worded = (reason: string | undefined) => reason && redact(reason);
@@ -132,7 +132,7 @@ export function grantHandlers(
         ...session.author(),
         reason: redact(reason),
       });
-      void gate.inFlight.cancel(run);
+      void inFlight.cancel(run);
       parts.watchers.changed();
       return answerEnding(session, await ending);
     },

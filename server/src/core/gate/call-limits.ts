@@ -1,14 +1,15 @@
-import { rateWindowMs } from '../grants/grants';
-import type { Grant } from '../grants/grant';
-import type { OpenCalls } from '../grants/open-calls';
-import type { Refusal } from '../grants/refusals';
 import type { Clock } from '../../platform/clock';
+import type { Grant } from '../grants/grant';
+import { rateWindowMs } from '../grants/grants';
+import type { Refusal } from '../grants/refusals';
+import type { Approved } from './call';
+import type { OpenCalls } from './open-calls';
 
 /**
- * A grant's call and rate limits. The ledger's count lags by a write, so a call claims its place in
- * the tick in which it is judged, and the claim counts until its intent does.
+ * A grant's limits on its number of calls and their rate. The ledger counts a call only once its intent is on
+ * disk. Until then the call holds a claim, which counts in its place.
  */
-export class Allowance {
+export class CallLimits {
   private readonly claims = new Map<string, { grant: Grant; at: number }>();
 
   constructor(
@@ -16,17 +17,15 @@ export class Allowance {
     private readonly clock: Clock,
   ) {}
 
-  refusal(grant: Grant): Refusal | undefined {
+  check(grant: Grant): Refusal | undefined {
     const { max_calls = Infinity, rate_per_min = Infinity } = grant.terms;
     if (max_calls === Infinity && rate_per_min === Infinity) return undefined;
     const claimed = [...this.claims].flatMap(([call, claim]) =>
       claim.grant === grant && !this.openCalls.isIntended(call) ? claim.at : [],
     );
     if (grant.callsUsed + claimed.length >= max_calls) {
-      return {
-        reason: 'call_limit',
-        hint: `The grant's limit of ${max_calls} is used up. Request a new grant for more calls.`,
-      };
+      const hint = `The grant's limit of ${max_calls} is used up. Request a new grant for more calls.`;
+      return { reason: 'call_limit', hint };
     }
     const windowStart = this.clock.uptime() - rateWindowMs;
     const recent = [...grant.recentCalls, ...claimed].filter((at) => at > windowStart);
@@ -36,14 +35,14 @@ export class Allowance {
     return { reason: 'rate_limit', hint, retry_after_ms };
   }
 
-  /** Holds the call's place while `record` writes its intent. */
-  async claim(grant: Grant, call: string, record: (uptime: number) => Promise<unknown>): Promise<void> {
+  /** Holds the call's place while `writeIntent` runs. Call it in the same tick as `check`. */
+  async claim<T>({ call, grant }: Approved, writeIntent: (uptime: number) => Promise<T>): Promise<T> {
     const at = this.clock.uptime();
-    this.claims.set(call, { grant, at });
+    this.claims.set(call.id, { grant, at });
     try {
-      await record(at);
+      return await writeIntent(at);
     } finally {
-      this.claims.delete(call);
+      this.claims.delete(call.id);
     }
   }
 }

@@ -15,6 +15,10 @@ export class OpenCalls implements Projection {
     return [...this.calls.values()];
   }
 
+  get(call: string): Begun | undefined {
+    return this.calls.get(call);
+  }
+
   /** Whether the call's intent is on disk and its result is not. */
   isIntended(call: string): boolean {
     return this.calls.get(call)?.kind === 'call_intent';

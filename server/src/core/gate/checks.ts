@@ -1,0 +1,112 @@
+/** The checks that depend only on the state, the call and the time, in their order. */
+import { formatDuration } from '../../words/time';
+import type { RuleText } from '../../protocol/rule';
+import { credentialFor, noCredential } from '../grants/credential';
+import type { Grant } from '../grants/grant';
+import { endedRefusal, type Refusal, refusalOf, unapprovedRefusal } from '../grants/refusals';
+import { policyOf } from '../grants/scope';
+import { requestOf } from '../grants/terms';
+import type { Signer } from '../identity/approvers';
+import type { Caller } from '../identity/caller';
+import { lapseOf } from '../identity/person-token';
+import { disabledError } from '../identity/subjects';
+import { decideByPolicy } from '../rules';
+import type { State } from '../state';
+import type { Call, Permitted } from './call';
+
+/** What is known of a call from earlier on its way. */
+export interface Earlier {
+  /** Who approved this very call. */
+  approver?: Signer;
+  /** How it was matched before. That stands if the policy is unchanged. */
+  permitted?: Permitted;
+}
+
+/** If the grant's time has run out, it must have been ended in this same tick. */
+export function runChecks(state: State, call: Call, now: number, earlier: Earlier): Permitted | Refusal {
+  const barred = call.refusedToken ?? (call.grant && checkGrant(state, call.grant, call.caller, now));
+  if (barred) return barred;
+  if (call.flaw) return call.flaw;
+
+  const { grant, caller, parsed, timeoutMs } = call;
+  const { approver } = earlier;
+  const policy = policyOf(grant, state);
+  let { permitted } = earlier;
+  if (permitted?.policy !== policy) {
+    const decision = decideByPolicy(policy, parsed);
+    if (decision.verdict === 'refuse') {
+      const { reason, hint, nearest, missing } = decision;
+      return { reason, hint, nearest_rule: nearest, request: missing && widerRequest(grant, missing, now) };
+    }
+    const credential = credentialFor(caller, parsed.target, state.registry);
+    if (!credential) return refusalOf(noCredential(caller, parsed.target));
+    const target = state.registry.requireTarget(parsed.target);
+    permitted = { ...decision, call, grant, policy, target, credential, timeoutMs, approver };
+  }
+  return checkApprover(state, permitted) ?? permitted;
+}
+
+/** Whether the grant is in force, and for this caller. */
+function checkGrant(state: State, grant: Grant, caller: Caller, now: number): Refusal | undefined {
+  const notOwn = checkOwner(grant, caller);
+  const barred =
+    endedRefusal(grant) ??
+    unapprovedRefusal(grant) ??
+    checkStops(state, grant.run) ??
+    notOwn ??
+    checkDelegation(state, caller, now);
+  // Why it ended, what replaced it and the approver's note are for its own run alone.
+  return barred && notOwn ? { ...notOwn, reason: barred.reason, ended_at: barred.ended_at } : barred;
+}
+
+export function checkStops({ stops }: State, run: string): Refusal | undefined {
+  const error = stops.refusal(run);
+  return error && refusalOf(error);
+}
+
+function checkOwner(grant: Grant, { run, subject }: Caller): Refusal | undefined {
+  if (grant.run !== run.run) {
+    const hint = 'The grant belongs to another process or conversation. Each requests its own.';
+    return { reason: 'wrong_run', hint };
+  }
+  if (grant.terms.subject !== subject) {
+    const hint = "The grant is for another person. Request one with this person's token.";
+    return { reason: 'not_permitted', hint };
+  }
+  return undefined;
+}
+
+/** For an agent that acts for a person. The call may have waited since the two were accepted. */
+function checkDelegation({ subjects, settings }: State, { delegation }: Caller, now: number): Refusal | undefined {
+  if (!delegation) return undefined;
+  const { agent, proof } = delegation;
+  const error = subjects.get(agent).disabled ? disabledError(agent) : proof && lapseOf(proof, settings.issuer, now);
+  return error && refusalOf(error);
+}
+
+/** Keys and roles can change between an approval and the sending. */
+function checkApprover({ approvers }: State, { call, verdict, by, approver }: Permitted): Refusal | undefined {
+  // A card would show the target's address, which is not where this redirect goes.
+  if (!approver) return verdict === 'ask' && call.redirect?.to ? nowNeedsApproval : undefined;
+  if (!approvers.canApprove(approver))
+    return makeItAgain(`The key with which ${approver.person} approved the call has been removed.`);
+  if (verdict === 'ask' && by !== undefined && by !== approver.person)
+    return makeItAgain(`${approver.person} approved the call, but only ${by} may approve it now.`);
+  return undefined;
+}
+
+export const nowNeedsApproval = makeItAgain('The call came to need approval while it was queued.');
+
+function makeItAgain(why: string): Refusal {
+  return { reason: 'not_permitted', hint: `${why} Make it again.` };
+}
+
+/** A request for the same grant with the missing rules, for the time and the calls that it has left. */
+function widerRequest(grant: Grant, missing: RuleText[], now: number): Refusal['request'] {
+  const { id, terms, approval, callsUsed } = grant;
+  const same = requestOf({ ...terms, rules: [...terms.rules, ...missing] });
+  const minutesLeft = Math.ceil((Date.parse(approval?.ends.at ?? '') - now) / 60_000);
+  const duration = formatDuration(Math.min(minutesLeft * 60_000, terms.duration_ms));
+  const max_calls = terms.max_calls && Math.max(1, terms.max_calls - callsUsed);
+  return { ...same, duration, max_calls, supersedes: id };
+}

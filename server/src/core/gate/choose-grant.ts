@@ -1,0 +1,108 @@
+/**
+ * The grant for a call that names none. docs/concepts.md has the table. The choice gives no access: the call
+ * then goes through every check as if it had named that grant. Pure.
+ */
+import { formatDuration } from '../../words/time';
+import { endedSince, type Grant, sameTask, stateOf } from '../grants/grant';
+import type { Refusal } from '../grants/refusals';
+import { policyWithoutGrant, scopeOf } from '../grants/scope';
+import type { Caller } from '../identity/caller';
+import { decideByPolicy, type ParsedCall } from '../rules';
+import type { State } from '../state';
+import { checkStops } from './checks';
+
+const suggestedMs = 30 * 60_000;
+const mostNamed = 5;
+
+/** Undefined if no grant has to do with the call. `read` gives the call as it reads among a grant's targets. */
+export function chooseGrant(
+  state: State,
+  caller: Caller,
+  read: (grant: Grant) => ParsedCall | undefined,
+): Grant | Refusal | undefined {
+  const coverage = (grant: Grant) => coverageOf(state, grant, read(grant));
+  const approved = grantsOf(state, caller).filter(({ approval }) => approval).sort(lastApprovedFirst);
+  const [live, ended] = [approved.filter(({ end }) => !end), approved.filter(({ end }) => end)];
+  const covering = live.map((grant) => ({ grant, how: coverage(grant) })).filter(({ how }) => how);
+
+  const latest = covering[0]?.grant;
+  // With no cover, a live grant still says which of its rules came nearest, and how to widen it.
+  if (!latest) return ended.find(coverage) ?? nearestOnOneTask(live, read);
+
+  if (covering.some(({ grant }) => !onSameTask(grant, latest)))
+    return ambiguous(`Grants on several tasks cover this call: ${named(covering.map(({ grant }) => grant))}.`);
+
+  // After a revoke, the revoked task's work must not go on under another task's grant.
+  const lost = ended.find(
+    (grant) => !onSameTask(grant, latest) && grant.supersededBy !== latest.id && endedSince(grant, latest) && coverage(grant),
+  );
+  if (lost)
+    return ambiguous(`${named([lost])} covered this call and has ended. ${named([latest])} covers it too, but is for another task.`);
+  if (latest.mustBeNamed)
+    return ambiguous(`${named([latest])} covers this call, but many grants on other tasks have ended since its approval.`);
+
+  const strictest = covering.find(({ how }) => how === 'excluded') ?? covering.find(({ how }) => how === 'ask');
+  return strictest?.grant ?? latest;
+}
+
+/** The refusal for a call that `chooseGrant` found no grant for, with a request that would cover it. */
+export function refuseWithoutGrant(state: State, caller: Caller, parsed: ParsedCall): Refusal {
+  const stopped = checkStops(state, caller.run.run);
+  if (stopped) return stopped;
+  const decision = decideByPolicy(policyWithoutGrant(caller.subject, state), parsed);
+  if (decision.verdict !== 'refuse') throw new Error('A call was permitted with no rules.');
+  const { reason, hint, missing } = decision;
+  if (!missing) return { reason, hint };
+
+  const pending = grantsOf(state, caller).find((grant) => stateOf(grant) === 'pending' && coverageOf(state, grant, parsed));
+  const next = pending
+    ? `${pending.id} would, but nobody has approved it yet. Wait for it.`
+    : 'Request access, with your own task and purpose, and with all that the task needs.';
+  const texts = (mode: string) => missing.filter((rule) => rule.mode === mode).map(({ text }) => text);
+  return {
+    reason,
+    hint: `No grant of this run covers the call. ${next}`,
+    request: {
+      task: `${parsed.target}-access`,
+      purpose: `Use ${parsed.target}.`,
+      duration: formatDuration(Math.min(suggestedMs, state.settings.maxGrantMs)),
+      allow: texts('allow'),
+      ask: texts('ask'),
+    },
+  };
+}
+
+function grantsOf({ grants }: State, { run, subject }: Caller): Grant[] {
+  return grants.ofRun(run.run).filter(({ terms }) => terms.subject === subject);
+}
+
+/** What the grant's own rules say of the call, or undefined if they do not reach it. */
+function coverageOf({ registry }: State, grant: Grant, parsed: ParsedCall | undefined) {
+  const decision = parsed && decideByPolicy(scopeOf(grant.terms, registry), parsed);
+  if (decision?.verdict !== 'refuse') return decision?.verdict;
+  return decision.dropped ? 'excluded' : undefined;
+}
+
+/** The latest live grant on the call's target, or else the latest of all. With several tasks, none can be told. */
+function nearestOnOneTask(live: Grant[], read: (grant: Grant) => ParsedCall | undefined) {
+  const [latest] = live;
+  if (!latest || live.some((grant) => !onSameTask(grant, latest))) return undefined;
+  return live.find((grant) => grant.terms.targets.some(({ name }) => name === read(grant)?.target)) ?? latest;
+}
+
+function lastApprovedFirst(a: Grant, b: Grant): number {
+  return (b.approval?.seq ?? 0) - (a.approval?.seq ?? 0);
+}
+
+function onSameTask(a: Grant, b: Grant): boolean {
+  return sameTask(a.terms.task, b.terms.task);
+}
+
+function named(grants: Grant[]): string {
+  const names = grants.slice(0, mostNamed).map(({ id, terms }) => `${id} (${terms.task})`);
+  return [...names, ...(grants.length > mostNamed ? [`${grants.length - mostNamed} more`] : [])].join(', ');
+}
+
+function ambiguous(why: string): Refusal {
+  return { reason: 'grant_ambiguous', hint: `${why} Name the grant of the task that you are working on, if it has one.` };
+}

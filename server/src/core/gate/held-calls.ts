@@ -1,0 +1,146 @@
+/** Calls that wait for a person: what the person signs, what they are shown, and their answer. */
+import { isUtf8 } from 'node:buffer';
+import { isoTime } from '../../platform/clock';
+import { limits } from '../../protocol/limits';
+import type { CallContent } from '../../protocol/request';
+import { digestOf } from '../../protocol/signing';
+import type { Answer, ApprovalQueue, HeldCall, Signed } from '../approvals/queue';
+import { deadlineIn } from '../grants/deadline';
+import { deniedHint, endedRefusal, type Refusal, refusalOf } from '../grants/refusals';
+import { cardBasis } from '../grants/views';
+import type { Signer } from '../identity/approvers';
+import type { Context } from '../state';
+import { targetDigest } from '../targets/registry';
+import { isRefusal, type Permitted } from './call';
+import type { CallLog } from './call-log';
+import type { Finished, InFlightCall } from './in-flight';
+
+/** A refusal, with the signed decision if a person made it. */
+export type Denial = Refusal & { denial?: Signed };
+
+const lapsed: Refusal = { reason: 'approval_expired', hint: 'Nobody decided the call in time. Make it again to ask again.' };
+
+export class HeldCalls {
+  /** By the digest of their content. */
+  private readonly waiting = new Map<string, InFlightCall>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly queue: ApprovalQueue,
+    private readonly log: CallLog,
+  ) {}
+
+  /**
+   * Resolves with the approver once their approval is on disk. If an identical call is waiting already, that
+   * one is given as `next`. `judge` says what the checks make of the call now, for the card.
+   */
+  async ask(
+    permitted: Permitted,
+    progress: InFlightCall,
+    judge: () => Permitted | Refusal,
+  ): Promise<Signer | Denial | Required<Pick<Finished, 'result' | 'next'>>> {
+    const { grant } = permitted;
+    const content = contentOf(permitted);
+    // A new mark can change `on_end` while the call waits, and must not make a repeat look like another call.
+    const key = digestOf({ ...content, on_end: undefined });
+    this.queue.sweep();
+    const identical = this.waiting.get(key);
+    if (identical) {
+      await identical.takenUp;
+      return { result: { outcome: 'pending' }, next: identical };
+    }
+    const tooMany = this.queue.crowding(grant.run);
+    if (tooMany) return refusalOf(tooMany);
+
+    const stopWaiting = () => {
+      this.waiting.delete(key);
+      progress.moveTo({ name: 'answered' });
+    };
+    this.waiting.set(key, progress);
+    progress.moveTo({ name: 'held' });
+    return new Promise((resolve, reject) => {
+      // The person's decision is acknowledged only when its record is on disk.
+      const answer = async (given: Answer) => {
+        stopWaiting();
+        if (given.kind === 'approve') {
+          const written = this.log.approved(permitted, given);
+          resolve(written.then(() => ({ person: given.approver, public_key: given.approval.public_key })));
+          await written;
+        } else {
+          resolve(given.kind === 'deny' ? deniedBy(given) : (endedRefusal(grant) ?? lapsed));
+          await progress.done;
+        }
+      };
+      const show = async () => {
+        await this.log.held(permitted);
+        this.queue.hold({ ...this.card(permitted, content, judge), answer });
+        progress.takeUp();
+      };
+      this.queue.reserve(grant.run, show).catch((error: unknown) => {
+        stopWaiting();
+        reject(error as Error);
+      });
+    });
+  }
+
+  /** What a person signs is fixed now. Who may approve the call, its class and its warnings follow the policy. */
+  private card(held: Permitted, content: CallContent, judge: () => Permitted | Refusal): Omit<HeldCall, 'answer'> {
+    const { state, clock } = this.context;
+    const { call, grant, action } = held;
+    const { task, purpose, owner, done_when } = grant.terms;
+    const requested_at = isoTime(clock.now());
+    const lapses = deadlineIn(limits.pendingMs, clock);
+    const bytes = action.input?.start;
+    return {
+      id: call.id,
+      grant,
+      lapses,
+      input:
+        bytes &&
+        (isUtf8(bytes) ? { encoding: 'text', data: bytes.toString() } : { encoding: 'base64', data: bytes.toString('base64') }),
+      card() {
+        const judged = judge();
+        const current = isRefusal(judged) ? held : judged;
+        const basis = cardBasis(grant, state);
+        return {
+          kind: 'call',
+          id: call.id,
+          ...basis,
+          warnings: [...basis.warnings, ...current.warnings],
+          targets: [state.registry.view(current.target)],
+          requested_at,
+          lapses_at: lapses.at,
+          content,
+          task,
+          purpose,
+          owner: owner ?? grant.approval?.approver ?? '',
+          done_when,
+          ends_at: grant.approval?.ends.at ?? '',
+          class: current.class,
+          on_end: content.on_end,
+          by: current.by,
+        };
+      },
+    };
+  }
+}
+
+/** What a person approves: everything that the agent or the grant decides about how the call runs. */
+function contentOf({ grant, target, action, timeoutMs, onEnd }: Permitted): CallContent {
+  const { input } = action;
+  return {
+    grant: grant.id,
+    target: target.name,
+    target_digest: targetDigest(target),
+    ...(action.channel === 'http'
+      ? { method: action.method, url: action.url, headers: action.headers }
+      : { command: action.command }),
+    input: input && { size: input.size, sha256: input.sha256 },
+    timeout_ms: timeoutMs,
+    on_end: onEnd,
+  };
+}
+
+function deniedBy(denial: Signed): Denial {
+  return { reason: 'approval_denied', hint: deniedHint(denial.approver, denial.note), denial };
+}
