@@ -72,7 +72,16 @@ export async function assemble(
   const supplied: BrokerParts['supplied'] = { capturesFor: () => [] };
   const callLog = new CallLog(context, (about) => supplied.capturesFor(about));
   const tracking = { freshLook: (grant: Grant) => approvals.tracking?.freshLook(grant) };
-  const gate = new Gate(context, { inFlight, log: callLog, endings, approvals, channels, secrets: vault, tracking, obeyMarkers });
+  const gate = new Gate(context, {
+    inFlight,
+    log: callLog,
+    endings,
+    approvals,
+    channels,
+    secrets: vault,
+    tracking,
+    obeyMarkers,
+  });
   const prober = new ProbeClient(host);
 
   return {

@@ -18,7 +18,9 @@ import { Succession } from './grants/succession';
 /** Goes up with every governance record. Targets, marks, presets, credentials and roles change in no other way. */
 class PolicyVersion implements Projection {
   readonly name = 'policy-version/1';
-  readonly takes = Object.entries(events).flatMap(([kind, event]) => (event.class === 'governance' ? kind : []));
+  readonly takes = Object.entries(events).flatMap(([kind, event]) =>
+    event.class === 'governance' ? kind : [],
+  );
   readonly forgetsErased = true;
   number = 0;
 

@@ -48,7 +48,9 @@ describe('a closure', () => {
   });
 
   describe('with the end check broken', () => {
-    const gate = Gate.prototype as unknown as { judge: (call: { grant: { end?: unknown } }, earlier: unknown) => unknown };
+    const gate = Gate.prototype as unknown as {
+      judge: (call: { grant: { end?: unknown } }, earlier: unknown) => unknown;
+    };
     const { judge } = gate;
     beforeEach(() => {
       gate.judge = function (call, earlier) {

@@ -30,12 +30,22 @@ export class CallLog {
 
   async held({ call, facts, action }: Permitted): Promise<void> {
     const about = this.about(call, facts);
-    await this.context.recorder.record({ kind: 'call_held', ...about, protected: protectedPart(facts, action) });
+    await this.context.recorder.record({
+      kind: 'call_held',
+      ...about,
+      protected: protectedPart(facts, action),
+    });
   }
 
   async approved({ call, facts }: Permitted, { approver, approval, salt }: Signed): Promise<void> {
     const about = this.about(call, facts);
-    await this.context.recorder.record({ kind: 'call_approved', ...about, approver, approval, protected: { salt } });
+    await this.context.recorder.record({
+      kind: 'call_approved',
+      ...about,
+      approver,
+      approval,
+      protected: { salt },
+    });
   }
 
   async intent(approved: Approved, uptime_ms: number): Promise<Recorded> {
@@ -83,12 +93,17 @@ export class CallLog {
     });
   }
 
-  async refused(call: Call, refusal: Refusal, { queued, denial }: { queued?: boolean; denial?: Signed } = {}) {
+  async refused(
+    call: Call,
+    refusal: Refusal,
+    { queued, denial }: { queued?: boolean; denial?: Signed } = {},
+  ) {
     const { state, clock, recorder } = this.context;
     const { grant, parsed } = call;
     const { reason, hint, ended_at } = refusal;
     // The rules know the route's template, also for a call that never got as far as them.
-    const facts = grant && parsed ? decideByPolicy(scopeOf(grant.terms, state.registry), parsed).facts : parsed?.facts;
+    const facts =
+      grant && parsed ? decideByPolicy(scopeOf(grant.terms, state.registry), parsed).facts : parsed?.facts;
     const begun = state.openCalls.get(call.id) !== undefined;
     const keepsHint = denial !== undefined || reason === 'invalid_request' || reason === 'grant_ambiguous';
     const event: Event<'call_refused'> = {
@@ -114,7 +129,8 @@ export class CallLog {
   async failed(call: Call, refusal: Refusal | undefined): Promise<void> {
     const { state, recorder } = this.context;
     const begun = state.openCalls.get(call.id);
-    if (begun) await (refusal ? this.refused(call, refusal) : recorder.recordEventually(unknownResult(begun)));
+    if (begun)
+      await (refusal ? this.refused(call, refusal) : recorder.recordEventually(unknownResult(begun)));
   }
 
   /** Gives an outcome to each call that the last broker left without one. None is ever sent again. */
@@ -122,7 +138,9 @@ export class CallLog {
     const { state, clock, recorder } = this.context;
     const outcomes = state.openCalls
       .list()
-      .map((begun) => (begun.kind === 'call_intent' ? unknownResult(begun) : lapsedInRestart(begun, clock.now())));
+      .map((begun) =>
+        begun.kind === 'call_intent' ? unknownResult(begun) : lapsedInRestart(begun, clock.now()),
+      );
     await Promise.all(outcomes.map((outcome) => recorder.recordEventually(outcome)));
   }
 
@@ -142,7 +160,10 @@ export class CallLog {
       run: call.probe ? 'broker' : caller.run.run,
       subject: call.probe ? byBroker.by : caller.subject,
       actor: call.probe ? 'the broker, proving an end' : actorOf(caller),
-      correlation: task && operation && `x_${hash('sha256', JSON.stringify([task, operation, destination])).slice(0, 20)}`,
+      correlation:
+        task &&
+        operation &&
+        `x_${hash('sha256', JSON.stringify([task, operation, destination])).slice(0, 20)}`,
       channel: call.channel,
       target: target?.name,
       environment: target?.environment,
@@ -216,8 +237,13 @@ function outputDigests(streams: Streams) {
 
 /** The first MiB of the input and of each stream. The channel has scrubbed the credential from them all. */
 function capturePart(input: Buffer | undefined, streams: Streams): Event<'call_result'>['capture'] {
-  const contents = [['input', input] as const, ...entriesOf(streams).map(([name, { bytes }]) => [name, bytes] as const)];
+  const contents = [
+    ['input', input] as const,
+    ...entriesOf(streams).map(([name, { bytes }]) => [name, bytes] as const),
+  ];
   return Object.fromEntries(
-    contents.flatMap(([name, bytes]) => (bytes?.length ? [[name, bytes.toString('base64', 0, capturedBytes)]] : [])),
+    contents.flatMap(([name, bytes]) =>
+      bytes?.length ? [[name, bytes.toString('base64', 0, capturedBytes)]] : [],
+    ),
   );
 }

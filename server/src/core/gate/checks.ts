@@ -77,15 +77,24 @@ function checkOwner(grant: Grant, { run, subject }: Caller): Refusal | undefined
 }
 
 /** For an agent that acts for a person. The call may have waited since the two were accepted. */
-function checkDelegation({ subjects, settings }: State, { delegation }: Caller, now: number): Refusal | undefined {
+function checkDelegation(
+  { subjects, settings }: State,
+  { delegation }: Caller,
+  now: number,
+): Refusal | undefined {
   if (!delegation) return undefined;
   const { agent, proof } = delegation;
-  const error = subjects.get(agent).disabled ? disabledError(agent) : proof && lapseOf(proof, settings.issuer, now);
+  const error = subjects.get(agent).disabled
+    ? disabledError(agent)
+    : proof && lapseOf(proof, settings.issuer, now);
   return error && refusalOf(error);
 }
 
 /** Keys and roles can change between an approval and the sending. */
-function checkApprover({ approvers }: State, { call, verdict, by, approver }: Permitted): Refusal | undefined {
+function checkApprover(
+  { approvers }: State,
+  { call, verdict, by, approver }: Permitted,
+): Refusal | undefined {
   // A card would show the target's address, which is not where this redirect goes.
   if (!approver) return verdict === 'ask' && call.redirect?.to ? nowNeedsApproval : undefined;
   if (!approvers.canApprove(approver))

@@ -21,7 +21,9 @@ export function chooseGrant(
   read: (grant: Grant) => ParsedCall | undefined,
 ): Grant | Refusal | undefined {
   const coverage = (grant: Grant) => coverageOf(state, grant, read(grant));
-  const approved = grantsOf(state, caller).filter(({ approval }) => approval).sort(lastApprovedFirst);
+  const approved = grantsOf(state, caller)
+    .filter(({ approval }) => approval)
+    .sort(lastApprovedFirst);
   const [live, ended] = [approved.filter(({ end }) => !end), approved.filter(({ end }) => end)];
   const covering = live.map((grant) => ({ grant, how: coverage(grant) })).filter(({ how }) => how);
 
@@ -30,18 +32,29 @@ export function chooseGrant(
   if (!latest) return ended.find(coverage) ?? nearestOnOneTask(live, read);
 
   if (covering.some(({ grant }) => !onSameTask(grant, latest)))
-    return ambiguous(`Grants on several tasks cover this call: ${named(covering.map(({ grant }) => grant))}.`);
+    return ambiguous(
+      `Grants on several tasks cover this call: ${named(covering.map(({ grant }) => grant))}.`,
+    );
 
   // After a revoke, the revoked task's work must not go on under another task's grant.
   const lost = ended.find(
-    (grant) => !onSameTask(grant, latest) && grant.supersededBy !== latest.id && endedSince(grant, latest) && coverage(grant),
+    (grant) =>
+      !onSameTask(grant, latest) &&
+      grant.supersededBy !== latest.id &&
+      endedSince(grant, latest) &&
+      coverage(grant),
   );
   if (lost)
-    return ambiguous(`${named([lost])} covered this call and has ended. ${named([latest])} covers it too, but is for another task.`);
+    return ambiguous(
+      `${named([lost])} covered this call and has ended. ${named([latest])} covers it too, but is for another task.`,
+    );
   if (latest.mustBeNamed)
-    return ambiguous(`${named([latest])} covers this call, but many grants on other tasks have ended since its approval.`);
+    return ambiguous(
+      `${named([latest])} covers this call, but many grants on other tasks have ended since its approval.`,
+    );
 
-  const strictest = covering.find(({ how }) => how === 'excluded') ?? covering.find(({ how }) => how === 'ask');
+  const strictest =
+    covering.find(({ how }) => how === 'excluded') ?? covering.find(({ how }) => how === 'ask');
   return strictest?.grant ?? latest;
 }
 
@@ -54,7 +67,9 @@ export function refuseWithoutGrant(state: State, caller: Caller, parsed: ParsedC
   const { reason, hint, missing } = decision;
   if (!missing) return { reason, hint };
 
-  const pending = grantsOf(state, caller).find((grant) => stateOf(grant) === 'pending' && coverageOf(state, grant, parsed));
+  const pending = grantsOf(state, caller).find(
+    (grant) => stateOf(grant) === 'pending' && coverageOf(state, grant, parsed),
+  );
   const next = pending
     ? `${pending.id} would, but nobody has approved it yet. Wait for it.`
     : 'Request access, with your own task and purpose, and with all that the task needs.';
@@ -104,5 +119,8 @@ function named(grants: Grant[]): string {
 }
 
 function ambiguous(why: string): Refusal {
-  return { reason: 'grant_ambiguous', hint: `${why} Name the grant of the task that you are working on, if it has one.` };
+  return {
+    reason: 'grant_ambiguous',
+    hint: `${why} Name the grant of the task that you are working on, if it has one.`,
+  };
 }

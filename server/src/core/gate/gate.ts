@@ -13,7 +13,15 @@ import type { TaskTracking } from '../grants/tracking';
 import type { Caller } from '../identity/caller';
 import type { Sent } from '../sender';
 import type { Context } from '../state';
-import { type Approved, type Call, isApproved, isRefusal, type Permitted, type Recorded, type Submission } from './call';
+import {
+  type Approved,
+  type Call,
+  isApproved,
+  isRefusal,
+  type Permitted,
+  type Recorded,
+  type Submission,
+} from './call';
 import { CallLimits } from './call-limits';
 import type { CallLog } from './call-log';
 import type { Channels } from './channels';
@@ -35,8 +43,14 @@ export interface GateParts {
   obeyMarkers: () => CurfewError | undefined;
 }
 
-const probeNotSent: Refusal = { reason: 'probe_disarmed', hint: 'The checks let a probe through, and it was not sent.' };
-const credentialReplaced: Refusal = { reason: 'no_credential', hint: 'The credential has just been replaced. Try again.' };
+const probeNotSent: Refusal = {
+  reason: 'probe_disarmed',
+  hint: 'The checks let a probe through, and it was not sent.',
+};
+const credentialReplaced: Refusal = {
+  reason: 'no_credential',
+  hint: 'The credential has just been replaced. Try again.',
+};
 const brokerFailed: Refusal = { reason: 'internal', hint: 'The broker failed. See broker.log in the store.' };
 
 export class Gate {
@@ -115,7 +129,10 @@ export class Gate {
     const credential = this.parts.secrets.get(secret);
     if (credential === undefined) return credentialReplaced;
     const subjectToken = call.caller.delegation?.proof?.token;
-    return refusalByChannel({ action, endpoint: target.endpoint, credential, subjectToken }, this.context.clock.now());
+    return refusalByChannel(
+      { action, endpoint: target.endpoint, credential, subjectToken },
+      this.context.clock.now(),
+    );
   }
 
   /** The last check, in the same tick as the first byte. It matches the rules again only if they have changed. */
@@ -129,7 +146,10 @@ export class Gate {
    * If the grant's task has a tracker that has not been read lately, the call first waits for that. The machine
    * may also sleep while the call connects, so a read that is due at the moment of sending holds it back once more.
    */
-  private async send(recorded: Recorded, progress: InFlightCall): Promise<{ sent: Sent | Refusal; ms: number }> {
+  private async send(
+    recorded: Recorded,
+    progress: InFlightCall,
+  ): Promise<{ sent: Sent | Refusal; ms: number }> {
     const { clock } = this.context;
     const { channels, secrets, tracking, log } = this.parts;
     const { call, grant, target, action, timeoutMs } = recorded;
@@ -142,11 +162,18 @@ export class Gate {
 
       const stopped: { refusal?: Refusal; forTracker?: unknown } = {};
       const started = clock.uptime();
-      const sent = await (await channels.get(action.channel)).send({
+      const sent = await (
+        await channels.get(action.channel)
+      ).send({
         endpoint: target.endpoint,
         credential,
         action,
-        grant: { id: grant.id, run: grant.run, subject: grant.terms.subject, endsAt: Date.parse(grant.approval?.ends.at ?? '') },
+        grant: {
+          id: grant.id,
+          run: grant.run,
+          subject: grant.terms.subject,
+          endsAt: Date.parse(grant.approval?.ends.at ?? ''),
+        },
         log: { certificate: (issued) => log.certificate(recorded, issued) },
         subjectToken: call.caller.delegation?.proof?.token,
         redirectTo: call.redirect?.to,

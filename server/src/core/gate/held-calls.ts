@@ -18,7 +18,10 @@ import type { Finished, InFlightCall } from './in-flight';
 /** A refusal, with the signed decision if a person made it. */
 export type Denial = Refusal & { denial?: Signed };
 
-const lapsed: Refusal = { reason: 'approval_expired', hint: 'Nobody decided the call in time. Make it again to ask again.' };
+const lapsed: Refusal = {
+  reason: 'approval_expired',
+  hint: 'Nobody decided the call in time. Make it again to ask again.',
+};
 
 export class HeldCalls {
   /** By the digest of their content. */
@@ -84,7 +87,11 @@ export class HeldCalls {
   }
 
   /** What a person signs is fixed now. Who may approve the call, its class and its warnings follow the policy. */
-  private card(held: Permitted, content: CallContent, judge: () => Permitted | Refusal): Omit<HeldCall, 'answer'> {
+  private card(
+    held: Permitted,
+    content: CallContent,
+    judge: () => Permitted | Refusal,
+  ): Omit<HeldCall, 'answer'> {
     const { state, clock } = this.context;
     const { call, grant, action } = held;
     const { task, purpose, owner, done_when } = grant.terms;
@@ -97,7 +104,9 @@ export class HeldCalls {
       lapses,
       input:
         bytes &&
-        (isUtf8(bytes) ? { encoding: 'text', data: bytes.toString() } : { encoding: 'base64', data: bytes.toString('base64') }),
+        (isUtf8(bytes)
+          ? { encoding: 'text', data: bytes.toString() }
+          : { encoding: 'base64', data: bytes.toString('base64') }),
       card() {
         const judged = judge();
         const current = isRefusal(judged) ? held : judged;

@@ -111,7 +111,8 @@ export class InFlightCalls {
       if (stage.name !== 'sent' || stage.approved.onEnd !== 'finish') cancel.abort();
       else void done.then(this.context.clock.after(limits.finishGraceMs, () => cancel.abort()));
     }
-    for (const [id, { progress }] of this.kept) if (progress.under === grant && !this.handOver(progress)) this.drop(id);
+    for (const [id, { progress }] of this.kept)
+      if (progress.under === grant && !this.handOver(progress)) this.drop(id);
   }
 
   /** Passes the call to the grant that superseded its own, if that one covers it. */

@@ -13,7 +13,10 @@ import type { State } from '../state';
 import { type Call, isRefusal, type Submission } from './call';
 import { chooseGrant, refuseWithoutGrant } from './choose-grant';
 
-const unknownGrant: Refusal = { reason: 'grant_unknown', hint: 'There is no such grant. Request access first.' };
+const unknownGrant: Refusal = {
+  reason: 'grant_unknown',
+  hint: 'There is no such grant. Request access first.',
+};
 
 /** `named` is the grant that the submission names, if it names one that exists. */
 export function callOf(state: State, caller: Caller, submission: Submission, named: Grant | undefined): Call {
@@ -42,7 +45,8 @@ function reader({ registry }: State, parse: Submission['parse']): (grant: Grant 
   return (grant) => {
     const targets = grant ? scopeOf(grant.terms, registry).catalog.targets() : registry.targets();
     const same = known.find(
-      (other) => other.targets.length === targets.length && other.targets.every((one) => targets.includes(one)),
+      (other) =>
+        other.targets.length === targets.length && other.targets.every((one) => targets.includes(one)),
     );
     if (same) return same.parsed;
     const parsed = grant ? parseAmong(parse, targets, registry) : parse(targets);
@@ -67,6 +71,9 @@ function parseAmong(parse: Submission['parse'], granted: Target[], registry: Sta
 function timeoutOf(text: string | undefined): number {
   const ms = text === undefined ? limits.defaultCallMs : parseDuration(text);
   if (ms > limits.longestCallMs)
-    throw invalid(`A call may take ${formatDuration(limits.longestCallMs)} at most.`, 'Give a shorter timeout.');
+    throw invalid(
+      `A call may take ${formatDuration(limits.longestCallMs)} at most.`,
+      'Give a shorter timeout.',
+    );
   return ms;
 }

@@ -10,7 +10,10 @@ const mostHops = 5;
  * submission; to a listed host it is the same call, sent there with no credential. A write's redirect is never
  * followed, because a refusal of the second call would hide that the first had succeeded.
  */
-export function redirectOf({ call, grant, action, approver }: Recorded, { redirect }: Sent): Submission | Call | undefined {
+export function redirectOf(
+  { call, grant, action, approver }: Recorded,
+  { redirect }: Sent,
+): Submission | Call | undefined {
   const step = { of: call.id, hops: (call.redirect?.hops ?? 0) + 1 };
   if (!redirect || action.channel !== 'http' || step.hops > mostHops) return undefined;
   const { method, headers } = action;

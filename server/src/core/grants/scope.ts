@@ -68,7 +68,10 @@ export function policyOf(grant: Held, state: State): Policy {
   const policy = {
     ...scope,
     // A call to a target outside the grant is told which rule it lacks.
-    catalog: { ...scope.catalog, target: (name: string) => scope.catalog.target(name) ?? registry.target(name) },
+    catalog: {
+      ...scope.catalog,
+      target: (name: string) => scope.catalog.target(name) ?? registry.target(name),
+    },
     roles: roles && { subject: terms.subject, rules: rulesOfRoles(roles, registry, approval?.approver) },
     unattended: approval?.role !== undefined,
   };

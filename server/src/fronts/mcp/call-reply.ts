@@ -44,7 +44,8 @@ export function callReply(result: CallResult): Reply {
 }
 
 function statusOf(result: CallResult): string {
-  const { outcome, status, exit_code, signal, reason, call, grant, waiting_for, error, remote, ends_at } = result;
+  const { outcome, status, exit_code, signal, reason, call, grant, waiting_for, error, remote, ends_at } =
+    result;
   const head = { outcome, status, exit_code, signal, reason, call, grant, waiting_for, error, remote };
   return lines(head, 500) + lines({ retry_after_ms: result.retry_after_ms, grant_ends_at: ends_at });
 }
@@ -98,8 +99,17 @@ function headerLines(headers: Record<string, string>): string {
   return left > 0 ? `${text}[… ${left} more cut …]\n` : text;
 }
 
-export function checkReply({ verdict, grant, reason, rules, class: kind, ...refusal }: Result<'call/check'>): Reply {
-  return { text: lines({ verdict, grant, reason, class: kind, rules: rules?.join('; ') }) + refusalLines(refusal) };
+export function checkReply({
+  verdict,
+  grant,
+  reason,
+  rules,
+  class: kind,
+  ...refusal
+}: Result<'call/check'>): Reply {
+  return {
+    text: lines({ verdict, grant, reason, class: kind, rules: rules?.join('; ') }) + refusalLines(refusal),
+  };
 }
 
 /** It may be too long for a reply. A cut would lose text, so the caller asks for a smaller page. */

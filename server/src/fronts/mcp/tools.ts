@@ -24,7 +24,9 @@ const grant = text('The id that request_access gave.');
 const person_token = text('Only if you serve many people: the OIDC token of the one you act for.').optional();
 const no_wait = z.boolean().describe('Answer pending at once if a person has to approve.').optional();
 const callOptions = {
-  grant: text('The id that request_access gave. Needed only if grants for several tasks cover the call.').optional(),
+  grant: text(
+    'The id that request_access gave. Needed only if grants for several tasks cover the call.',
+  ).optional(),
   timeout: text('How long the call may run, such as 5m. Default 60s, at most 1h.').optional(),
   no_wait,
   person_token,
@@ -161,7 +163,8 @@ Output is kept until the grant ends.`,
       person_token,
     },
     async run({ grant, check, person_token }, broker) {
-      if (check) return checkReply(await broker.request('call/check', { grant, action: check, person_token }));
+      if (check)
+        return checkReply(await broker.request('call/check', { grant, action: check, person_token }));
       if (grant) return { text: grantText(await broker.request('grant/show', { grant, person_token })) };
       const { grants, not_shown = 0 } = await broker.request('grant/list', { person_token });
       // An older grant than these may still be live.

@@ -37,7 +37,8 @@ export class Results {
     const grant = first.call.given.grant === undefined ? first.call.grant?.id : undefined;
     for (let progress = first; ;) {
       const { call, stage, done } = progress;
-      const ms = until === undefined || stage.name === 'refused' ? undefined : Math.max(0, until - clock.uptime());
+      const ms =
+        until === undefined || stage.name === 'refused' ? undefined : Math.max(0, until - clock.uptime());
       const finished =
         stage.name === 'held' && waiting.wait_for_approval === false
           ? undefined
@@ -49,8 +50,7 @@ export class Results {
       }
       // A refusal is on disk already; only its answer waits.
       const { run } = call.caller;
-      if (finished.result.outcome === 'denied' && !call.probe)
-        await this.slowing.wait(run, run.refusals);
+      if (finished.result.outcome === 'denied' && !call.probe) await this.slowing.wait(run, run.refusals);
       return {
         call: call.id,
         grant,
