@@ -36,7 +36,7 @@ const guards = [
     'false',
     'fault/replaced-files',
   ],
-  [3, 'the scrubber', 'output/scrub', 'this.needles.flatMap((needles) => needles.find(bytes))', '[]', gate],
+  [3, 'the scrubber', 'output/scrub', 'needles.flatMap((each) => each.find(text))', '[]', gate],
   [4, 'access by method', 'fronts/rpc/dispatch', 'session.admit(method.access);', '', 'scenario/access'],
   [
     4,

@@ -14,6 +14,7 @@ const shortestLine = 8;
 const shortestEncoding = 6;
 const gramBytes = 4;
 const stride = 8;
+const filterBits = 13;
 
 /** A multi-line secret may come back a line at a time. PEM's BEGIN and END lines are no secret. */
 function linesOf(secret: string): string[] {
@@ -35,10 +36,14 @@ function encodingsOf(line: string): string[] {
  * with a sliding window, an agent that knew a token's prefix could have guesses echoed, and learn the
  * next character from which guess was redacted.
  */
-function piecesOf(bytes: string): string[] {
+function split(bytes: string): string[] {
   const count = Math.max(1, Math.floor(bytes.length / pieceBytes));
   const edge = (index: number) => Math.floor((index * bytes.length) / count);
   return Array.from({ length: count }, (_, index) => bytes.slice(edge(index), edge(index + 1)));
+}
+
+export function piecesOf(secrets: string[]): string[] {
+  return [...new Set(secrets.filter(Boolean).flatMap(linesOf).flatMap(encodingsOf).flatMap(split))];
 }
 
 /** The base64 characters that depend on `piece` alone, when it starts `shift` bytes into a group of three. */
@@ -84,17 +89,25 @@ function gramAt(text: string, at: number): number {
   );
 }
 
-/** Finds secrets, raw or in base64 or hex, at a cost that hardly depends on their number or length. */
+const filterSlot = (gram: number) => Math.imul(gram, 0x9e3779b1) >>> (32 - filterBits);
+
+/** Finds pieces of secrets, raw or in base64 or hex, at a cost that hardly depends on their number or length. */
 export class Needles {
+  /** Every byte that some needle has. */
+  readonly bytes: Set<number>;
+  readonly shortest: number = Infinity;
   private readonly short: Needle[] = [];
   /** A long needle is listed under each of its first `stride` grams, so a search need try only every `stride`th. */
   private readonly long = new Map<number, { needle: Needle; offset: number }[]>();
+  /** Rules out most grams, more quickly than the map would. */
+  private readonly filter = new Uint8Array(2 ** filterBits);
 
-  constructor(secrets: string[]) {
-    const pieces = secrets.filter(Boolean).flatMap(linesOf).flatMap(encodingsOf).flatMap(piecesOf);
-    const needles = [...new Set(pieces)].flatMap(spellingsOf);
+  constructor(readonly pieces: string[]) {
+    const needles = pieces.flatMap(spellingsOf);
+    this.bytes = new Set(Buffer.from(needles.map(({ text }) => text).join(''), 'latin1'));
     const distinct = new Map(needles.map((each) => [`${each.before}${each.after}${each.text}`, each]));
     for (const needle of distinct.values()) {
+      this.shortest = Math.min(this.shortest, needle.text.length);
       if (needle.text.length < stride + gramBytes) this.short.push(needle);
       else for (let offset = 0; offset < stride; offset++) this.list(needle, offset);
     }
@@ -112,7 +125,8 @@ export class Needles {
         found(needle, at);
     }
     for (let at = 0; at + gramBytes <= text.length; at += stride) {
-      const candidates = this.long.get(gramAt(text, at));
+      const gram = gramAt(text, at);
+      const candidates = this.filter[filterSlot(gram)] && this.long.get(gram);
       if (!candidates) continue;
       for (const { needle, offset } of candidates) {
         if (offset <= at && text.startsWith(needle.text, at - offset)) found(needle, at - offset);
@@ -123,6 +137,7 @@ export class Needles {
 
   private list(needle: Needle, offset: number): void {
     const gram = gramAt(needle.text, offset);
+    this.filter[filterSlot(gram)] = 1;
     const listed = this.long.get(gram);
     if (listed) listed.push({ needle, offset });
     else this.long.set(gram, [{ needle, offset }]);
