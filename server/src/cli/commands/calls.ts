@@ -19,7 +19,7 @@ export const callCommands: CommandGroup = (program, cli) => {
       'after',
       examples(
         'curfew http GET https://ops.example.internal/status',
-        "curfew http --grant $GRANT -H 'Content-Type: application/json' -d @query.json POST $URL",
+        "curfew http -H 'Content-Type: application/json' -d @query.json POST $URL",
       ),
     )
     .action((method: string, url: string, options: Omit<CallOptions, 'data'> & { data?: string[] }) =>

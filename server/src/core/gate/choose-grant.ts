@@ -21,6 +21,7 @@ export function chooseGrant(
   read: (grant: Grant) => ParsedCall | undefined,
 ): Grant | Refusal | undefined {
   const coverage = (grant: Grant) => coverageOf(state, grant, read(grant));
+  const covered = (grant: Grant) => (coverage(grant) ?? 'excluded') !== 'excluded';
   const approved = grantsOf(state, caller)
     .filter(({ approval }) => approval)
     .sort(lastApprovedFirst);
@@ -29,7 +30,7 @@ export function chooseGrant(
 
   const latest = covering[0]?.grant;
   // With no cover, a live grant still says which of its rules came nearest, and how to widen it.
-  if (!latest) return ended.find(coverage) ?? nearestOnOneTask(live, read);
+  if (!latest) return ended.find(covered) ?? nearestOnOneTask(live, read);
 
   if (covering.some(({ grant }) => !onSameTask(grant, latest)))
     return ambiguous(
@@ -42,7 +43,7 @@ export function chooseGrant(
       !onSameTask(grant, latest) &&
       grant.supersededBy !== latest.id &&
       endedSince(grant, latest) &&
-      coverage(grant),
+      covered(grant),
   );
   if (lost)
     return ambiguous(
