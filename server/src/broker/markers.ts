@@ -116,6 +116,8 @@ export class Markers {
     const end = { source: 'revoked', ...author, reason } as const;
     switch (removal.kind) {
       case 'grant':
+        // One that has left memory has ended, and that is recorded.
+        if (!state.grants.get(removal.grant) && state.grantIndex.get(removal.grant)) return;
         return endings.end([state.grants.require(removal.grant)], end);
       case 'run':
         return endings.end(
@@ -131,7 +133,7 @@ export class Markers {
       case 'stop': {
         const { run } = removal;
         if (state.stops.isRecorded(run)) return;
-        if (run !== undefined) state.runs.require(run);
+        if (run !== undefined) state.runs.requireSummary(run);
         const ending = endings.endBy({ kind: 'stop_engaged', run, ...author, reason: reason ?? '' });
         void inFlight.cancel(run);
         return ending;

@@ -14,6 +14,7 @@ import { OpenCalls } from './gate/open-calls';
 import { events } from '../protocol/events';
 import { Stops } from './grants/stops';
 import { Succession } from './grants/succession';
+import { GrantIndex } from './grants/grant-index';
 
 /** Goes up with every governance record. Targets, marks, presets, credentials and roles change in no other way. */
 class PolicyVersion implements Projection {
@@ -37,19 +38,22 @@ class PolicyVersion implements Projection {
   }
 }
 
-/** The projections that access is decided from, before any record. */
+/** The projections that access is decided from, before any record. They are given each record in this order. */
 export function emptyState() {
   const settings = new Settings();
+  const grantIndex = new GrantIndex();
+  const runs = new RunBook(grantIndex);
   return {
     settings,
     approvers: new Approvers(),
     subjects: new Subjects(settings),
     tokens: new Tokens(settings),
     registry: new Registry(),
-    runs: new RunBook(),
+    grantIndex,
+    runs,
     stops: new Stops(),
     openCalls: new OpenCalls(),
-    grants: new Grants(),
+    grants: new Grants(runs),
     succession: new Succession(),
     clockWatch: new ClockWatch(),
     policyVersion: new PolicyVersion(),

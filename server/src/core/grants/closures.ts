@@ -10,6 +10,7 @@ import { about, type End, type Grant } from './grant';
 import { historyOf, type Success } from './history';
 import { type Scope, scopeOf } from './scope';
 import type { Context } from '../state';
+import { requireRun } from './lookup';
 
 export interface Probe {
   action: Action;
@@ -46,7 +47,7 @@ export class Closures {
 
   /** Makes up the closures that were missed while no broker ran. */
   recover(): void {
-    for (const grant of this.context.state.grants.newestFirst()) this.begin(grant);
+    for (const grant of this.context.state.grants.unsettled()) this.begin(grant);
   }
 
   /** What is unfinished is made up at the next start. */
@@ -55,8 +56,8 @@ export class Closures {
   }
 
   private begin(grant: Grant): void {
-    const { end, endRecorded, approval, closure } = grant;
-    if (!end || !endRecorded || !approval || closure || this.writing.has(grant)) return;
+    const { end, endSeq, approval, closure } = grant;
+    if (!end || endSeq === undefined || !approval || closure || this.writing.has(grant)) return;
     this.writing.add(grant);
     this.write(grant, end)
       .catch((error: unknown) => {
@@ -106,7 +107,7 @@ export class Closures {
     const channels = new Set(
       scope.rules.flatMap((rule) => scope.catalog.target(rule.target)?.endpoint.channel ?? []),
     );
-    const { transport } = state.runs.require(grant.run);
+    const { transport } = await requireRun(this.context, grant.run);
     const proofs: Proof[] = [];
     for (const channel of channels)
       proofs.push(await this.prove(grant, transport, channel, scope, successes));

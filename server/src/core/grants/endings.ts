@@ -34,7 +34,7 @@ export class Endings {
   /** Makes up what was missed while no broker ran. */
   recover(): void {
     const { grants } = this.context.state;
-    for (const grant of grants.newestFirst()) if (!grant.endRecorded) this.write(grant);
+    for (const grant of grants.unsettled()) if (grant.endSeq === undefined) this.write(grant);
     this.sweep();
     for (const grant of grants.open()) this.vet(grant);
   }
@@ -67,7 +67,7 @@ export class Endings {
       runs.forget(run);
       const event = { kind: 'run_ended', run: run.run, actor: run.actor } as const;
       void recorder.recordEventually(event);
-      state.grants.follow(event, isoTime(clock.now()));
+      state.grants.endFor(event, isoTime(clock.now()));
     }
   }
 
@@ -99,7 +99,7 @@ export class Endings {
   endRunsOf(token: string, end: Omit<End, 'at'>): Promise<Ending> {
     const { grants, runs } = this.context.state;
     return this.end(
-      grants.open().filter(({ run }) => runs.require(run).token === token),
+      grants.open().filter(({ run }) => runs.requireSummary(run).token === token),
       end,
     );
   }
@@ -124,7 +124,7 @@ export class Endings {
     const now = isoTime(clock.now());
     const written = recorder.recordEventually(cause, { reserved: this.bites(cause) });
     if (cause.kind === 'stop_engaged') state.stops.engage(cause, now);
-    const ended = state.grants.follow(cause, now);
+    const ended = state.grants.endFor(cause, now);
     return this.ending(
       ended,
       (await written) || (cause.kind === 'stop_engaged' && state.stops.isRecorded(cause.run)),
@@ -140,7 +140,7 @@ export class Endings {
 
   private tokenEnd({ run }: Grant): End | undefined {
     const { state, clock } = this.context;
-    const { token } = state.runs.require(run);
+    const { token } = state.runs.requireSummary(run);
     const at = token && state.tokens.get(token)?.expires_at;
     if (!at || Date.parse(at) > clock.now()) return undefined;
     return { at, source: 'expired', ...byBroker, reason: tokenEndReasons.expired };
@@ -159,7 +159,7 @@ export class Endings {
     await ledger.checkFiles();
     return {
       grants: grants.map((grant) => grantView(grant, state)),
-      durable: durable && !ledger.fault && grants.every((grant) => grant.endRecorded || !grant.end),
+      durable: durable && !ledger.fault && grants.every((grant) => grant.endSeq !== undefined || !grant.end),
     };
   }
 

@@ -14,9 +14,8 @@ export interface End extends Author {
 /** A grant as the ledger tells it. Plain JSON, so that a snapshot can hold it. */
 export interface Grant {
   id: string;
-  /** Of its first record, and of the latest that names it. */
+  /** Of its first record. */
   seq: number;
-  lastSeq: number;
   run: string;
   actor: string;
   terms: Terms;
@@ -31,7 +30,6 @@ export interface Grant {
   note?: string;
   /** Set in memory first, and never cleared or changed. */
   end?: End;
-  endRecorded: boolean;
   /** Of its `grant_ended` record, once that is on disk. */
   endSeq?: number;
   /** Calls must name it, because a grant on another task that ended since its approval has left memory. */
@@ -41,15 +39,23 @@ export interface Grant {
   callsUsed: number;
   /** The uptime of each call in the last minute, kept only under a rate limit. */
   recentCalls: number[];
-  /** Places in `terms.rules`. */
-  usedRules: number[];
-  attemptsAfterEnd: number;
 }
 
 export function stateOf(grant: Grant): GrantState {
   if (grant.deniedBy !== undefined && !grant.end) return 'denied';
   if (grant.end) return 'ended';
   return grant.approval ? 'active' : 'pending';
+}
+
+/** Pending or active. */
+export function isOpen({ end, deniedBy }: Grant): boolean {
+  return !end && deniedBy === undefined;
+}
+
+/** It is over, and the ledger has its denial, or its end and, if it was approved, its closure. */
+export function isSettled({ end, endSeq, deniedBy, approval, closure }: Grant): boolean {
+  if (!end) return deniedBy !== undefined;
+  return endSeq !== undefined && (!approval || closure !== undefined);
 }
 
 /** Whether `other` ended after `grant` was approved. The ledger's order decides, since the clock can be set. */

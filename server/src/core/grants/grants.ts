@@ -1,37 +1,50 @@
 import { EventEmitter } from 'node:events';
-import { erasedBy, type Gone } from '../../store/erased';
-import type { Entry, Projection } from '../../store/ledger';
-import { eventOf } from '../recorder';
 import { CurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
+import { erasedBy, type Gone } from '../../store/erased';
+import type { Entry, Projection } from '../../store/ledger';
+import type { RunBook } from '../identity/run-book';
+import { eventOf } from '../recorder';
 import { consequenceOf } from './consequences';
-import { type End, type Grant, stateOf } from './grant';
-import { isLateAttempt } from './refusals';
+import { type End, endedSince, type Grant, isOpen, isSettled, sameTask } from './grant';
+import { applyChange, countCall, type GrantChange, requestedGrant } from './grant-records';
 
 export const rateWindowMs = 60_000;
+/** A live run keeps this many settled grants, for its calls that name no grant. */
+export const settledPerRun = 100;
+/** This many other settled grants stay too, so that showing recent work reads no record. */
+export const settledCached = 100;
 
-/** Every grant that the ledger knows. */
+export function noSuchGrant(): CurfewError {
+  return new CurfewError('grant_unknown', 'There is no such grant.', 'Check the id with: curfew grant list');
+}
+
+/**
+ * The grants in memory: all that are not settled, and a bounded number that are. `findGrant` reads any
+ * other from the ledger.
+ */
 export class Grants implements Projection {
-  readonly name = 'grants/3';
+  readonly name = 'grants/4';
   readonly forgetsErased = true;
   readonly savesCopies = true;
   /** `ended` fires in the same tick as the end; `changed` also at a decision and a closure. */
   readonly events = new EventEmitter<{ ended: [Grant]; changed: [Grant] }>().setMaxListeners(0);
-  private grants = new Map<string, Grant>();
-  private opened = new Set<Grant>();
+  private readonly byId = new Map<string, Grant>();
+  private readonly opened = new Set<Grant>();
+  private readonly byLiveRun = new Map<string, Grant[]>();
+  /** Settled, and not kept for a live run. The first leaves memory next. */
+  private readonly cached = new Set<Grant>();
+
+  constructor(private readonly runs: RunBook) {}
 
   get(id: string): Grant | undefined {
-    return this.grants.get(id);
+    return this.byId.get(id);
   }
 
+  /** For a grant that is known not to be settled. */
   require(id: string): Grant {
-    const grant = this.grants.get(id);
-    if (!grant)
-      throw new CurfewError(
-        'grant_unknown',
-        'There is no such grant.',
-        'Check the id with: curfew grant list',
-      );
+    const grant = this.byId.get(id);
+    if (!grant) throw noSuchGrant();
     return grant;
   }
 
@@ -40,13 +53,14 @@ export class Grants implements Projection {
     return [...this.opened];
   }
 
-  /** The grants of a run that has not exited, ended ones included, oldest first. */
-  ofRun(run: string): readonly Grant[] {
-    return [...this.grants.values()].filter((grant) => grant.run === run);
+  /** Those that are open, or still owe the ledger their end or their closure. */
+  unsettled(): Grant[] {
+    return [...this.byId.values()].filter((grant) => !isSettled(grant));
   }
 
-  newestFirst(): Grant[] {
-    return [...this.grants.values()].reverse();
+  /** The grants of a run that has not exited, ended ones included, oldest first. See `mustBeNamed`. */
+  ofRun(run: string): readonly Grant[] {
+    return this.byLiveRun.get(run) ?? [];
   }
 
   /** Takes effect at once. A grant keeps its first end. */
@@ -58,7 +72,7 @@ export class Grants implements Projection {
   }
 
   /** Ends the grants that `cause` ends, and returns them. */
-  follow(cause: Event, at: string): Grant[] {
+  endFor(cause: Event, at: string): Grant[] {
     const consequence = consequenceOf(cause);
     if (!consequence) return [];
     const { source, by, via, reason, tracker_closed_at } = consequence;
@@ -67,12 +81,14 @@ export class Grants implements Projection {
     return reached;
   }
 
-  /** A grant's own records are erased together, so its first stands for them all. */
-  private forget(gone: Gone): void {
-    for (const grant of this.grants.values()) {
-      if (!gone(grant.seq)) continue;
-      this.grants.delete(grant.id);
-      this.opened.delete(grant);
+  /** Keeps a settled grant in memory until newer ones push it out. */
+  cache(grant: Grant): void {
+    this.byId.set(grant.id, grant);
+    this.cached.add(grant);
+    for (const oldest of this.cached) {
+      if (this.cached.size <= settledCached) break;
+      this.cached.delete(oldest);
+      this.byId.delete(oldest.id);
     }
   }
 
@@ -80,109 +96,98 @@ export class Grants implements Projection {
     const gone = erasedBy(entry, 'grant');
     if (gone) this.forget(gone);
     const event = eventOf(entry);
-    if (event.kind === 'genesis' || event.kind === 'succession' || event.kind === 'erased') return;
-    if (event.kind === 'grant_requested') this.add(requested(event, entry));
-    const grant =
-      'grant' in event && typeof event.grant === 'string' ? this.grants.get(event.grant) : undefined;
-    if (grant) {
-      grant.lastSeq = entry.seq;
-      this.update(grant, event, entry);
+    switch (event.kind) {
+      case 'call_intent':
+      case 'call_result':
+      case 'call_refused':
+        return this.count(event);
+      case 'grant_requested':
+        return this.add(requestedGrant(event, entry));
+      case 'grant_approved':
+      case 'grant_denied':
+      case 'grant_ended':
+      case 'grant_closed':
+        this.change(event, entry);
+        break;
+      case 'run_ended':
+        for (const grant of this.ofRun(event.run)) if (isSettled(grant)) this.cache(grant);
+        this.byLiveRun.delete(event.run);
+        break;
+      case 'genesis':
+      case 'succession':
+      case 'erased':
+        return;
     }
-    this.follow(event, entry.time);
+    this.endFor(event, entry.time);
   }
 
   /** A grant's members are replaced and never changed, so a shallow copy is enough. */
-  save() {
-    return Array.from(this.grants.values(), (grant) => ({ ...grant }));
+  save(): Grant[] {
+    return Array.from(this.byId.values(), (grant) => ({ ...grant })).sort((a, b) => a.seq - b.seq);
   }
 
   load(saved: Grant[]): void {
-    this.grants = new Map();
-    this.opened = new Set();
+    for (const each of [this.byId, this.opened, this.byLiveRun, this.cached]) each.clear();
     for (const grant of saved) this.add(grant);
+    for (const grant of saved) if (isSettled(grant)) this.release(grant);
   }
 
   private add(grant: Grant): void {
-    this.grants.set(grant.id, grant);
-    if (['pending', 'active'].includes(stateOf(grant))) this.opened.add(grant);
+    this.byId.set(grant.id, grant);
+    if (isOpen(grant)) this.opened.add(grant);
+    if (this.runs.isLive(grant.run)) this.byLiveRun.set(grant.run, [...this.ofRun(grant.run), grant]);
   }
 
-  private update(grant: Grant, event: Event, { seq, time }: Entry): void {
-    switch (event.kind) {
-      case 'call_intent':
-        count(grant, event);
-        return;
-      case 'call_refused':
-        if (isLateAttempt(event)) grant.attemptsAfterEnd++;
-        uncount(grant, event);
-        return;
-      case 'call_result':
-        uncount(grant, event);
-        return;
-      case 'token_refused':
-        grant.attemptsAfterEnd += event.attempts;
-        return;
-      case 'grant_approved': {
-        grant.terms = event.terms;
-        grant.note = event.note;
-        grant.approval = { approver: event.approver, at: time, seq, ends: event.ends, role: event.role };
-        const old = this.grants.get(event.terms.supersedes ?? '');
-        if (old) old.supersededBy ??= grant.id;
-        break;
-      }
-      case 'grant_denied':
-        grant.deniedBy = event.approver;
-        grant.note = event.note;
-        this.opened.delete(grant);
-        break;
-      case 'grant_ended': {
-        const { ended_at: at, source, by, via, reason, tracker_closed_at } = event;
-        // On replay, the cause's record has set an end already. This one has its true time.
-        grant.end = { at, source, by, via, reason, tracker_closed_at };
-        grant.endRecorded = true;
-        grant.endSeq = seq;
-        this.opened.delete(grant);
-        break;
-      }
-      case 'grant_closed':
-        grant.closure = event.closure;
-        grant.recentCalls = [];
-        break;
-      default:
-        return;
-    }
+  /** An attempt that sent nothing still counts towards the rate, which also limits failed connections and logins. */
+  private count(event: Event<'call_intent' | 'call_result' | 'call_refused'>): void {
+    const grant = this.byId.get(event.grant);
+    if (!grant) return;
+    countCall(grant, event);
+    if (event.kind !== 'call_intent' || grant.terms.rate_per_min === undefined) return;
+    const now = event.uptime_ms;
+    grant.recentCalls = [...grant.recentCalls.filter((at) => at > now - rateWindowMs), now];
+  }
+
+  private change(event: GrantChange, entry: Entry): void {
+    const grant = this.byId.get(event.grant);
+    if (!grant) return;
+    applyChange(grant, event, entry);
+    const replaced = event.kind === 'grant_approved' && this.byId.get(event.terms.supersedes ?? '');
+    if (replaced) replaced.supersededBy ??= grant.id;
+    if (!isOpen(grant)) this.opened.delete(grant);
     this.events.emit('changed', grant);
+    if (isSettled(grant)) this.release(grant);
   }
-}
 
-function requested(event: Event<'grant_requested'>, { seq, time }: Entry): Grant {
-  const { grant: id, run, actor, terms, lapses, proposed_by: proposedBy } = event;
-  const unused = { callsUsed: 0, recentCalls: [], usedRules: [], attemptsAfterEnd: 0 };
-  return {
-    id,
-    seq,
-    lastSeq: seq,
-    run,
-    actor,
-    terms,
-    requestedAt: time,
-    lapses,
-    proposedBy,
-    linksAnyWord: event.links_any_word,
-    endRecorded: false,
-    ...unused,
-  };
-}
+  /** A grant has settled. If its run is live and now has too many such, the one that ended first goes instead. */
+  private release(grant: Grant): void {
+    const held = this.ofRun(grant.run);
+    if (!held.includes(grant)) return this.cache(grant);
+    const settled = held.filter(isSettled);
+    if (settled.length <= settledPerRun) return;
+    const first = settled.reduce((a, b) => ((b.endSeq ?? b.seq) < (a.endSeq ?? a.seq) ? b : a));
+    for (const live of held.filter(isOpen)) {
+      if (first.approval && endedSince(first, live) && !sameTask(first.terms.task, live.terms.task))
+        live.mustBeNamed = true;
+    }
+    this.takeFromRun(first);
+    this.cache(first);
+  }
 
-function count(grant: Grant, { rules, uptime_ms }: Event<'call_intent'>): void {
-  grant.callsUsed++;
-  grant.usedRules = [...new Set([...grant.usedRules, ...rules])];
-  if (grant.terms.rate_per_min === undefined) return;
-  grant.recentCalls = [...grant.recentCalls.filter((at) => at > uptime_ms - rateWindowMs), uptime_ms];
-}
+  private takeFromRun(grant: Grant): void {
+    const rest = this.ofRun(grant.run).filter((other) => other !== grant);
+    if (rest.length > 0) this.byLiveRun.set(grant.run, rest);
+    else this.byLiveRun.delete(grant.run);
+  }
 
-/** The attempt still counts towards the rate, which also limits failed connections and logins. */
-function uncount(grant: Grant, { uncounted }: Event<'call_result' | 'call_refused'>): void {
-  // The intent may have been erased before this record.
-  if (uncounted) grant.callsUsed = Math.max(0, grant.callsUsed - 1);
+  /** A grant's own records are erased together, so its first stands for them all. */
+  private forget(gone: Gone): void {
+    for (const grant of this.byId.values()) {
+      if (!gone(grant.seq)) continue;
+      this.byId.delete(grant.id);
+      this.opened.delete(grant);
+      this.cached.delete(grant);
+      this.takeFromRun(grant);
+    }
+  }
 }

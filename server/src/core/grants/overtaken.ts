@@ -11,9 +11,10 @@ import type { State } from '../state';
  * change that is being written at that moment overtakes it.
  */
 export function overtaken({ run, terms, approval }: Grant, state: State): Omit<End, 'at'> | undefined {
-  const { registry, stops, subjects } = state;
+  const { registry, runs, stops, subjects } = state;
   const stop = stops.over(run);
   if (stop) return { source: 'emergency_stop', by: stop.by, reason: stop.reason };
+  if (!runs.isLive(run)) return { source: 'run_exited', ...byBroker };
   if (subjects.get(terms.subject).disabled) return { source: 'subject_disabled', ...byBroker };
   for (const { name, digest } of terms.targets) {
     const target = registry.target(name);
@@ -29,8 +30,11 @@ export function overtaken({ run, terms, approval }: Grant, state: State): Omit<E
 }
 
 /** The refusal for terms that would supersede a grant for the second time. */
-export function alreadySuperseded({ supersedes = '' }: Terms, { grants }: State): CurfewError | undefined {
-  const successor = grants.get(supersedes)?.supersededBy;
+export function alreadySuperseded(
+  { supersedes = '' }: Terms,
+  { grantIndex }: State,
+): CurfewError | undefined {
+  const successor = grantIndex.get(supersedes)?.supersededBy;
   if (successor === undefined) return undefined;
   return new CurfewError(
     'grant_ended',

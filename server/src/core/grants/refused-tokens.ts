@@ -1,7 +1,7 @@
-import { type EndedToken, tokenEndReasons } from '../identity/tokens';
+import type { EndedToken } from '../identity/tokens';
 import { isCurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
-import type { Grant } from './grant';
+import type { GrantSummary } from './grant-index';
 import type { Context } from '../state';
 
 /** A token's first attempts are recorded one by one. Later ones are counted, and recorded once a period. */
@@ -37,12 +37,12 @@ export class RefusedTokens {
 
   /** A secret that this store never issued names nobody, and is not recorded. */
   note(secret: string, attempt: TokenAttempt): void {
-    const { tokens, grants, runs } = this.context.state;
+    const { tokens, grantIndex, runs } = this.context.state;
     const token = tokens.endedWithSecret(secret);
     if (!token) return;
     const tally = this.tallies.get(token.token) ?? this.startTally(token);
-    const named = grants.get(attempt.grant ?? '');
-    const isOwn = named?.approval && runs.require(named.run).token === token.token;
+    const named = grantIndex.get(attempt.grant ?? '');
+    const isOwn = named?.approvedBy !== undefined && runs.requireSummary(named.run).token === token.token;
     count(tally, { ...attempt, grant: isOwn ? named.id : undefined, attempts: 1 });
     if (++tally.attempts <= recordedSingly) this.write(tally);
   }
@@ -104,13 +104,13 @@ export class RefusedTokens {
       token_end: token.end?.source ?? (hasExpired ? 'expired' : 'revoked'),
       ...{ attempted, attempts, via },
     } as const;
-    const named = state.grants.get(grant ?? '');
+    const named = state.grantIndex.get(grant ?? '');
     const grants = named ? [named] : attempted === 'connection' ? this.lastGrantsOf(token) : [];
     if (grants.length === 0) return [event];
-    return grants.map(({ id, terms }, index) => ({
+    return grants.map(({ id, task }, index) => ({
       ...event,
       grant: id,
-      task: terms.task,
+      task,
       repeated: index > 0 || undefined,
     }));
   }
@@ -119,15 +119,16 @@ export class RefusedTokens {
    * A refused connection names no grant, so it counts against those that it may have been for: of each run
    * that outlived the token, the grants that the token's end cut short, or else the last that it had.
    */
-  private lastGrantsOf({ token, end }: EndedToken): Grant[] {
-    const { runs, grants } = this.context.state;
-    const reasons = Object.values(tokenEndReasons);
+  private lastGrantsOf({ token, end }: EndedToken): GrantSummary[] {
+    const { runs, grantIndex } = this.context.state;
     return runs
       .newestFirst()
       .filter((run) => run.token === token && (!run.ended_at || (end && run.ended_at >= end.at)))
       .flatMap((run) => {
-        const held = run.grants.flatMap((id) => grants.get(id) ?? []).filter(({ approval }) => approval);
-        const cutShort = held.filter((grant) => reasons.includes(grant.end?.reason ?? ''));
+        const held = run.grants
+          .flatMap((id) => grantIndex.get(id) ?? [])
+          .filter(({ approvedBy }) => approvedBy);
+        const cutShort = held.filter((grant) => grant.endedWithToken);
         return cutShort.length > 0 ? cutShort : held.slice(-1);
       })
       .slice(0, mostGrants);

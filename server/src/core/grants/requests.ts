@@ -19,6 +19,7 @@ import { copyRuleViews, prepareRuleViews } from './rule-views';
 import { Slowing } from './slowing';
 import type { Context } from '../state';
 import { drawUp, requestOf, withFile } from './terms';
+import { findGrant, requireGrant, requireRun } from './lookup';
 
 /** Turns what is asked for into a pending grant. */
 export class Requests {
@@ -34,10 +35,11 @@ export class Requests {
 
   /** An agent asks. A system identity with an unattended role is answered at once, either way. */
   async ask(caller: Caller, request: GrantRequest): Promise<Grant> {
-    const { grants } = this.context.state;
-    const unapproved = caller.run.grants.filter((id) => !grants.get(id)?.approval);
+    const { grantIndex } = this.context.state;
+    const unapproved = caller.run.grants.filter((id) => grantIndex.get(id)?.approvedBy === undefined);
     await this.slowing.wait(caller.run, unapproved.length);
-    const old = request.supersedes === undefined ? undefined : grants.require(request.supersedes);
+    const old =
+      request.supersedes === undefined ? undefined : await requireGrant(this.context, request.supersedes);
     if (old && (old.run !== caller.run.run || old.terms.subject !== caller.subject)) {
       throw new CurfewError(
         'wrong_run',
@@ -45,7 +47,7 @@ export class Requests {
         'Ask without --supersedes.',
       );
     }
-    const terms = this.termsOf(request, caller.subject);
+    const terms = this.termsOf(request, caller.subject, old);
     const unattended = caller.subject.startsWith(systemPrefix)
       ? (this.context.state.subjects.rolesOf(caller.subject) ?? []).filter((role) => role.unattended)
       : [];
@@ -53,13 +55,14 @@ export class Requests {
   }
 
   /** An approver draws a request up for a run. */
-  propose(approver: string, run: string, request: GrantRequest): Promise<Grant> {
-    const caller = this.callerIn(run);
-    return this.submit(caller, this.termsOf(request, caller.subject), approver);
+  async propose(approver: string, run: string, request: GrantRequest): Promise<Grant> {
+    const old = await findGrant(this.context, request.supersedes ?? '');
+    const caller = await this.callerIn(run);
+    return this.submit(caller, this.termsOf(request, caller.subject, old), approver);
   }
 
   /** An approver draws up the same scope again, what was dropped from it included. */
-  renew(
+  async renew(
     approver: string,
     old: Grant,
     changes: { purpose?: string; duration?: string; run?: string },
@@ -69,9 +72,13 @@ export class Requests {
     const { subject } = old.terms;
     const before = requestOf(old.terms);
     const { purpose = before.purpose, duration = before.duration, run = old.run } = changes;
-    const drawn = this.termsOf({ ...before, verify: [], purpose, duration, supersedes: old.id }, subject);
+    const drawn = this.termsOf(
+      { ...before, verify: [], purpose, duration, supersedes: old.id },
+      subject,
+      old,
+    );
     const terms = { ...drawn, verify: before.verify };
-    return this.submit(this.callerIn(run, subject), terms, approver);
+    return this.submit(await this.callerIn(run, subject), terms, approver);
   }
 
   /** Resolves once `done` holds of the grant, or the wait is over. */
@@ -90,9 +97,9 @@ export class Requests {
   }
 
   /** The run as it would come itself to ask for `subject`, which is by default its own. */
-  private callerIn(id: string, subject?: string): Caller {
-    const { runs, tokens, settings } = this.context.state;
-    const run = runs.require(id);
+  private async callerIn(id: string, subject?: string): Promise<Caller> {
+    const { tokens, settings } = this.context.state;
+    const run = await requireRun(this.context, id);
     const own = run.token === undefined ? settings.person : tokens.get(run.token)?.subject;
     if (own === undefined) throw exited();
     if (subject === undefined || subject === own) return { run, subject: own };
@@ -104,16 +111,11 @@ export class Requests {
     );
   }
 
-  private termsOf(request: GrantRequest, subject: string): Terms {
-    const { grants, registry, settings } = this.context.state;
+  private termsOf(request: GrantRequest, subject: string, superseded: Grant | undefined): Terms {
+    const { registry, settings } = this.context.state;
     const now = this.context.clock.now();
     const bounds = { registry, maxGrantMs: settings.maxGrantMs, now };
-    return drawUp(
-      withFile(request, registry, now),
-      subject,
-      bounds,
-      grants.get(request.supersedes ?? '')?.terms,
-    );
+    return drawUp(withFile(request, registry, now), subject, bounds, superseded?.terms);
   }
 
   private async take(caller: Caller, asked: Terms, roles: Role[]): Promise<Grant> {
@@ -168,7 +170,7 @@ export class Requests {
       await prepareRuleViews([{ run, terms }], state);
       await recorder.record(event);
     });
-    const recorded = state.grants.require(grant);
+    const recorded = await requireGrant(this.context, grant);
     copyRuleViews(terms, recorded.terms);
     this.endings.vet(recorded);
     return recorded;
@@ -197,7 +199,7 @@ export class Requests {
       reason: error.reason,
       rules,
     });
-    await this.slowing.wait(caller.run, caller.run.refusals);
+    await this.slowing.wait(caller.run, this.context.state.runs.refusalsOf(caller.run));
     throw error;
   }
 }

@@ -1,24 +1,27 @@
 import type { Records } from '../../store/ledger';
 import { eventOf } from '../recorder';
 import type { Review } from '../../protocol/methods/grants';
-import type { Grant } from './grant';
+import type { GrantSummary } from './grant-index';
+import { findGrants, summarizeGrants } from './lookup';
 import { prepareRuleViews } from './rule-views';
-import type { State } from '../state';
+import type { Context } from '../state';
 import { trackerOutages } from './tracking';
 import { grantView } from './views';
 
 const refusalsListed = 1000;
 
 /** A run learns that its grant was superseded by trying it once. */
-function keptTrying({ attemptsAfterEnd, supersededBy }: Grant): boolean {
+function keptTrying({ attemptsAfterEnd, supersededBy }: GrantSummary): boolean {
   return attemptsAfterEnd > (supersededBy ? 1 : 0);
 }
 
 /** What deserves a person's look, among the grants that have ended since `since`. */
-export async function review(state: State, ledger: Records, since: number): Promise<Review> {
-  const ended = state.grants
-    .newestFirst()
-    .filter(({ approval, end }) => approval && end && Date.parse(end.at) >= since);
+export async function review(context: Context, ledger: Records, since: number): Promise<Review> {
+  const { state } = context;
+  const all = summarizeGrants(state);
+  const ended = all.filter(
+    ({ approvedBy, end }) => approvedBy !== undefined && end && Date.parse(end.at) >= since,
+  );
   const refused_requests = [];
   const refusals = { kind: ['request_refused'], since };
   const unlisted = (await ledger.count(refusals)) - refusalsListed;
@@ -28,16 +31,17 @@ export async function review(state: State, ledger: Records, since: number): Prom
     const { run, subject, task, reason, rules } = event;
     refused_requests.push({ time: entry.time, run, subject, task, reason, rules });
   }
-  const views = async (grants: Grant[]) => {
+  const views = async (summaries: GrantSummary[]) => {
+    const grants = await findGrants(context, summaries);
     await prepareRuleViews(grants, state);
     return grants.map((grant) => grantView(grant, state));
   };
   return {
     attempts_after_end: await views(ended.filter(keptTrying)),
-    unverified_closures: await views(ended.filter(({ closure }) => closure?.verified === false)),
-    unused_scope: ended.flatMap(({ id, terms, usedRules }) => {
-      const rules = terms.rules.filter((_, index) => !usedRules.includes(index)).map(({ text }) => text);
-      return rules.length > 0 ? { grant: id, task: terms.task, rules } : [];
+    unverified_closures: await views(ended.filter(({ verified }) => verified === false)),
+    unused_scope: ended.flatMap(({ id, task, unusedRules }) => {
+      const rules = unusedRules.filter((text) => text !== null);
+      return rules.length > 0 ? { grant: id, task, rules } : [];
     }),
     shared_tokens: state.tokens
       .list()
@@ -45,7 +49,7 @@ export async function review(state: State, ledger: Records, since: number): Prom
     refused_requests,
     refused_requests_not_shown: unlisted > 0 ? unlisted : undefined,
     refused_tokens: await refusedTokens(ledger, since),
-    tracker_outages: await trackerOutages(state.grants, ledger, since),
+    tracker_outages: await trackerOutages(new Map(all.map((grant) => [grant.id, grant])), ledger, since),
   };
 }
 

@@ -1,7 +1,7 @@
 import type { Records } from '../../store/ledger';
 import { eventOf } from '../recorder';
 import type { TrackerOutage, Tracking } from '../../protocol/tracking';
-import type { Grants } from './grants';
+import type { GrantSummary } from './grant-index';
 import type { Grant } from './grant';
 
 /** What cards and the gate need to know of trackers. The trackers' feature supplies it at start. */
@@ -17,7 +17,7 @@ export interface TaskTracking {
 
 /** The times since `since` when a grant was active and its tracker could not be read, oldest first. */
 export async function trackerOutages(
-  grants: Grants,
+  grants: Map<string, GrantSummary>,
   ledger: Records,
   since: number,
 ): Promise<TrackerOutage[]> {

@@ -35,7 +35,7 @@ export function grantView(grant: Grant, state: State): GrantView {
     max_calls: terms.max_calls,
     rate_per_min: terms.rate_per_min,
     calls_used: grant.callsUsed,
-    attempts_after_end: grant.attemptsAfterEnd,
+    attempts_after_end: state.grantIndex.get(grant.id)?.attemptsAfterEnd ?? 0,
     supersedes: terms.supersedes,
     superseded_by: grant.supersededBy,
     requested_at: grant.requestedAt,

@@ -1,8 +1,13 @@
+import { CurfewError } from '../../protocol/errors';
+import type { Event } from '../../protocol/events';
+import type { RunView } from '../../protocol/run';
 import { erasedBy, type Gone } from '../../store/erased';
 import type { Entry, Projection } from '../../store/ledger';
+import type { GrantIndex } from '../grants/grant-index';
 import { eventOf } from '../recorder';
-import { CurfewError } from '../../protocol/errors';
-import type { RunView } from '../../protocol/run';
+
+/** This many ended runs stay in memory whole, so that closing their grants or listing them reads no record. */
+export const endedRunsCached = 100;
 
 export interface Run extends RunView {
   key: string;
@@ -10,109 +15,154 @@ export interface Run extends RunView {
   /** Of its first record, and of the latest that names it. */
   seq: number;
   lastSeq: number;
-  /** Of the request for each of `grants`. */
-  grantSeqs: number[];
 }
 
-export function runView({ key, token, seq, lastSeq, grantSeqs, ...view }: Run): RunView {
+/** What stays in memory of an ended run. `requireRun` reads the rest from its first record. */
+export type RunSummary = Pick<
+  Run,
+  'run' | 'token' | 'seq' | 'lastSeq' | 'mcp_server' | 'ended_at' | 'grants' | 'refusals'
+>;
+
+export function runView({ key, token, seq, lastSeq, ...view }: Run): RunView {
   return view;
 }
 
-/** Every run that the ledger knows. */
+export function startedRun({ kind, ...facts }: Event<'run_started'>, { seq, time }: Entry): Run {
+  return { ...facts, seq, lastSeq: seq, started_at: time, grants: [], refusals: 0 };
+}
+
+export function noSuchRun(): CurfewError {
+  return new CurfewError('not_found', 'There is no such run.', 'See: curfew runs');
+}
+
+const isWhole = (run: RunSummary | undefined): run is Run => run !== undefined && 'key' in run;
+
+/** Every run that the ledger knows: whole while it is live or has lately ended, and then as a summary. */
 export class RunBook implements Projection {
-  readonly name = 'runs/3';
+  readonly name = 'runs/4';
   readonly forgetsErased = true;
   readonly savesCopies = true;
-  private runs = new Map<string, Run>();
-  private living = new Map<string, Run>();
+  private readonly byId = new Map<string, RunSummary>();
+  private readonly liveByKey = new Map<string, Run>();
+  /** The ids of the ended runs that are still whole. The first is cut down next. */
+  private readonly cached = new Set<string>();
   /** Tokens that two runs have used at once. */
   private shared = new Set<string>();
 
+  /** The index must be given each record first. */
+  constructor(private readonly grantIndex: GrantIndex) {}
+
+  /** Always finds a run whose end has not been recorded. */
   get(id: string): Run | undefined {
-    return this.runs.get(id);
+    const run = this.byId.get(id);
+    return isWhole(run) ? run : undefined;
   }
 
   require(id: string): Run {
-    const run = this.runs.get(id);
-    if (!run) throw new CurfewError('not_found', 'There is no such run.', 'See: curfew runs');
+    const run = this.get(id);
+    if (!run) throw noSuchRun();
     return run;
   }
 
+  summary(id: string): RunSummary | undefined {
+    return this.byId.get(id);
+  }
+
+  requireSummary(id: string): RunSummary {
+    const run = this.byId.get(id);
+    if (!run) throw noSuchRun();
+    return run;
+  }
+
+  /** It outlasts a `Run` that a connection still holds after the run has been cut down. */
+  refusalsOf({ run }: Run): number {
+    return this.byId.get(run)?.refusals ?? 0;
+  }
+
   withKey(key: string): Run | undefined {
-    return this.living.get(key);
+    return this.liveByKey.get(key);
   }
 
   /** Those whose end has not been recorded. */
   live(): Run[] {
-    return [...this.living.values()];
+    return [...this.liveByKey.values()];
   }
 
-  newestFirst(): Run[] {
-    return [...this.runs.values()].reverse();
+  isLive(id: string): boolean {
+    const run = this.byId.get(id);
+    return run !== undefined && !run.ended_at;
+  }
+
+  newestFirst(): RunSummary[] {
+    return [...this.byId.values()].reverse();
   }
 
   isShared(token: string): boolean {
     return this.shared.has(token);
   }
 
-  private forget(gone: Gone): void {
-    const tokens = new Set<string | undefined>();
-    for (const run of this.runs.values()) {
-      if (gone(run.seq)) {
-        this.runs.delete(run.run);
-        if (this.living.get(run.key) === run) this.living.delete(run.key);
-        continue;
-      }
-      tokens.add(run.token);
-      if (!run.grantSeqs.some(gone)) continue;
-      run.grants = run.grants.filter((_, index) => !gone(run.grantSeqs[index] as number));
-      run.grantSeqs = run.grantSeqs.filter((seq) => !gone(seq));
-    }
-    for (const token of this.shared) if (!tokens.has(token)) this.shared.delete(token);
-  }
-
   apply(entry: Entry): void {
     const gone = erasedBy(entry, 'grant');
     if (gone) this.forget(gone);
     const event = eventOf(entry);
-    if (event.kind === 'run_started') {
-      const { kind, ...facts } = event;
-      const places = { seq: entry.seq, lastSeq: entry.seq, grantSeqs: [] };
-      this.add({ ...facts, ...places, started_at: entry.time, grants: [], refusals: 0 });
-      return;
-    }
-    const run = 'run' in event && event.run !== undefined ? this.runs.get(event.run) : undefined;
+    if (event.kind === 'run_started') return this.add(startedRun(event, entry));
+    const run = 'run' in event && event.run !== undefined ? this.byId.get(event.run) : undefined;
     if (!run) return;
     run.lastSeq = entry.seq;
     if (event.kind === 'run_ended') {
       run.ended_at ??= entry.time;
-      if (this.living.get(run.key) === run) this.living.delete(run.key);
+      if (isWhole(run)) this.retire(run);
     } else if (event.kind === 'run_mcp_connected') {
       run.mcp_server = event.mcp_server;
     } else if (event.kind === 'grant_requested') {
-      run.grants = [...run.grants, event.grant];
-      run.grantSeqs = [...run.grantSeqs, entry.seq];
+      run.grants = run.grants.concat(event.grant);
     } else if (event.kind === 'call_refused' || event.kind === 'request_refused') {
       run.refusals++;
     }
   }
 
   /** A run's members are replaced and never changed, so a shallow copy is enough. */
-  save(): [shared: string[], ...runs: Run[]] {
-    return [[...this.shared], ...Array.from(this.runs.values(), (run) => ({ ...run }))];
+  save(): [shared: string[], ...runs: RunSummary[]] {
+    return [[...this.shared], ...Array.from(this.byId.values(), (run) => ({ ...run }))];
   }
 
   load([shared, ...runs]: ReturnType<RunBook['save']>): void {
-    this.runs = new Map();
-    this.living = new Map();
+    for (const each of [this.byId, this.liveByKey, this.cached]) each.clear();
     for (const run of runs) this.add(run);
     this.shared = new Set(shared);
   }
 
-  private add(run: Run): void {
-    this.runs.set(run.run, run);
-    if (run.ended_at) return;
+  private add(run: RunSummary): void {
+    this.byId.set(run.run, run);
+    if (!isWhole(run)) return;
+    if (run.ended_at) return this.retire(run);
     if (run.token && this.live().some(({ token }) => token === run.token)) this.shared.add(run.token);
-    this.living.set(run.key, run);
+    this.liveByKey.set(run.key, run);
+  }
+
+  private retire(ended: Run): void {
+    if (this.liveByKey.get(ended.key) === ended) this.liveByKey.delete(ended.key);
+    this.cached.add(ended.run);
+    for (const oldest of this.cached) {
+      if (this.cached.size <= endedRunsCached) break;
+      this.cached.delete(oldest);
+      const { run, token, seq, lastSeq, mcp_server, ended_at, grants, refusals } = this.require(oldest);
+      this.byId.set(run, { run, token, seq, lastSeq, mcp_server, ended_at, grants, refusals });
+    }
+  }
+
+  private forget(gone: Gone): void {
+    const tokens = new Set<string | undefined>();
+    for (const run of this.byId.values()) {
+      if (gone(run.seq)) {
+        this.byId.delete(run.run);
+        this.cached.delete(run.run);
+        if (isWhole(run) && this.liveByKey.get(run.key) === run) this.liveByKey.delete(run.key);
+      } else {
+        tokens.add(run.token);
+        run.grants = run.grants.filter((id) => this.grantIndex.get(id));
+      }
+    }
+    for (const token of this.shared) if (!tokens.has(token)) this.shared.delete(token);
   }
 }

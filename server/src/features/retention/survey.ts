@@ -1,5 +1,5 @@
 /** Works out what a pass would erase. It changes nothing, and reads indexes, not records. */
-import type { Grant } from '../../core/grants/grant';
+import type { GrantSummary } from '../../core/grants/grant-index';
 import type { State } from '../../core/state';
 import type { FullLedger, Query } from '../../store/ledger';
 import { eventOf } from '../../core/recorder';
@@ -13,7 +13,7 @@ import { paced } from './paced';
 
 export interface Sources {
   ledger: FullLedger;
-  state: Pick<State, 'grants' | 'runs' | 'stops' | 'openCalls'>;
+  state: Pick<State, 'grantIndex' | 'runs' | 'stops' | 'openCalls'>;
   books: Books;
 }
 
@@ -31,15 +31,15 @@ const mainClasses = [...callClasses, 'grant'] as const;
 const sideClasses = ['protected', 'diagnostic', 'capture'] as const;
 
 /** Nothing more will be recorded of its life. */
-function isSettled({ deniedBy, endRecorded, approval, closure }: Grant): boolean {
-  return approval ? closure !== undefined : endRecorded || deniedBy !== undefined;
+function isSettled({ deniedBy, end, approvedBy, verified }: GrantSummary): boolean {
+  return (approvedBy === undefined ? (end ?? deniedBy) : verified) !== undefined;
 }
 
 export class Survey {
   /** Later records are no part of it. */
   readonly size: number;
   readonly fates: Record<ErasableClass, Fates>;
-  private readonly leaving: Grant[] = [];
+  private readonly leaving: GrantSummary[] = [];
 
   private constructor(
     private readonly sources: Sources,
@@ -125,15 +125,15 @@ export class Survey {
 
   /** Limits are counted from a grant's calls, and its closure is drawn from them and their protected parts. */
   private async spareLive(): Promise<void> {
-    const { grants, openCalls } = this.sources.state;
+    const { grantIndex, openCalls } = this.sources.state;
     const calling = new Set(openCalls.list().map(({ grant }) => grant));
-    for await (const grant of paced(grants.newestFirst())) {
+    for await (const grant of paced(grantIndex.newestFirst())) {
       if (isSettled(grant) && !calling.has(grant.id)) continue;
       for await (const seq of this.scan({ grant: grant.id, after: grant.seq - 1 })) {
         this.spare(seq, 'needed', [...mainClasses, 'protected']);
       }
       // These tell which ticket's closing ends the grant.
-      for await (const seq of this.scan({ task: grant.terms.task, kind: ['task_linked', 'task_unlinked'] })) {
+      for await (const seq of this.scan({ task: grant.task, kind: ['task_linked', 'task_unlinked'] })) {
         this.spare(seq, 'needed', ['grant']);
       }
     }
@@ -143,23 +143,23 @@ export class Survey {
   private async spareGrantsAndRuns(): Promise<void> {
     const { grant: own } = this.fates;
     if (own.counts.erased === 0) return;
-    const { grants, runs, stops } = this.sources.state;
+    const { grantIndex, runs, stops } = this.sources.state;
     const lasting = new Uint8Array(this.size);
     for await (const seq of this.scan({ holding: 'governance' })) lasting[seq] = 1;
 
-    const anyStays = async (query: Query, { seq: first, lastSeq }: Pick<Grant, 'seq' | 'lastSeq'>) => {
+    const anyStays = async (query: Query, { seq: first, lastSeq }: Pick<GrantSummary, 'seq' | 'lastSeq'>) => {
       if (lastSeq >= this.size) return true;
       for await (const seq of this.scan({ ...query, after: first - 1, before: lastSeq + 1 })) {
         if (!lasting[seq] && !this.mainGoes(seq)) return true;
       }
       return false;
     };
-    const keep = async (query: Query, { seq: first, lastSeq }: Pick<Grant, 'seq' | 'lastSeq'>) => {
+    const keep = async (query: Query, { seq: first, lastSeq }: Pick<GrantSummary, 'seq' | 'lastSeq'>) => {
       const before = Math.min(lastSeq + 1, own.bounds.before);
       for await (const seq of this.scan({ ...query, after: first - 1, before })) own.spare(seq, 'needed');
     };
 
-    for await (const grant of paced(grants.newestFirst())) {
+    for await (const grant of paced(grantIndex.newestFirst())) {
       if (grant.seq >= own.bounds.before) continue;
       if (await anyStays({ grant: grant.id }, grant)) await keep({ grant: grant.id }, grant);
       else this.leaving.push(grant);

@@ -70,7 +70,7 @@ export class Withheld {
     const until = now - books.policy.periodMs('grant') + 1;
     if ((await ledger.count({ holding: 'grant', until })) === 0) return state;
     for await (const entry of paced(ledger.read({}))) {
-      state.grants.apply(entry);
+      state.grantIndex.apply(entry);
       state.runs.apply(entry);
     }
     return state;

@@ -6,10 +6,9 @@ export function timeline(): Feature {
   const activity = new Activity();
   return {
     projections: [activity],
-    start: ({ state, shown, clock }) => ({
+    start: (parts) => ({
       handlers: {
-        'timeline/read': (filter) =>
-          lanesOf(filter, { grants: state.grants.newestFirst(), activity, ledger: shown, now: clock.now() }),
+        'timeline/read': (filter) => lanesOf(filter, activity, parts),
       },
     }),
   };

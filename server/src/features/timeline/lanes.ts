@@ -1,34 +1,31 @@
 import { type Grant, sameTask, stateOf } from '../../core/grants/grant';
-import type { Records } from '../../store/ledger';
-import { type Lane, type LaneFilter, type Mark, mostLanes } from '../../protocol/methods/timeline';
+import type { GrantSummary } from '../../core/grants/grant-index';
+import { findGrants, summarizeGrants } from '../../core/grants/lookup';
+import type { BrokerParts } from '../../fronts/rpc/broker-parts';
+import { type Lane, type LaneFilter, mostLanes } from '../../protocol/methods/timeline';
 import { parseMoment } from '../../words/time';
 import { Activity } from './activity';
 
 /** A period with no more records than this is drawn from the records themselves. */
 const mostRead = 3000;
 
-interface Sources {
-  /** Newest first. */
-  grants: Grant[];
-  activity: Activity;
-  ledger: Records;
-  now: number;
-}
-
 export async function lanesOf(
   filter: LaneFilter & { limit?: number },
-  { grants, activity, ledger, now }: Sources,
+  activity: Activity,
+  parts: BrokerParts,
 ) {
+  const { state, shown: ledger, clock } = parts;
+  const now = clock.now();
   const since = filter.since === undefined ? undefined : parseMoment(filter.since, now);
   const until = filter.until === undefined ? undefined : parseMoment(filter.until, now);
   const isWithin = (from: number, to: number) => from < (until ?? Infinity) && to >= (since ?? 0);
-  const found = grants
+  const found = summarizeGrants(state)
     .filter((grant) => matches(grant, filter))
-    .map((grant) => ({ grant, latest: isOpen(grant) ? Number.MAX_SAFE_INTEGER : latestOf(grant, activity) }))
+    .map((grant) => ({ grant, latest: latestOf(grant, activity) }))
     .filter(({ grant, latest }) => isWithin(Date.parse(grant.requestedAt), latest))
     .sort((a, b) => b.latest - a.latest);
   const shown = found.slice(0, filter.limit ?? mostLanes).map(({ grant }) => grant);
-  const marksIn = (source: Activity, { id }: Grant) =>
+  const marksIn = (source: Activity, { id }: { id: string }) =>
     source.marksOf(id).filter(({ from, to }) => isWithin(from, to));
 
   const isCoarse = () => shown.some((grant) => marksIn(activity, grant).some(({ count }) => count > 1));
@@ -38,27 +35,33 @@ export async function lanesOf(
     source = new Activity(mostRead);
     for await (const entry of ledger.read(query)) source.apply(entry);
   }
-  return { lanes: shown.map((grant) => laneOf(grant, marksIn(source, grant))), count: found.length };
+  const lanes = (await findGrants(parts, shown)).map((grant) => ({
+    ...laneOf(grant),
+    attempts_after_end: state.grantIndex.get(grant.id)?.attemptsAfterEnd ?? 0,
+    marks: marksIn(source, grant),
+  }));
+  return { lanes, count: found.length };
 }
 
-const isOpen = (grant: Grant) => ['pending', 'active'].includes(stateOf(grant));
-
-function latestOf({ id, end, requestedAt }: Grant, activity: Activity): number {
+/** An open grant counts as later than any other. */
+function latestOf({ id, end, deniedBy, requestedAt }: GrantSummary, activity: Activity): number {
+  if (!end && deniedBy === undefined) return Number.MAX_SAFE_INTEGER;
   return Math.max(Date.parse(end?.at ?? requestedAt), activity.latest(id));
 }
 
-function matches({ id, run, terms, approval, deniedBy, end }: Grant, filter: LaneFilter): boolean {
-  const people = [terms.subject, approval?.approver, deniedBy, end?.by];
+function matches(grant: GrantSummary, filter: LaneFilter): boolean {
+  const { id, run, task, subject, targets, approvedBy, deniedBy, end } = grant;
+  const people = [subject, approvedBy, deniedBy, end?.by];
   return (
     (filter.grant ?? id) === id &&
     (filter.run ?? run) === run &&
-    sameTask(filter.task ?? terms.task, terms.task) &&
+    (filter.task === undefined || sameTask(filter.task, task)) &&
     (filter.person === undefined || people.includes(filter.person)) &&
-    (filter.target === undefined || terms.targets.some(({ name }) => name === filter.target))
+    (filter.target === undefined || targets.includes(filter.target))
   );
 }
 
-function laneOf(grant: Grant, marks: Mark[]): Lane {
+function laneOf(grant: Grant): Omit<Lane, 'attempts_after_end' | 'marks'> {
   const { terms, approval, end } = grant;
   return {
     grant: grant.id,
@@ -71,7 +74,5 @@ function laneOf(grant: Grant, marks: Mark[]): Lane {
     ended_at: end?.at,
     end_source: end?.source,
     proved: grant.closure?.verified,
-    attempts_after_end: grant.attemptsAfterEnd,
-    marks,
   };
 }

@@ -13,6 +13,7 @@ import { limits } from '../../protocol/limits';
 import type { Params, Result } from '../../protocol/methods';
 import type { InFlightCall, InFlightCalls } from '../../core/gate/in-flight';
 import { present, readOutput } from '../../output/kept';
+import { findGrant } from '../../core/grants/lookup';
 
 export interface Waiting extends OutputOptions {
   wait_ms?: number;
@@ -50,7 +51,8 @@ export class Results {
       }
       // A refusal is on disk already; only its answer waits.
       const { run } = call.caller;
-      if (finished.result.outcome === 'denied' && !call.probe) await this.slowing.wait(run, run.refusals);
+      if (finished.result.outcome === 'denied' && !call.probe)
+        await this.slowing.wait(run, this.context.state.runs.refusalsOf(run));
       return {
         call: call.id,
         grant,
@@ -75,7 +77,7 @@ export class Results {
         const hint = 'Its output is no longer kept.';
         return { ...result, status, exit_code, error_class, remote, truncated, hint };
       }
-      const grant = event.reason === 'grant_ended' ? this.context.state.grants.get(event.grant) : undefined;
+      const grant = event.reason === 'grant_ended' ? await findGrant(this.context, event.grant) : undefined;
       return {
         ...result,
         reason: event.reason,

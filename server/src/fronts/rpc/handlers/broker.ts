@@ -1,4 +1,4 @@
-import { stateOf } from '../../../core/grants/grant';
+import { findGrants, summarizeGrants } from '../../../core/grants/lookup';
 import { prepareRuleViews } from '../../../core/grants/rule-views';
 import { grantView } from '../../../core/grants/views';
 import { runView } from '../../../core/identity/run-book';
@@ -26,11 +26,12 @@ export function brokerHandlers(parts: BrokerParts, started: Started[]): Handlers
     problems: listProblems(parts, started),
   });
 
-  function shownGrants() {
+  /** The active grants, and the latest that have ended. */
+  function shownSummaries() {
     let ended = 0;
-    return state.grants
-      .newestFirst()
-      .filter((grant) => grant.approval && (stateOf(grant) === 'active' || ended++ < endedGrantsShown));
+    return summarizeGrants(state).filter(
+      ({ approvedBy, end }) => approvedBy !== undefined && (!end || ended++ < endedGrantsShown),
+    );
   }
 
   return {
@@ -55,6 +56,12 @@ export function brokerHandlers(parts: BrokerParts, started: Started[]): Handlers
     'approver/login': ({ public_key, signature }, session) => session.logIn(public_key, signature),
 
     async 'overview/read'() {
+      // A ledger that cannot be read must not hide the active grants, or its own fault.
+      const read = (await findGrants(parts, shownSummaries()).catch(parts.report)) ?? [];
+      const shownGrants = () =>
+        shownSummaries().flatMap(
+          ({ id }) => state.grants.get(id) ?? read.find((grant) => grant.id === id) ?? [],
+        );
       await prepareRuleViews([...approvals.pendingGrants(), ...shownGrants()], state);
       // Before the rest, because it ends whatever is due.
       const requests = approvals.list();

@@ -10,6 +10,7 @@ import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 import type { ClientSession } from '../client-session';
 import { seenGrant, whenDecided } from './sight';
+import { requireGrant, requireRun } from '../../../core/grants/lookup';
 
 type CallParams = Waiting & { grant?: string; timeout?: string; person_token?: string };
 
@@ -17,16 +18,16 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
   const { state, gate, results } = parts;
 
   /** A probe stands in the grant's own run's place, so that nothing but the end can be what refuses it. */
-  function ownerOf(id: string): Caller {
-    const { run, terms } = state.grants.require(id);
-    return { run: state.runs.require(run), subject: terms.subject };
+  async function ownerOf(id: string): Promise<Caller> {
+    const { run, terms } = await requireGrant(parts, id);
+    return { run: await requireRun(parts, run), subject: terms.subject };
   }
 
   async function identify(
     session: ClientSession,
     { grant, person_token }: CallParams,
   ): Promise<[Caller, Arrival]> {
-    if (session.isProbe) return [ownerOf(grant ?? ''), { probe: true }];
+    if (session.isProbe) return [await ownerOf(grant ?? ''), { probe: true }];
     const own = await session.caller();
     if (person_token === undefined) return [own, {}];
     try {
@@ -74,7 +75,7 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
       return { verdict: checked.verdict, grant: chosen, rules, class: checked.class };
     },
     async 'request/wait'({ id, person_token, ...waiting }, session, signal) {
-      if (!state.grants.get(id))
+      if (!state.grantIndex.get(id))
         return { call: await results.find(await session.caller(person_token), id, waiting, signal) };
       const grant = await seenGrant(parts, session, { grant: id, person_token });
       return { grant: await whenDecided(parts, grant, { ms: waiting.wait_ms, signal }) };

@@ -1,4 +1,4 @@
-import { type Grant, isOwn, sameTask, stateOf } from '../../../core/grants/grant';
+import { type Grant, isOwn, sameTask } from '../../../core/grants/grant';
 import type { RefusedTokens } from '../../../core/grants/refused-tokens';
 import { closureReport } from '../../../core/grants/report';
 import { review } from '../../../core/grants/review';
@@ -17,6 +17,14 @@ import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 import type { ClientSession } from '../client-session';
 import { notOwn, seenEnding, seenGrant, seesAllGrants, sightOf, trackedView, whenDecided } from './sight';
+import {
+  findGrant,
+  findGrants,
+  requireGrant,
+  requireRun,
+  summarizeGrants,
+  summaryState,
+} from '../../../core/grants/lookup';
 
 /** A closure follows its end within moments, so whoever looks just then is shown it. */
 const closureWaitMs = 2000;
@@ -67,10 +75,13 @@ export function grantHandlers(
     async 'grant/list'({ task, state: wanted, limit = listedByDefault, person_token }, session) {
       const sees = await sightOf(session, person_token);
       for (const grant of grants.open()) endings.settle(grant);
-      const matches = (grant: Grant) =>
-        sameTask(grant.terms.task, task ?? grant.terms.task) && stateOf(grant) === (wanted ?? stateOf(grant));
-      const found = grants.newestFirst().filter(sees).filter(matches);
-      const shown = found.slice(0, limit);
+      const found = summarizeGrants(state).filter(
+        (grant) =>
+          sees(grant) &&
+          (task === undefined || sameTask(grant.task, task)) &&
+          (wanted === undefined || summaryState(grant) === wanted),
+      );
+      const shown = await findGrants(parts, found.slice(0, limit));
       await prepareRuleViews(shown, state);
       return { grants: await Promise.all(shown.map(view)), not_shown: beyond(limit, found) };
     },
@@ -87,7 +98,7 @@ export function grantHandlers(
     },
 
     async 'grant/finish'({ grant: id, reason, person_token }, session) {
-      const grant = grants.require(id);
+      const grant = grants.get(id) ?? (await requireGrant(parts, id));
       const caller = await session.caller(person_token);
       if (!isOwn(grant, caller)) throw notOwn();
       return endings.end([grant], {
@@ -98,7 +109,7 @@ export function grantHandlers(
       });
     },
     async 'grant/revoke'({ grant: id, reason, person_token }, session) {
-      const grant = grants.require(id);
+      const grant = grants.get(id) ?? (await requireGrant(parts, id));
       const author = session.author();
       let person;
       if (session.peer.transport === 'ws') {
@@ -115,7 +126,7 @@ export function grantHandlers(
       return seenEnding(session, await endings.end([grant], end), person);
     },
     async 'run/revoke'({ run, reason }, session) {
-      state.runs.require(run);
+      state.runs.requireSummary(run);
       const held = grants.open().filter((grant) => grant.run === run);
       const end = { source: 'revoked', ...session.author(), reason: worded(reason) } as const;
       return seenEnding(session, await endings.end(held, end));
@@ -125,7 +136,7 @@ export function grantHandlers(
       return answerEnding(session, await endings.endBy(cause));
     },
     async 'stop/engage'({ run, reason }, session) {
-      if (run !== undefined) state.runs.require(run);
+      if (run !== undefined) state.runs.requireSummary(run);
       const ending = endings.endBy({
         kind: 'stop_engaged',
         run,
@@ -153,6 +164,8 @@ export function grantHandlers(
       return { requests: approvals.list() };
     },
     async 'request/show'({ id, narrowing }) {
+      // So that the refusal for an old request says what became of it.
+      await findGrant(parts, id);
       await prepareRuleViews(
         approvals.pendingGrants().filter((grant) => grant.id === id),
         state,
@@ -160,23 +173,26 @@ export function grantHandlers(
       return approvals.show(id, narrowing);
     },
     async 'request/decide'(decided, { approver }) {
+      await findGrant(parts, decided.id);
       const grant = await approvals.decide(approver, { ...decided, note: worded(decided.note) });
       return { id: decided.id, kind: grant.id === decided.id ? 'grant' : 'call', grant: await view(grant) };
     },
     'grant/propose': async ({ run, ...request }, { person }) =>
       approvals.cardOf(await requests.propose(person, run, request)),
     'grant/renew': async ({ grant, ...changes }, { person }) =>
-      approvals.cardOf(await requests.renew(person, grants.require(grant), changes)),
+      approvals.cardOf(await requests.renew(person, await requireGrant(parts, grant), changes)),
 
-    'run/own': async (_, session) => runView((await session.caller()).run),
-    'run/list'({ limit = listedByDefault }) {
+    'run/own': async (_, session) => runView(await requireRun(parts, (await session.caller()).run.run)),
+    async 'run/list'({ limit = listedByDefault }) {
       endings.sweep();
       const runs = state.runs.newestFirst();
-      return { runs: runs.slice(0, limit).map(runView), not_shown: beyond(limit, runs) };
+      const shown = [];
+      for (const { run } of runs.slice(0, limit)) shown.push(runView(await requireRun(parts, run)));
+      return { runs: shown, not_shown: beyond(limit, runs) };
     },
     async 'review/read'({ since = '30d' }) {
       await refusedTokens.flush();
-      return review(state, parts.shown, parseMoment(since, clock.now()));
+      return review(parts, parts.shown, parseMoment(since, clock.now()));
     },
   };
 }

@@ -1,10 +1,12 @@
-import { type Grant, isOwn, stateOf } from '../../../core/grants/grant';
+import { type Grant, stateOf } from '../../../core/grants/grant';
 import { prepareRuleViews } from '../../../core/grants/rule-views';
 import { grantView } from '../../../core/grants/views';
 import { CurfewError } from '../../../protocol/errors';
 import type { Ending, GrantView } from '../../../protocol/grant';
 import type { BrokerParts } from '../broker-parts';
 import type { ClientSession } from '../client-session';
+import { noSuchGrant } from '../../../core/grants/grants';
+import { requireGrant } from '../../../core/grants/lookup';
 
 export function notOwn(): CurfewError {
   return new CurfewError(
@@ -22,21 +24,23 @@ export function seesAllGrants({ key }: ClientSession): boolean {
 export async function sightOf(
   session: ClientSession,
   personToken?: string,
-): Promise<(grant: Grant) => boolean> {
+): Promise<(grant: { run: string; subject: string }) => boolean> {
   if (seesAllGrants(session)) return () => true;
   const caller = await session.caller(personToken);
-  return (grant) => isOwn(grant, caller);
+  return ({ run, subject }) => run === caller.run.run && subject === caller.subject;
 }
 
 /** The grant as it is at this instant, if the visitor may see it. */
 export async function seenGrant(
-  { state, endings }: BrokerParts,
+  parts: BrokerParts,
   session: ClientSession,
   { grant: id, person_token }: { grant: string; person_token?: string },
 ): Promise<Grant> {
-  const grant = state.grants.require(id);
-  if (!(await sightOf(session, person_token))(grant)) throw notOwn();
-  endings.settle(grant);
+  const summary = parts.state.grantIndex.get(id);
+  if (!summary) throw noSuchGrant();
+  if (!(await sightOf(session, person_token))(summary)) throw notOwn();
+  const grant = await requireGrant(parts, id);
+  parts.endings.settle(grant);
   return grant;
 }
 
