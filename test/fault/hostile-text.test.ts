@@ -6,7 +6,7 @@ import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { jsonIn } from '../../server/src/platform/json';
+import { jsonIn } from '../../server/src/protocol/json-outline';
 import { startMcp } from '../support/mcp-client';
 import { runs } from '../support/soak';
 import { freePort } from '../support/sshd';

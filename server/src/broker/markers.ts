@@ -4,7 +4,7 @@ import type { Endings } from '../core/grants/endings';
 import type { Context } from '../core/state';
 import type { FullLedger } from '../store/ledger';
 import { unavailable } from '../store/unavailable';
-import { Turns } from '../platform/turns';
+import { SerialQueue } from '../platform/queues';
 import { CurfewError, isCurfewError } from '../protocol/errors';
 import type { Event } from '../protocol/events';
 import type { Problem } from '../protocol/problem';
@@ -24,7 +24,7 @@ interface MarkerParts {
   inFlight: InFlightCalls;
   targets: TargetSetup;
   ws: WebSocketSwitch;
-  changes: Turns;
+  changes: SerialQueue;
   folder: MarkerFolder;
 }
 
@@ -38,7 +38,7 @@ export class Markers {
   /** The markers that were read or written here, and those of them that the next save replaces. */
   private readonly known = new Set<string>();
   private readonly outdated = new Set<string>();
-  private readonly turns = new Turns();
+  private readonly queue = new SerialQueue();
   private nextSave: Promise<void> | undefined;
   private saveFailed = false;
   private unreadable: CurfewError | undefined;
@@ -182,7 +182,7 @@ export class Markers {
 
   /** Never rejects. Calls that come during one save share the next. */
   private save(): Promise<void> {
-    return (this.nextSave ??= this.turns.take(async () => {
+    return (this.nextSave ??= this.queue.take(async () => {
       this.nextSave = undefined;
       this.saveFailed = false;
       await this.replaceMarkers().catch((error: unknown) => {

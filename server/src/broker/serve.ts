@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { tryLock, type Lock } from '../platform/native';
-import { Turns } from '../platform/turns';
+import { SerialQueue } from '../platform/queues';
 import { CurfewError } from '../protocol/errors';
 import { lockFile, socketPath, storeFile } from '../machine/paths';
 import type { Client } from '../sdk/client';
@@ -47,7 +47,7 @@ class Broker implements BrokerProcess {
   private provide: (service: Service) => void = () => undefined;
   private socket: Listener | undefined;
   private ws: { listener: WsListener; settings: WsSettings } | undefined;
-  private readonly wsChanges = new Turns();
+  private readonly wsChanges = new SerialQueue();
   private stopping = false;
 
   constructor(

@@ -1,6 +1,6 @@
 /** AES-256-GCM, stored as nonce, ciphertext, tag. */
 import { createCipheriv, createDecipheriv } from 'node:crypto';
-import { freshBytes } from './random';
+import { freshBytes } from './ids';
 
 const nonceLength = 12;
 const tagLength = 16;

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { parentPort, type Transferable, Worker } from 'node:worker_threads';
 import { messageOf } from '../protocol/errors';
 import type { Clock } from './clock';
-import { Turns } from './turns';
+import { SerialQueue } from './queues';
 
 type Table<Jobs> = Record<keyof Jobs, (...args: never[]) => unknown>;
 
@@ -13,13 +13,13 @@ interface Request {
 }
 
 /** What crosses between threads of an error. */
-export interface Failure {
+export interface ThreadFailure {
   message: string;
   name?: unknown;
   code?: unknown;
 }
 
-type Reply = { result: unknown } | { failure: Failure };
+type Reply = { result: unknown } | { failure: ThreadFailure };
 
 /** Long enough to last from one page of a timeline to the next. */
 const lingerMs = 15_000;
@@ -28,7 +28,7 @@ const lingerMs = 15_000;
 export class JobThread<Jobs extends Table<Jobs>> {
   private worker: Worker | undefined;
   private cancelRelease: (() => void) | undefined;
-  private readonly turns = new Turns();
+  private readonly queue = new SerialQueue();
   private readonly closed = new AbortController();
 
   constructor(
@@ -38,7 +38,7 @@ export class JobThread<Jobs extends Table<Jobs>> {
   ) {}
 
   run<J extends keyof Jobs>(job: J, ...args: Parameters<Jobs[J]>): Promise<Awaited<ReturnType<Jobs[J]>>> {
-    return this.turns.take(async () => {
+    return this.queue.take(async () => {
       const reply = await this.ask({ job, args });
       if ('failure' in reply) throw this.errorOf(reply.failure);
       return reply.result as never;
@@ -47,16 +47,16 @@ export class JobThread<Jobs extends Table<Jobs>> {
 
   /** Ends the thread after the jobs so far. A later job starts another. */
   release(): Promise<void> {
-    return this.turns.take(() => this.end());
+    return this.queue.take(() => this.end());
   }
 
-  /** Abandons the job in hand, and refuses later ones. */
+  /** Abandons the running job, and refuses later ones. */
   close(): Promise<void> {
     this.closed.abort();
     return this.end();
   }
 
-  protected errorOf({ message }: Failure): Error {
+  protected errorOf({ message }: ThreadFailure): Error {
     return new Error(message);
   }
 
@@ -82,7 +82,7 @@ export class JobThread<Jobs extends Table<Jobs>> {
       execArgv: [],
       resourceLimits: { maxYoungGenerationSizeMb: 4 },
     });
-    // The job in hand is rejected with the error.
+    // The running job is rejected with the error.
     return worker.on('error', () => {
       if (this.worker === worker) this.worker = undefined;
     });
@@ -106,10 +106,10 @@ export function serveJobs<Jobs extends Table<Jobs>>(
       const result = await jobs[job as keyof Jobs](...(args as never[]));
       const moved = movable(result);
       parentPort?.postMessage({ result } satisfies Reply, moved);
-      // V8 would keep the scraps of five such results before it looked.
+      // Otherwise V8 keeps the garbage of about five such results before it collects any.
       if (moved.length > 0) globalThis.gc?.();
     } catch (error) {
-      const { name, code } = Object(error) as Partial<Failure>;
+      const { name, code } = Object(error) as Partial<ThreadFailure>;
       parentPort?.postMessage({ failure: { name, code, message: messageOf(error) } } satisfies Reply);
     }
   };

@@ -1,4 +1,20 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Clock } from './clock';
+
+/** A call needs many turns of the event loop, and waits up to this long at each. */
+const sliceMs = 0.1;
+
+/** The same items. The event loop gets a turn first, and after each slice of time, so a long loop delays no call. */
+export async function* paced<T>(items: AsyncIterable<T> | Iterable<T>): AsyncGenerator<T> {
+  let sliceEnds = 0;
+  for await (const item of items) {
+    if (performance.now() >= sliceEnds) {
+      await setImmediate();
+      sliceEnds = performance.now() + sliceMs;
+    }
+    yield item;
+  }
+}
 
 export function pause(clock: Clock, ms: number): Promise<void> {
   return new Promise((resolve) => clock.after(ms, resolve));

@@ -76,3 +76,12 @@ export function isNestedTooDeep(json: string): boolean {
   outline.add(Buffer.from(json));
   return outline.deepest > jsonLimits.depth;
 }
+
+/** Undefined if `text` is not JSON, or is nested too deep. The parser's own error would quote it. */
+export function jsonIn(text: string): unknown {
+  try {
+    return isNestedTooDeep(text) ? undefined : JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

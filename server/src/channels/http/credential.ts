@@ -4,7 +4,7 @@ import type { HttpEndpoint } from '../../protocol/http-endpoint';
 import type { CredentialSpec } from '../../protocol/target';
 import { pinAndRead, type PinnedSecret } from '../secret-source';
 import { mayReach, webUrl } from './endpoint';
-import { jsonIn } from '../../platform/json';
+import { jsonIn } from '../../protocol/json-outline';
 import { keysFrom } from './keys';
 
 type Pinned<A> = A extends { secret: unknown } ? Omit<A, 'secret'> & { secret: PinnedSecret } : never;

@@ -7,7 +7,7 @@ import type { Connections } from './connections';
 import type { OAuthClient } from './credential';
 import { Exchange, type Request } from './exchange';
 import { Failure, problemOf } from './failure';
-import { jsonIn } from '../../platform/json';
+import { jsonIn } from '../../protocol/json-outline';
 import { basicHeader } from './keys';
 import { secretsOfLogin, withParts } from './secret-parts';
 

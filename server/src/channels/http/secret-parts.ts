@@ -3,7 +3,7 @@
  * a decoded password, and the scrubber would not see the whole credential in that.
  */
 import { unescape } from 'node:querystring';
-import { jsonIn } from '../../platform/json';
+import { jsonIn } from '../../protocol/json-outline';
 import { invalid } from '../../protocol/errors';
 import { type Field, isCommonValue, isSecretField, looksRandom } from './secret-fields';
 

@@ -3,7 +3,7 @@
  * kept, and are worked out a rule at a time, with other clients' requests served in between.
  */
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Turns } from '../../platform/turns';
+import { SerialQueue } from '../../platform/queues';
 import type { RuleViews } from '../../protocol/rule';
 import type { Narrowing, Terms } from '../../protocol/terms';
 import { describeInSteps, describePolicy, type Policy } from '../rules';
@@ -17,9 +17,9 @@ type Described = Pick<Grant, 'run' | 'terms' | 'approval' | 'end'>;
 const known = new WeakMap<Terms, { inputs: unknown[]; views: RuleViews }>();
 
 /** One rule is described in each turn of the event loop. */
-const ruleTurns = new Turns();
+const ruleTurns = new SerialQueue();
 /** A run's grants go one after another, so asking for many does not give it more of those turns. */
-const grantTurnsOf = oncePer((_run: object) => new Turns());
+const grantTurnsOf = oncePer((_run: object) => new SerialQueue());
 
 /**
  * What a grant's rules do now, under its targets' marks and its subject's roles. Once it has ended, this is not

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type * as z from 'zod';
 import { replaceFile } from '../../platform/files';
-import { parseJson } from '../../verify/bundle/format';
+import { jsonIn } from '../../protocol/json-outline';
 import { ifPresent } from '../../verify/folder';
 import type { Context } from './context';
 
@@ -11,7 +11,7 @@ const pathOf = (home: string, name: string) => join(folderOf(home), `${name}.jso
 
 export async function readProgress<S extends z.ZodType>({ home, files }: Context, name: string, schema: S) {
   const text = await ifPresent(files.readFile(pathOf(home, name), 'utf8'));
-  return schema.safeParse(parseJson(text ?? '')).data;
+  return schema.safeParse(jsonIn(text ?? '')).data;
 }
 
 export async function writeProgress({ home, files }: Context, name: string, value: unknown): Promise<void> {

@@ -2,7 +2,7 @@ import { byBroker } from '../../core/grants/grant';
 import type { Context } from '../../core/state';
 import type { Range } from '../../store/ledger';
 import { faultHint } from '../../store/unavailable';
-import { Turns } from '../../platform/turns';
+import { SerialQueue } from '../../platform/queues';
 import { CurfewError, messageOf } from '../../protocol/errors';
 import { type ClassResult, type DeletionState, ErasableClass, type Pass } from './protocol/schema';
 import { redact } from '../../core/rules';
@@ -24,7 +24,7 @@ export interface PassOptions {
 
 /** Runs passes of deletion, one at a time. */
 export class Deletion {
-  private readonly turns = new Turns();
+  private readonly queue = new SerialQueue();
   private readonly stopping = new AbortController();
   private leapMs: number | undefined;
 
@@ -39,7 +39,7 @@ export class Deletion {
   }
 
   run(executor: string, options: PassOptions = {}): Promise<Pass> {
-    return this.turns.take(async () => {
+    return this.queue.take(async () => {
       const { books, recorder, ledger } = this.context;
       this.stopping.signal.throwIfAborted();
       if (!options.dryRun) this.expectAllowed();
@@ -69,7 +69,7 @@ export class Deletion {
   /** A pass stops at its next step. What it has announced, the ledger finishes. */
   async close(): Promise<void> {
     this.stopping.abort(new CurfewError('broker_unreachable', 'The broker stopped during the pass.'));
-    await this.turns.settled();
+    await this.queue.settled();
   }
 
   private expectAllowed(): void {

@@ -1,8 +1,8 @@
-import type { Entry, FullLedger, Projection } from '../../store/ledger';
 import { eventOf } from '../../core/recorder';
+import { paced } from '../../platform/wait';
 import { CurfewError } from '../../protocol/errors';
+import type { Entry, FullLedger, Projection } from '../../store/ledger';
 import type { HoldView } from './protocol/schema';
-import { paced } from './paced';
 import { queryFor, selects } from './selector';
 
 export type Hold = Omit<HoldView, 'overdue'>;

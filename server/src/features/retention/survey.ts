@@ -9,7 +9,7 @@ import { isActive } from './captures';
 import { type Fate, Fates } from './fates';
 import { scanHeld } from './holds';
 import type { Era } from './leaps';
-import { paced } from './paced';
+import { paced } from '../../platform/wait';
 
 export interface Sources {
   ledger: FullLedger;

@@ -1,8 +1,8 @@
 import { emptyState } from '../../core/state';
-import type { Entry, Query } from '../../store/ledger';
 import type { Clock } from '../../platform/clock';
+import { paced } from '../../platform/wait';
+import type { Entry, Query } from '../../store/ledger';
 import { ErasableClass } from './protocol/schema';
-import { paced } from './paced';
 import { type Sources, Survey } from './survey';
 
 const freshMs = 3_600_000;

@@ -1,5 +1,5 @@
-import type { Reply } from '../../platform/exchange';
-import { jsonIn } from '../../platform/json';
+import type { Reply } from '../../platform/http-request';
+import { jsonIn } from '../../protocol/json-outline';
 import type { Headers, Vendor } from './vendors/vendor';
 
 const longestPauseMs = 3_600_000;

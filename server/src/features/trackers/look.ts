@@ -1,9 +1,9 @@
 import type { Clock } from '../../platform/clock';
-import { exchange, type Reply } from '../../platform/exchange';
-import { jsonIn } from '../../platform/json';
-import type { Tracker } from './protocol/schema';
+import { exchange, type Reply } from '../../platform/http-request';
+import { jsonIn } from '../../protocol/json-outline';
 import { type Answer, failureOf, first, pauseOf, refusalOf } from './answer';
 import type { TrackerSecrets } from './definition';
+import type { Tracker } from './protocol/schema';
 import { vendors } from './vendors';
 import type { ApiRequest, HistoryQuery, Vendor } from './vendors/vendor';
 

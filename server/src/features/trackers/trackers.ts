@@ -2,7 +2,7 @@ import { type Grant, stateOf } from '../../core/grants/grant';
 import type { TaskTracking } from '../../core/grants/tracking';
 import { isoTime } from '../../platform/clock';
 import { newId } from '../../platform/ids';
-import { Turns } from '../../platform/turns';
+import { SerialQueue } from '../../platform/queues';
 import { CurfewError, invalid } from '../../protocol/errors';
 import type { Author } from '../../protocol/events/grants';
 import type { Params, Result } from '../../protocol/methods';
@@ -21,7 +21,7 @@ const mostLinks = 10;
 
 /** What people can ask about trackers. */
 export class Trackers implements TaskTracking {
-  private readonly turns = new Turns();
+  private readonly queue = new SerialQueue();
   private readonly watcher: Watcher;
   private readonly reception: Reception;
   /** Undefined until the receiver has been started, and unchanged while it is being replaced. */
@@ -41,7 +41,7 @@ export class Trackers implements TaskTracking {
   async close(): Promise<void> {
     this.watcher.close();
     // A change that is under way may yet open the receiver.
-    await this.turns.settled();
+    await this.queue.settled();
     this.reception.close();
   }
 
@@ -153,7 +153,7 @@ export class Trackers implements TaskTracking {
   }
 
   private change<T>(job: () => Promise<T>): Promise<T> {
-    return this.turns.take(async () => {
+    return this.queue.take(async () => {
       try {
         return await job();
       } finally {

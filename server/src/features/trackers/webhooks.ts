@@ -1,8 +1,8 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import * as z from 'zod';
-import type { Tracker, TrackerKind } from './protocol/schema';
-import { jsonIn } from '../../platform/json';
+import { jsonIn } from '../../protocol/json-outline';
 import { keyOfPage } from './links';
+import type { Tracker, TrackerKind } from './protocol/schema';
 import type { Headers } from './vendors/vendor';
 
 /** A tracker's word that an item closed. */

@@ -1,7 +1,6 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import { ifVisible, parseStat } from '../../machine/processes';
-import type { ProcessTable } from './table';
-import { runTool } from './tool';
+import { type ProcessTable, runTool } from './table';
 
 /** PF_FORKNOEXEC, among the kernel's task flags. */
 const forkedFlag = 0x40;

@@ -1,8 +1,7 @@
 import koffi from 'koffi';
 import { getSystemErrorName } from 'node:util';
 import { cannotIdentify, ifVisible } from '../../machine/processes';
-import type { ProcessTable } from './table';
-import { runTool } from './tool';
+import { type ProcessTable, runTool } from './table';
 
 // Numbers and offsets are those of <sys/proc_info.h> and <sys/sysctl.h>.
 const bsdInfo = { flavor: 3, size: 136, flags: 0, status: 4, parent: 16, uid: 20, seconds: 120, micros: 128 };

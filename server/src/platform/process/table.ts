@@ -1,3 +1,5 @@
+import { execFile } from 'node:child_process';
+
 /** One live process, as the OS shows it. */
 export interface ProcessEntry {
   pid: number;
@@ -33,4 +35,16 @@ export interface ProcessTable {
   image(pid: number, executable: string): string;
   /** Who vouches for an executable. Slow. */
   origin(executable: string): Promise<{ signer?: string; os_package?: string }>;
+}
+
+/** Runs one of the OS's own tools. One that is missing or slow counts as failed. */
+export function runTool(
+  path: string,
+  args: string[],
+): Promise<{ ok: boolean; stdout: string; stderr: string }> {
+  return new Promise((resolve) => {
+    execFile(path, args, { env: { LC_ALL: 'C' }, timeout: 10_000 }, (error, stdout, stderr) =>
+      resolve({ ok: !error, stdout, stderr }),
+    );
+  });
 }

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Turns } from '../../platform/turns';
+import { SerialQueue } from '../../platform/queues';
 import { formatLine } from '../../verify/journal';
 import { JournalFile } from './journal-file';
 import type { Entry } from '../ledger';
@@ -35,7 +35,7 @@ export interface AppenderEvents {
 
 /** Group commit: the appends that arrive during one write share the next. */
 export class Appender {
-  private readonly turns = new Turns();
+  private readonly queue = new SerialQueue();
   private readonly file: JournalFile;
   /** The batch that still takes appends. */
   private filling: Batch | undefined;
@@ -98,14 +98,14 @@ export class Appender {
 
   private inTurn(job: () => Promise<void>): Promise<void> {
     this.filling = undefined;
-    return this.turns.take(job);
+    return this.queue.take(job);
   }
 
   private queueBatch(): Batch {
     const batch: Batch = { pending: [], characters: 0 };
     const isBusy = this.isWriting;
     this.queued.add(batch);
-    void this.turns.take(async () => {
+    void this.queue.take(async () => {
       // One that is bound to fail must not wait, or it would take with it the appends that came after the failure.
       if (isBusy && !batch.overtakes) await this.gather(batch);
       this.queued.delete(batch);

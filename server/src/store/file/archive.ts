@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { replaceFile, syncFolder } from '../../platform/files';
-import { Turns } from '../../platform/turns';
+import { SerialQueue } from '../../platform/queues';
 import { Damage } from '../../verify/damage';
 import { slotOf, type Erasure } from '../../verify/envelope';
 import { journalPath, listTornTails, segmentPath, tornName } from '../../verify/folder';
@@ -9,14 +9,23 @@ import type { Checkpointer } from './checkpointer';
 import { indexPath, type Built } from './segment-jobs';
 import type { SegmentWorker } from './segment-worker';
 import { removeCache, removeSnapshot, writeCache, writeSnapshot } from './snapshot';
-import { endOf, ledgerDir, lengthOf, stampOf, type Journal, type Segment, type Span } from './state';
-import type { State, Store } from './state';
+import {
+  endOf,
+  ledgerDir,
+  lengthOf,
+  stampOf,
+  type Journal,
+  type Segment,
+  type Span,
+  type State,
+  type Store,
+} from './state';
 import { columnsOf } from './terms';
 import { faulted, unavailable } from '../unavailable';
 
 /** Everything that rewrites files: sealing, erasing and caches. The caller owes each a turn from `inTurn`. */
 export class Archive {
-  private readonly turns = new Turns();
+  private readonly queue = new SerialQueue();
   private readonly dir: string;
   /** Set once the projections may hold something that was erased. */
   private projectionsStale = false;
@@ -36,7 +45,7 @@ export class Archive {
   }
 
   inTurn<T>(job: () => Promise<T>): Promise<T> {
-    return this.turns.take(async () => {
+    return this.queue.take(async () => {
       if (this.state.fault) throw faulted(this.state);
       try {
         return await job();
@@ -49,13 +58,13 @@ export class Archive {
   }
 
   settled(): Promise<void> {
-    return this.turns.settled();
+    return this.queue.settled();
   }
 
   /** Without a snapshot the next start checks every record, and finds the damage for itself. */
   markDamaged(why: string): void {
     this.state.fault ??= why;
-    this.turns.take(() => removeSnapshot(this.store)).catch(this.store.report);
+    this.queue.take(() => removeSnapshot(this.store)).catch(this.store.report);
   }
 
   /** Seals each journal that has ended. */

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { isoTime } from '../../platform/clock';
 import { replaceFile } from '../../platform/files';
 import type { Anchor } from '../../platform/secrets';
-import { Turns } from '../../platform/turns';
+import { SerialQueue } from '../../platform/queues';
 import { messageOf } from '../../protocol/errors';
 import { checkpointText, parseCheckpoint } from '../../verify/checkpoint';
 import { checkpointsName } from '../../verify/folder';
@@ -41,8 +41,8 @@ export class Checkpointer {
   private stored: Stored[];
   /** Unset at first, so that each start writes the anchor: that shows that it can, and tells it of a move. */
   private anchored: string | undefined;
-  private readonly storing = new Turns();
-  private readonly anchoring = new Turns();
+  private readonly storing = new SerialQueue();
+  private readonly anchoring = new SerialQueue();
   private cancelTimer: (() => void) | undefined;
   private cancelAnchorRetry: (() => void) | undefined;
   private stopped = false;

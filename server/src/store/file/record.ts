@@ -1,5 +1,5 @@
 /** From a draft to a stored record, and back to an entry. */
-import { freshBytes } from '../../platform/random';
+import { freshBytes } from '../../platform/ids';
 import type { Link } from '../../verify/chain';
 import { Damage } from '../../verify/damage';
 import {

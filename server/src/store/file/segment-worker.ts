@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { type Failure, JobThread } from '../../platform/job-thread';
+import { type ThreadFailure, JobThread } from '../../platform/job-thread';
 import { Damage, type DamageCode } from '../../verify/damage';
 import type { DataKeys } from './keys';
 import type { SegmentJobs } from './segment-jobs';
@@ -18,7 +18,7 @@ export class SegmentWorker extends JobThread<SegmentJobs> {
     super(join(dist, 'ledger-worker.js'), clock, (): WorkerSetup => ({ dist, home, keys: store.keys.data }));
   }
 
-  protected override errorOf({ name, message, code }: Failure): Error {
+  protected override errorOf({ name, message, code }: ThreadFailure): Error {
     return name === 'Damage' ? new Damage(code as DamageCode, message) : new Error(message);
   }
 }

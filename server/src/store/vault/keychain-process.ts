@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { join } from 'node:path';
 import type { Clock } from '../../platform/clock';
-import { Turns } from '../../platform/turns';
+import { SerialQueue } from '../../platform/queues';
 import { messageOf } from '../../protocol/errors';
 
 export type KeychainRequest =
@@ -17,7 +17,7 @@ const keptForMs = 15_000;
 /** Asks the OS keychain, one request at a time, through `keychain.main.ts`. */
 export class KeychainProcess {
   private child?: ChildProcess;
-  private readonly turns = new Turns();
+  private readonly queue = new SerialQueue();
   private cancelStop?: () => void;
 
   constructor(
@@ -28,7 +28,7 @@ export class KeychainProcess {
 
   /** Never rejects. A null value means that there is no such entry, or that the keychain is locked. */
   ask(request: KeychainRequest): Promise<KeychainReply> {
-    return this.turns.take(() => this.askNow(request));
+    return this.queue.take(() => this.askNow(request));
   }
 
   private async askNow(request: KeychainRequest): Promise<KeychainReply> {

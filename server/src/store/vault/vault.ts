@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { type Files, replaceFile } from '../../platform/files';
 import type { Secrets } from '../../platform/secrets';
-import { Turns } from '../../platform/turns';
+import { SerialQueue } from '../../platform/queues';
 import { CurfewError, invalid, messageOf } from '../../protocol/errors';
 import { decryptBackup, encryptBackup } from './backup';
 import { newKey } from './key';
@@ -58,7 +58,7 @@ export async function openVault(options: VaultOptions): Promise<Vault> {
 class Vault implements Secrets {
   readonly #options: VaultOptions;
   #contents: Contents;
-  readonly #turns = new Turns();
+  readonly #queue = new SerialQueue();
 
   constructor(options: VaultOptions, contents: Contents) {
     this.#options = options;
@@ -86,7 +86,7 @@ class Vault implements Secrets {
    * with both, so a crash or failure at any step loses nothing; rotating again finishes the job.
    */
   rotateMasterKey(): Promise<void> {
-    return this.#turns.take(async () => {
+    return this.#queue.take(async () => {
       const next = newKey();
       await this.#options.source.replace(next, () => this.#commit(alsoUnder(next, this.#contents)));
       await this.#commit(freshContents(next, this.#contents.secrets));
@@ -95,12 +95,12 @@ class Vault implements Secrets {
 
   /** Every secret, encrypted under `passphrase` alone, as text for `restoreVault`. */
   async backup(passphrase: string): Promise<string> {
-    await this.#turns.settled();
+    await this.#queue.settled();
     return encryptBackup(this.#contents.secrets, passphrase);
   }
 
   #change(edit: (secrets: Map<string, string>) => void): Promise<void> {
-    return this.#turns.take(() => {
+    return this.#queue.take(() => {
       const secrets = new Map(this.#contents.secrets);
       edit(secrets);
       return this.#commit({ ...this.#contents, secrets });

@@ -1,9 +1,9 @@
 /** A bundle's file: an HTML report, then its evidence as JSON Lines. docs/evidence.md defines it. */
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { isNestedTooDeep } from '../../protocol/json-outline';
 import { Damage } from '../damage';
 import { partClasses } from '../envelope';
+import { jsonIn } from '../../protocol/json-outline';
 
 export const opening = '<!doctype html><!-- curfew bundle v1 -->';
 export const evidenceStart = '<script type="application/x-ndjson" id="evidence">';
@@ -66,7 +66,7 @@ export function parseBundle(file: Buffer): Bundle {
   }
   const read = <S extends z.ZodType>(schema: S, at: number): z.output<S> => {
     const line = lines[at] ?? '';
-    const json = parseJson(line);
+    const json = jsonIn(line);
     const parsed = schema.safeParse(json);
     // No digest covers the seal's line. Markup in it, or in a member that JSON then overrides, could replace the report.
     if (!parsed.success || formatLine(json as Line) !== `${line}\n`)
@@ -84,14 +84,6 @@ export function parseBundle(file: Buffer): Bundle {
     seal: read(SealLine, sealAt),
     sha256: hash.digest('hex'),
   };
-}
-
-export function parseJson(text: string): unknown {
-  try {
-    return isNestedTooDeep(text) ? undefined : JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 export function malformed(why: string): Damage {

@@ -5,7 +5,8 @@ import { parseEnvelope, type Envelope } from '../envelope';
 import { leafHash, sha256 } from '../merkle';
 import { strictBase64 } from '../note';
 import { verifyInclusion, type TreeHead } from '../proofs';
-import { parseJson, type RecordLine } from './format';
+import { jsonIn } from '../../protocol/json-outline';
+import type { RecordLine } from './format';
 
 const saltLength = 16;
 const Event = z.looseObject({ kind: z.string() });
@@ -34,7 +35,7 @@ export function openRecord({ envelope: text, parts, proof }: RecordLine, head: T
       throw damageAt(record, 'record_altered', 'has a part that was changed');
     }
     if (header === envelope.parts[0]) {
-      record.event = fieldsOf(Event, record, parseJson(salted.toString('utf8', saltLength)));
+      record.event = fieldsOf(Event, record, jsonIn(salted.toString('utf8', saltLength)));
     }
   }
   return record;

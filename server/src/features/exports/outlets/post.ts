@@ -1,4 +1,4 @@
-import { exchange, type Reply } from '../../../platform/exchange';
+import { exchange, type Reply } from '../../../platform/http-request';
 import { messageOf } from '../../../protocol/errors';
 import type { Outlet } from '../protocol/schema';
 import type { Defined } from './definition';

@@ -1,4 +1,4 @@
-import { Turns } from '../../../platform/turns';
+import { SerialQueue } from '../../../platform/queues';
 import { invalid } from '../../../protocol/errors';
 import type { Params } from '../../../protocol/methods';
 import type { StreamView } from '../protocol/schema';
@@ -16,7 +16,7 @@ const rejectionShownMs = 86_400_000;
 /** Keeps a pump running for each stream. */
 export class Streams {
   private readonly pumps = new Map<string, Pump>();
-  private readonly turns = new Turns();
+  private readonly queue = new SerialQueue();
   /** For trying a new stream. */
   private readonly thread: Thread;
   private readonly unsubscribe: () => void;
@@ -58,7 +58,7 @@ export class Streams {
     const { ledger } = this.context;
     const { definition, secrets } = defineStream(spec);
     const stream = definition.name;
-    return this.turns.take(async () => {
+    return this.queue.take(async () => {
       expectRoom('stream', this.book.streams, stream);
       if (spec.from !== undefined && spec.from > ledger.size)
         throw invalid(`There is no record ${spec.from}.`, `The last is ${ledger.size - 1}.`);
@@ -82,7 +82,7 @@ export class Streams {
   }
 
   remove(by: string, stream: string): Promise<void> {
-    return this.turns.take(async () => {
+    return this.queue.take(async () => {
       const { secret } = named('stream', this.book.streams, stream);
       await this.context.recorder.record({ kind: 'stream_removed', by, stream });
       const pump = this.pumps.get(stream);
@@ -95,6 +95,6 @@ export class Streams {
   async close(): Promise<void> {
     this.unsubscribe();
     await this.thread.close();
-    await this.turns.take(() => Promise.all([...this.pumps.values()].map((pump) => pump.close())));
+    await this.queue.take(() => Promise.all([...this.pumps.values()].map((pump) => pump.close())));
   }
 }

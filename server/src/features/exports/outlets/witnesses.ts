@@ -1,5 +1,5 @@
 import { isoTime } from '../../../platform/clock';
-import { Turns } from '../../../platform/turns';
+import { SerialQueue } from '../../../platform/queues';
 import { invalid } from '../../../protocol/errors';
 import type { Params } from '../../../protocol/methods';
 import type { Witness, WitnessView } from '../protocol/schema';
@@ -20,7 +20,7 @@ const conflictHint = `If a restored backup has used this witness too, stop that 
 /** Sends checkpoints to places that the store's keys cannot rewrite, and checks the ledger against them. */
 export class Witnesses {
   private readonly thread: Thread;
-  private readonly turns = new Turns();
+  private readonly queue = new SerialQueue();
   /** The latest failure of each witness that is in trouble. The ledger has only the first. */
   private readonly failures = new WeakMap<SavedWitness, { at: string; error: string }>();
   private readonly comparedAt = new WeakMap<SavedWitness, string>();
@@ -56,7 +56,7 @@ export class Witnesses {
     const { home, recorder } = this.context;
     const { definition, secrets } = defineWitness(spec, home);
     const witness = definition.name;
-    return this.turns.take(async () => {
+    return this.queue.take(async () => {
       expectRoom('witness', this.book.witnesses, witness);
       const outcome = await this.contact({ definition, secrets }, await this.parcel()).catch(
         (error: unknown) => Promise.reject(unreachable('witness', error)),
@@ -79,7 +79,7 @@ export class Witnesses {
   }
 
   remove(by: string, witness: string): Promise<void> {
-    return this.turns.take(async () => {
+    return this.queue.take(async () => {
       const { secret } = named('witness', this.book.witnesses, witness);
       await this.context.recorder.record({ kind: 'witness_removed', by, witness });
       await this.context.vault.remove(secret).catch(this.context.report);
@@ -107,7 +107,7 @@ export class Witnesses {
   async close(): Promise<void> {
     this.closed = true;
     await this.thread.close();
-    await this.turns.settled();
+    await this.queue.settled();
   }
 
   private async parcel(): Promise<Parcel> {
@@ -116,7 +116,7 @@ export class Witnesses {
   }
 
   private visit(wanted: Record<'send' | 'compare', (witness: SavedWitness) => boolean>): Promise<void> {
-    return this.turns.take(async () => {
+    return this.queue.take(async () => {
       const { witnesses, news } = this.book;
       let parcel: Parcel | undefined;
       for (const witness of [...witnesses.values()].filter(({ conflict }) => !conflict)) {
