@@ -1,7 +1,7 @@
 import { CurfewError, isCurfewError } from '../../../server/src/protocol/errors';
 import type { LogFilter, LogRecord } from '../../../server/src/protocol/methods/log';
-import { LaneFilter } from '../../../server/src/protocol/methods/timeline';
-import type { Detail, Summary } from '../../../server/src/protocol/timeline-page';
+import { LaneFilter } from '../../../server/src/features/timeline/protocol/methods';
+import type { Detail, Summary } from '../../../server/src/features/timeline/protocol/page';
 import type { Requester } from '../../../server/src/sdk/client';
 import { textOf } from '../evidence/scopes';
 import type { Matches } from './matches';

@@ -1,7 +1,7 @@
 import { localTime } from '../../../server/src/words/time';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
 import type { Integrity } from '../../../server/src/features/exports/protocol/schema';
-import type { Banner } from '../../../server/src/protocol/timeline-page';
+import type { Banner } from '../../../server/src/features/timeline/protocol/page';
 import { type BrokerState, troubles } from '../broker/state';
 
 const verify = { label: 'Verify Now', action: 'verify' } as const;

@@ -1,5 +1,5 @@
 import type { LogFilter, LogRecord } from '../../../server/src/protocol/methods/log';
-import type { Query } from '../../../server/src/protocol/timeline-page';
+import type { Query } from '../../../server/src/features/timeline/protocol/page';
 import type { Requester } from '../../../server/src/sdk/client';
 import { hasWords, parseSearch, readingsOf } from './search';
 

@@ -6,7 +6,7 @@ import {
   type Query,
   type Question,
   type ToTimeline,
-} from '../../../server/src/protocol/timeline-page';
+} from '../../../server/src/features/timeline/protocol/page';
 import type { Broker } from '../broker/broker';
 import { troubles } from '../broker/state';
 import { correctRecord } from '../evidence/correct';

@@ -9,7 +9,7 @@ import { logMethods } from './methods/log';
 import { recoveryMethods } from '../features/recovery/protocol/methods';
 import { retentionMethods } from '../features/retention/protocol/methods';
 import { targetMethods } from './methods/targets';
-import { timelineMethods } from './methods/timeline';
+import { timelineMethods } from '../features/timeline/protocol/methods';
 import { trackerMethods } from '../features/trackers/protocol/methods';
 
 /** Every request that the broker answers. */

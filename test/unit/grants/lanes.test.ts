@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { Activity } from '../../../server/src/features/timeline/activity';
 import type { Entry } from '../../../server/src/store/ledger';
-import type { Lane, LaneFilter } from '../../../server/src/protocol/methods/timeline';
+import type { Lane, LaneFilter } from '../../../server/src/features/timeline/protocol/methods';
 import { eventually } from '../../support/eventually';
 import { minute, rig } from './rig';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import type { Lane } from '../../../server/src/protocol/methods/timeline';
+import type { Lane } from '../../../server/src/features/timeline/protocol/methods';
 import { latestOf, spanAround, ticksOf } from '../../../webviews/src/timeline/span';
 import { runs } from '../../support/soak';
 

@@ -4,7 +4,7 @@ import { proofPath } from '../../../server/src/words/labels';
 import type { GrantView } from '../../../server/src/protocol/grant';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import type { ProcessInfo } from '../../../server/src/protocol/run';
-import type { Detail } from '../../../server/src/protocol/timeline-page';
+import type { Detail } from '../../../server/src/features/timeline/protocol/page';
 import { code, icon, literal } from '../card/parts';
 import { moment } from './clock';
 import { counted, joined, readingOf, sentence, textOf, type Tone } from './words';

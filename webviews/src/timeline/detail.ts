@@ -1,6 +1,6 @@
 import { html, nothing } from 'lit';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
-import type { Action, Detail, Revealed } from '../../../server/src/protocol/timeline-page';
+import type { Action, Detail, Revealed } from '../../../server/src/features/timeline/protocol/page';
 import { code, icon, literal } from '../card/parts';
 import { chain } from './chain';
 import { inFull, moment } from './clock';

@@ -1,6 +1,6 @@
 import { messageOf } from '../../../server/src/protocol/errors';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
-import type { Query, Summary } from '../../../server/src/protocol/timeline-page';
+import type { Query, Summary } from '../../../server/src/features/timeline/protocol/page';
 import type { Ask } from './line';
 
 const pageLength = 100;

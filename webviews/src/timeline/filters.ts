@@ -1,6 +1,6 @@
 import { html, nothing } from 'lit';
 import { live } from 'lit/directives/live.js';
-import type { Period, Query } from '../../../server/src/protocol/timeline-page';
+import type { Period, Query } from '../../../server/src/features/timeline/protocol/page';
 import { valueOf } from '../card/parts';
 import { between } from './clock';
 import { tool } from './parts';

@@ -1,5 +1,5 @@
 import { messageOf } from '../../../server/src/protocol/errors';
-import type { Detail, Revealed } from '../../../server/src/protocol/timeline-page';
+import type { Detail, Revealed } from '../../../server/src/features/timeline/protocol/page';
 import type { Ask } from './line';
 
 /** The selected record. With an arrow key held down, only the latest selection is read. */

@@ -1,6 +1,6 @@
 import { html, nothing, svg } from 'lit';
 import { formatDuration } from '../../../server/src/words/time';
-import type { Lane } from '../../../server/src/protocol/methods/timeline';
+import type { Lane } from '../../../server/src/features/timeline/protocol/methods';
 import { visible } from '../../../server/src/words/text';
 import { icon } from '../card/parts';
 import { between } from './clock';

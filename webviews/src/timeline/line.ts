@@ -1,4 +1,9 @@
-import type { Answers, FromTimeline, Question, ToTimeline } from '../../../server/src/protocol/timeline-page';
+import type {
+  Answers,
+  FromTimeline,
+  Question,
+  ToTimeline,
+} from '../../../server/src/features/timeline/protocol/page';
 import { connectToHost } from '../host';
 
 export type Ask = <Q extends Question>(question: Q) => Promise<Answers[Q['ask']]>;

@@ -1,6 +1,6 @@
 /** How each kind of mark is drawn. They differ in shape and height as well as colour. */
 import { html, svg } from 'lit';
-import type { Lane, Mark, MarkKind } from '../../../server/src/protocol/methods/timeline';
+import type { Lane, LaneMark, LaneMarkKind } from '../../../server/src/features/timeline/protocol/methods';
 import { between, moment } from './clock';
 import { number, type Tone } from './words';
 
@@ -22,7 +22,7 @@ interface Shape {
 const disc = 'm-7 0a7 7 0 1 0 14 0a7 7 0 1 0-14 0z';
 
 /** In the order of drawing. */
-export const shapes: Record<MarkKind, Shape> = {
+export const shapes: Record<LaneMarkKind, Shape> = {
   call: { name: 'Call', tone: 'call', rise: 0, fill: 'm-1-5h2v10h-2z' },
   failure: { name: 'Failed', tone: 'warning', rise: 12, stroke: 'm-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0' },
   refusal: { name: 'Refused', tone: 'warning', rise: 12, stroke: 'm-3-3l6 6m0-6l-6 6' },
@@ -45,15 +45,15 @@ const failedProof: Shape = {
   cutOut: 'm-3-3l6 6m0-6l-6 6',
 };
 
-const kinds = Object.keys(shapes) as MarkKind[];
-const shapeOf = (kind: MarkKind, { proved }: Lane) =>
+const kinds = Object.keys(shapes) as LaneMarkKind[];
+const shapeOf = (kind: LaneMarkKind, { proved }: Lane) =>
   kind === 'proof' && !proved ? failedProof : shapes[kind];
 
 /** A proof follows its end within milliseconds, and so may an attempt. Each keeps this many pixels from the end. */
-const clearance: Partial<Record<MarkKind, number>> = { proof: 12, late: 31 };
+const clearance: Partial<Record<LaneMarkKind, number>> = { proof: 12, late: 31 };
 
 export interface Placed {
-  mark: Mark;
+  mark: LaneMark;
   x: number;
   /** Where the last of its records lies. */
   right: number;
@@ -80,7 +80,7 @@ export function drawMarks(lane: Lane, placed: Placed[]) {
   });
 }
 
-function draw(kind: MarkKind, { tone, fill, stroke, cutOut }: Shape, points: string[]) {
+function draw(kind: LaneMarkKind, { tone, fill, stroke, cutOut }: Shape, points: string[]) {
   const path = (style: string, shape?: string) =>
     shape && svg`<path class=${style} d=${points.map((point) => point + shape).join('')} />`;
   return svg`<g class="tone-${tone}" data-mark=${kind}>
@@ -93,14 +93,14 @@ export function nearest(placed: Placed[], x: number, y: number): Placed | undefi
   return placed.filter((each) => distance(each) <= 8).sort((a, b) => distance(a) - distance(b))[0];
 }
 
-export function describeMark({ kind, count, from, to }: Mark, lane: Lane): string {
+export function describeMark({ kind, count, from, to }: LaneMark, lane: Lane): string {
   const { name } = shapeOf(kind, lane);
   return count === 1 ? `${name} · ${moment(from)}` : `${name} × ${number(count)} · ${between(from, to)}`;
 }
 
 /** The marks as a screen reader hears them. */
 export function describeMarks(lane: Lane): string {
-  const total = (kind: MarkKind) =>
+  const total = (kind: LaneMarkKind) =>
     lane.marks.reduce((sum, mark) => sum + (mark.kind === kind ? mark.count : 0), 0);
   const present = kinds.filter((kind) => total(kind) > 0);
   return present.map((kind) => `${shapeOf(kind, lane).name}: ${total(kind)}`).join(', ') || 'Nothing yet';

@@ -1,6 +1,6 @@
 import './lanes';
 import { html, nothing } from 'lit';
-import type { Summary } from '../../../server/src/protocol/timeline-page';
+import type { Summary } from '../../../server/src/features/timeline/protocol/page';
 import type { Feed } from './feed';
 import type { Picture } from './lanes';
 import { legend } from './marks';

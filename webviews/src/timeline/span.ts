@@ -1,5 +1,5 @@
 /** Which stretch of time the picture shows, and where its axis has ticks. */
-import type { Lane } from '../../../server/src/protocol/methods/timeline';
+import type { Lane } from '../../../server/src/features/timeline/protocol/methods';
 import { day, minute, second } from './clock';
 
 export interface Span {

@@ -7,7 +7,7 @@ import './list';
 import { html, nothing } from 'lit';
 import { guard } from 'lit/directives/guard.js';
 import { messageOf } from '../../../server/src/protocol/errors';
-import type { Action, Banner, Summary } from '../../../server/src/protocol/timeline-page';
+import type { Action, Banner, Summary } from '../../../server/src/features/timeline/protocol/page';
 import { icon, literal } from '../card/parts';
 import { detailPane } from './detail';
 import { Feed } from './feed';

@@ -1,10 +1,10 @@
 import type { Entry, Projection, Range } from '../../store/ledger';
 import { eventOf } from '../../core/recorder';
-import type { Mark, MarkKind } from '../../protocol/methods/timeline';
+import type { LaneMark, LaneMarkKind } from './protocol/methods';
 import { isLateAttempt } from '../../core/grants/refusals';
-import { add, extentOf, type Packed, packed, type Tracks, tracksIn, unpacked } from './tracks';
+import { add, extentOf, type PackedMarks, packed, type GrantMarks, seriesIn, unpacked } from './mark-series';
 
-const classOf: Record<MarkKind, string[]> = {
+const classOf: Record<LaneMarkKind, string[]> = {
   call: ['action'],
   failure: ['action'],
   refusal: ['denial'],
@@ -16,16 +16,16 @@ const classOf: Record<MarkKind, string[]> = {
 
 /** When things happened under each grant, in bounded space, so that drawing a lane reads no record. */
 export class Activity implements Projection {
-  readonly name = 'activity/3';
+  readonly name = 'activity/4';
   readonly forgetsErased = true;
   readonly savesCopies = true;
-  /** A grant's tracks are packed by its closure, until its next mark. */
-  private grants = new Map<string, Tracks | Packed>();
+  /** A grant's marks are packed at its closure, until its next mark. */
+  private grants = new Map<string, GrantMarks | PackedMarks>();
 
-  constructor(private readonly marksInTrack = 128) {}
+  constructor(private readonly marksPerKind = 128) {}
 
-  marksOf(grant: string): Mark[] {
-    return tracksIn(unpacked(this.grants.get(grant) ?? {})).flatMap(([kind, { marks }]) =>
+  marksOf(grant: string): LaneMark[] {
+    return seriesIn(unpacked(this.grants.get(grant) ?? {})).flatMap(([kind, { marks }]) =>
       marks.map(([from, to, first, last, count]) => ({ kind, count, from, to, first, last })),
     );
   }
@@ -40,22 +40,22 @@ export class Activity implements Projection {
     if (event?.kind === 'erasure') this.forget(event.class as string, event.ranges as Range[]);
     const kind = markKindOf(entry);
     if (!kind || typeof event?.grant !== 'string') return;
-    const tracks = unpacked(this.grants.get(event.grant) ?? {});
-    const track = (tracks[kind] ??= { grain: 1, marks: [] });
+    const byKind = unpacked(this.grants.get(event.grant) ?? {});
+    const series = (byKind[kind] ??= { resolutionMs: 1, marks: [] });
     const time = Date.parse(entry.time);
-    add(track, [time, time, seq, seq, 1]);
-    while (track.marks.length > this.marksInTrack) {
-      track.grain *= 2;
-      for (const mark of track.marks.splice(0)) add(track, mark);
+    add(series, [time, time, seq, seq, 1]);
+    while (series.marks.length > this.marksPerKind) {
+      series.resolutionMs *= 2;
+      for (const mark of series.marks.splice(0)) add(series, mark);
     }
-    this.grants.set(event.grant, kind === 'proof' ? packed(tracks) : tracks);
+    this.grants.set(event.grant, kind === 'proof' ? packed(byKind) : byKind);
   }
 
   save() {
-    return Array.from(this.grants, ([grant, tracks]) => [grant, packed(tracks)]);
+    return Array.from(this.grants, ([grant, byKind]) => [grant, packed(byKind)]);
   }
 
-  load(saved: [string, Packed][]): void {
+  load(saved: [string, PackedMarks][]): void {
     this.grants = new Map(saved);
   }
 
@@ -65,13 +65,13 @@ export class Activity implements Projection {
     for (const [grant, kept] of this.grants) {
       const extent = extentOf(kept);
       if (!overlaps(ranges, extent.first, extent.last)) continue;
-      const tracks = unpacked(kept);
-      for (const [kind, track] of tracksIn(tracks)) {
+      const byKind = unpacked(kept);
+      for (const [kind, series] of seriesIn(byKind)) {
         if (!classOf[kind].includes(erased)) continue;
-        track.marks = track.marks.filter(([, , first, last]) => !overlaps(ranges, first, last));
+        series.marks = series.marks.filter(([, , first, last]) => !overlaps(ranges, first, last));
       }
-      if (Object.values(tracks).every(({ marks }) => marks.length === 0)) this.grants.delete(grant);
-      else this.grants.set(grant, packed(tracks));
+      if (Object.values(byKind).every(({ marks }) => marks.length === 0)) this.grants.delete(grant);
+      else this.grants.set(grant, packed(byKind));
     }
   }
 }
@@ -79,7 +79,7 @@ export class Activity implements Projection {
 const overlaps = (ranges: Range[], first: number, last: number) =>
   ranges.some(([from, to]) => from <= last && to >= first);
 
-function markKindOf(entry: Entry): MarkKind | undefined {
+function markKindOf(entry: Entry): LaneMarkKind | undefined {
   const event = eventOf(entry);
   switch (event.kind) {
     case 'call_intent':

@@ -2,7 +2,7 @@ import { Activity } from './activity';
 import { lanesOf } from './lanes';
 import type { Feature } from '../feature';
 
-export function timeline(): Feature {
+export function timelineFeature(): Feature {
   const activity = new Activity();
   return {
     projections: [activity],

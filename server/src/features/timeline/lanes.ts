@@ -2,7 +2,7 @@ import { type Grant, sameTask, stateOf } from '../../core/grants/grant';
 import type { GrantSummary } from '../../core/grants/grant-index';
 import { findGrants, summarizeGrants } from '../../core/grants/lookup';
 import type { BrokerParts } from '../../fronts/rpc/broker-parts';
-import { type Lane, type LaneFilter, mostLanes } from '../../protocol/methods/timeline';
+import { type Lane, type LaneFilter, mostLanes } from './protocol/methods';
 import { parseMoment } from '../../words/time';
 import { Activity } from './activity';
 

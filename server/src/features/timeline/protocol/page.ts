@@ -1,10 +1,10 @@
 /** What the extension and its timeline say to each other. The page asks, and the extension answers. */
 import * as z from 'zod';
-import type { GrantView } from './grant';
-import { Count } from './method';
-import type { Result } from './methods';
-import type { LogRecord } from './methods/log';
-import type { Lane } from './methods/timeline';
+import type { GrantView } from '../../../protocol/grant';
+import { Count } from '../../../protocol/method';
+import type { Result } from '../../../protocol/methods';
+import type { LogRecord } from '../../../protocol/methods/log';
+import type { Lane } from './methods';
 
 /** In milliseconds. With no `until`, it runs on as time passes. */
 const Period = z.object({ since: z.number(), until: z.number().optional() });

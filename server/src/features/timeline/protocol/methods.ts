@@ -1,16 +1,16 @@
 import * as z from 'zod';
-import { EndSource } from '../closure';
-import { GrantState } from '../grant';
-import { Count, method, Time } from '../method';
-import { LogFilter } from './log';
+import { EndSource } from '../../../protocol/closure';
+import { GrantState } from '../../../protocol/grant';
+import { Count, method, Time } from '../../../protocol/method';
+import { LogFilter } from '../../../protocol/methods/log';
 
 /** `failure` is a call that was let through and did not succeed; `late`, an agent's attempt after the end. */
-export const MarkKind = z.enum(['call', 'failure', 'refusal', 'approval', 'end', 'proof', 'late']);
-export type MarkKind = z.infer<typeof MarkKind>;
+export const LaneMarkKind = z.enum(['call', 'failure', 'refusal', 'approval', 'end', 'proof', 'late']);
+export type LaneMarkKind = z.infer<typeof LaneMarkKind>;
 
 /** One record, or several of a kind that lie close together. Times are in milliseconds. */
-export const Mark = z.object({
-  kind: MarkKind,
+export const LaneMark = z.object({
+  kind: LaneMarkKind,
   count: Count,
   from: z.number(),
   to: z.number(),
@@ -18,7 +18,7 @@ export const Mark = z.object({
   first: Count,
   last: Count,
 });
-export type Mark = z.infer<typeof Mark>;
+export type LaneMark = z.infer<typeof LaneMark>;
 
 /** A grant's life, as much as a picture needs. */
 export const Lane = z.object({
@@ -34,7 +34,7 @@ export const Lane = z.object({
   /** Whether the closure is verified, once there is one. */
   proved: z.boolean().optional(),
   attempts_after_end: Count,
-  marks: z.array(Mark),
+  marks: z.array(LaneMark),
 });
 export type Lane = z.infer<typeof Lane>;
 
