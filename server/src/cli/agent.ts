@@ -1,13 +1,13 @@
 /** What an agent's commands share. */
-import type { Command } from 'commander';
 import { readTextIfNamed } from './input';
 import { withBrokerOptions } from './options';
+import type { CurfewCommand } from './program';
 
 export interface AgentOptions {
   personTokenFile?: string;
 }
 
-export function withAgentOptions(command: Command): Command {
+export function withAgentOptions(command: CurfewCommand): CurfewCommand {
   return withBrokerOptions(command)
     .optionsGroup('Reaching the broker:')
     .option('--person-token-file <file>', 'act for the person whose OIDC token this is')

@@ -1,11 +1,11 @@
 /** Turns `--auth` and its options into a credential. */
-import type { Command } from 'commander';
 import type { Auth, SecretSource } from '../protocol/credential';
 import { invalid, isCurfewError } from '../protocol/errors';
 import type { CredentialSpec } from '../protocol/target';
 import type { Cli } from './cli';
 import { readTextIfNamed } from './input';
 import { each } from './options';
+import type { CurfewCommand } from './program';
 import { ask, hasTerminal } from './prompt';
 import { readSecrets, type SecretOptions, surroundings, withSecretOptions } from './secrets';
 
@@ -60,7 +60,7 @@ const readBy: [keyof CredentialOptions, Kind[]][] = [
   ['forceCommand', ['ssh-ca']],
 ];
 
-export function withCredentialOptions(command: Command): Command {
+export function withCredentialOptions(command: CurfewCommand): CurfewCommand {
   command.optionsGroup('The credential:').option('--auth <kind>', `${allKinds}; HTTP kinds combine`, each);
   return withSecretOptions(command)
     .option('--subject <name>', 'whose credential it is (default: the store’s person)')
@@ -70,7 +70,7 @@ export function withCredentialOptions(command: Command): Command {
     .option('--client-id <id>', 'oauth2, token-exchange: the client')
     .option('--scope <scope>', 'oauth2, token-exchange: what to ask for')
     .option('--audience <audience>', 'oauth2, token-exchange: for which service')
-    .option('--principal <name>', 'ssh-ca: a principal for each certificate; may be repeated', each)
+    .repeatable('--principal <name>', 'ssh-ca: a principal for each certificate')
     .option('--force-command <command>', 'ssh-ca: the certificates’ forced command')
     .optionsGroup('Options:');
 }

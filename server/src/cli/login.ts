@@ -1,6 +1,7 @@
 import type { KeyObject } from 'node:crypto';
-import { CurfewError, invalid, messageOf } from '../protocol/errors';
 import { approverFile, storeHome } from '../machine/paths';
+import { CurfewError, invalid, messageOf } from '../protocol/errors';
+import type { MethodName, Params } from '../protocol/methods';
 import { type Approver, logIn } from '../sdk/approver';
 import type { Connection } from '../sdk/client';
 import { describeKey, readPassphraseFile, type Unlocking, unlockKey } from '../sdk/key-file';
@@ -17,6 +18,11 @@ export const passphraseFile = () => process.env.CURFEW_PASSPHRASE_FILE || undefi
 /** Asks for the passphrase, and gives a connection with the duties of the terminal's key. */
 export async function asApprover(cli: Cli): Promise<Session> {
   return logInWith(cli, await unlock(cli));
+}
+
+/** For a command that makes one request as an approver. */
+export async function approverRequest<M extends MethodName>(cli: Cli, method: M, params: Params<M>) {
+  return (await asApprover(cli)).client.request(method, params);
 }
 
 export async function logInWith(cli: Cli, key: KeyObject, { start = true } = {}): Promise<Session> {

@@ -1,19 +1,61 @@
-import { Command, CommanderError, type Option } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
 import { invalid } from '../protocol/errors';
 import { version } from '../protocol/version';
 import { connect } from '../sdk/connect';
 import { Cli } from './cli';
-import { examples } from './options';
+import { each } from './options';
+
+/** Commander's command, with a method for each kind of declaration that Curfew makes often. */
+export class CurfewCommand extends Command {
+  override createCommand(name?: string): CurfewCommand {
+    return new CurfewCommand(name);
+  }
+
+  /** Adds a command below this one, and returns it. `usage` may name its arguments, as in `show <grant>`. */
+  subcommand(usage: string, description: string): CurfewCommand {
+    return this.command(usage).description(description);
+  }
+
+  /** A subcommand that an earlier group added, to add more below it. */
+  child(name: string): CurfewCommand {
+    const found = this.commands.find((command) => command.name() === name);
+    if (!found) throw new Error(`The command ${name} is not registered yet.`);
+    return found as CurfewCommand;
+  }
+
+  examples(...lines: string[]): this {
+    return this.addHelpText('after', examplesText(...lines));
+  }
+
+  /** An option whose values are collected in a list. */
+  repeatable(flags: string, description: string): this {
+    return this.option(flags, `${description}; may be repeated`, each);
+  }
+
+  /** An option that takes one of `values`. */
+  choice(flags: string, description: string, values: readonly string[]): this {
+    return this.addOption(new Option(flags, description).choices(values));
+  }
+
+  /** An option that is refused together with any of `others`. */
+  exclusive(flags: string, description: string, others: string | string[]): this {
+    return this.addOption(new Option(flags, description).conflicts(others));
+  }
+}
+
+export function examplesText(...lines: string[]): string {
+  return ['', lines.length > 1 ? 'Examples:' : 'Example:', ...lines.map((line) => `  ${line}`)].join('\n');
+}
 
 /** Adds some commands to `program`. Each is given `--json`. */
-export type CommandGroup = (program: Command, cli: Cli) => void;
+export type CommandGroup = (program: CurfewCommand, cli: Cli) => void;
 
-/** Runs one command line, and sets the exit code. */
-export async function runProgram(groups: CommandGroup[], words: string[]): Promise<void> {
+/** Runs one command line, and sets the exit code. `sections` has the groups under each heading of the help. */
+export async function runProgram(sections: Record<string, CommandGroup[]>, words: string[]): Promise<void> {
   // A command line that does not parse must fail in JSON too.
   const own = words.includes('--') ? words.slice(0, words.indexOf('--')) : words;
   const cli = new Cli({ json: own.includes('--json') }, connect);
-  const program = new Command('curfew')
+  const program = new CurfewCommand('curfew')
     .description('Lend an AI agent access to production for one task, take it back, and prove both.')
     .version(version)
     .enablePositionalOptions()
@@ -21,8 +63,11 @@ export async function runProgram(groups: CommandGroup[], words: string[]): Promi
     .configureOutput({ outputError: () => undefined })
     .hook('preAction', (_, command) => void (cli.options = command.optsWithGlobals()))
     .addHelpText('after', overview);
-  for (const register of groups) register(program, cli);
-  complete(program);
+  for (const [heading, groups] of Object.entries(sections)) {
+    program.commandsGroup(`${heading}:`);
+    for (const register of groups) register(program, cli);
+  }
+  addJsonAndErrors(program);
 
   await cli.run(() =>
     program.parseAsync(words, { from: 'user' }).catch((error: unknown) => {
@@ -32,7 +77,7 @@ export async function runProgram(groups: CommandGroup[], words: string[]): Promi
   );
 }
 
-const overview = `${examples(
+const overview = `${examplesText(
   'curfew init',
   'curfew target add ops https://ops.example.internal --auth bearer',
   'curfew watch',
@@ -42,7 +87,7 @@ const overview = `${examples(
 CURFEW_HOME names the store (default ~/.curfew).
 Exit codes: 0 done, 1 failed, 2 usage, 69 unreachable, 75 pending, 77 refused.`;
 
-function complete(command: Command, path = command.name()): void {
+function addJsonAndErrors(command: Command, path = command.name()): void {
   command.option('--json', 'print one JSON value, also on failure').exitOverride((error) => {
     if (error.exitCode === 0) throw error;
     const hint = `See \`${path} --help\`.`;
@@ -51,7 +96,7 @@ function complete(command: Command, path = command.name()): void {
     throw invalid(message.charAt(0).toUpperCase() + message.slice(1), hint);
   });
   for (const option of command.options) refuseSecondValue(command, option, path);
-  for (const child of command.commands) complete(child, `${path} ${child.name()}`);
+  for (const child of command.commands) addJsonAndErrors(child, `${path} ${child.name()}`);
 }
 
 /** Commander would keep the last value and drop the others. An option that collects a list may be repeated. */

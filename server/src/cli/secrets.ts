@@ -1,11 +1,12 @@
 /** Ways to give a secret that keep it out of a process's arguments. */
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
+import { homedir } from 'node:os';
 import type { SecretSource, Surroundings } from '../protocol/credential';
 import { invalid } from '../protocol/errors';
-import { homedir } from 'node:os';
 import { plural } from '../words/text';
 import { readText } from './input';
 import { each } from './options';
+import type { CurfewCommand } from './program';
 import { ask } from './prompt';
 import { splitWords } from './quote';
 
@@ -15,13 +16,12 @@ export interface SecretOptions {
   secretCommand?: string[];
 }
 
-export function withSecretOptions(command: Command): Command {
+export function withSecretOptions(command: CurfewCommand): CurfewCommand {
   return command
-    .addOption(
-      new Option('--secret-stdin', 'read the secret from standard input; with several, one a line').conflicts(
-        ['secretFile', 'secretCommand'],
-      ),
-    )
+    .exclusive('--secret-stdin', 'read the secret from standard input; with several, one a line', [
+      'secretFile',
+      'secretCommand',
+    ])
     .addOption(
       new Option('--secret-file <file>', 'read it from this file; repeat for several')
         .argParser(each)

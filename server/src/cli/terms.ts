@@ -1,8 +1,8 @@
 /** The options that say what a grant is for. */
-import type { Command } from 'commander';
 import type { GrantRequest } from '../protocol/grant';
 import { readTextIfNamed } from './input';
 import { each, wholeNumber } from './options';
+import type { CurfewCommand } from './program';
 
 export interface TermsOptions extends Pick<
   GrantRequest,
@@ -14,14 +14,14 @@ export interface TermsOptions extends Pick<
   maxCalls?: number;
 }
 
-export function withTermsOptions(command: Command): Command {
+export function withTermsOptions(command: CurfewCommand): CurfewCommand {
   return command
     .option('--task <task>', 'the work item, such as INC-482')
     .option('--purpose <text>', 'why access is needed')
     .option('--for <duration>', 'how long, such as 30m or 1h30m')
     .option('--until <time>', 'when it ends, such as 2031-04-18T16:30:00Z')
-    .option('--allow <rule>', '"TARGET ACTION" that runs with no prompt; may be repeated', each)
-    .option('--ask <rule>', '"TARGET ACTION" that needs approval each time; may be repeated', each)
+    .repeatable('--allow <rule>', '"TARGET ACTION" that runs with no prompt')
+    .repeatable('--ask <rule>', '"TARGET ACTION" that needs approval each time')
     .option('--verify <action>', '"TARGET ACTION" that is tried after the end, as proof', each)
     .option('--done-when <text>', 'what counts as done')
     .option('--owner <name>', 'who answers for the grant (default: the approver)')

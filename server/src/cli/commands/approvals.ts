@@ -1,25 +1,21 @@
 import { briefLines, cardLines } from '../card';
 import { decisionLine, narrowingOf, type NarrowingOptions, offer, offerOwn } from '../deciding';
 import { asApprover } from '../login';
-import { each, examples } from '../options';
 import type { CommandGroup } from '../program';
 import { watch } from '../watch';
 
 const yesOption = ['-y, --yes', 'do not ask for confirmation'] as const;
 
 export const approvalCommands: CommandGroup = (program, cli) => {
-  program.commandsGroup('Deciding:');
   program
-    .command('watch')
-    .description('ask for the passphrase once, then show and decide requests as they come')
-    .addHelpText('after', examples('curfew watch'))
+    .subcommand('watch', 'ask for the passphrase once, then show and decide requests as they come')
+    .examples('curfew watch')
     .action(() => watch(cli));
 
   program
-    .command('pending')
-    .description('list the requests that wait for a person, or show one in full')
+    .subcommand('pending', 'list the requests that wait for a person, or show one in full')
     .argument('[id]', 'a grant or a call')
-    .addHelpText('after', examples('curfew pending', 'curfew pending $ID'))
+    .examples('curfew pending', 'curfew pending $ID')
     .action(async (id: string | undefined) => {
       const { client } = await asApprover(cli);
       if (id !== undefined) {
@@ -32,14 +28,13 @@ export const approvalCommands: CommandGroup = (program, cli) => {
     });
 
   program
-    .command('approve')
-    .description('show a request, and approve it whole or narrowed')
+    .subcommand('approve', 'show a request, and approve it whole or narrowed')
     .argument('<id>', 'a grant or a call')
     .option(...yesOption)
     .option('--for <duration>', 'give less time than was asked for')
-    .option('--drop <n>', 'leave out the rule with this number; may be repeated', each)
-    .option('--ask <n>', 'make the rule with this number prompt for each call; may be repeated', each)
-    .addHelpText('after', examples('curfew approve $ID', 'curfew approve $ID --for 10m --drop 3 --ask 2'))
+    .repeatable('--drop <n>', 'leave out the rule with this number')
+    .repeatable('--ask <n>', 'make the rule with this number prompt for each call')
+    .examples('curfew approve $ID', 'curfew approve $ID --for 10m --drop 3 --ask 2')
     .action(async (id: string, options: NarrowingOptions & { yes?: boolean }) => {
       const session = await asApprover(cli);
       const request = await session.client.request('request/show', { id });
@@ -49,11 +44,10 @@ export const approvalCommands: CommandGroup = (program, cli) => {
     });
 
   program
-    .command('deny')
-    .description('turn a request down')
+    .subcommand('deny', 'turn a request down')
     .argument('<id>', 'a grant or a call')
     .option('--note <text>', 'what the agent is told')
-    .addHelpText('after', examples("curfew deny $ID --note 'Use staging'"))
+    .examples("curfew deny $ID --note 'Use staging'")
     .action(async (id: string, { note }: { note?: string }) => {
       const { client, approver } = await asApprover(cli);
       const decided = await approver.deny(await client.request('request/show', { id }), note);
@@ -61,14 +55,12 @@ export const approvalCommands: CommandGroup = (program, cli) => {
     });
 
   program
-    .command('renew')
-    .description('give more time, as a new grant with the same scope')
-    .argument('<grant>')
+    .subcommand('renew <grant>', 'give more time, as a new grant with the same scope')
     .option('--for <duration>', 'how long (default: as before)')
     .option('--purpose <text>', 'a revised purpose')
     .option('--run <id>', 'give it to another live run')
     .option(...yesOption)
-    .addHelpText('after', examples("curfew renew $GRANT --for 20m --purpose 'Confirm the fix'"))
+    .examples("curfew renew $GRANT --for 20m --purpose 'Confirm the fix'")
     .action(
       async (grant: string, options: { for?: string; purpose?: string; run?: string; yes?: boolean }) => {
         const { for: duration, purpose, run, yes } = options;

@@ -1,4 +1,3 @@
-import { Option } from 'commander';
 import { rm, writeFile } from 'node:fs/promises';
 import type { Duty } from '../../protocol/approver';
 import { invalid, messageOf } from '../../protocol/errors';
@@ -7,8 +6,8 @@ import { generateKey } from '../../sdk/approver';
 import { saveKeyAt, sealKey } from '../../sdk/key-file';
 import type { Cli } from '../cli';
 import { at, table } from '../format';
-import { asApprover, keyFilePath, nextPassphrase, unlock } from '../login';
-import { each, examples } from '../options';
+import { approverRequest, asApprover, keyFilePath, nextPassphrase, unlock } from '../login';
+import { each } from '../options';
 import type { CommandGroup } from '../program';
 
 interface EnrolOptions {
@@ -26,64 +25,48 @@ const newPassphraseOption = [
 ] as const;
 
 export const approverCommands: CommandGroup = (program, cli) => {
-  program.commandsGroup('People and agents:');
   const approvers = program
-    .command('approver')
-    .description('list, enrol or remove the keys that may decide')
-    .addHelpText(
-      'after',
-      examples(
-        'curfew approver enrol sam --duty approve,audit --out sam.json',
-        'CURFEW_APPROVER_FILE=sam.json curfew watch',
-      ),
+    .subcommand('approver', 'list, enrol or remove the keys that may decide')
+    .examples(
+      'curfew approver enrol sam --duty approve,audit --out sam.json',
+      'CURFEW_APPROVER_FILE=sam.json curfew watch',
     );
 
-  approvers
-    .command('list')
-    .description('list the enrolled keys')
-    .action(async () => {
-      const list = await (await asApprover(cli)).client.request('approver/list', {});
-      const rows = list.approvers.map((one) => [
-        one.key,
-        one.person,
-        one.label,
-        one.duties.join(','),
-        at(one.enrolled_at),
-      ]);
-      cli.show(list, table(['KEY', 'PERSON', 'LABEL', 'DUTIES', 'ENROLLED'], rows, ''));
-    });
+  approvers.subcommand('list', 'list the enrolled keys').action(async () => {
+    const list = await approverRequest(cli, 'approver/list', {});
+    const rows = list.approvers.map((one) => [
+      one.key,
+      one.person,
+      one.label,
+      one.duties.join(','),
+      at(one.enrolled_at),
+    ]);
+    cli.show(list, table(['KEY', 'PERSON', 'LABEL', 'DUTIES', 'ENROLLED'], rows, ''));
+  });
 
   approvers
-    .command('enrol')
-    .description('enrol a key for a person, with duties that you have yourself')
-    .argument('<person>')
+    .subcommand('enrol <person>', 'enrol a key for a person, with duties that you have yourself')
     .requiredOption('--duty <duty>', `${duties.join(', ')}; may be repeated`, each)
     .option('--out <file>', 'make a key in this new file, under a passphrase that its person types')
-    .addOption(
-      new Option('--public-key <base64>', 'or enrol the Ed25519 key that they have').conflicts([
-        'out',
-        'newPassphraseFile',
-      ]),
-    )
+    .exclusive('--public-key <base64>', 'or enrol the Ed25519 key that they have', [
+      'out',
+      'newPassphraseFile',
+    ])
     .option('--label <text>', 'where the key lives (default: terminal)')
     .option(...newPassphraseOption)
     .action((person: string, options: EnrolOptions) => enrol(cli, person, options));
 
   approvers
-    .command('remove')
-    .description('remove a key; no duty may be left without one')
+    .subcommand('remove', 'remove a key; no duty may be left without one')
     .argument('<key>', 'its id, from `curfew approver list`')
     .action(async (key: string) => {
-      const { client } = await asApprover(cli);
-      cli.show(await client.request('approver/remove', { key }), `Removed ${key}.`);
+      cli.show(await approverRequest(cli, 'approver/remove', { key }), `Removed ${key}.`);
     });
 
   program
-    .command('passphrase')
-    .description('change the passphrase')
-    .addHelpText('after', examples('curfew passphrase change'))
-    .command('change')
-    .description('put the same key under a new passphrase')
+    .subcommand('passphrase', 'change the passphrase')
+    .examples('curfew passphrase change')
+    .subcommand('change', 'put the same key under a new passphrase')
     .option(...newPassphraseOption)
     .action(async ({ newPassphraseFile }: { newPassphraseFile?: string }) => {
       const key = await unlock(cli);
@@ -93,15 +76,12 @@ export const approverCommands: CommandGroup = (program, cli) => {
     });
 
   program
-    .command('vault')
-    .description('rotate the master key')
-    .addHelpText('after', examples('curfew vault rotate'))
-    .command('rotate')
-    .description('encrypt the vault under a new master key, in the same keychain or key file')
+    .subcommand('vault', 'rotate the master key')
+    .examples('curfew vault rotate')
+    .subcommand('rotate', 'encrypt the vault under a new master key, in the same keychain or key file')
     .action(async () => {
-      const { client } = await asApprover(cli);
       cli.show(
-        await client.request('vault/rotate', {}),
+        await approverRequest(cli, 'vault/rotate', {}),
         'The master key is rotated. Replace any copy of the old one.',
       );
     });

@@ -1,13 +1,12 @@
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { invalid } from '../../protocol/errors';
 import { storeFile, storeHome } from '../../machine/paths';
-import { plural } from '../../words/text';
+import { invalid } from '../../protocol/errors';
 import { notSetUp } from '../../sdk/socket';
 import { readVerifierKey, type Verification, verifyLedger } from '../../verify/verify-ledger';
+import { plural } from '../../words/text';
 import { exitCodes } from '../exit-codes';
 import { readText, readTextIfNamed } from '../input';
-import { each, examples } from '../options';
 import { readOutsideNotes } from '../outside-checkpoints';
 import type { CommandGroup } from '../program';
 
@@ -19,28 +18,18 @@ interface VerifyOptions {
 
 export const auditCommands: CommandGroup = (program, cli) => {
   const audit = program
-    .commandsGroup('Evidence:')
-    .command('audit')
-    .description('verify the ledger, and take evidence out of it')
-    .addHelpText(
-      'after',
-      examples(
-        'curfew audit verify',
-        'curfew audit checkpoint > checkpoint.txt; curfew audit key > key.txt',
-        'curfew audit verify ledger-copy --checkpoint checkpoint.txt --key @key.txt',
-        'curfew audit verify --checkpoint /mnt/audit',
-      ),
+    .subcommand('audit', 'verify the ledger, and take evidence out of it')
+    .examples(
+      'curfew audit verify',
+      'curfew audit checkpoint > checkpoint.txt; curfew audit key > key.txt',
+      'curfew audit verify ledger-copy --checkpoint checkpoint.txt --key @key.txt',
+      'curfew audit verify --checkpoint /mnt/audit',
     );
 
   audit
-    .command('verify')
-    .description('check every record and checkpoint, with no passphrase, master key or broker')
+    .subcommand('verify', 'check every record and checkpoint, with no passphrase, master key or broker')
     .argument('[path]', 'a bundle, a ledger’s folder, or a store (default: this store)')
-    .option(
-      '--checkpoint <path>',
-      'a signed note that was kept elsewhere, or a witness’s folder; may be repeated',
-      each,
-    )
+    .repeatable('--checkpoint <path>', 'a signed note that was kept elsewhere, or a witness’s folder')
     .option('--key <key>', 'a verifier key that was kept elsewhere, or @FILE')
     .option(
       '--timestamp-ca <file>',
@@ -71,17 +60,13 @@ export const auditCommands: CommandGroup = (program, cli) => {
       cli.show(result, verificationLines(result));
     });
 
-  audit
-    .command('checkpoint')
-    .description('print a fresh signed note, to keep somewhere else')
-    .action(async () => {
-      const { note } = await (await cli.connect()).request('audit/checkpoint', {});
-      cli.show({ note }, note.trimEnd().split('\n'));
-    });
+  audit.subcommand('checkpoint', 'print a fresh signed note, to keep somewhere else').action(async () => {
+    const { note } = await (await cli.connect()).request('audit/checkpoint', {});
+    cli.show({ note }, note.trimEnd().split('\n'));
+  });
 
   audit
-    .command('key')
-    .description('print the verifier key, to keep somewhere else')
+    .subcommand('key', 'print the verifier key, to keep somewhere else')
     .argument('[dir]', 'a ledger’s folder, or a store (default: this store)')
     .action(async (dir: string | undefined) => {
       const verifier_key = await readVerifierKey(ledgerIn(dir), cli);

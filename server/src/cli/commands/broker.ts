@@ -1,27 +1,24 @@
 import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
-import { CurfewError, isCurfewError, messageOf } from '../../protocol/errors';
-import { localTime } from '../../words/time';
 import { storeFile, storeHome } from '../../machine/paths';
+import { CurfewError, isCurfewError, messageOf } from '../../protocol/errors';
 import type { Problem } from '../../protocol/problem';
 import { stopBroker } from '../../sdk/local';
 import { answerInTime, patienceMs } from '../../sdk/removal';
 import { setUp } from '../../sdk/set-up';
+import { localTime } from '../../words/time';
 import type { Cli } from '../cli';
 import { firstPassphrase } from '../login';
-import { examples } from '../options';
 import { failOnProblems, problemLines, waitingMarkers } from '../problems';
 import type { CommandGroup } from '../program';
 
 export const brokerCommands: CommandGroup = (program, cli) => {
-  program.commandsGroup('Setting up:');
   program
-    .command('init')
-    .description('make a store, and choose its passphrase')
+    .subcommand('init', 'make a store, and choose its passphrase')
     .option('--person <name>', 'who approves (default: your login name)')
     .option('--org <name>', 'the organization that the ledger names', 'local')
     .option('--key-file <file>', 'keep the master key in this file, in place of the OS keychain')
-    .addHelpText('after', examples('curfew init', 'curfew init --org acme --key-file ~/curfew.key'))
+    .examples('curfew init', 'curfew init --org acme --key-file ~/curfew.key')
     .action(async (options: { person?: string; org: string; keyFile?: string }) => {
       const home = storeHome();
       // The broker checks this under its lock. Here it spares the person choosing a passphrase in vain.
@@ -57,18 +54,13 @@ export const brokerCommands: CommandGroup = (program, cli) => {
     return status;
   };
   const broker = program
-    .command('broker')
-    .description('start, stop or look at the broker')
-    .addHelpText('after', examples('curfew broker status --json'));
+    .subcommand('broker', 'start, stop or look at the broker')
+    .examples('curfew broker status --json');
+  broker.subcommand('start', 'start it now; any other command does so when it needs to').action(async () => {
+    await showStatus(true);
+  });
   broker
-    .command('start')
-    .description('start it now; any other command does so when it needs to')
-    .action(async () => {
-      await showStatus(true);
-    });
-  broker
-    .command('stop')
-    .description('stop it; grants outlive it, so use `curfew stop` to end them')
+    .subcommand('stop', 'stop it; grants outlive it, so use `curfew stop` to end them')
     .action(() => stop(cli));
   broker
     .command('status')

@@ -1,37 +1,29 @@
-import type { Command } from 'commander';
 import { invalid } from '../../protocol/errors';
 import { withAgentOptions } from '../agent';
 import { type CallOptions, httpCall, sshCall } from '../calls';
-import { each, examples } from '../options';
-import type { CommandGroup } from '../program';
+import { each } from '../options';
+import type { CommandGroup, CurfewCommand } from '../program';
 
 /** quick-call.ts reads the plain forms of these too. */
 export const callCommands: CommandGroup = (program, cli) => {
-  program.commandsGroup('For an agent:');
-  withCallOptions(program.command('http'))
-    .description('make an HTTP call under a grant')
-    .argument('<method>')
-    .argument('<url>')
-    .option('-H, --header <header>', '"Name: value"; may be repeated', each)
+  withCallOptions(program.subcommand('http <method> <url>', 'make an HTTP call under a grant'))
+    .repeatable('-H, --header <header>', '"Name: value"')
     .option('-d, --data <body>', 'the body, @FILE, or @- for standard input; several are joined by &', each)
     .option('-o, --output <file>', 'save the response’s body')
-    .addHelpText(
-      'after',
-      examples(
-        'curfew http GET https://ops.example.internal/status',
-        "curfew http -H 'Content-Type: application/json' -d @query.json POST $URL",
-      ),
+    .examples(
+      'curfew http GET https://ops.example.internal/status',
+      "curfew http -H 'Content-Type: application/json' -d @query.json POST $URL",
     )
     .action((method: string, url: string, options: Omit<CallOptions, 'data'> & { data?: string[] }) =>
       httpCall(cli, method, url, { ...options, data: options.data && joinedAsForm(options.data) }),
     );
 
-  withCallOptions(program.command('ssh'))
-    .description('run a command over SSH under a grant, and exit with its code')
-    .argument('<target>')
+  withCallOptions(
+    program.subcommand('ssh <target>', 'run a command over SSH under a grant, and exit with its code'),
+  )
     .argument('<command...>', 'one quoted command line; as with ssh, several words are joined by spaces')
     .option('--stdin', 'send standard input to the command, where its rule permits that')
-    .addHelpText('after', examples("curfew ssh worker 'journalctl -u checkout | tail -50'"))
+    .examples("curfew ssh worker 'journalctl -u checkout | tail -50'")
     .action((target: string, words: string[], options: CallOptions) =>
       sshCall(cli, target, words.join(' '), options),
     );
@@ -43,7 +35,7 @@ function joinedAsForm(parts: string[]): string {
   throw invalid('-d @FILE cannot be joined with another -d.', 'Put the whole body in one file.');
 }
 
-function withCallOptions(command: Command): Command {
+function withCallOptions(command: CurfewCommand): CurfewCommand {
   return withAgentOptions(
     command
       .option('--grant <id>', 'the grant to use (default: the one of this run that covers the call)')

@@ -1,39 +1,27 @@
-import type { Command } from 'commander';
 import type { Cli } from '../cli';
 import { type CredentialOptions, readCredential, saveCredential, withCredentialOptions } from '../credential';
 import { table } from '../format';
-import { asApprover } from '../login';
-import { examples, groupNamed } from '../options';
-import type { CommandGroup } from '../program';
+import { approverRequest, asApprover } from '../login';
+import type { CommandGroup, CurfewCommand } from '../program';
 import { takeAwayAsApprover } from '../removal';
 
 export const credentialCommands: CommandGroup = (program, cli) => {
-  setCredential(
-    groupNamed(program, 'target').command('rotate').description('replace a target’s credential'),
-    cli,
-  );
+  setCredential(program.child('target').subcommand('rotate', 'replace a target’s credential'), cli);
 
   const credentials = program
-    .commandsGroup('Setting up:')
-    .command('credential')
-    .description('list, set or remove each subject’s credential for a target')
-    .addHelpText('after', examples('curfew credential set ops --subject system:nightly --auth bearer'));
+    .subcommand('credential', 'list, set or remove each subject’s credential for a target')
+    .examples('curfew credential set ops --subject system:nightly --auth bearer');
+
+  credentials.subcommand('list', 'list them by name; no command prints a secret').action(async () => {
+    const list = await approverRequest(cli, 'credential/list', {});
+    const rows = list.credentials.map(({ target, subject, kinds }) => [target, subject, kinds.join(' + ')]);
+    cli.show(list, table(['TARGET', 'SUBJECT', 'KIND'], rows, 'There are no credentials.'));
+  });
+
+  setCredential(credentials.subcommand('set', 'give a subject its credential, or replace it'), cli);
 
   credentials
-    .command('list')
-    .description('list them by name; no command prints a secret')
-    .action(async () => {
-      const list = await (await asApprover(cli)).client.request('credential/list', {});
-      const rows = list.credentials.map(({ target, subject, kinds }) => [target, subject, kinds.join(' + ')]);
-      cli.show(list, table(['TARGET', 'SUBJECT', 'KIND'], rows, 'There are no credentials.'));
-    });
-
-  setCredential(credentials.command('set').description('give a subject its credential, or replace it'), cli);
-
-  credentials
-    .command('remove')
-    .description('remove a subject’s credential, so that its calls are refused')
-    .argument('<target>')
+    .subcommand('remove <target>', 'remove a subject’s credential, so that its calls are refused')
     .option('--subject <name>', 'whose (default: the store’s person)')
     .action(async (name: string, { subject }: { subject?: string }) => {
       const removed = await takeAwayAsApprover(cli, { kind: 'credential', target: name, subject }, (client) =>
@@ -55,7 +43,7 @@ const reusable = [
   'ssh-agent',
 ];
 
-function setCredential(command: Command, cli: Cli): void {
+function setCredential(command: CurfewCommand, cli: Cli): void {
   withCredentialOptions(command)
     .argument('<target>')
     .addHelpText(

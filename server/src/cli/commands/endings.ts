@@ -7,7 +7,6 @@ import type { Cli } from '../cli';
 import { exitCodes } from '../exit-codes';
 import { at } from '../format';
 import { asApprover, signOption } from '../login';
-import { each, examples } from '../options';
 import { problemLines } from '../problems';
 import type { CommandGroup } from '../program';
 import { takeAway } from '../removal';
@@ -19,28 +18,24 @@ interface EndOptions extends AgentOptions {
 
 const reasonOption = ['--reason <text>', 'why, for the record'] as const;
 
-export const endingCommands: CommandGroup = (program, cli) => {
-  withAgentOptions(program.commandsGroup('For an agent:').command('finish'))
-    .description('end one of this run’s own grants, because the work is done')
-    .argument('<grant>')
+export const finishCommand: CommandGroup = (program, cli) => {
+  withAgentOptions(
+    program.subcommand('finish <grant>', 'end one of this run’s own grants, because the work is done'),
+  )
     .option(...reasonOption)
-    .addHelpText('after', examples("curfew finish $GRANT --reason 'The worker is healthy'"))
+    .examples("curfew finish $GRANT --reason 'The worker is healthy'")
     .action(async (grant: string, options: EndOptions) => {
       const finish = { grant, reason: options.reason, ...(await forPerson(options)) };
       await showEnding(cli, await (await cli.connect()).request('grant/finish', finish));
     });
+};
 
-  program.commandsGroup('Ending:');
-  withAgentOptions(program.command('revoke'))
-    .description('end a grant now, or every grant of a run')
-    .argument('[grant]')
-    .option('--run <id>', 'end this run’s grants; may be repeated', each)
+export const endingCommands: CommandGroup = (program, cli) => {
+  withAgentOptions(program.subcommand('revoke [grant]', 'end a grant now, or every grant of a run'))
+    .repeatable('--run <id>', 'end this run’s grants')
     .option(...reasonOption)
     .option(...signOption)
-    .addHelpText(
-      'after',
-      examples('curfew revoke $GRANT', "curfew revoke --run $RUN --reason 'It is looping'"),
-    )
+    .examples('curfew revoke $GRANT', "curfew revoke --run $RUN --reason 'It is looping'")
     .action(async (grant: string | undefined, options: EndOptions) => {
       const { run, reason } = options;
       if (grant !== undefined && run === undefined) {
@@ -60,12 +55,9 @@ export const endingCommands: CommandGroup = (program, cli) => {
     });
 
   program
-    .command('task')
-    .description('close a task, or link it to a tracker')
-    .addHelpText('after', examples('curfew task close INC-482'))
-    .command('close')
-    .description('end every run’s grants and pending requests on a task')
-    .argument('<task>')
+    .subcommand('task', 'close a task, or link it to a tracker')
+    .examples('curfew task close INC-482')
+    .subcommand('close <task>', 'end every run’s grants and pending requests on a task')
     .option(...reasonOption)
     .option(...signOption)
     .action(async (task: string, { reason }: EndOptions) => {
@@ -76,12 +68,11 @@ export const endingCommands: CommandGroup = (program, cli) => {
     });
 
   program
-    .command('stop')
-    .description('emergency stop: end all access, and refuse requests until an approver resumes')
+    .subcommand('stop', 'emergency stop: end all access, and refuse requests until an approver resumes')
     .requiredOption(...reasonOption)
-    .option('--run <id>', 'stop only this run; may be repeated', each)
+    .repeatable('--run <id>', 'stop only this run')
     .option(...signOption)
-    .addHelpText('after', examples("curfew stop --reason 'The agent is deleting pods'"))
+    .examples("curfew stop --reason 'The agent is deleting pods'")
     .action(async ({ reason, run }: { reason: string; run?: string[] }) => {
       const runs = run ?? [undefined];
       const removals = runs.map((run) => ({ kind: 'stop', run, reason }) as const);
@@ -96,10 +87,9 @@ export const endingCommands: CommandGroup = (program, cli) => {
     });
 
   program
-    .command('resume')
-    .description('lift every emergency stop; no grant comes back')
-    .option('--run <id>', 'lift only this run’s stop; may be repeated', each)
-    .addHelpText('after', examples('curfew resume'))
+    .subcommand('resume', 'lift every emergency stop; no grant comes back')
+    .repeatable('--run <id>', 'lift only this run’s stop')
+    .examples('curfew resume')
     .action(async ({ run }: EndOptions) => {
       const { client } = await asApprover(cli);
       await forEachRun(run ?? [undefined], (run) => client.request('stop/resume', { run }));

@@ -1,18 +1,17 @@
-import { Option } from 'commander';
 import type { Closure } from '../../protocol/closure';
-import { proofPath } from '../../words/labels';
 import { isCurfewError } from '../../protocol/errors';
 import type { GrantState, GrantView } from '../../protocol/grant';
+import type { Requester } from '../../sdk/client';
+import { proofPath } from '../../words/labels';
 import { excludedLines, verdictWord } from '../../words/rules';
 import { plural } from '../../words/text';
-import type { Requester } from '../../sdk/client';
 import { type AgentOptions, forPerson, withAgentOptions } from '../agent';
 import { writeRemote } from '../call-result';
 import type { Cli } from '../cli';
 import { offerOwn } from '../deciding';
 import { at, facts, table, until } from '../format';
-import { asApprover, canUnlock } from '../login';
-import { examples, wholeNumber } from '../options';
+import { approverRequest, asApprover, canUnlock } from '../login';
+import { wholeNumber } from '../options';
 import type { CommandGroup } from '../program';
 import { termsOf, type TermsOptions, withTermsOptions } from '../terms';
 
@@ -24,19 +23,14 @@ interface ListOptions extends AgentOptions {
 }
 
 export const grantCommands: CommandGroup = (program, cli) => {
-  program.commandsGroup('Evidence:');
   const grants = program
-    .command('grant')
-    .description('show, list or give grants')
-    .addHelpText(
-      'after',
-      examples('curfew grant list --all --state active', 'curfew grant show $GRANT --markdown'),
-    );
+    .subcommand('grant', 'show, list or give grants')
+    .examples('curfew grant list --all --state active', 'curfew grant show $GRANT --markdown');
 
-  withAgentOptions(grants.command('show'))
-    .description('show a grant and its closure; another run’s takes the passphrase')
-    .argument('<grant>')
-    .addOption(new Option('--yaml', 'as a grant file, which `request --file` takes').conflicts('markdown'))
+  withAgentOptions(
+    grants.subcommand('show <grant>', 'show a grant and its closure; another run’s takes the passphrase'),
+  )
+    .exclusive('--yaml', 'as a grant file, which `request --file` takes', 'markdown')
     .option('--markdown', 'the closure, for a postmortem')
     .action(async (grant: string, options: AgentOptions & { yaml?: boolean; markdown?: boolean }) => {
       const params = { grant, ...(await forPerson(options)) };
@@ -56,11 +50,10 @@ export const grantCommands: CommandGroup = (program, cli) => {
       });
     });
 
-  withAgentOptions(grants.command('list'))
-    .description('list this run’s grants, newest first')
+  withAgentOptions(grants.subcommand('list', 'list this run’s grants, newest first'))
     .option('--all', 'every run’s; takes the passphrase')
     .option('--task <task>', 'only this task’s')
-    .addOption(new Option('--state <state>', 'only these').choices(['pending', 'active', 'denied', 'ended']))
+    .choice('--state <state>', 'only these', ['pending', 'active', 'denied', 'ended'])
     .option('--limit <n>', 'at most this many (default: 100)', wholeNumber)
     .action(async (options: ListOptions) => {
       const { all, task, state, limit } = options;
@@ -72,11 +65,10 @@ export const grantCommands: CommandGroup = (program, cli) => {
       noteIfCut(cli, rows.length, list.not_shown);
     });
 
-  withTermsOptions(grants.command('give'))
-    .description('draw up a grant for a live run, and approve it')
+  withTermsOptions(grants.subcommand('give', 'draw up a grant for a live run, and approve it'))
     .requiredOption('--run <id>', 'the run, from `curfew runs`')
     .option('-y, --yes', 'do not ask for confirmation')
-    .addHelpText('after', examples('curfew grant give --run $RUN --file INC-482.grant.yaml'))
+    .examples('curfew grant give --run $RUN --file INC-482.grant.yaml')
     .action(async (options: TermsOptions & { run: string; yes?: boolean }) => {
       const proposal = { ...(await termsOf(options)), run: options.run };
       const session = await asApprover(cli);
@@ -84,12 +76,11 @@ export const grantCommands: CommandGroup = (program, cli) => {
     });
 
   program
-    .command('runs')
-    .description('list agents’ processes, with their grants and refusals')
+    .subcommand('runs', 'list agents’ processes, with their grants and refusals')
     .option('--limit <n>', 'at most this many (default: 100)', wholeNumber)
-    .addHelpText('after', examples('curfew runs --limit 10'))
+    .examples('curfew runs --limit 10')
     .action(async ({ limit }: { limit?: number }) => {
-      const list = await (await asApprover(cli)).client.request('run/list', { limit });
+      const list = await approverRequest(cli, 'run/list', { limit });
       const rows = list.runs.map(({ run, started_at, ended_at, grants, refusals, actor }) => [
         run,
         at(started_at),

@@ -1,4 +1,3 @@
-import { type Command, Option } from 'commander';
 import { once } from 'node:events';
 import { Outcome } from '../../protocol/call';
 import { invalid } from '../../protocol/errors';
@@ -6,8 +5,8 @@ import type { LogFilter, LogRecord } from '../../protocol/methods/log';
 import type { Requester } from '../../sdk/client';
 import { asJson, asText } from '../cli';
 import { asApprover } from '../login';
-import { each, examples, wholeNumber } from '../options';
-import type { CommandGroup } from '../program';
+import { wholeNumber } from '../options';
+import { type CommandGroup, type CurfewCommand, examplesText } from '../program';
 
 interface LogOptions extends LogFilter {
   limit?: number;
@@ -20,10 +19,7 @@ interface LogOptions extends LogFilter {
 const pageSize = 1000;
 
 export const logCommands: CommandGroup = (program, cli) => {
-  const log = program
-    .commandsGroup('Evidence:')
-    .command('log')
-    .description('print the ledger’s records, oldest first, as JSON Lines');
+  const log = program.subcommand('log', 'print the ledger’s records, oldest first, as JSON Lines');
   withLogFilter(log)
     .option('--after <seq>', 'only later records; --limit then counts from here', wholeNumber)
     .option('--before <seq>', 'only earlier records', wholeNumber)
@@ -33,11 +29,7 @@ export const logCommands: CommandGroup = (program, cli) => {
     .option('--reason <text>', 'why they are revealed')
     .addHelpText(
       'after',
-      `\nOn a terminal, and without --json, each record is a line of text.\n${examples(
-        'curfew log --task INC-482',
-        'curfew log --outcome denied --since 2h',
-        "curfew log --call $CALL --reveal --reason 'Postmortem'",
-      )}`,
+      `\nOn a terminal, and without --json, each record is a line of text.\n${examplesText('curfew log --task INC-482', 'curfew log --outcome denied --since 2h', "curfew log --call $CALL --reveal --reason 'Postmortem'")}`,
     )
     .action(async ({ limit, count, reveal, reason, json: _, ...filter }: LogOptions) => {
       const { client } = await asApprover(cli);
@@ -58,7 +50,7 @@ export const logCommands: CommandGroup = (program, cli) => {
     });
 };
 
-export function withLogFilter(command: Command): Command {
+export function withLogFilter(command: CurfewCommand): CurfewCommand {
   return command
     .option('--grant <id>', 'only this grant’s')
     .option('--task <task>', 'only this task’s')
@@ -66,8 +58,8 @@ export function withLogFilter(command: Command): Command {
     .option('--call <id>', 'only this call’s')
     .option('--person <name>', 'as subject, approver or author')
     .option('--target <name>', 'only on this target')
-    .option('--kind <kind>', 'such as call_refused; may be repeated', each)
-    .addOption(new Option('--outcome <outcome>', 'only calls that ended so').choices(Outcome.options))
+    .repeatable('--kind <kind>', 'such as call_refused')
+    .choice('--outcome <outcome>', 'only calls that ended so', Outcome.options)
     .option('--identifier <value>', 'a protected value, such as an invoice id in a path')
     .option('--since <time>', 'a time with a zone, a date, or a duration back from now')
     .option('--until <time>', 'likewise')

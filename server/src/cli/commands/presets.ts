@@ -1,67 +1,56 @@
 import { CurfewError } from '../../protocol/errors';
 import { table } from '../format';
 import { readText } from '../input';
-import { asApprover } from '../login';
-import { examples, withBrokerOptions } from '../options';
+import { approverRequest } from '../login';
+import { withBrokerOptions } from '../options';
 import type { CommandGroup } from '../program';
 import { endedLines } from './targets';
 
 export const presetCommands: CommandGroup = (program, cli) => {
   const all = async () => (await cli.connect()).request('preset/list', {});
   const presets = program
-    .commandsGroup('Setting up:')
-    .command('preset')
-    .description('list, show, add or remove the reviewed sets of calls that a rule can name')
-    .addHelpText('after', examples('curfew preset show journal-read', 'curfew preset add ops-read.yaml'));
+    .subcommand('preset', 'list, show, add or remove the reviewed sets of calls that a rule can name')
+    .examples('curfew preset show journal-read', 'curfew preset add ops-read.yaml');
 
-  withBrokerOptions(presets.command('list'))
-    .description('list them, with their parameters')
-    .action(async () => {
-      const list = await all();
-      const rows = list.presets.map(({ name, parameters = {}, summary }) => [
-        [`@${name}`, ...Object.keys(parameters).map((parameter) => `${parameter}=`)].join(' '),
-        summary,
-      ]);
-      cli.show(list, table(['PRESET', 'PERMITS'], rows, 'There are no presets.'));
-    });
+  withBrokerOptions(presets.subcommand('list', 'list them, with their parameters')).action(async () => {
+    const list = await all();
+    const rows = list.presets.map(({ name, parameters = {}, summary }) => [
+      [`@${name}`, ...Object.keys(parameters).map((parameter) => `${parameter}=`)].join(' '),
+      summary,
+    ]);
+    cli.show(list, table(['PRESET', 'PERMITS'], rows, 'There are no presets.'));
+  });
 
-  withBrokerOptions(presets.command('show'))
-    .description('print all that one permits, in the form that `preset add` takes')
-    .argument('<name>')
-    .action(async (name: string) => {
-      const preset = (await all()).presets.find((one) => one.name === name.replace(/^@/, ''));
-      if (!preset)
-        throw new CurfewError('not_found', `There is no preset named ${name}.`, 'See: curfew preset list');
-      cli.show(preset, JSON.stringify(preset, null, 2).split('\n'));
-    });
+  withBrokerOptions(
+    presets.subcommand('show <name>', 'print all that one permits, in the form that `preset add` takes'),
+  ).action(async (name: string) => {
+    const preset = (await all()).presets.find((one) => one.name === name.replace(/^@/, ''));
+    if (!preset)
+      throw new CurfewError('not_found', `There is no preset named ${name}.`, 'See: curfew preset list');
+    cli.show(preset, JSON.stringify(preset, null, 2).split('\n'));
+  });
 
   presets
-    .command('add')
-    .description('add or replace a preset; changing what it permits ends its grants')
+    .subcommand('add', 'add or replace a preset; changing what it permits ends its grants')
     .argument('<file>', 'YAML or JSON, or - for standard input')
     .action(async (file: string) => {
       const text = await readText(file);
-      const added = await (await asApprover(cli)).client.request('preset/add', { text });
+      const added = await approverRequest(cli, 'preset/add', { text });
       cli.show(added, [`Saved @${added.name}.`, ...endedLines(added)]);
     });
 
-  presets
-    .command('remove')
-    .description('remove a preset, and end its grants')
-    .argument('<name>')
-    .action(async (given: string) => {
-      const name = given.replace(/^@/, '');
-      const removed = await (await asApprover(cli)).client.request('preset/remove', { name });
-      cli.show(removed, [`Removed @${name}.`, ...endedLines(removed)]);
-    });
+  presets.subcommand('remove <name>', 'remove a preset, and end its grants').action(async (given: string) => {
+    const name = given.replace(/^@/, '');
+    const removed = await approverRequest(cli, 'preset/remove', { name });
+    cli.show(removed, [`Removed @${name}.`, ...endedLines(removed)]);
+  });
 
   program
-    .command('settings')
-    .description('show the store’s settings, after changing those that are given')
+    .subcommand('settings', 'show the store’s settings, after changing those that are given')
     .option('--max-grant <duration>', 'the longest that a grant may last')
-    .addHelpText('after', examples('curfew settings --max-grant 2h'))
+    .examples('curfew settings --max-grant 2h')
     .action(async ({ maxGrant }: { maxGrant?: string }) => {
-      const settings = await (await asApprover(cli)).client.request('settings/set', { max_grant: maxGrant });
+      const settings = await approverRequest(cli, 'settings/set', { max_grant: maxGrant });
       cli.show(settings, `max_grant: ${settings.max_grant}`);
     });
 };

@@ -1,14 +1,14 @@
 /** An agent's commands, apart from the calls themselves. */
-import { Option } from 'commander';
 import type { StreamName } from '../../protocol/call';
 import { isCurfewError } from '../../protocol/errors';
 import type { GrantView } from '../../protocol/grant';
 import { ruleFields } from '../../words/rules';
+import { parseDuration } from '../../words/time';
 import { type AgentOptions, forPerson, withAgentOptions } from '../agent';
 import { keyValues, outputOptions, refusalLines, showCall, writeRemote } from '../call-result';
 import type { Cli } from '../cli';
 import { exitCodes } from '../exit-codes';
-import { each, examples, milliseconds, wholeNumber } from '../options';
+import { wholeNumber } from '../options';
 import { checkWritable } from '../output-file';
 import type { CommandGroup } from '../program';
 import { termsOf, type TermsOptions, withTermsOptions } from '../terms';
@@ -21,18 +21,17 @@ interface OutputOptions extends AgentOptions {
 }
 
 export const requestCommands: CommandGroup = (program, cli) => {
-  program.commandsGroup('For an agent:');
-  withAgentOptions(withTermsOptions(program.command('request')))
-    .description('ask for a grant, wait for the decision, and print its id')
+  withAgentOptions(
+    withTermsOptions(
+      program.subcommand('request', 'ask for a grant, wait for the decision, and print its id'),
+    ),
+  )
     .option('--no-wait', 'exit with 75 at once; `curfew wait` gives the decision')
-    .addHelpText(
-      'after',
-      examples(
-        "curfew request --task INC-482 --purpose 'Find why checkout fails' --for 30m \\",
-        "  --allow 'ops GET /checkout/**' --allow 'worker @journal-read unit=checkout' \\",
-        "  --ask 'worker systemctl restart checkout'",
-        'curfew request --file INC-482.grant.yaml',
-      ),
+    .examples(
+      "curfew request --task INC-482 --purpose 'Find why checkout fails' --for 30m \\",
+      "  --allow 'ops GET /checkout/**' --allow 'worker @journal-read unit=checkout' \\",
+      "  --ask 'worker systemctl restart checkout'",
+      'curfew request --file INC-482.grant.yaml',
     )
     .action(async (options: TermsOptions & AgentOptions & { wait: boolean }) => {
       const [terms, person] = [await termsOf(options), await forPerson(options)];
@@ -47,12 +46,11 @@ export const requestCommands: CommandGroup = (program, cli) => {
       showDecision(cli, answer?.grant ?? asked);
     });
 
-  withAgentOptions(program.command('wait'))
-    .description('wait for a grant’s decision or a call’s result')
+  withAgentOptions(program.subcommand('wait', 'wait for a grant’s decision or a call’s result'))
     .argument('<id>', 'a grant or a call')
-    .option('--timeout <duration>', 'exit with 75 if it is still pending after this long', milliseconds)
+    .option('--timeout <duration>', 'exit with 75 if it is still pending after this long', parseDuration)
     .option('-o, --output <file>', 'save the call’s output')
-    .addHelpText('after', examples('curfew wait $CALL --timeout 45s'))
+    .examples('curfew wait $CALL --timeout 45s')
     .action(async (id: string, options: AgentOptions & { timeout?: number; output?: string }) => {
       const { timeout: wait_ms, output } = options;
       if (output !== undefined) checkWritable(output);
@@ -62,12 +60,13 @@ export const requestCommands: CommandGroup = (program, cli) => {
       if (call) showCall(cli, call, output);
     });
 
-  withAgentOptions(program.command('check'))
-    .description('say whether a call would be allowed, and why, without sending it')
+  withAgentOptions(
+    program.subcommand('check', 'say whether a call would be allowed, and why, without sending it'),
+  )
     .argument('<action...>', 'TARGET ACTION, as one quoted argument or several')
     .option('--grant <id>', 'the grant to check it against (default: the one that a call would use)')
-    .option('-H, --header <header>', 'of an HTTP call: "Name: value"; may be repeated', each)
-    .addHelpText('after', examples("curfew check 'worker systemctl restart checkout'"))
+    .repeatable('-H, --header <header>', 'of an HTTP call: "Name: value"')
+    .examples("curfew check 'worker systemctl restart checkout'")
     .action(async (words: string[], options: AgentOptions & { grant?: string; header?: string[] }) => {
       const { grant, header: headers } = options;
       const check = { grant, action: words.join(' '), headers, ...(await forPerson(options)) };
@@ -80,14 +79,14 @@ export const requestCommands: CommandGroup = (program, cli) => {
       ]);
     });
 
-  withAgentOptions(program.command('output'))
-    .description('page or search a call’s kept output, without making it again')
-    .argument('<call>')
-    .addOption(new Option('--stream <name>', 'which output').choices(['body', 'stdout', 'stderr']))
+  withAgentOptions(
+    program.subcommand('output <call>', 'page or search a call’s kept output, without making it again'),
+  )
+    .choice('--stream <name>', 'which output', ['body', 'stdout', 'stderr'])
     .option('--offset <n>', 'start at this byte', wholeNumber)
     .option('--max-bytes <n>', 'the size of a page (default: 65536)', wholeNumber)
     .option('--search <text>', 'only the lines that hold this, each after its offset')
-    .addHelpText('after', examples('curfew output $CALL --search timeout'))
+    .examples('curfew output $CALL --search timeout')
     .action(async (call: string, options: OutputOptions) => {
       const { stream, offset, maxBytes: max_bytes, search } = options;
       const read = { call, stream, offset, max_bytes, search, ...(await forPerson(options)) };

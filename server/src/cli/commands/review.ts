@@ -3,19 +3,17 @@ import { plural } from '../../words/text';
 import { drill } from '../drill';
 import { exitCodes } from '../exit-codes';
 import { at } from '../format';
-import { asApprover } from '../login';
-import { examples, withBrokerOptions } from '../options';
+import { approverRequest } from '../login';
+import { withBrokerOptions } from '../options';
 import type { CommandGroup } from '../program';
 
 export const reviewCommands: CommandGroup = (program, cli) => {
   program
-    .commandsGroup('Evidence:')
-    .command('review')
-    .description('list tries after the end, unverified closures and unused scope')
+    .subcommand('review', 'list tries after the end, unverified closures and unused scope')
     .option('--since <time>', 'a time with a zone, a date, or a duration back from now', '30d')
-    .addHelpText('after', examples('curfew review --since 7d'))
+    .examples('curfew review --since 7d')
     .action(async ({ since }: { since: string }) => {
-      const review = await (await asApprover(cli)).client.request('review/read', { since });
+      const review = await approverRequest(cli, 'review/read', { since });
       const lines = reviewLines(review);
       cli.show(review, lines.length > 0 ? lines : 'Nothing needs a look.');
       const more = review.refused_requests_not_shown;
@@ -30,7 +28,7 @@ export const reviewCommands: CommandGroup = (program, cli) => {
     .argument('<target>')
     .option('--action <action>', 'a harmless call (default: "GET /", or "true" over SSH)')
     .option('--for <duration>', 'how long the grant that expires lasts', '5s')
-    .addHelpText('after', examples("curfew drill staging --action 'GET /health'"))
+    .examples("curfew drill staging --action 'GET /health'")
     .action(async (target: string, options: { action?: string; for: string }) => {
       const checks = await drill(cli, target, { action: options.action, duration: options.for });
       const passed = checks.every((check) => check.passed);

@@ -1,12 +1,11 @@
 /** Roles, and the subjects that have them. */
-import { Option } from 'commander';
-import { formatDuration } from '../../words/time';
 import { invalid } from '../../protocol/errors';
 import type { Role, Subject } from '../../protocol/subject';
 import { plural } from '../../words/text';
+import { formatDuration } from '../../words/time';
 import { facts, table } from '../format';
-import { asApprover } from '../login';
-import { each, examples, wholeNumber } from '../options';
+import { approverRequest } from '../login';
+import { each, wholeNumber } from '../options';
 import type { CommandGroup } from '../program';
 
 interface RoleOptions {
@@ -17,30 +16,19 @@ interface RoleOptions {
 }
 
 export const roleCommands: CommandGroup = (program, cli) => {
-  const admin = async () => (await asApprover(cli)).client;
-  program.commandsGroup('People and agents:');
   const roles = program
-    .command('role')
-    .description('list, set or remove the most that a subject’s grants can permit')
-    .addHelpText(
-      'after',
-      examples("curfew role set nightly --allow 'ops GET /**' --unattended-for 10m --unattended-calls 100"),
-    );
+    .subcommand('role', 'list, set or remove the most that a subject’s grants can permit')
+    .examples("curfew role set nightly --allow 'ops GET /**' --unattended-for 10m --unattended-calls 100");
+
+  roles.subcommand('list', 'list the roles, with their rules').action(async () => {
+    const { roles } = await approverRequest(cli, 'identity/list', {});
+    cli.show({ roles }, roles.length > 0 ? roles.flatMap(roleLines) : 'There are no roles.');
+  });
 
   roles
-    .command('list')
-    .description('list the roles, with their rules')
-    .action(async () => {
-      const { roles } = await (await admin()).request('identity/list', {});
-      cli.show({ roles }, roles.length > 0 ? roles.flatMap(roleLines) : 'There are no roles.');
-    });
-
-  roles
-    .command('set')
-    .description('add or replace a role; it bites on live grants at once')
-    .argument('<name>')
-    .option('--allow <rule>', 'may be granted with no prompt for each call; may be repeated', each)
-    .option('--ask <rule>', 'may be granted only with one; may be repeated', each)
+    .subcommand('set <name>', 'add or replace a role; it bites on live grants at once')
+    .repeatable('--allow <rule>', 'may be granted with no prompt for each call')
+    .repeatable('--ask <rule>', 'may be granted only with one')
     .option(
       '--unattended-for <duration>',
       'a system identity takes grants up to this long with nobody present',
@@ -56,57 +44,42 @@ export const roleCommands: CommandGroup = (program, cli) => {
           'Give --unattended-for and --unattended-calls.',
         );
       }
-      const role = await (await admin()).request('role/set', { name, allow, ask, unattended });
+      const role = await approverRequest(cli, 'role/set', { name, allow, ask, unattended });
       cli.show(role, roleLines(role));
     });
 
   roles
-    .command('remove')
-    .description('remove a role')
-    .argument('<name>')
+    .subcommand('remove <name>', 'remove a role')
     .action(async (name: string) =>
-      cli.show(await (await admin()).request('role/remove', { name }), `Removed ${name}.`),
+      cli.show(await approverRequest(cli, 'role/remove', { name }), `Removed ${name}.`),
     );
 
   const subjects = program
-    .command('subject')
-    .description('list people and system identities, set their roles, or disable them')
-    .addHelpText(
-      'after',
-      examples('curfew subject set sam --role reader', 'curfew subject disable system:nightly'),
-    );
+    .subcommand('subject', 'list people and system identities, set their roles, or disable them')
+    .examples('curfew subject set sam --role reader', 'curfew subject disable system:nightly');
 
-  subjects
-    .command('list')
-    .description('list the subjects')
-    .action(async () => {
-      const { subjects } = await (await admin()).request('identity/list', {});
-      cli.show({ subjects }, subjectLines(subjects));
-    });
+  subjects.subcommand('list', 'list the subjects').action(async () => {
+    const { subjects } = await approverRequest(cli, 'identity/list', {});
+    cli.show({ subjects }, subjectLines(subjects));
+  });
 
   const change = async (name: string, changes: { roles?: string[] | null; disabled?: boolean }) => {
-    const subject = await (await admin()).request('subject/set', { name, ...changes });
+    const subject = await approverRequest(cli, 'subject/set', { name, ...changes });
     cli.show(subject, subjectLines([subject]));
   };
   subjects
-    .command('set')
-    .description('replace a subject’s roles')
-    .argument('<name>')
+    .subcommand('set <name>', 'replace a subject’s roles')
     .option('--role <name>', 'may be repeated', each)
-    .addOption(new Option('--default-roles', 'go back to the default').conflicts('role'))
+    .exclusive('--default-roles', 'go back to the default', 'role')
     .action(async (name: string, { role, defaultRoles }: { role?: string[]; defaultRoles?: boolean }) => {
       if (!role && !defaultRoles) throw invalid('Say which roles.', 'Give --role NAME, or --default-roles.');
       await change(name, { roles: role ?? null });
     });
   subjects
-    .command('disable')
-    .description('end its grants, and refuse its requests')
-    .argument('<name>')
+    .subcommand('disable <name>', 'end its grants, and refuse its requests')
     .action((name: string) => change(name, { disabled: true }));
   subjects
-    .command('enable')
-    .description('let it ask again')
-    .argument('<name>')
+    .subcommand('enable <name>', 'let it ask again')
     .action((name: string) => change(name, { disabled: false }));
 };
 

@@ -1,16 +1,16 @@
-import { Argument, Option } from 'commander';
-import { targetNotes } from '../../words/labels';
+import { Argument } from 'commander';
 import { CurfewError } from '../../protocol/errors';
 import type { Params, Result } from '../../protocol/methods';
 import type { Mark } from '../../protocol/rule';
 import type { Shell, TargetView } from '../../protocol/target';
 import type { Connection } from '../../sdk/client';
+import { targetNotes } from '../../words/labels';
 import type { Cli } from '../cli';
 import { type CredentialOptions, readCredential, saveCredential, withCredentialOptions } from '../credential';
 import { table } from '../format';
 import { readTextIfNamed } from '../input';
-import { asApprover } from '../login';
-import { each, examples, withBrokerOptions } from '../options';
+import { approverRequest, asApprover } from '../login';
+import { withBrokerOptions } from '../options';
 import type { CommandGroup } from '../program';
 import { confirm, hasTerminal } from '../prompt';
 import { takeAwayAsApprover } from '../removal';
@@ -39,67 +39,54 @@ const addExamples = [
 
 export const targetCommands: CommandGroup = (program, cli) => {
   const targets = program
-    .commandsGroup('Setting up:')
-    .command('target')
-    .description('add, list, test, mark or remove what agents may ask to use')
-    .addHelpText('after', examples(...addExamples));
+    .subcommand('target', 'add, list, test, mark or remove what agents may ask to use')
+    .examples(...addExamples);
 
-  withCredentialOptions(targets.command('add'))
-    .description('add an HTTP API or an SSH login, with its credential')
-    .argument('<name>')
+  withCredentialOptions(
+    targets.subcommand('add <name>', 'add an HTTP API or an SSH login, with its credential'),
+  )
     .argument('<url>', 'https://host[:port][/base], ssh://user@host[:port] or ssh://ALIAS')
     .option('--env <label>', 'such as staging (default: production)')
     .option('--account <id>', 'shown on the card, and logged')
     .option('--replace', 'replace a target of that name; if it now points elsewhere, its grants end')
-    .option('--host-key <fingerprint>', 'SSH: trust this SHA256:… key; may be repeated', each)
-    .addOption(new Option('--shell <kind>', 'SSH: none for Windows or a network device').choices(shells))
+    .repeatable('--host-key <fingerprint>', 'SSH: trust this SHA256:… key')
+    .choice('--shell <kind>', 'SSH: none for Windows or a network device', shells)
     .option('--ca-file <file>', 'HTTP: trust only these PEM certificates')
     .option('--proxy <url>', 'HTTP: tunnel through this proxy')
     .option('--proxy-login-file <file>', 'HTTP: holds the proxy’s user:password')
-    .option(
-      '--redirect-host <host>',
-      'HTTP: follow a GET’s redirect there, with no credential; may be repeated',
-      each,
-    )
+    .repeatable('--redirect-host <host>', 'HTTP: follow a GET’s redirect there, with no credential')
     .option('--cookies', 'HTTP: keep a cookie jar for each grant')
     .option('--allow-plain-http', 'HTTP: permit http: beyond loopback')
-    .addHelpText('after', examples(...addExamples))
+    .examples(...addExamples)
     .action((name: string, url: string, options: AddOptions) => addTarget(cli, name, url, options));
 
-  withBrokerOptions(targets.command('list'))
-    .description('list the targets, with their marks; needs no passphrase')
-    .action(async () => {
-      const list = await (await cli.connect()).request('target/list', {});
-      const rows = list.targets.map((one) => [one.name, one.environment, one.account, one.address]);
-      const empty = 'There are no targets. Add one with: curfew target add';
-      cli.show(list, [
-        ...table(['NAME', 'ENVIRONMENT', 'ACCOUNT', 'ADDRESS'], rows, empty),
-        ...list.targets.filter((one) => one.no_posix_shell).map(shellLine),
-        ...list.targets.flatMap(markLines),
-      ]);
-    });
+  withBrokerOptions(
+    targets.subcommand('list', 'list the targets, with their marks; needs no passphrase'),
+  ).action(async () => {
+    const list = await (await cli.connect()).request('target/list', {});
+    const rows = list.targets.map((one) => [one.name, one.environment, one.account, one.address]);
+    const empty = 'There are no targets. Add one with: curfew target add';
+    cli.show(list, [
+      ...table(['NAME', 'ENVIRONMENT', 'ACCOUNT', 'ADDRESS'], rows, empty),
+      ...list.targets.filter((one) => one.no_posix_shell).map(shellLine),
+      ...list.targets.flatMap(markLines),
+    ]);
+  });
 
   targets
-    .command('test')
-    .description('connect, and over SSH log in, but send no request')
-    .argument('<name>')
+    .subcommand('test <name>', 'connect, and over SSH log in, but send no request')
     .option('--subject <name>', 'with this subject’s credential')
     .action(async (name: string, { subject }: { subject?: string }) => {
-      const tested = await (await asApprover(cli)).client.request('target/test', { name, subject });
+      const tested = await approverRequest(cli, 'target/test', { name, subject });
       cli.show(tested, tested.message);
     });
 
   targets
-    .command('mark')
-    .description('forbid or class part of a target; no grant overrides a mark')
-    .argument('<name>')
+    .subcommand('mark <name>', 'forbid or class part of a target; no grant overrides a mark')
     .addArgument(new Argument('<as>').choices(['never', 'always-ask', 'read', 'reversible', 'irreversible']))
     .argument('[action]', 'a rule’s ACTION, quoted', '**')
     .option('--remove', 'take the mark off')
-    .addHelpText(
-      'after',
-      examples("curfew target mark ops never 'DELETE /**'", "curfew target mark ops read 'POST /query'"),
-    )
+    .examples("curfew target mark ops never 'DELETE /**'", "curfew target mark ops read 'POST /query'")
     .action(async (name: string, as: Mark['as'], action: string, { remove }: { remove?: boolean }) => {
       const mark = (client: Connection) => client.request('target/mark', { name, as, action, remove });
       const target =
@@ -110,22 +97,18 @@ export const targetCommands: CommandGroup = (program, cli) => {
     });
 
   targets
-    .command('shell')
-    .description('say whether an SSH target has a POSIX shell; a change ends its grants')
-    .argument('<name>')
+    .subcommand('shell <name>', 'say whether an SSH target has a POSIX shell; a change ends its grants')
     .addArgument(
       new Argument('<kind>', 'with none, only exact commands are sent, byte for byte').choices(shells),
     )
-    .addHelpText('after', examples('curfew target shell winhost none'))
+    .examples('curfew target shell winhost none')
     .action(async (name: string, shell: Shell) => {
-      const changed = await (await asApprover(cli)).client.request('target/shell', { name, shell });
+      const changed = await approverRequest(cli, 'target/shell', { name, shell });
       cli.show(changed, [shellLine(changed.target), ...endedLines(changed)]);
     });
 
   targets
-    .command('remove')
-    .description('remove a target and its credentials, and end its grants')
-    .argument('<name>')
+    .subcommand('remove <name>', 'remove a target and its credentials, and end its grants')
     .action(async (name: string) => {
       const removed = await takeAwayAsApprover(cli, { kind: 'target', target: name }, (client) =>
         client.request('target/remove', { name }),

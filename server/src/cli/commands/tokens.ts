@@ -4,8 +4,8 @@ import type { Result } from '../../protocol/methods';
 import type { Requester } from '../../sdk/client';
 import type { Cli } from '../cli';
 import { table, until } from '../format';
-import { asApprover, signOption } from '../login';
-import { each, examples } from '../options';
+import { approverRequest, asApprover, signOption } from '../login';
+import { each } from '../options';
 import type { CommandGroup } from '../program';
 import { takeAway } from '../removal';
 
@@ -16,39 +16,29 @@ const outOption = [
 
 export const tokenCommands: CommandGroup = (program, cli) => {
   const tokens = program
-    .commandsGroup('People and agents:')
-    .command('token')
-    .description('issue, rotate or revoke tokens for unattended and contained agents')
-    .addHelpText(
-      'after',
-      examples(
-        'curfew token create nightly --role nightly --for 90d --out nightly.token',
-        'curfew token delegate --for 8h --out agent.token',
-      ),
+    .subcommand('token', 'issue, rotate or revoke tokens for unattended and contained agents')
+    .examples(
+      'curfew token create nightly --role nightly --for 90d --out nightly.token',
+      'curfew token delegate --for 8h --out agent.token',
     );
 
-  tokens
-    .command('list')
-    .description('list the tokens by id')
-    .action(async () => {
-      const { tokens } = await (await asApprover(cli)).client.request('identity/list', {});
-      const rows = tokens.map((one) => [
-        one.token,
-        one.subject,
-        one.owner,
-        until(one.expires_at),
-        one.shared ? 'YES' : 'no',
-      ]);
-      cli.show(
-        { tokens },
-        table(['TOKEN', 'SUBJECT', 'OWNER', 'EXPIRES', 'SHARED'], rows, 'There are no tokens.'),
-      );
-    });
+  tokens.subcommand('list', 'list the tokens by id').action(async () => {
+    const { tokens } = await approverRequest(cli, 'identity/list', {});
+    const rows = tokens.map((one) => [
+      one.token,
+      one.subject,
+      one.owner,
+      until(one.expires_at),
+      one.shared ? 'YES' : 'no',
+    ]);
+    cli.show(
+      { tokens },
+      table(['TOKEN', 'SUBJECT', 'OWNER', 'EXPIRES', 'SHARED'], rows, 'There are no tokens.'),
+    );
+  });
 
   tokens
-    .command('create')
-    .description('make the identity system:NAME and its token, which is shown once')
-    .argument('<name>')
+    .subcommand('create <name>', 'make the identity system:NAME and its token, which is shown once')
     .requiredOption('--role <name>', 'may be repeated', each)
     .requiredOption('--for <duration>', 'how long it is valid, such as 90d')
     .option('--owner <name>', 'who answers for it (default: you)')
@@ -59,8 +49,7 @@ export const tokenCommands: CommandGroup = (program, cli) => {
     });
 
   tokens
-    .command('delegate')
-    .description('make a token with which a contained agent acts for you')
+    .subcommand('delegate', 'make a token with which a contained agent acts for you')
     .requiredOption('--for <duration>', 'how long it is valid, a day at most')
     .option(...outOption)
     .action(({ for: duration, out }: { for: string; out?: string }) =>
@@ -68,8 +57,7 @@ export const tokenCommands: CommandGroup = (program, cli) => {
     );
 
   tokens
-    .command('rotate')
-    .description('replace a system token')
+    .subcommand('rotate', 'replace a system token')
     .argument('<token>', 'its name, or its id from `curfew token list`')
     .option('--for <duration>', 'how long the new one is valid (default: what the old one had left)')
     .option(...outOption)
@@ -78,8 +66,7 @@ export const tokenCommands: CommandGroup = (program, cli) => {
     );
 
   tokens
-    .command('revoke')
-    .description('revoke a token, and end the runs that use it; needs no passphrase')
+    .subcommand('revoke', 'revoke a token, and end the runs that use it; needs no passphrase')
     .argument('<token>', 'its name or id; a person’s name for all that they delegated')
     .option(...signOption)
     .action(async (token: string) => {

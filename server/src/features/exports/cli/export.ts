@@ -4,7 +4,6 @@ import { resolve } from 'node:path';
 import { withLogFilter } from '../../../cli/commands/log';
 import { readText } from '../../../cli/input';
 import { asApprover } from '../../../cli/login';
-import { each, examples, groupNamed } from '../../../cli/options';
 import type { CommandGroup } from '../../../cli/program';
 import { invalid } from '../../../protocol/errors';
 import type { Params } from '../../../protocol/methods';
@@ -15,7 +14,8 @@ import { ExportFormat } from '../protocol/schema';
 type ExportOptions = Params<'export/open'> & { output?: string; checkpoint?: string[]; json?: boolean };
 
 export const exportCommand: CommandGroup = (program, cli) => {
-  const command = groupNamed(program, 'audit')
+  const command = program
+    .child('audit')
     .command('export')
     .description('write an evidence bundle of a grant, task or case, or records in another format')
     .addOption(
@@ -24,18 +24,15 @@ export const exportCommand: CommandGroup = (program, cli) => {
     .option('-o, --output <file>', 'default: standard output if redirected, or else a file in this folder')
     .option('--reveal', 'include protected values, such as ids in paths; the ledger records that')
     .option('--reason <text>', 'why it is exported')
-    .option('--checkpoint <file>', 'tie the bundle to this signed note too; may be repeated', each)
+    .repeatable('--checkpoint <file>', 'tie the bundle to this signed note too')
     .optionsGroup('Records (a bundle takes only one of --case, --grant and --task):')
     .option('--case <case>', 'only what this case’s holds cover');
   withLogFilter(command)
     .optionsGroup('Options:')
-    .addHelpText(
-      'after',
-      examples(
-        'curfew audit export --task INC-482 --reveal -o INC-482.html',
-        'curfew audit verify INC-482.html --key @key.txt',
-        'curfew audit export --format csv --since 30d > month.csv',
-      ),
+    .examples(
+      'curfew audit export --task INC-482 --reveal -o INC-482.html',
+      'curfew audit verify INC-482.html --key @key.txt',
+      'curfew audit export --format csv --since 30d > month.csv',
     )
     .action(async ({ output, checkpoint = [], json: _, ...options }: ExportOptions) => {
       if (output === '-' && cli.json) throw invalid('With --json, the export needs a file.', 'Give -o FILE.');

@@ -1,9 +1,9 @@
 /** What the commands for witnesses and streams share. */
-import { type Command, Option } from 'commander';
-import type { StreamView, Trouble, WitnessView } from '../protocol/schema';
 import { at, table } from '../../../cli/format';
 import { readTextIfNamed } from '../../../cli/input';
+import type { CurfewCommand } from '../../../cli/program';
 import { readSecrets } from '../../../cli/secrets';
+import type { StreamView, Trouble, WitnessView } from '../protocol/schema';
 
 export interface HttpOptions {
   caFile?: string;
@@ -14,12 +14,10 @@ export interface HttpOptions {
   allowPlainHttp?: boolean;
 }
 
-export function withHttpOptions(command: Command): Command {
+export function withHttpOptions(command: CurfewCommand): CurfewCommand {
   return command
     .optionsGroup('Over HTTP:')
-    .addOption(
-      new Option('--secret-stdin', 'read a bearer token from standard input').conflicts('secretFile'),
-    )
+    .exclusive('--secret-stdin', 'read a bearer token from standard input', 'secretFile')
     .option('--secret-file <file>', 'read it from this file')
     .option('--header <name>', 'send the secret as this header’s whole value')
     .option('--ca-file <file>', 'trust only these PEM certificates')

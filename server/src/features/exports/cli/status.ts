@@ -1,15 +1,14 @@
-import { plural } from '../../../words/text';
 import { at } from '../../../cli/format';
 import { asApprover } from '../../../cli/login';
-import { groupNamed } from '../../../cli/options';
-import { streamTable, witnessTable } from './outlets';
 import { failOnProblems, problemLines } from '../../../cli/problems';
 import type { CommandGroup } from '../../../cli/program';
+import { plural } from '../../../words/text';
+import { streamTable, witnessTable } from './outlets';
 
 export const auditStatusCommand: CommandGroup = (program, cli) => {
-  groupNamed(program, 'audit')
-    .command('status')
-    .description('show the broker’s problems, scheduled verification, witnesses and streams')
+  program
+    .child('audit')
+    .subcommand('status', 'show the broker’s problems, scheduled verification, witnesses and streams')
     .action(async () => {
       const { client } = await asApprover(cli);
       const status = await client.request('audit/status', {});

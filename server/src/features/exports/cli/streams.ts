@@ -1,22 +1,17 @@
 import { Option } from 'commander';
-import { asApprover } from '../../../cli/login';
-import { examples, groupNamed, wholeNumber } from '../../../cli/options';
-import { type HttpOptions, httpParams, streamTable, withHttpOptions } from './outlets';
+import { approverRequest } from '../../../cli/login';
+import { wholeNumber } from '../../../cli/options';
 import type { CommandGroup } from '../../../cli/program';
+import { type HttpOptions, httpParams, streamTable, withHttpOptions } from './outlets';
 
 export const streamCommands: CommandGroup = (program, cli) => {
-  const stream = groupNamed(program, 'audit')
-    .command('stream')
-    .description('send each record to a collector, as an OCSF event over OTLP')
-    .addHelpText(
-      'after',
-      examples('curfew audit stream add siem https://otel.example.com:4318 --secret-stdin'),
-    );
+  const stream = program
+    .child('audit')
+    .subcommand('stream', 'send each record to a collector, as an OCSF event over OTLP')
+    .examples('curfew audit stream add siem https://otel.example.com:4318 --secret-stdin');
 
   const add = stream
-    .command('add')
-    .description('start a stream; protected values are never sent')
-    .argument('<name>')
+    .subcommand('add <name>', 'start a stream; protected values are never sent')
     .argument('<url>', 'the collector’s OTLP/HTTP address; with no path, /v1/logs')
     .option('--from-start', 'also send the records that are there already')
     .addOption(
@@ -28,24 +23,17 @@ export const streamCommands: CommandGroup = (program, cli) => {
     async (name: string, address: string, options: HttpOptions & { fromStart?: boolean; from?: number }) => {
       const { fromStart, from } = options;
       const params = { name, address, from_start: fromStart, from, ...(await httpParams(name, options)) };
-      const added = await (await asApprover(cli)).client.request('stream/add', params);
+      const added = await approverRequest(cli, 'stream/add', params);
       cli.show(added, `Added ${name}. Records now go to ${added.address}`);
     },
   );
 
-  stream
-    .command('list')
-    .description('list the streams, and how far behind each is')
-    .action(async () => {
-      const listed = await (await asApprover(cli)).client.request('stream/list', {});
-      cli.show(listed, streamTable(listed.streams));
-    });
+  stream.subcommand('list', 'list the streams, and how far behind each is').action(async () => {
+    const listed = await approverRequest(cli, 'stream/list', {});
+    cli.show(listed, streamTable(listed.streams));
+  });
 
-  stream
-    .command('remove')
-    .description('stop a stream')
-    .argument('<name>')
-    .action(async (name: string) => {
-      cli.show(await (await asApprover(cli)).client.request('stream/remove', { name }), `Removed ${name}.`);
-    });
+  stream.subcommand('remove <name>', 'stop a stream').action(async (name: string) => {
+    cli.show(await approverRequest(cli, 'stream/remove', { name }), `Removed ${name}.`);
+  });
 };

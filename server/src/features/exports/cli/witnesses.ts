@@ -1,33 +1,27 @@
 import { Argument } from 'commander';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { WitnessKind } from '../protocol/schema';
-import { plural } from '../../../words/text';
 import { exitCodes } from '../../../cli/exit-codes';
 import { readTextIfNamed } from '../../../cli/input';
-import { asApprover } from '../../../cli/login';
-import { examples, groupNamed } from '../../../cli/options';
-import { type HttpOptions, httpParams, withHttpOptions, witnessTable } from './outlets';
+import { approverRequest } from '../../../cli/login';
 import type { CommandGroup } from '../../../cli/program';
 import { surroundings } from '../../../cli/secrets';
+import { plural } from '../../../words/text';
+import { WitnessKind } from '../protocol/schema';
+import { type HttpOptions, httpParams, withHttpOptions, witnessTable } from './outlets';
 
 export const witnessCommands: CommandGroup = (program, cli) => {
-  const witness = groupNamed(program, 'audit')
-    .command('witness')
-    .description('have checkpoints kept, or timestamped, by others')
-    .addHelpText(
-      'after',
-      examples(
-        'curfew audit witness add share folder /mnt/audit',
-        'curfew audit witness add repo git git@git.example.com:security/checkpoints.git',
-        'curfew audit witness add tsa timestamp http://tsa.example.com --authority-ca-file tsa-ca.pem',
-      ),
+  const witness = program
+    .child('audit')
+    .subcommand('witness', 'have checkpoints kept, or timestamped, by others')
+    .examples(
+      'curfew audit witness add share folder /mnt/audit',
+      'curfew audit witness add repo git git@git.example.com:security/checkpoints.git',
+      'curfew audit witness add tsa timestamp http://tsa.example.com --authority-ca-file tsa-ca.pem',
     );
 
   const add = witness
-    .command('add')
-    .description('send it a checkpoint now, and then on the policy’s cadence')
-    .argument('<name>')
+    .subcommand('add <name>', 'send it a checkpoint now, and then on the policy’s cadence')
     .addArgument(new Argument('<kind>').choices(WitnessKind.options))
     .argument('<address>', 'a folder, a git remote or a URL')
     .option('--branch <name>', 'git: the branch (default: main)')
@@ -46,7 +40,7 @@ export const witnessCommands: CommandGroup = (program, cli) => {
         authority_ca: await readTextIfNamed(options.authorityCaFile),
         surroundings: surroundings(),
       };
-      const added = await (await asApprover(cli)).client.request('witness/add', params);
+      const added = await approverRequest(cli, 'witness/add', params);
       cli.show(
         added,
         `Added ${name}. It has taken the checkpoint of ${plural(added.last?.size ?? 0, 'record')}.`,
@@ -55,27 +49,21 @@ export const witnessCommands: CommandGroup = (program, cli) => {
   );
 
   witness
-    .command('list')
-    .description('list the witnesses, and the latest checkpoint that each took')
+    .subcommand('list', 'list the witnesses, and the latest checkpoint that each took')
     .action(async () => {
-      const listed = await (await asApprover(cli)).client.request('witness/list', {});
+      const listed = await approverRequest(cli, 'witness/list', {});
       cli.show(listed, witnessTable(listed.witnesses));
     });
 
-  witness
-    .command('send')
-    .description('send a checkpoint now to each witness that is behind')
-    .action(async () => {
-      const sent = await (await asApprover(cli)).client.request('witness/send', {});
-      if (sent.witnesses.some(({ trouble }) => trouble)) process.exitCode = exitCodes.failed;
-      cli.show(sent, witnessTable(sent.witnesses));
-    });
+  witness.subcommand('send', 'send a checkpoint now to each witness that is behind').action(async () => {
+    const sent = await approverRequest(cli, 'witness/send', {});
+    if (sent.witnesses.some(({ trouble }) => trouble)) process.exitCode = exitCodes.failed;
+    cli.show(sent, witnessTable(sent.witnesses));
+  });
 
   witness
-    .command('remove')
-    .description('send it no more; it keeps what it has')
-    .argument('<name>')
+    .subcommand('remove <name>', 'send it no more; it keeps what it has')
     .action(async (name: string) => {
-      cli.show(await (await asApprover(cli)).client.request('witness/remove', { name }), `Removed ${name}.`);
+      cli.show(await approverRequest(cli, 'witness/remove', { name }), `Removed ${name}.`);
     });
 };

@@ -1,22 +1,27 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { CurfewError, invalid } from '../../../protocol/errors';
-import { storeFile, storeHome } from '../../../machine/paths';
-import { readPassphraseFile } from '../../../sdk/key-file';
-import { restoreBackup, setAside } from '../../../sdk/repair';
-import { asApprover, currentPassphrase, logInWith, passphraseFile, unlock } from '../../../cli/login';
-import { examples, groupNamed } from '../../../cli/options';
+import {
+  approverRequest,
+  asApprover,
+  currentPassphrase,
+  logInWith,
+  passphraseFile,
+  unlock,
+} from '../../../cli/login';
 import type { CommandGroup } from '../../../cli/program';
 import { ask, confirm } from '../../../cli/prompt';
+import { storeFile, storeHome } from '../../../machine/paths';
+import { CurfewError, invalid } from '../../../protocol/errors';
+import { readPassphraseFile } from '../../../sdk/key-file';
+import { restoreBackup, setAside } from '../../../sdk/repair';
 
 export const ledgerRecoveryCommands: CommandGroup = (program, cli) => {
-  const audit = groupNamed(program, 'audit');
+  const audit = program.child('audit');
   audit
-    .command('succeed')
-    .description('after damage or a restore: keep the ledger as it is, and start a new one')
+    .subcommand('succeed', 'after damage or a restore: keep the ledger as it is, and start a new one')
     .option('--reason <text>', 'for the record')
     .option('--force', 'also if the broker has found no fault')
-    .addHelpText('after', examples("curfew audit succeed --reason 'The disk failed'"))
+    .examples("curfew audit succeed --reason 'The disk failed'")
     .action(async ({ reason, force }: { reason?: string; force?: boolean }) => {
       const { client } = await asApprover(cli);
       const exited = new Promise<void>((closed) => client.onClose(closed));
@@ -30,12 +35,11 @@ export const ledgerRecoveryCommands: CommandGroup = (program, cli) => {
       ]);
     });
   audit
-    .command('rotate-key')
-    .description('replace the key that signs checkpoints')
+    .subcommand('rotate-key', 'replace the key that signs checkpoints')
     .option('--reason <text>', 'for the record')
-    .addHelpText('after', examples("curfew audit rotate-key --reason 'A backup was lost'"))
+    .examples("curfew audit rotate-key --reason 'A backup was lost'")
     .action(async ({ reason }: { reason?: string }) => {
-      const result = await (await asApprover(cli)).client.request('audit/rotate-key', { reason });
+      const result = await approverRequest(cli, 'audit/rotate-key', { reason });
       cli.show(result, [
         'Keep a copy of the new verifier key somewhere else:',
         `  ${result.verifier_key}`,
@@ -45,12 +49,11 @@ export const ledgerRecoveryCommands: CommandGroup = (program, cli) => {
 };
 
 export const storeRecoveryCommands: CommandGroup = (program, cli) => {
-  program.commandsGroup('Recovering:');
   program
     .command('backup')
     .description("write the ledger, keys and credentials to one file, under the store's passphrase")
     .argument('<file>', 'a new file, outside the store')
-    .addHelpText('after', examples('curfew backup /mnt/backups/curfew-monday.backup'))
+    .examples('curfew backup /mnt/backups/curfew-monday.backup')
     .action(async (file: string) => {
       const unlocking = await currentPassphrase();
       const { client } = await logInWith(cli, await unlock(cli, unlocking));
@@ -64,11 +67,10 @@ export const storeRecoveryCommands: CommandGroup = (program, cli) => {
     });
 
   program
-    .command('restore')
-    .description('make a store from a backup; no grant or token comes back')
+    .subcommand('restore', 'make a store from a backup; no grant or token comes back')
     .argument('<file>', 'what `curfew backup` wrote')
     .option('--key-file <file>', 'keep the master key in this file, in place of the OS keychain')
-    .addHelpText('after', examples('curfew restore /mnt/backups/curfew-monday.backup'))
+    .examples('curfew restore /mnt/backups/curfew-monday.backup')
     .action(async (file: string, { keyFile }: { keyFile?: string }) => {
       const home = storeHome();
       // The broker checks this under its lock. Here it spares the person typing a passphrase in vain.
@@ -89,7 +91,7 @@ export const storeRecoveryCommands: CommandGroup = (program, cli) => {
     .command('set-aside')
     .description('when no key is left: move the store out of the way, to make or restore another')
     .option('--yes', 'do not ask first')
-    .addHelpText('after', examples('curfew set-aside'))
+    .examples('curfew set-aside')
     .action(async ({ yes }: { yes?: boolean }) => {
       const question = `End every grant, and set the store in ${storeHome()} aside?`;
       if (!yes && !(await confirm(question, 'Add --yes.'))) throw invalid('Nothing was changed.');

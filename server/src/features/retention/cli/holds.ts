@@ -1,10 +1,10 @@
-import { invalid } from '../../../protocol/errors';
-import type { HoldView, Selector } from '../protocol/schema';
-import { plural } from '../../../words/text';
 import { table } from '../../../cli/format';
-import { asApprover } from '../../../cli/login';
-import { examples, wholeNumber } from '../../../cli/options';
+import { approverRequest } from '../../../cli/login';
+import { wholeNumber } from '../../../cli/options';
 import type { CommandGroup } from '../../../cli/program';
+import { invalid } from '../../../protocol/errors';
+import { plural } from '../../../words/text';
+import type { HoldView, Selector } from '../protocol/schema';
 import { date, describeSelector, reviewDate, selectorFrom, withSelectorOptions } from './selector';
 
 export function holdTable(holds: HoldView[]): string[] {
@@ -19,17 +19,11 @@ export function holdTable(holds: HoldView[]): string[] {
 }
 
 export const holdCommands: CommandGroup = (program, cli) => {
-  const client = async () => (await asApprover(cli)).client;
   const holds = program
-    .commandsGroup('Evidence:')
-    .command('hold')
-    .description('keep a case’s records past their period')
-    .addHelpText(
-      'after',
-      examples(
-        "curfew hold place LEGAL-7 --task INC-482 --authority 'General counsel' --review 90d",
-        "curfew hold release LEGAL-7 --reason 'Settled'",
-      ),
+    .subcommand('hold', 'keep a case’s records past their period')
+    .examples(
+      "curfew hold place LEGAL-7 --task INC-482 --authority 'General counsel' --review 90d",
+      "curfew hold release LEGAL-7 --reason 'Settled'",
     );
 
   withSelectorOptions(holds.command('place'))
@@ -48,9 +42,7 @@ export const holdCommands: CommandGroup = (program, cli) => {
             'See: curfew hold place --help',
           );
         }
-        const hold = await (
-          await client()
-        ).request('hold/place', { case: name, selector, authority, review });
+        const hold = await approverRequest(cli, 'hold/place', { case: name, selector, authority, review });
         cli.show(hold, [
           `${hold.case} holds ${plural(hold.records, 'record')} so far. Review it by ${date(hold.review_at)}.`,
           hold.records === 0 &&
@@ -60,49 +52,40 @@ export const holdCommands: CommandGroup = (program, cli) => {
     );
 
   holds
-    .command('list')
-    .description('list the holds in force')
+    .subcommand('list', 'list the holds in force')
     .option('--all', 'the released ones too')
     .action(async ({ all }: { all?: boolean }) => {
-      const list = await (await client()).request('hold/list', { all });
+      const list = await approverRequest(cli, 'hold/list', { all });
       cli.show(list, holdTable(list.holds));
     });
 
   holds
-    .command('review')
-    .description('record that a hold is still needed')
-    .argument('<case>')
+    .subcommand('review <case>', 'record that a hold is still needed')
     .requiredOption('--next <time>', 'the next review: a date, or a duration from now')
     .option('--note <text>', 'what you found')
     .action(async (name: string, { next, note }: { next: string; note?: string }) => {
-      const hold = await (await client()).request('hold/review', { case: name, review: next, note });
+      const hold = await approverRequest(cli, 'hold/review', { case: name, review: next, note });
       cli.show(hold, `${hold.case} stays on hold. Review it again by ${date(hold.review_at)}.`);
     });
 
   holds
-    .command('release')
-    .description('end a hold; the next pass erases what is past its period')
-    .argument('<case>')
+    .subcommand('release <case>', 'end a hold; the next pass erases what is past its period')
     .requiredOption('--reason <text>', 'why it is no longer needed')
     .action(async (name: string, { reason }: { reason: string }) => {
-      const hold = await (await client()).request('hold/release', { case: name, reason });
+      const hold = await approverRequest(cli, 'hold/release', { case: name, reason });
       cli.show(hold, `${hold.case} is released. See what will go with: curfew retention run --dry-run`);
     });
 
   program
-    .command('correct')
-    .description('add a later reading of a record’s field; the original stays')
+    .subcommand('correct', 'add a later reading of a record’s field; the original stays')
     .argument('<seq>', 'the record’s number, from `curfew log`', wholeNumber)
     .requiredOption('--field <name>', 'a name from `curfew retention schema`')
     .requiredOption('--reading <text>', 'what it should be taken to say')
     .requiredOption('--reason <text>', 'how you know')
-    .addHelpText(
-      'after',
-      examples("curfew correct 812 --field task --reading INC-483 --reason 'Wrong ticket'"),
-    )
+    .examples("curfew correct 812 --field task --reading INC-483 --reason 'Wrong ticket'")
     .action(
       async (seq: number, { field, reading, reason }: Record<'field' | 'reading' | 'reason', string>) => {
-        const correction = await (await client()).request('log/correct', { seq, field, reading, reason });
+        const correction = await approverRequest(cli, 'log/correct', { seq, field, reading, reason });
         cli.show(
           correction,
           `Record ${correction.seq} corrects record ${seq}. The log and every export show both.`,

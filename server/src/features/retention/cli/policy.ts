@@ -1,13 +1,13 @@
-import { invalid } from '../../../protocol/errors';
-import type { Params, Result } from '../../../protocol/methods';
-import { policyDocument } from '../words';
-import type { PolicyChange } from '../protocol/schema';
 import type { Cli } from '../../../cli/cli';
 import { table } from '../../../cli/format';
-import { asApprover } from '../../../cli/login';
-import { each, examples } from '../../../cli/options';
+import { approverRequest, asApprover } from '../../../cli/login';
+import { each } from '../../../cli/options';
 import type { CommandGroup } from '../../../cli/program';
 import { confirm } from '../../../cli/prompt';
+import { invalid } from '../../../protocol/errors';
+import type { Params, Result } from '../../../protocol/methods';
+import type { PolicyChange } from '../protocol/schema';
+import { policyDocument } from '../words';
 import { holdTable } from './holds';
 
 type SetOptions = Partial<Record<'period' | 'purpose' | 'owner' | 'cadence', string[]>> & { reason?: string };
@@ -19,31 +19,22 @@ const jobs = ['deletion', 'verification', 'checkpoint_export', 'hold_review'];
 const warned = (warnings: string[]) => warnings.map((warning) => `Warning: ${warning}`);
 
 export const retentionCommands: CommandGroup = (program, cli) => {
-  const client = async () => (await asApprover(cli)).client;
   const retention = program
-    .commandsGroup('Evidence:')
     .command('retention')
     .description('show or change how long records are kept, and erase what is past its period')
-    .addHelpText(
-      'after',
-      examples(
-        'curfew retention plan --detection 90d --triage 7d --gathering 14d --obligation 365d --margin 30d',
-        'curfew retention set --period protected=90d --owner privacy=sam',
-        'curfew retention run --dry-run',
-      ),
+    .examples(
+      'curfew retention plan --detection 90d --triage 7d --gathering 14d --obligation 365d --margin 30d',
+      'curfew retention set --period protected=90d --owner privacy=sam',
+      'curfew retention run --dry-run',
     );
 
-  retention
-    .command('show')
-    .description('print the policy as one page of Markdown')
-    .action(async () => {
-      const shown = await (await client()).request('retention/show', {});
-      cli.show(shown, policyDocument(shown));
-    });
+  retention.subcommand('show', 'print the policy as one page of Markdown').action(async () => {
+    const shown = await approverRequest(cli, 'retention/show', {});
+    cli.show(shown, policyDocument(shown));
+  });
 
   retention
-    .command('plan')
-    .description('work out the period that you need, and compare the policy with it')
+    .subcommand('plan', 'work out the period that you need, and compare the policy with it')
     .requiredOption('--detection <duration>', 'how long a problem may go unnoticed')
     .requiredOption('--triage <duration>', 'from noticing it to opening a case')
     .requiredOption('--gathering <duration>', 'from then until the evidence is held or exported')
@@ -51,7 +42,7 @@ export const retentionCommands: CommandGroup = (program, cli) => {
     .option('--margin <duration>', 'added to whichever is longer')
     .action(async ({ detection, triage, gathering, obligation, margin }: Params<'retention/plan'>) => {
       const needs = { detection, triage, gathering, obligation, margin };
-      const plan = await (await client()).request('retention/plan', needs);
+      const plan = await approverRequest(cli, 'retention/plan', needs);
       cli.show(plan, [
         `Keep evidence for ${plan.period}.`,
         `An investigation takes ${plan.investigation}; the obligation is ${obligation ?? 'none'}, and the margin ${margin ?? 'none'}.`,
@@ -61,8 +52,7 @@ export const retentionCommands: CommandGroup = (program, cli) => {
     });
 
   retention
-    .command('set')
-    .description('make the policy’s next version; each option may be repeated')
+    .subcommand('set', 'make the policy’s next version; each option may be repeated')
     .option('--period <class=duration>', `for ${classes.join(', ')}, or backup`, each)
     .option('--purpose <class=text>', 'for those, or governance', each)
     .option('--owner <what=name>', `for a class, or ${responsibilities.join(', ')}`, each)
@@ -70,7 +60,7 @@ export const retentionCommands: CommandGroup = (program, cli) => {
     .option('--reason <text>', 'why it changes')
     .action(async (options: SetOptions) => {
       const change = { ...changeFrom(options), reason: options.reason };
-      const set = await (await client()).request('retention/set', change);
+      const set = await approverRequest(cli, 'retention/set', change);
       cli.show(set, [
         `Version ${set.policy.version} of the policy is in force.`,
         ...warned(set.warnings),
@@ -80,27 +70,22 @@ export const retentionCommands: CommandGroup = (program, cli) => {
     });
 
   retention
-    .command('run')
-    .description('erase what is past its period now; the broker also does so on a schedule')
+    .subcommand('run', 'erase what is past its period now; the broker also does so on a schedule')
     .option('--dry-run', 'only say what would be erased')
     .option('--trust-clock', 'confirm that the clock is right, whatever leaps it has made')
     .action(async ({ dryRun, trustClock }: { dryRun?: boolean; trustClock?: boolean }) => {
-      const pass = await (
-        await client()
-      ).request('retention/run', { dry_run: dryRun, trust_clock: trustClock });
+      const pass = await approverRequest(cli, 'retention/run', { dry_run: dryRun, trust_clock: trustClock });
       cli.show(pass, describePass(pass));
       if (pass.result === 'failed') process.exitCode = 1;
     });
 
   retention
-    .command('resume')
-    .description('after a succession, confirm the holds and keys so that erasure can go on')
+    .subcommand('resume', 'after a succession, confirm the holds and keys so that erasure can go on')
     .option('--yes', 'do not ask')
     .action(({ yes = false }: { yes?: boolean }) => resume(cli, yes));
 
   retention
-    .command('schema')
-    .description('list every field that a record can hold; needs no store')
+    .subcommand('schema', 'list every field that a record can hold; needs no store')
     .argument('[kind]', 'only this kind of record, such as call_intent')
     .action(async (wanted?: string) => {
       const { recordSchema } = await import('../../../cli/schema.main');

@@ -1,8 +1,8 @@
 /** What holds and captures share on the command line. */
-import type { Command } from 'commander';
+import type { CurfewCommand } from '../../../cli/program';
 import type { Selector } from '../protocol/schema';
 
-export function withSelectorOptions(command: Command): Command {
+export function withSelectorOptions(command: CurfewCommand): CurfewCommand {
   return command
     .optionsGroup('Selector (every one that is given must match):')
     .option('--grant <id>', 'this grant')

@@ -1,14 +1,14 @@
-import { type Command, Option } from 'commander';
-import { formatDuration } from '../../../words/time';
-import { invalid } from '../../../protocol/errors';
-import { type LinkStatus, type Tracker, TrackerKind } from '../protocol/schema';
+import { Option } from 'commander';
 import type { Cli } from '../../../cli/cli';
 import { exitCodes } from '../../../cli/exit-codes';
 import { readTextIfNamed } from '../../../cli/input';
-import { asApprover, asAuthor, signOption } from '../../../cli/login';
-import { each, examples, groupNamed, wholeNumber } from '../../../cli/options';
-import type { CommandGroup } from '../../../cli/program';
+import { approverRequest, asAuthor, signOption } from '../../../cli/login';
+import { wholeNumber } from '../../../cli/options';
+import type { CommandGroup, CurfewCommand } from '../../../cli/program';
 import { type ProxyOptions, readProxy } from '../../../cli/secrets';
+import { invalid } from '../../../protocol/errors';
+import { formatDuration } from '../../../words/time';
+import { type LinkStatus, type Tracker, TrackerKind } from '../protocol/schema';
 
 interface AddOptions extends ProxyOptions {
   kind: TrackerKind;
@@ -24,17 +24,14 @@ interface AddOptions extends ProxyOptions {
 
 /** Comes after the group that declares `task`. */
 export const trackerCommands: CommandGroup = (program, cli) => {
-  program.commandsGroup('Ending:');
   const tracker = program
-    .command('tracker')
-    .description('end a task’s access when its issue or incident closes')
-    .addHelpText('after', examples(addExample, 'curfew tracker test INC-482'));
+    .subcommand('tracker', 'end a task’s access when its issue or incident closes')
+    .examples(addExample, 'curfew tracker test INC-482');
   addCommand(tracker, cli);
   tracker
-    .command('list')
-    .description('show the trackers, and what each last said of the tasks that have grants')
+    .subcommand('list', 'show the trackers, and what each last said of the tasks that have grants')
     .action(async () => {
-      const status = await (await asApprover(cli)).client.request('tracker/status', {});
+      const status = await approverRequest(cli, 'tracker/status', {});
       const { trackers, links, receiver } = status;
       cli.show(status, [
         trackers.length === 0 && 'There is no tracker. See: curfew tracker add --help',
@@ -49,37 +46,32 @@ export const trackerCommands: CommandGroup = (program, cli) => {
       ]);
     });
   tracker
-    .command('test')
-    .description('ask about one item, and close nothing; exits with 69 if there is no answer')
+    .subcommand('test', 'ask about one item, and close nothing; exits with 69 if there is no answer')
     .argument('<item>', 'a URL, or a key such as INC-482')
     .action(async (item: string) => {
-      const link = await (await asApprover(cli)).client.request('tracker/test', { item });
+      const link = await approverRequest(cli, 'tracker/test', { item });
       cli.show(link, `${link.tracker}: ${linkLine(link)}`);
       if (link.problem) process.exitCode = exitCodes.unreachable;
     });
   tracker
-    .command('remove')
-    .description('delete a tracker with its secrets and links; grants live on')
-    .argument('<name>')
+    .subcommand('remove <name>', 'delete a tracker with its secrets and links; grants live on')
     .action(async (name: string) => {
-      await (await asApprover(cli)).client.request('tracker/remove', { name });
+      await approverRequest(cli, 'tracker/remove', { name });
       cli.show({ removed: name }, `The tracker ${name} is removed.`);
     });
   receiverCommands(tracker, cli);
-  linkCommands(groupNamed(program, 'task'), cli);
+  linkCommands(program.child('task'), cli);
 };
 
 const addExample = String.raw`curfew tracker add jira https://example.atlassian.net --kind jira --pattern 'INC-\d+' --secret-stdin`;
 
-function addCommand(tracker: Command, cli: Cli): void {
+function addCommand(tracker: CurfewCommand, cli: Cli): void {
   tracker
-    .command('add')
-    .description('add a tracker')
-    .argument('<name>')
+    .subcommand('add <name>', 'add a tracker')
     .argument('[url]', 'where people see it in a browser (GitHub and GitLab: the public site by default)')
     .addOption(new Option('--kind <kind>', 'what it is').choices(TrackerKind.options).makeOptionMandatory())
     .option('--secret-stdin', 'read its token from standard input')
-    .option('--pattern <pattern>', 'link tasks with a word that matches; may be repeated', each)
+    .repeatable('--pattern <pattern>', 'link tasks with a word that matches')
     .option('--project <path>', 'GitHub and GitLab: the only owner, group or repository to link to')
     .option('--every <duration>', 'how often to poll, or never (default: 30s)')
     .option('--api-url <url>', 'where its API is, if that does not follow from the URL')
@@ -88,7 +80,7 @@ function addCommand(tracker: Command, cli: Cli): void {
     .option('--proxy-login-file <file>', 'holds the proxy’s user:password')
     .option('--webhook-secret-file <file>', 'take its webhooks, signed with this secret')
     .option('--replace', 'replace the tracker of this name')
-    .addHelpText('after', examples(addExample))
+    .examples(addExample)
     .action(async (name: string, url: string | undefined, options: AddOptions) => {
       const { kind, project, every, replace, pattern: patterns, apiUrl: api_url } = options;
       const files = {
@@ -98,7 +90,7 @@ function addCommand(tracker: Command, cli: Cli): void {
         ca: await readTextIfNamed(options.caFile),
       };
       const spec = { name, kind, url, api_url, project, patterns, every, replace, ...files };
-      const saved = await (await asApprover(cli)).client.request('tracker/add', spec);
+      const saved = await approverRequest(cli, 'tracker/add', spec);
       cli.show(saved, [
         `Saved ${trackerLine(saved)}`,
         saved.poll ? 'Next: curfew tracker test URL_OR_KEY' : 'Next: curfew tracker receiver on',
@@ -106,11 +98,10 @@ function addCommand(tracker: Command, cli: Cli): void {
     });
 }
 
-function receiverCommands(tracker: Command, cli: Cli): void {
-  const receiver = tracker.command('receiver').description('take signed webhooks, or stop taking them');
+function receiverCommands(tracker: CurfewCommand, cli: Cli): void {
+  const receiver = tracker.subcommand('receiver', 'take signed webhooks, or stop taking them');
   receiver
-    .command('on')
-    .description('listen for them, also after a restart')
+    .subcommand('on', 'listen for them, also after a restart')
     .option('--host <host>', 'beyond loopback it takes --cert and --key (default: 127.0.0.1)')
     .option('--port <port>', 'the port (default: the last one, or a free one)', wholeNumber)
     .option('--cert <file>', 'the certificate chain, in PEM')
@@ -120,38 +111,29 @@ function receiverCommands(tracker: Command, cli: Cli): void {
         const [cert, key] = [await readTextIfNamed(files.cert), await readTextIfNamed(files.key)];
         const tls = cert === undefined || key === undefined ? undefined : { cert, key };
         if (!tls && (cert ?? key) !== undefined) throw invalid('TLS takes --cert and --key.', 'Give both.');
-        const { url } = await (await asApprover(cli)).client.request('receiver/on', { host, port, tls });
+        const { url } = await approverRequest(cli, 'receiver/on', { host, port, tls });
         cli.show({ url }, `The receiver takes POST ${url}/TRACKER`);
       },
     );
-  receiver
-    .command('off')
-    .description('stop listening')
-    .action(async () => {
-      await (await asApprover(cli)).client.request('receiver/off', {});
-      cli.show({}, 'The receiver is off.');
-    });
+  receiver.subcommand('off', 'stop listening').action(async () => {
+    await approverRequest(cli, 'receiver/off', {});
+    cli.show({}, 'The receiver is off.');
+  });
 }
 
-function linkCommands(group: Command, cli: Cli): void {
+function linkCommands(group: CurfewCommand, cli: Cli): void {
   group
-    .command('link')
-    .description('close a task when this issue, pull request or incident closes')
-    .argument('<task>')
+    .subcommand('link <task>', 'close a task when this issue, pull request or incident closes')
     .argument('<item>', 'a URL, or a key such as INC-482')
     .option(...signOption)
     .action(async (task: string, item: string) => {
       const link = await (await asAuthor(cli)).request('task/link', { task, item });
       cli.show({ task, ...link }, `${task} closes when ${link.key} does in ${link.tracker}.`);
     });
-  group
-    .command('unlink')
-    .description('undo every `task link` of a task')
-    .argument('<task>')
-    .action(async (task: string) => {
-      await (await asApprover(cli)).client.request('task/unlink', { task });
-      cli.show({ task }, `The links that were added to ${task} are removed.`);
-    });
+  group.subcommand('unlink <task>', 'undo every `task link` of a task').action(async (task: string) => {
+    await approverRequest(cli, 'task/unlink', { task });
+    cli.show({ task }, `The links that were added to ${task} are removed.`);
+  });
 }
 
 function trackerLine({ name, kind, url, project, patterns, poll, webhooks }: Tracker): string {

@@ -1,3 +1,4 @@
+/** Commands that start an agent, or the MCP server that it talks to. */
 import spawn from 'cross-spawn';
 import { once } from 'node:events';
 import { constants } from 'node:os';
@@ -5,20 +6,34 @@ import { isatty } from 'node:tty';
 import { invalid, messageOf } from '../../protocol/errors';
 import { ambientCredentials } from '../ambient';
 import { withoutDaemon } from '../no-daemon';
-import { each, examples } from '../options';
+import { withBrokerOptions } from '../options';
 import type { CommandGroup } from '../program';
 
-export const runCommands: CommandGroup = (program, cli) => {
+export const mcpCommand: CommandGroup = (program, cli) => {
+  withBrokerOptions(
+    program.subcommand(
+      'mcp',
+      'serve the MCP tools on stdin and stdout; `curfew connect` adds this to an agent',
+    ),
+  )
+    .examples('curfew mcp', 'curfew mcp --url wss://broker:7300 --token-file /run/token')
+    .action(async () => {
+      const { url, tokenFile } = cli.options;
+      const { serveMcp } = await import('../../fronts/mcp/mcp.main');
+      await serveMcp({ url, tokenFile });
+    });
+};
+
+export const runCommand: CommandGroup = (program, cli) => {
   program
-    .commandsGroup('People and agents:')
     .command('run')
     .description('start an agent as a run of its own, without the credentials in your environment')
     .argument('<command>')
     .argument('[arguments...]')
     .usage('[options] -- <command> [arguments...]')
     .passThroughOptions()
-    .option('--keep <name>', 'leave this variable in; may be repeated', each)
-    .addHelpText('after', examples('curfew run -- claude', 'curfew run --keep NPM_TOKEN -- ./nightly.sh'))
+    .repeatable('--keep <name>', 'leave this variable in')
+    .examples('curfew run -- claude', 'curfew run --keep NPM_TOKEN -- ./nightly.sh')
     .action(async (command: string, args: string[], { keep = [] }: { keep?: string[] }) => {
       const removed = ambientCredentials(process.env).filter((name) => !keep.includes(name));
       const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !removed.includes(name)));
