@@ -254,6 +254,16 @@ describe('subjects', () => {
       assert.equal(server.requests.length, 1);
     });
 
+    it("chooses among that person's grants alone, for a call that names none", async () => {
+      const person_token = await issuer.tokenFor('support-3');
+      const call = { method: 'GET', url: `${server.url}/billing/invoices`, person_token };
+      const grant = await grantFor(person_token);
+      await grantFor(first);
+      assert.equal((await client.request('call/http', call)).grant, grant);
+      const other = await client.request('call/http', { ...call, person_token: second });
+      assert.deepEqual([other.reason, other.grant, server.requests.length], ['out_of_scope', undefined, 1]);
+    });
+
     it("never lends a person the agent's own credential", async () => {
       await assert.rejects(grantFor(first, ['ops GET /queue']), { reason: 'no_credential' });
     });
