@@ -103,9 +103,9 @@ async function copyTask(pattern: Entry[], task: string, ledger: Ledger, laterMs:
   const drafts = JSON.parse(json) as Draft[];
   const append = (some: Draft[]) =>
     Promise.all(
-      some.map((draft) => {
+      some.map(async (draft) => {
         tick();
-        return ledger.append(draft);
+        return (await ledger.commit([draft], ledger.head))[0];
       }),
     );
 

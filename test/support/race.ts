@@ -3,16 +3,16 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { Appender } from '../../server/src/store/file/appender';
 import { eventually } from './eventually';
 
-const { commit } = Appender.prototype as unknown as { commit: (...args: unknown[]) => Promise<void> };
+const { settle } = Appender.prototype as unknown as { settle: (...args: unknown[]) => Promise<void> };
 
 /** Holds up the ledger's writes, from the next on, until the function that it gives is called. */
 function holdWrites() {
   let release!: () => void;
   const released = new Promise<void>((resolve) => (release = resolve));
   Object.assign(Appender.prototype, {
-    commit(...args: unknown[]) {
-      Object.assign(Appender.prototype, { commit });
-      return released.then(() => commit.apply(this, args));
+    settle(...args: unknown[]) {
+      Object.assign(Appender.prototype, { settle });
+      return released.then(() => settle.apply(this, args));
     },
   });
   return release;
@@ -22,7 +22,7 @@ function holdWrites() {
 export async function race<A, B>(first: () => Promise<A>, second: () => Promise<B>) {
   const release = holdWrites();
   const a = first();
-  await eventually(() => assert.equal(Reflect.get(Appender.prototype, 'commit'), commit));
+  await eventually(() => assert.equal(Reflect.get(Appender.prototype, 'settle'), settle));
   const b = second();
   await turn();
   release();

@@ -40,9 +40,10 @@ export async function setUpStore(
     const report = () => undefined; // The first broker does again whatever failed in the background.
     const anchor = await openAnchor({ home, source, vault: secrets, files });
     const ledger = await openLedger({ home, dist, secrets, anchor, clock, files, projections: [], report });
-    const recorder = new Recorder(ledger, clock);
-    await recorder.record({ kind: 'store_set_up', store, org, person });
-    await recorder.record({ kind: 'approver_enrolled', by: person, key: keyId(public_key), enrolment });
+    await new Recorder(ledger, clock).recordAll([
+      { kind: 'store_set_up', store, org, person },
+      { kind: 'approver_enrolled', by: person, key: keyId(public_key), enrolment },
+    ]);
     await ledger.close();
     await writeStoreFile(home, file, files);
     return { store, verifier_key: ledger.verifierKey };

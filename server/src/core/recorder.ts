@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import type { Clock } from '../platform/clock';
 import { isCurfewError } from '../protocol/errors';
 import { type Event, events } from '../protocol/events';
-import type { Draft, Entry, Fields, Ledger } from '../store/ledger';
+import { asJson, type Draft, type Entry, type Fields, type Ledger } from '../store/ledger';
 
 const retryMs = 1000;
 /** Records land in order, so this bounds what an end waits behind. */
@@ -11,8 +11,10 @@ const mostWaiting = 32;
 /** Writes the broker's events to the ledger. Only the fields that an event declares get through. */
 export class Recorder {
   private readonly owed: { draft: Draft; reserved: boolean; written: () => void }[] = [];
-  /** Appends that have not settled, oldest first. */
-  private readonly waiting = new Set<Promise<unknown>>();
+  /** The number of commits that have not settled, and what `backlog` gave to wait for the next. */
+  private unsettled = 0;
+  private nextSettled: Promise<void> | undefined;
+  private resolveNextSettled: (() => void) | undefined;
   private cancelRetry: (() => void) | undefined;
   private unwrittenEnds = 0;
   /** Told of each event that `recordEventually` could not write at once. `recordEventually` waits for it, and it must not reject. */
@@ -27,15 +29,22 @@ export class Recorder {
    * For whatever gives access or precedes a call: if this rejects, the thing must not happen. An approver's
    * change that takes access away is `reserved`, so that it can be written on a full disk.
    */
-  async record(event: Event, { reserved = false } = {}): Promise<Entry> {
+  async record(event: Event, options?: { reserved?: boolean }): Promise<Entry> {
+    const [entry] = await this.recordAll([event], options);
+    return entry as Entry;
+  }
+
+  /** The same, for events that make one change: all are recorded or none is, also across a crash. */
+  async recordAll(events: Event[], { reserved = false } = {}): Promise<Entry[]> {
     // What is owed goes first, so that a stop is not recorded after its lifting, or a result after its closure.
     this.retry();
-    return this.append(draftOf(event), { reserved });
+    return await this.commit(events.map(draftOf), reserved);
   }
 
   /** While many records wait for the disk, a promise that resolves when the first has settled. */
   backlog(): Promise<unknown> | undefined {
-    return this.waiting.size < mostWaiting ? undefined : this.waiting.values().next().value;
+    if (this.unsettled < mostWaiting) return undefined;
+    return (this.nextSettled ??= new Promise((resolve) => (this.resolveNextSettled = resolve)));
   }
 
   /** Whether so much could not be written that nothing needless should be added to it. */
@@ -80,17 +89,23 @@ export class Recorder {
     this.retry();
   }
 
-  private append(...record: Parameters<Ledger['append']>): Promise<Entry> {
-    const appended = this.ledger.append(...record);
-    const forget = (): unknown => this.waiting.delete(settled);
-    const settled = appended.then(forget, forget);
-    this.waiting.add(settled);
-    return appended;
+  /** The head is read in the same tick as the state that the caller decided by, so a change by another writer fails the commit. */
+  private commit(drafts: Draft[], reserved: boolean): Promise<Entry[]> {
+    const committed = this.ledger.commit(drafts, this.ledger.head, { reserved });
+    this.unsettled++;
+    committed.then(this.noteSettled, this.noteSettled);
+    return committed;
   }
+
+  private readonly noteSettled = (): void => {
+    this.unsettled--;
+    this.resolveNextSettled?.();
+    this.nextSettled = this.resolveNextSettled = undefined;
+  };
 
   private async attempt(debt: Recorder['owed'][number]): Promise<boolean> {
     try {
-      await this.append(debt.draft, { reserved: debt.reserved });
+      await this.commit([debt.draft], debt.reserved);
     } catch (error) {
       if (!isCurfewError(error)) throw error;
       this.owed.push(debt);
@@ -111,15 +126,16 @@ export class Recorder {
 
 function draftOf(event: Event): Draft {
   const declared: { class: Draft['class']; fields: z.ZodType } = events[event.kind];
-  const parsed = declared.fields.parse(event) as Fields & Pick<Draft, 'protected' | 'diagnostic' | 'capture'>;
-  const { protected: concealed, diagnostic, capture, ...main } = parsed;
-  return {
-    class: declared.class,
-    event: { kind: event.kind, ...main },
-    protected: concealed,
-    diagnostic,
-    capture,
-  };
+  const fields = declared.fields.parse(event) as Record<string, Fields | undefined>;
+  const main: Record<string, unknown> & Draft['event'] = { kind: event.kind };
+  const draft: Draft = { class: declared.class, event: main };
+  for (const name in fields) {
+    const value = asJson(fields[name]);
+    if (value === undefined) continue;
+    if (name === 'protected' || name === 'diagnostic' || name === 'capture') draft[name] = value;
+    else main[name] = value;
+  }
+  return draft;
 }
 
 /** The ledger's own events, as far as projections need them. */

@@ -1,4 +1,4 @@
-/** The ledger as the rest of the broker sees it. docs/ledger-format.md has what is on disk. */
+/** What the broker needs of a store, whatever keeps the records. store/file/ keeps them in files. */
 import type { ErasableClass, Range } from '../verify/envelope';
 
 export type { ErasableClass, Range };
@@ -6,13 +6,26 @@ export type MainClass = 'action' | 'denial' | 'grant' | 'governance';
 export type SideClass = 'protected' | 'diagnostic' | 'capture';
 export type PartClass = MainClass | SideClass;
 
-/** Plain JSON. Members that are undefined are left out. */
+/** Plain JSON. */
 export type Fields = Readonly<Record<string, unknown>>;
 
-/** A record to append: one main part, which says what happened, and side parts with lives of their own. */
+/**
+ * A record to commit: a main part, which says what happened, and side parts that can be erased separately.
+ * Projections get these very objects, so the caller makes each with `asJson` and does not change it afterwards.
+ */
 export interface Draft extends Partial<Record<SideClass, Fields>> {
   class: MainClass;
   event: Fields & { kind: string };
+}
+
+/** A deep copy of plain data, as it would read back from JSON: a member that is undefined is left out. */
+export function asJson<T>(value: T): T {
+  // JSON has no negative zero.
+  if (typeof value !== 'object' || value === null) return value === 0 ? (0 as T) : value;
+  if (Array.isArray(value)) return value.map(asJson) as T;
+  const copy: Partial<T> = {};
+  for (const name in value) if (value[name] !== undefined) copy[name] = asJson(value[name]);
+  return copy as T;
 }
 
 /** A record, decrypted. A part that was erased is absent, and named in `erased`. */
@@ -43,7 +56,7 @@ export interface Projection {
    */
   readonly savesCopies?: boolean;
   /**
-   * Called once for each durable record, in order, before its `append` resolves. Reads the main part only.
+   * Called once for each durable record, in order, before its `commit` resolves. Reads the main part only.
    * If it throws, the ledger has a fault.
    */
   apply(entry: Entry): void;
@@ -88,7 +101,7 @@ export interface ErasureRequest {
   /** More fields for the `erasure` event, beside its `class` and `ranges`. */
   fields?: Fields;
   /**
-   * Called once every earlier append has reached the projections, and no later one can come before
+   * Called once every earlier commit has reached the projections, and no later one can come before
    * the announcement. If it throws, as it should for a hold that is new, nothing is erased.
    */
   confirm?: () => void;
@@ -120,21 +133,28 @@ export interface Copy {
 export type CheckpointFailures = Partial<Record<'checkpoint' | 'anchor', { since: string; error: string }>>;
 
 export interface Ledger {
-  /** The number of durable records, which is the next sequence number. */
+  /** The number of durable records. The projections have seen them all. */
   readonly size: number;
+  /** The sequence number that this writer's next record should get: `size`, plus its records still being written. */
+  readonly head: number;
   /**
-   * Set if the ledger is damaged, contradicts its anchor or came from a backup, which only succession ends.
-   * Also set if a file was replaced under it or a projection failed, which the next start judges afresh.
+   * Why the ledger takes no records, if it takes none. Damage, a mismatch with the anchor and a restored backup
+   * last until a succession. Another writer, replaced storage and a failed projection are checked again at the next start.
    */
   readonly fault: string | undefined;
-  /** Sets `fault` if a file has been replaced or removed. Appends and checkpoints check this themselves. */
-  checkFiles(): Promise<void>;
+  /** Sets `fault` if records that were acknowledged are no longer where a restart would read them. */
+  checkStorage(): Promise<void>;
   /**
-   * Resolves once the record is on disk. Records land in the order of the calls. Rejects with
-   * `ledger_unavailable`, and then the record is not in the ledger. `reserved` may use the space
-   * that is kept for ending and stopping.
+   * Writes all of `drafts`, from sequence number `expectedHead` on, or none of them, also across a crash.
+   * Resolves once they are durable. A writer need not wait for one commit before it makes the next.
+   *
+   * Rejects with `ledger_unavailable` if they cannot be written, or if the ledger does not end at `expectedHead`
+   * when their turn comes: another writer has moved the head, or an earlier commit has failed.
+   *
+   * A `reserved` commit takes access away. It may use the space that is kept for that, and it goes ahead even
+   * if an earlier commit of this writer has failed.
    */
-  append(draft: Draft, options?: { reserved?: boolean }): Promise<Entry>;
+  commit(drafts: readonly Draft[], expectedHead: number, options?: { reserved?: boolean }): Promise<Entry[]>;
   /** Streams matches in bounded memory. */
   read(query: Query): AsyncIterable<Entry>;
   count(query: Query): Promise<number>;
@@ -163,8 +183,6 @@ export interface FullLedger extends Ledger {
   checkpoints(): string[];
   /** Resolves with the announcement once the parts are gone. One that was announced is always finished, at the latest at the next start. */
   erase(request: ErasureRequest): Promise<Entry>;
-  /** Moves the journal's records into a segment now. */
-  seal(): Promise<void>;
   /** Resolves with the new verifier key, which the old one endorses. */
   changeSigningKey(fields?: Fields): Promise<string>;
   /** Lends `use` a copy that verifies. Appends go on meanwhile; sealing, erasure and a change of key wait. */

@@ -17,6 +17,14 @@ export function faultHint({ copyOf }: Faulty): string {
     : 'Nothing done in a copy reaches the original, not even a revoke or a stop: for that, set CURFEW_HOME to the original. To use the copy in its place, move the original away and run `curfew broker stop`. For a second store, use `curfew backup` and `curfew restore`.';
 }
 
+export function headMoved(expected: number, head: number): CurfewError {
+  return new CurfewError(
+    'ledger_unavailable',
+    `The ledger's next record is ${head}, and not ${expected} as expected. Nothing was written.`,
+    'Try again.',
+  );
+}
+
 export function closed(): CurfewError {
   return new CurfewError(
     'ledger_unavailable',

@@ -5,6 +5,7 @@ import { sha256 } from './merkle';
 const checkLength = 16;
 const newline = 0x0a;
 const tab = 0x09;
+const zero = 0x30;
 
 export interface Line {
   /** Byte offsets: `end` is past the newline. */
@@ -14,13 +15,17 @@ export interface Line {
   record?: StoredRecord | undefined;
 }
 
-/** `batch` is the sequence number of the first record of the same write. */
-export function formatLine(batch: number, { envelope, parts }: StoredRecord): Buffer {
+/**
+ * `batch` is the sequence number of the first record of the same write. A zero before it says that the
+ * commit `continues` on the next line. Earlier releases read the same number with or without it.
+ */
+export function formatLine(batch: number, { envelope, parts }: StoredRecord, continues = false): Buffer {
   const encoded = [0, 1, 2, 3].map((slot) => {
     const part = parts[slot];
     return part ? Buffer.from(part.buffer, part.byteOffset, part.length).toString('base64') : '';
   });
-  const line = Buffer.from(`${' '.repeat(checkLength)}\t${batch}\t${envelope}\t${encoded.join('\t')}\n`);
+  const fields = `${continues ? '0' : ''}${batch}\t${envelope}\t${encoded.join('\t')}`;
+  const line = Buffer.from(`${' '.repeat(checkLength)}\t${fields}\n`);
   line.write(checkOf(line));
   return line;
 }
@@ -44,12 +49,25 @@ export function withoutPadding(journal: Buffer): Buffer {
   return journal.subarray(0, journal.findLastIndex((byte) => byte !== 0) + 1);
 }
 
-export function* journalLines(journal: Buffer): Generator<Line> {
-  for (let start = 0; start < journal.length;) {
+export function* journalLines(journal: Buffer, from = 0): Generator<Line> {
+  for (let start = from; start < journal.length;) {
     const end = journal.indexOf(newline, start) + 1 || journal.length;
     yield { start, end, record: parseLine(journal.subarray(start, end)) };
     start = end;
   }
+}
+
+/** Whether `line` is intact, and so is each later line of its commit. */
+export function isCommitted(journal: Buffer, line: Line): boolean {
+  const endsCommit = ({ start }: Line) =>
+    journal[start + checkLength + 1] !== zero || journal[start + checkLength + 2] === tab;
+  if (!line.record) return false;
+  if (endsCommit(line)) return true;
+  for (const next of journalLines(journal, line.end)) {
+    if (!next.record) return false;
+    if (endsCommit(next)) return true;
+  }
+  return false;
 }
 
 /** Whether `tail` shows a write that began after record `seq`, and so after that record was synced. */

@@ -5,7 +5,7 @@ import { Damage } from './damage';
 import { parseEnvelope, type StoredRecord } from './envelope';
 import { ErasureCheck } from './erasure-check';
 import { ifPresent, journalPath, type Reading, type RecordFile } from './folder';
-import { hasLaterBatch, journalLines, withoutPadding, type Line } from './journal';
+import { hasLaterBatch, isCommitted, journalLines, withoutPadding, type Line } from './journal';
 import type { SegmentContent } from './segment';
 
 export interface Walk {
@@ -81,12 +81,12 @@ function takeJournal(walk: Walk, journal: Buffer, isLast: boolean, take: Take): 
   const { chain, checkpoints } = walk;
   walk.onJournal?.(chain.size);
   for (const line of journalLines(journal)) {
-    if (!line.record) {
+    const isUncovered = isLast && chain.size >= checkpoints.claimed;
+    if (isUncovered && !isCommitted(journal, line)) {
       const tail = journal.subarray(line.start);
-      const uncovered = isLast && chain.size >= checkpoints.claimed;
-      if (uncovered && !hasLaterBatch(tail, chain.size)) return { seq: chain.size, bytes: tail };
-      throw damagedLine(chain, journal.toString('utf8', line.start, line.end));
+      if (!hasLaterBatch(tail, chain.size)) return { seq: chain.size, bytes: tail };
     }
+    if (!line.record) throw damagedLine(chain, journal.toString('utf8', line.start, line.end));
     try {
       take(line.record, line);
     } catch (error) {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import * as fs from 'node:fs';
-import * as files from 'node:fs/promises';
+import fs from 'node:fs';
 import { join } from 'node:path';
+import { mock } from 'node:test';
 import { eventually } from '../../support/eventually';
 import { FaultyFiles } from '../../support/faulty-files';
 import { call, calls, closeLedgers, contents, TestStore } from './test-store';
@@ -127,16 +127,16 @@ describe('a running ledger whose files are changed under it', () => {
   it('notices while idle, when asked', async () => {
     const { ledger, journal } = await running();
     replaceWithCopy(journal);
-    await ledger.checkFiles();
+    await ledger.checkStorage();
     assert.ok(ledger.fault);
   });
 
   it('looks at the journal before and after a write, however many records share it', async () => {
-    let stats = 0;
-    const stat = (path, options) => (stats++, files.stat(path, options));
-    const { ledger } = await running(() => ({ files: { ...files, stat } }));
-    stats = 0;
+    const { ledger } = await running();
+    const { mock: statSync } = mock.method(fs, 'statSync');
     await Promise.all(calls(100).map((draft) => ledger.append(draft)));
+    const stats = statSync.callCount();
+    statSync.restore();
     assert.equal(stats, 2);
   });
 });

@@ -156,7 +156,7 @@ export class Endings {
     await Promise.all(grants.flatMap((grant) => this.writes.get(grant) ?? []));
     await prepareRuleViews(grants, state);
     // An end that was recorded earlier may have gone with its file.
-    await ledger.checkFiles();
+    await ledger.checkStorage();
     return {
       grants: grants.map((grant) => grantView(grant, state)),
       durable: durable && !ledger.fault && grants.every((grant) => grant.endSeq !== undefined || !grant.end),

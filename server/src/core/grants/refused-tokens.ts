@@ -81,8 +81,8 @@ export class RefusedTokens {
     const due = [...tally.unwritten.values()];
     tally.unwritten.clear();
     for (const counted of due) {
-      const records = this.eventsOf(tally.token, counted).map((event) => recorder.record(event));
-      const written: Promise<void> = Promise.all(records)
+      const written: Promise<void> = recorder
+        .recordAll(this.eventsOf(tally.token, counted))
         .catch((error: unknown) => (isCurfewError(error) ? count(tally, counted) : report(error)))
         .then(() => void this.writes.delete(written));
       this.writes.add(written);

@@ -25,6 +25,14 @@ function firstPolicy(owner: string): PolicyView {
 /** The policy in force, where deletion stands, and the last backup. */
 export class PolicyBook implements Projection {
   readonly name = 'policy/2';
+  readonly takes = [
+    'store_set_up',
+    'policy_set',
+    'retention_ran',
+    'backup_started',
+    'succession',
+    'erasure_resumed',
+  ] as const;
   readonly forgetsErased = true;
   current = firstPolicy('');
   suspended = false;
@@ -40,7 +48,7 @@ export class PolicyBook implements Projection {
   }
 
   apply(entry: Entry): void {
-    const event = eventOf(entry);
+    const event = eventOf(entry, this.takes);
     if (event.kind === 'store_set_up') {
       this.current = firstPolicy(event.person);
     } else if (event.kind === 'policy_set') {

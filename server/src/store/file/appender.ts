@@ -1,12 +1,13 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { SerialQueue } from '../../platform/queues';
 import { formatLine } from '../../verify/journal';
+import type { FileCheck } from './file-check';
 import { JournalFile } from './journal-file';
 import type { Entry } from '../ledger';
-import { encodeRecord, type Content } from './record';
+import { encodeRecord, type Content, type Encoded } from './record';
 import { lengthOf, project, type State, type Store } from './state';
 import { searchableOf } from './terms';
-import { faulted, unavailable } from '../unavailable';
+import { faulted, headMoved, unavailable } from '../unavailable';
 
 /** Few enough to encrypt without holding up the event loop. */
 const batchLimits = { records: 128, characters: 1 << 20 };
@@ -14,18 +15,19 @@ const batchLimits = { records: 128, characters: 1 << 20 };
 const worthWriting = 16;
 const journalLimits = { records: 8192, bytes: 24 << 20, ms: 24 * 3_600_000 };
 
-interface Pending {
-  content: Content;
+/** Records that are written together or not at all. */
+interface Commit {
+  contents: Content[];
   reserved: boolean;
-  resolve: (entry: Entry) => void;
+  resolve: (entries: Entry[]) => void;
   reject: (error: unknown) => void;
 }
 
+/** The commits that share one write. */
 interface Batch {
-  pending: Pending[];
+  commits: Commit[];
+  records: number;
   characters: number;
-  /** Why a batch that was still ahead of this one failed. */
-  overtakes?: { error: unknown };
 }
 
 export interface AppenderEvents {
@@ -33,47 +35,63 @@ export interface AppenderEvents {
   journalEnded(): void;
 }
 
-/** Group commit: the appends that arrive during one write share the next. */
+/** Group commit: the commits that arrive during one write share the next. */
 export class Appender {
   private readonly queue = new SerialQueue();
   private readonly file: JournalFile;
-  /** The batch that still takes appends. */
+  /** The batches that wait for their turn, and the one among them that still takes commits. */
+  private readonly waiting = new Set<Batch>();
   private filling: Batch | undefined;
-  private readonly queued = new Set<Batch>();
   private isWriting = false;
+  /** Records that were accepted, and are neither written nor refused yet. */
+  private unsettled = 0;
 
   constructor(
     private readonly store: Store,
     private readonly state: State,
+    fileCheck: FileCheck,
     private readonly events: AppenderEvents,
   ) {
-    this.file = new JournalFile(store, state);
+    this.file = new JournalFile(store, state, fileCheck);
   }
 
-  /** The journal that takes appends, and so cannot be sealed. */
+  /** The journal that takes records, and so cannot be sealed. */
   get current() {
     return this.file.current;
   }
 
-  append(content: Content, reserved: boolean): Promise<Entry> {
+  get head(): number {
+    return this.state.chain.size + this.unsettled;
+  }
+
+  /** The head is checked twice: here against what this writer knows, and at the write against the journal's length. */
+  commit(contents: Content[], expectedHead: number, reserved: boolean): Promise<Entry[]> {
     return new Promise((resolve, reject) => {
+      if (expectedHead !== this.head) throw headMoved(expectedHead, this.head);
       const batch = (this.filling ??= this.queueBatch());
-      batch.pending.push({ content, reserved, resolve, reject });
-      for (const { json } of content.parts) batch.characters += json.length;
-      if (batch.pending.length >= batchLimits.records || batch.characters >= batchLimits.characters) {
+      batch.commits.push({ contents, reserved, resolve, reject });
+      this.unsettled += contents.length;
+      batch.records += contents.length;
+      for (const { parts } of contents) for (const { json } of parts) batch.characters += json.length;
+      if (batch.records >= batchLimits.records || batch.characters >= batchLimits.characters) {
         this.filling = undefined;
       }
     });
   }
 
-  /** Appends what `make` gives once every earlier append has settled, and before any later one. */
-  appendInTurn(make: () => Content): Promise<Entry> {
-    return new Promise((resolve, reject) => {
-      this.inTurn(() => this.commit([{ content: make(), reserved: false, resolve, reject }])).catch(reject);
+  /** Writes what `make` gives once every earlier commit has settled, and before any later one. */
+  async commitInTurn(make: () => Content): Promise<Entry> {
+    const [entry] = await new Promise<Entry[]>((resolve, reject) => {
+      this.inTurn(() => {
+        const contents = [make()];
+        this.unsettled++;
+        return this.settle([{ contents, reserved: false, resolve, reject }]);
+      }).catch(reject);
     });
+    return entry as Entry;
   }
 
-  /** Ends the current journal after the appends so far. */
+  /** Ends the current journal after the commits so far. */
   endJournal(): Promise<void> {
     return this.inTurn(() => this.endKeepingRoom());
   }
@@ -82,9 +100,9 @@ export class Appender {
     return this.inTurn(() => this.file.end().finally(() => this.file.close()));
   }
 
-  /** Rejects, and gives the ledger a fault, if the open journal is not the file at its path. */
-  checkJournal(): Promise<void> {
-    return this.file.checkIdentity();
+  /** Throws, and gives the ledger a fault, if the open journal is not the file at its path. */
+  checkJournal(): void {
+    this.file.checkIdentity();
   }
 
   /** Opens the last journal, makes the reserve, and ends a journal that is due. */
@@ -102,86 +120,106 @@ export class Appender {
   }
 
   private queueBatch(): Batch {
-    const batch: Batch = { pending: [], characters: 0 };
+    const batch: Batch = { commits: [], records: 0, characters: 0 };
     const isBusy = this.isWriting;
-    this.queued.add(batch);
+    this.waiting.add(batch);
     void this.queue.take(async () => {
-      // One that is bound to fail must not wait, or it would take with it the appends that came after the failure.
-      if (isBusy && !batch.overtakes) await this.gather(batch);
-      this.queued.delete(batch);
+      if (isBusy) await this.gather(batch);
+      this.waiting.delete(batch);
       if (this.filling === batch) this.filling = undefined;
       this.isWriting = true;
-      await this.commit(batch.pending, batch.overtakes);
+      if (batch.commits.length > 0) await this.settle(batch.commits);
       this.isWriting = false;
     });
     return batch;
   }
 
   /** Waits only for as long as each turn of the event loop brings more, and never with an end or a stop. */
-  private async gather({ pending }: Batch): Promise<void> {
-    for (let seen = 0; seen < pending.length && pending.length < worthWriting;) {
-      if (pending.some(({ reserved }) => reserved)) return;
-      seen = pending.length;
+  private async gather({ commits }: Batch): Promise<void> {
+    for (let seen = 0; seen < commits.length && commits.length < worthWriting;) {
+      if (commits.some(({ reserved }) => reserved)) return;
+      seen = commits.length;
       await nextTurn();
     }
   }
 
-  /**
-   * Settles every append of the batch, and never rejects. What waits behind a failed append fails with it,
-   * unless reserved: the failed one may be tried again, and a stop must not land after its own lifting.
-   */
-  private async commit(batch: Pending[], overtakes?: Batch['overtakes']): Promise<void> {
-    const refuse = (which: Pending[], error: unknown) => {
-      for (const { reject } of which) reject(unavailable(error));
-      if (which.length === 0) return;
-      for (const behind of this.queued) behind.overtakes = { error };
-      this.filling = undefined;
-    };
-    const reserved = batch.filter((pending) => pending.reserved);
-    const others = batch.filter((pending) => !pending.reserved);
+  /** Writes or refuses each of the commits, and never rejects. */
+  private async settle(commits: Commit[]): Promise<void> {
+    const [reserved, others] = splitReserved(commits);
     try {
-      if (overtakes) throw overtakes.error;
       if (this.state.fault) throw faulted(this.state);
       await this.endIfDue();
-      // Nothing may start that there would be no room to end.
+      // Nothing may start unless there is room to record its end.
       if (others.length > 0) await this.file.ensureReserve();
-      await this.write(batch);
+      await this.write(commits);
     } catch (error) {
-      refuse(others, error);
-      if (reserved.length === 0 || this.state.fault) refuse(reserved, error);
-      else await this.writeReserved(reserved).catch(() => refuse(reserved, error));
+      this.refuse(others, error);
+      if (reserved.length > 0) await this.writeReserved(reserved).catch(() => this.refuse(reserved, error));
     }
   }
 
-  private async writeReserved(batch: Pending[]): Promise<void> {
+  /**
+   * The commits that wait behind a refused one expected a head that will not come, so they are refused too,
+   * unless reserved. Otherwise a stop that is tried again could be recorded after its own lifting.
+   */
+  private refuse(commits: Commit[], error: unknown): void {
+    if (commits.length === 0) return;
+    const refused = [...commits];
+    for (const batch of this.waiting) {
+      const [reserved, others] = splitReserved(batch.commits);
+      batch.commits = reserved;
+      refused.push(...others);
+    }
+    this.filling = undefined;
+    for (const { contents, reject } of refused) {
+      this.unsettled -= contents.length;
+      reject(unavailable(error));
+    }
+  }
+
+  private async writeReserved(commits: Commit[]): Promise<void> {
     try {
-      await this.write(batch);
+      await this.write(commits);
     } catch (error) {
       if (this.state.fault) throw error;
       await this.file.useReserve();
-      await this.write(batch);
+      await this.write(commits);
     }
   }
 
-  private async write(batch: Pending[]): Promise<void> {
+  private async write(commits: Commit[]): Promise<void> {
     const { state, store } = this;
     if (state.fault) throw faulted(state);
     const first = state.chain.size;
     let prev = state.chain.last;
-    const records = batch.map(({ content, resolve }, index) => {
-      const record = encodeRecord(store.keys.data, content, first + index, prev);
-      prev = record.hash;
-      return { record, resolve, line: formatLine(first, record.stored) };
-    });
-    await this.file.write(Buffer.concat(records.map(({ line }) => line)));
-    for (const { record, resolve, line } of records) {
-      state.addRow(searchableOf(record.entry), line.length);
-      state.note(record, record.entry);
-      state.chain.add(record);
-      project(store, state, record.entry);
-      this.events.durable(record.entry);
-      resolve(record.entry);
+    const lines: Buffer[] = [];
+    const encoded = commits.map(({ contents, resolve }) => ({
+      resolve,
+      records: contents.map((content, index) => {
+        const record = encodeRecord(store.keys.data, content, first + lines.length, prev);
+        const line = formatLine(first, record.stored, index < contents.length - 1);
+        prev = record.hash;
+        lines.push(line);
+        return { record, line };
+      }),
+    }));
+    await this.file.write(Buffer.concat(lines));
+    for (const { resolve, records } of encoded) {
+      resolve(records.map(({ record, line }) => this.accept(record, line.length)));
     }
+  }
+
+  /** Takes a record that is on disk into the chain, the search terms and the projections. */
+  private accept(record: Encoded, lineLength: number): Entry {
+    const { state, store } = this;
+    const { entry } = record;
+    state.addRow(searchableOf(entry), lineLength);
+    state.note(record, entry);
+    state.chain.add(record);
+    this.unsettled--;
+    project(store, state, entry);
+    this.events.durable(entry);
+    return entry;
   }
 
   private async endIfDue(): Promise<void> {
@@ -199,4 +237,8 @@ export class Appender {
     await this.file.ensureReserve();
     await this.file.end();
   }
+}
+
+function splitReserved(commits: Commit[]): [reserved: Commit[], others: Commit[]] {
+  return [commits.filter(({ reserved }) => reserved), commits.filter(({ reserved }) => !reserved)];
 }

@@ -6,7 +6,7 @@ import { SerialQueue } from '../../platform/queues';
 import { messageOf } from '../../protocol/errors';
 import { checkpointText, parseCheckpoint } from '../../verify/checkpoint';
 import { checkpointsName } from '../../verify/folder';
-import { expectFilesInPlace } from './in-place';
+import type { FileCheck } from './file-check';
 import type { CheckpointFailures } from '../ledger';
 import { ledgerDir, type State, type Store } from './state';
 import { faulted, unavailable } from '../unavailable';
@@ -50,6 +50,7 @@ export class Checkpointer {
   constructor(
     private readonly store: Store,
     private readonly state: State,
+    private readonly fileCheck: FileCheck,
     private readonly anchor: Anchor,
     notes: string[],
   ) {
@@ -119,7 +120,7 @@ export class Checkpointer {
   }
 
   private async storeLatest(): Promise<string> {
-    await expectFilesInPlace(this.store, this.state);
+    await this.fileCheck.expectInPlace();
     const { size } = this.state.chain;
     const latest = this.stored.at(-1);
     if (latest?.size === size) return latest.note;

@@ -1,8 +1,8 @@
-import type { BigIntStats } from 'node:fs';
+import { type BigIntStats, statSync } from 'node:fs';
 import { constants, type FileHandle } from 'node:fs/promises';
 import { replaceFile, syncFolder, writeAll } from '../../platform/files';
-import { ifPresent, journalPath } from '../../verify/folder';
-import { displaced, expectFilesInPlace } from './in-place';
+import { ifPresent, isMissing, journalPath } from '../../verify/folder';
+import type { FileCheck } from './file-check';
 import { ledgerDir, lengthOf, reservePath, type Journal, type State, type Store } from './state';
 import { setTornTailAside } from './tidy';
 
@@ -38,6 +38,7 @@ export class JournalFile {
   constructor(
     private readonly store: Store,
     private readonly state: State,
+    private readonly fileCheck: FileCheck,
   ) {
     this.resumed = state.journals.at(-1);
     this.reservePath = reservePath(store.home);
@@ -53,30 +54,29 @@ export class JournalFile {
     if (this.resumed) this.open ??= await this.openJournal();
   }
 
-  /** Rejects unless the open journal is the file at its path. This may be called during a write. */
-  async checkIdentity(): Promise<void> {
+  /** Throws unless the open journal is the file at its path. This may be called during a write. */
+  checkIdentity(): void {
     const { open } = this;
-    const isGone = open && (await this.lengthAtPath(open)) === undefined;
-    if (isGone && this.open === open) throw displaced(this.state, open.path);
+    if (open && lengthAtPath(open) === undefined) throw this.fileCheck.fail(open.path);
   }
 
   /**
    * Resolves once `lines` are synced, in the file that a restart would read. If it rejects, they are
-   * taken back before anything else is written.
+   * removed before anything else is written.
    */
   async write(lines: Buffer): Promise<void> {
     const open = (this.open ??= await this.openJournal());
-    await this.takeBack(open);
+    await this.undoFailedWrite(open);
     const start = lengthOf(open.journal);
     // Checked before as well as after: the write would hide a cut, or overwrite another broker's records.
-    await this.expectLength(open, start);
+    this.expectLength(open, start);
     try {
       await writeAll(open.handle, lines, start);
       if (!syncingFlag()) await open.handle.datasync();
-      await this.expectLength(open, start + lines.length);
+      this.expectLength(open, start + lines.length);
     } catch (error) {
       open.dirtyTo = start + lines.length;
-      await this.takeBack(open).catch(this.store.report);
+      await this.undoFailedWrite(open).catch(this.store.report);
       throw error;
     }
   }
@@ -85,7 +85,7 @@ export class JournalFile {
   async end(): Promise<void> {
     const { open } = this;
     if (!this.state.fault) await setTornTailAside(this.store, this.state);
-    if (open) await this.takeBack(open);
+    if (open) await this.undoFailedWrite(open);
     this.open = this.resumed = undefined;
     this.hasReserve = false;
     await open?.handle.close().catch(this.store.report);
@@ -116,7 +116,7 @@ export class JournalFile {
     const { files, home } = this.store;
     await files.stat(this.reservePath);
     await this.end();
-    await expectFilesInPlace(this.store, this.state);
+    await this.fileCheck.expectInPlace();
     await files.rename(this.reservePath, journalPath(ledgerDir(home), this.state.chain.size));
     this.resumed = this.state.startJournal();
   }
@@ -124,7 +124,7 @@ export class JournalFile {
   private async openJournal(): Promise<Open> {
     const { files, home } = this.store;
     const path = journalPath(ledgerDir(home), this.resumed?.first ?? this.state.chain.size);
-    await expectFilesInPlace(this.store, this.state);
+    await this.fileCheck.expectInPlace();
     await setTornTailAside(this.store, this.state);
     const handle = await files.open(
       path,
@@ -142,18 +142,12 @@ export class JournalFile {
     }
   }
 
-  private async expectLength(open: Open, records: number): Promise<void> {
-    const length = await this.lengthAtPath(open);
-    if (length !== Math.max(records, open.padded)) throw displaced(this.state, open.path);
+  private expectLength(open: Open, records: number): void {
+    const length = lengthAtPath(open);
+    if (length !== Math.max(records, open.padded)) throw this.fileCheck.fail(open.path);
   }
 
-  /** Undefined if the path leads to another file, or to none. */
-  private async lengthAtPath({ path, identity }: Open): Promise<number | undefined> {
-    const found = await ifPresent(this.store.files.stat(path, { bigint: true }));
-    return found && identityOf(found) === identity ? Number(found.size) : undefined;
-  }
-
-  private async takeBack(open: Open): Promise<void> {
+  private async undoFailedWrite(open: Open): Promise<void> {
     if (open.dirtyTo === undefined) return;
     const start = lengthOf(open.journal);
     await open.handle.truncate(Math.max(start, open.padded));
@@ -164,6 +158,20 @@ export class JournalFile {
     );
     await open.handle.datasync();
     open.dirtyTo = undefined;
+  }
+}
+
+/**
+ * Undefined if the path leads to another file, or to none. The kernel answers from memory for a file that is
+ * open, in a small part of the time that a trip to the thread pool takes.
+ */
+function lengthAtPath({ path, identity }: Open): number | undefined {
+  try {
+    const found = statSync(path, { bigint: true });
+    return identityOf(found) === identity ? Number(found.size) : undefined;
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    throw error;
   }
 }
 

@@ -6,7 +6,7 @@ import { parseCheckpoint } from '../../verify/checkpoint';
 import { ifPresent, readStoredNotes } from '../../verify/folder';
 import { foundNext, promoteNext } from './founding';
 import { Keys } from './keys';
-import type { FullLedger, Projection } from '../ledger';
+import type { Projection } from '../ledger';
 import { replay } from './replay';
 import { RunningLedger } from './running-ledger';
 import { ledgerDir } from './state';
@@ -69,7 +69,7 @@ export async function markRestored(secrets: Secrets, { home, files }: Pick<Commo
  * Its projections get those records, then each later governance event that is intact.
  * Those of a restored ledger get governance alone.
  */
-export async function openLedger({ secrets, anchor, ...options }: OpenOptions): Promise<FullLedger> {
+export async function openLedger({ secrets, anchor, ...options }: OpenOptions): Promise<RunningLedger> {
   const store = { ...options, keys: Keys.load(secrets) };
   const anchored = await anchor.read();
   try {

@@ -8,19 +8,20 @@ import {
   parseEnvelope,
   sideClasses,
   slotOf,
-  type PartHeader,
+  type Envelope,
   type Public,
   type StoredRecord,
 } from '../../verify/envelope';
 import { leafHash, sha256 } from '../../verify/merkle';
 import { decrypt, encrypt } from '../../platform/cipher';
 import type { DataKeys } from './keys';
-import type { Draft, Entry, MainClass, PartClass } from '../ledger';
+import type { Draft, Entry, MainClass, PartClass, SideClass } from '../ledger';
 
 const saltLength = 16;
 
-/** A draft as JSON, which its caller can no longer change. */
+/** A draft that is ready to be encrypted, once its place in the chain is known. */
 export interface Content {
+  draft: Draft;
   time: string;
   parts: { class: PartClass; json: string }[];
   public?: Public | undefined;
@@ -32,28 +33,34 @@ export interface Encoded extends Link {
 }
 
 export function contentOf(draft: Draft, time: string, open?: Public): Content {
-  const sides = sideClasses.filter((name) => draft[name] !== undefined);
-  const parts = [
-    { class: draft.class, json: JSON.stringify(draft.event) },
-    ...sides.map((name) => ({ class: name, json: JSON.stringify(draft[name]) })),
-  ];
-  return { time, parts, public: open };
+  const parts: Content['parts'] = [{ class: draft.class, json: JSON.stringify(draft.event) }];
+  for (const name of sideClasses)
+    if (draft[name]) parts.push({ class: name, json: JSON.stringify(draft[name]) });
+  return { draft, time, parts, public: open };
 }
 
 export function encodeRecord(keys: DataKeys, content: Content, seq: number, prev: string): Encoded {
-  const place = { seq, prev, time: content.time, public: content.public };
-  const context = formatPlace(place);
+  const { draft, time } = content;
+  const envelope: Envelope = { parts: [], seq, prev, time, public: content.public };
+  const place = formatPlace(envelope);
   const parts: StoredRecord['parts'] = [];
-  const headers = content.parts.map((part): PartHeader => {
-    const salted = Buffer.concat([freshBytes(saltLength), Buffer.from(part.json)]);
-    const stored = encrypt(keys.part, `${part.class}\n${context}`, salted);
-    parts[slotOf(part.class)] = stored;
-    return { class: part.class, key: keys.partKeyId, ciphertext: sha256(stored), plaintext: sha256(salted) };
-  });
-  const envelope = { parts: headers, ...place };
+  for (const { class: name, json } of content.parts) {
+    const salted = Buffer.allocUnsafe(saltLength + Buffer.byteLength(json));
+    salted.set(freshBytes(saltLength));
+    salted.write(json, saltLength);
+    const stored = (parts[slotOf(name)] = encrypt(keys.part, `${name}\n${place}`, salted));
+    envelope.parts.push({
+      class: name,
+      key: keys.partKeyId,
+      ciphertext: sha256(stored),
+      plaintext: sha256(salted),
+    });
+  }
   const stored = { envelope: formatEnvelope(envelope), parts };
-  const link = { envelope, hash: leafHash(stored.envelope) };
-  return { stored, entry: entryOf(link, content.parts), ...link };
+  const hash = leafHash(stored.envelope);
+  const entry: Entry = { seq, time, hash, class: draft.class, erased: [], event: draft.event };
+  for (const name of sideClasses) if (draft[name]) entry[name] = draft[name];
+  return { envelope, hash, stored, entry };
 }
 
 /** For a record that the chain has accepted before. */
@@ -77,20 +84,12 @@ export function openParts(keys: DataKeys, { envelope, hash }: Link, record: Stor
 }
 
 export function decodeRecord(keys: DataKeys, record: StoredRecord, link = linkOf(record)): Entry {
-  const parts = openParts(keys, link, record);
-  return entryOf(
-    link,
-    parts.map((part) => ({ class: part.class, json: part.salted.toString('utf8', saltLength) })),
-  );
-}
-
-function entryOf({ envelope, hash }: Link, present: Content['parts']): Entry {
-  const { seq, time, parts } = envelope;
-  const entry: Entry = { seq, time, hash, class: parts[0]?.class as MainClass, erased: [] };
-  for (const { class: name } of parts) {
-    const json = present.find((part) => part.class === name)?.json;
-    if (json === undefined) entry.erased.push(name);
-    else Object.assign(entry, { [name === entry.class ? 'event' : name]: JSON.parse(json) as unknown });
+  const { seq, time, parts } = link.envelope;
+  const erased = parts.map((part) => part.class).filter((name) => !record.parts[slotOf(name)]);
+  const entry: Entry = { seq, time, hash: link.hash, class: parts[0]?.class as MainClass, erased };
+  for (const { class: name, salted } of openParts(keys, link, record)) {
+    const member = name === entry.class ? 'event' : (name as SideClass);
+    entry[member] = JSON.parse(salted.toString('utf8', saltLength)) as Draft['event'];
   }
   return entry;
 }

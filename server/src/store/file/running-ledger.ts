@@ -10,7 +10,8 @@ import { Archive } from './archive';
 import { Checkpointer } from './checkpointer';
 import { copyLedger } from './copy';
 import { foundSuccessor } from './founding';
-import { expectFilesInPlace } from './in-place';
+import { FileCheck } from './file-check';
+import { asJson } from '../ledger';
 import type {
   Copy,
   Disclosure,
@@ -33,6 +34,7 @@ import { closed, unavailable } from '../unavailable';
 /** Joins the parts of an open ledger. `FullLedger` has the contracts. */
 export class RunningLedger implements FullLedger {
   private readonly state: State;
+  private readonly fileCheck: FileCheck;
   private readonly appender: Appender;
   private readonly checkpointer: Checkpointer;
   /** One for reading and sealing alike, since each thread with sql.js takes some 50 MB. */
@@ -51,12 +53,12 @@ export class RunningLedger implements FullLedger {
     { state, notes }: Replayed,
   ) {
     this.state = state;
-    this.appender = new Appender(store, state, {
+    this.fileCheck = new FileCheck(store, state, () => this.checkpointer.anchorAcknowledged());
+    this.appender = new Appender(store, state, this.fileCheck, {
       durable: (entry) => this.announce(entry),
       journalEnded: () => void this.archive.inTurn(() => this.archive.seal()).catch(store.report),
     });
-    this.checkpointer = new Checkpointer(store, state, anchor, notes);
-    state.onDisplaced = () => this.checkpointer.anchorAcknowledged();
+    this.checkpointer = new Checkpointer(store, state, this.fileCheck, anchor, notes);
     this.worker = new SegmentWorker(store);
     this.archive = new Archive(store, state, this.appender, this.checkpointer, this.worker);
     this.reader = new Reader(store, state, this.archive, this.worker);
@@ -65,6 +67,10 @@ export class RunningLedger implements FullLedger {
 
   get size() {
     return this.state.chain.size;
+  }
+
+  get head() {
+    return this.appender.head;
   }
 
   get fault() {
@@ -101,12 +107,17 @@ export class RunningLedger implements FullLedger {
     if (snapshotDue) archive.inTurn(() => archive.snapshot()).catch(this.store.report);
   }
 
+  commit(drafts: readonly Draft[], expectedHead: number, { reserved = false } = {}): Promise<Entry[]> {
+    if (this.closing) return Promise.reject(closed());
+    const time = isoTime(this.store.clock.now());
+    const contents = drafts.map((draft) => contentOf(draft, time));
+    return this.appender.commit(contents, expectedHead, reserved);
+  }
+
+  /** Commits one record, wherever the head is. */
   async append(draft: Draft, options?: { reserved?: boolean }): Promise<Entry> {
-    this.expectOpen();
-    return this.appender.append(
-      contentOf(draft, isoTime(this.store.clock.now())),
-      options?.reserved ?? false,
-    );
+    const [entry] = await this.commit([asJson(draft)], this.head, options);
+    return entry as Entry;
   }
 
   read(query: Query) {
@@ -154,6 +165,7 @@ export class RunningLedger implements FullLedger {
     return this.prover.consistency(from, to);
   }
 
+  /** Moves the journal's records into a segment now. */
   seal() {
     return this.chore(() => this.sealAll());
   }
@@ -165,7 +177,7 @@ export class RunningLedger implements FullLedger {
     const erasure = { class: name, ranges: ranges.map(([first, last]) => [first, last] as const) };
     return this.chore(async () => {
       await this.sealAll();
-      const announcement = await this.appender.appendInTurn(() => {
+      const announcement = await this.appender.commitInTurn(() => {
         confirm?.();
         return this.own({ ...fields, kind: 'erasure', ...erasure }, { type: 'erasure', ...erasure });
       });
@@ -178,7 +190,7 @@ export class RunningLedger implements FullLedger {
     return this.chore(async () => {
       const { keys } = this.store;
       const next = await keys.addSigningKey();
-      await this.appender.appendInTurn(() => {
+      await this.appender.commitInTurn(() => {
         const endorsement = keys.sign(
           this.verifierKey,
           endorsementText(this.origin, this.state.chain.last, next),
@@ -213,10 +225,14 @@ export class RunningLedger implements FullLedger {
     });
   }
 
-  async checkFiles() {
+  async checkStorage() {
     if (this.fault || this.closing) return;
-    const checks = [this.appender.checkJournal(), expectFilesInPlace(this.store, this.state)];
-    await Promise.all(checks).catch(this.store.report);
+    try {
+      this.appender.checkJournal();
+      await this.fileCheck.expectInPlace();
+    } catch (error) {
+      this.store.report(error);
+    }
   }
 
   skipSnapshotsWhile(isAhead: () => boolean) {
@@ -272,7 +288,7 @@ export class RunningLedger implements FullLedger {
   }
 
   private own(event: Draft['event'], open: Public) {
-    return contentOf({ class: 'governance', event }, isoTime(this.store.clock.now()), open);
+    return contentOf({ class: 'governance', event: asJson(event) }, isoTime(this.store.clock.now()), open);
   }
 
   private announce(entry: Entry): void {

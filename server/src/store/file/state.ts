@@ -77,8 +77,6 @@ export class State {
   fault: string | undefined;
   /** The original's folder, if the fault is that this store is a copy. */
   copyOf: string | undefined;
-  /** Called when a file turns out to have been replaced or removed. */
-  onDisplaced: () => void = () => undefined;
 
   constructor(saved?: { segments: Segment[]; base: SavedChain; tornTails: string[] }) {
     this.spans = [...(saved?.segments ?? [])];

@@ -44,7 +44,7 @@ export function brokerHandlers(parts: BrokerParts, started: Started[]): Handlers
       return { ...identity(), run_secret: await session.lease(run_secret), lease_ms: leaseMs };
     },
     async 'broker/status'() {
-      await ledger.checkFiles();
+      await ledger.checkStorage();
       return status();
     },
     'broker/stop'() {

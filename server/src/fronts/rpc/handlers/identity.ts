@@ -35,9 +35,9 @@ export function identityHandlers(parts: BrokerParts): Handlers<typeof identityMe
       throw invalid('A token lasts 400d at most.', 'Give a shorter duration, and rotate it.');
     const { token, secret, verifier } = tokens.mint(subject, owner, clock.now() + ms);
     const { disabled } = subjects.get(subject);
-    await Promise.all([
-      roles && recorder.record({ kind: 'subject_saved', by, subject, roles, disabled }),
-      recorder.record({ kind: 'token_issued', by, ...token, verifier, replaces }),
+    await recorder.recordAll([
+      ...(roles ? [{ kind: 'subject_saved', by, subject, roles, disabled } as const] : []),
+      { kind: 'token_issued', by, ...token, verifier, replaces },
     ]);
     return { ...token, secret };
   }
