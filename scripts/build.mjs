@@ -21,7 +21,17 @@ const lazyBundles = {
 };
 
 /** Large, and not always needed. Each becomes `dist/lib/NAME.js`. */
-const libraries = ['jose', 'sql.js', 'ssh2', 'tough-cookie', 'unbash', 'undici', 'ws', 'yaml'];
+const libraries = [
+  'jose',
+  'sql.js',
+  'ssh2',
+  'tough-cookie',
+  'unbash',
+  'undici',
+  'vscode-languageserver',
+  'ws',
+  'yaml',
+];
 
 /** Stands in for a library, and loads it when one of its exports is first used. That keeps a broker small. */
 const lazyLibraries = {
@@ -35,7 +45,7 @@ const lazyLibraries = {
       contents: `let library;
         const load = () => (library ??= require('./lib/${path}.js').library);
         Object.defineProperty(exports, '__esModule', { value: true });
-        for (const name of ${JSON.stringify(Object.keys(await import(path)))})
+        for (const name of ${JSON.stringify(Object.keys(await import(path)).filter((name) => name !== '__esModule'))})
           Object.defineProperty(exports, name, { enumerable: true, get: () => load()[name] });`,
     }));
   },

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createConnection } from 'node:net';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { listenLimits } from '../../server/src/fronts/rpc/limits';
+import { listenLimits } from '../../server/src/fronts/rpc/connection-limits';
 import { limits } from '../../server/src/protocol/limits';
 import { socketPath } from '../../server/src/machine/paths';
 import { frame } from '../../server/src/json-rpc/frames';

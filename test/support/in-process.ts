@@ -1,9 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import * as files from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Served } from '../../server/src/fronts/rpc/attach';
 import type { Machine } from '../../server/src/broker/machine';
-import type { Peer } from '../../server/src/fronts/rpc/service';
+import type { Peer, Service } from '../../server/src/fronts/rpc/service';
 import { setUpStore } from '../../server/src/broker/set-up';
 import { startService } from '../../server/src/broker/start';
 import { createHttpSender } from '../../server/src/channels/http/channel';
@@ -67,7 +66,7 @@ export async function startInProcess(given: Partial<Machine> & { clock?: FakeClo
   /** Failures that the broker would have put in broker.log. */
   const reported: unknown[] = [];
   const notified: { method: string; params: unknown }[] = [];
-  let service: Promise<Served>;
+  let service: Promise<Service>;
   const start = () => {
     const host = {
       stop: () => undefined,
@@ -85,17 +84,20 @@ export async function startInProcess(given: Partial<Machine> & { clock?: FakeClo
       ...(typeof from === 'number'
         ? { transport: 'socket', pid: from }
         : { transport: 'ws', token: from, address: '127.0.0.1' }),
-      lsp: { onInitialized: () => undefined },
       notify: (method: string, params: unknown) => notified.push({ method, params }),
     } as unknown as Peer;
-    const open = async (served: Served) => {
+    const open = async (served: Service) => {
       const session = served.connect(peer);
-      const request = async (method: string, params: unknown, signal = new AbortController().signal) =>
-        overTheWire(await session.request(method, overTheWire(params), signal));
+      const request = async (method: string, params: unknown, signal?: AbortSignal) => {
+        const cancellation = new AbortController();
+        if (signal?.aborted) cancellation.abort();
+        signal?.addEventListener('abort', () => cancellation.abort());
+        return overTheWire(await session.request(method, overTheWire(params), cancellation));
+      };
       await greet?.({ request } as Client);
       return { request, session };
     };
-    const sessions = new WeakMap<Served, ReturnType<typeof open>>();
+    const sessions = new WeakMap<Service, ReturnType<typeof open>>();
     const request = async (method: string, params: unknown, signal?: AbortSignal) => {
       const served = await service;
       if (!sessions.has(served)) sessions.set(served, open(served));

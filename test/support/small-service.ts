@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { randomUUID } from 'node:crypto';
 import { type Core, runCommand } from '../../server/src/broker/run';
+import { withLanguageServer } from '../../server/src/fronts/language/language-server';
 import { CurfewError } from '../../server/src/protocol/errors';
 import { version } from '../../server/src/protocol/version';
 import { eventually } from './eventually';
@@ -49,22 +50,25 @@ async function startService({ home, dist, host }) {
   };
 
   return {
-    capabilities: { hoverProvider: true },
     checkToken(token) {
       if (!token.startsWith('good'))
         throw new CurfewError('unauthenticated', 'Bad token.', 'Ask for another.');
     },
     close: () => Promise.resolve('close').then(note),
     connect(peer) {
-      peer.lsp?.onHover(() => ({ contents: 'a rule' }));
-      return {
-        async request(method, params, signal) {
+      const handler = {
+        async request(method, params, { signal }) {
           if (method === 'hello') return hello(peer, params);
           if (!Object.hasOwn(methods, method)) throw new CurfewError('unknown_method', 'No such method.');
           return await methods[method](params, peer, signal);
         },
         close: () => undefined,
       };
+      if (peer.transport === 'ws') return handler;
+      return withLanguageServer(handler, peer, (lsp) => {
+        lsp.onHover(() => ({ contents: 'a rule' }));
+        return { capabilities: { hoverProvider: true }, close: () => undefined };
+      });
     },
   };
 }

@@ -1,12 +1,12 @@
 /** The composition root: open the store, make up what was missed, and serve. */
 import { RefusedTokens } from '../core/grants/refused-tokens';
 import { within } from '../platform/wait';
-import { isCurfewError } from '../protocol/errors';
 import { Dispatcher } from '../fronts/rpc/dispatch';
 import type { Handlers, Started } from '../features/feature';
 import { features } from '../features';
-import { languageCapabilities, serveLanguage } from '../fronts/language/attach';
-import type { Served } from '../fronts/rpc/attach';
+import { grantFileFeatures } from '../fronts/language/features';
+import { withLanguageServer } from '../fronts/language/language-server';
+import type { Service } from '../fronts/rpc/service';
 import { type Machine, realMachine } from './machine';
 import { approverHandlers } from '../fronts/rpc/handlers/approvers';
 import { brokerHandlers } from '../fronts/rpc/handlers/broker';
@@ -17,7 +17,6 @@ import { logHandlers } from '../fronts/rpc/handlers/log';
 import { targetHandlers } from '../fronts/rpc/handlers/targets';
 import type { BrokerParts } from '../fronts/rpc/broker-parts';
 import { assemble, type Place } from './assemble';
-import { validToken, ClientSession } from '../fronts/rpc/client-session';
 
 /** How long a stopping broker lets running calls go on before it cancels them. */
 const stopGraceMs = 5000;
@@ -25,7 +24,7 @@ const stopGraceMs = 5000;
 export async function startService(
   place: Place,
   machine: Machine = realMachine(place.dist),
-): Promise<Served> {
+): Promise<Service> {
   const areas = features();
   const projections = areas.flatMap((area) => area.projections);
   const parts = await assemble(place, machine, projections);
@@ -46,37 +45,13 @@ export async function startService(
     ...logHandlers(parts, started),
   };
   for (const area of started) Object.assign(handlers, area.handlers);
-  const dispatcher = new Dispatcher(handlers);
+  const dispatcher = new Dispatcher(parts, handlers, refusedTokens);
 
   return {
-    capabilities: languageCapabilities,
-    checkToken(secret, address) {
-      try {
-        if (!parts.prober.isOwn(secret)) validToken(parts, secret);
-      } catch (error) {
-        refusedTokens.note(secret, { attempted: 'connection', via: address });
-        throw error;
-      }
-    },
+    checkToken: (secret, address) => dispatcher.checkToken(secret, address),
     connect(peer) {
-      const session = new ClientSession(parts, peer);
-      const stopLanguage = peer.transport === 'socket' ? serveLanguage(peer.lsp, parts) : undefined;
-      return {
-        request(method, params, signal) {
-          // If a marker cannot be read now, the gate refuses calls. Other requests, such as a revoke, go on.
-          parts.markers.obeyNew();
-          return dispatcher.request(session, method, params, signal).catch((error: unknown) => {
-            if (isCurfewError(error) && error.reason === 'unauthenticated')
-              session.noteRefusal(refusedTokens, method, params);
-            throw error;
-          });
-        },
-        close() {
-          session.close();
-          parts.watchers.all.delete(session);
-          stopLanguage?.();
-        },
-      };
+      const handler = dispatcher.connect(peer);
+      return peer.transport === 'ws' ? handler : withLanguageServer(handler, peer, grantFileFeatures(parts));
     },
     async close() {
       await close(parts, [...started, refusedTokens], dispatcher);

@@ -1,86 +1,91 @@
-import type { Message } from 'vscode-jsonrpc';
+/** Reads one message from a client that is not trusted. */
 import { type CurfewError, invalid } from '../protocol/errors';
-import { messageTooComplex, Outline, type RequestId } from '../protocol/json-outline';
+import { isNestedTooDeep, messageTooComplex, Outline, type RequestId } from '../protocol/json-outline';
 import { limits } from '../protocol/limits';
 import type { Body } from './frames';
-import { messageTooLarge } from './rpc-client';
-import { rpcCodes, toRpcError, type RpcError } from './messages';
+import { isRpcMessage, messageTooLarge, rpcCodes, type RpcMessage, toRpcError } from './messages';
 
-export interface RpcMessage extends Message {
-  id?: RequestId | null;
-  method?: string;
-  params?: unknown;
-  result?: unknown;
-  error?: RpcError;
-}
+/** A well-formed message and its size, or the error response to one that was not. */
+export type Incoming = { message: RpcMessage; bytes: number } | { rejection: RpcMessage };
 
-/** A well-formed message and its size, or the answer to one that was not. */
-export type Incoming = { message: RpcMessage; bytes: number } | { refusal: RpcMessage };
-
+/** A message this short cannot hold too many values, so it is not scanned as it arrives. */
+const shortBytes = 8192;
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 const nothing = Buffer.alloc(0);
 
-export function refusal(id: RequestId | undefined, error: CurfewError, code?: number): RpcMessage {
-  return { jsonrpc: '2.0', id: id ?? null, error: toRpcError(error, code) };
+export function rejection(id: RequestId | undefined, error: CurfewError, code: number) {
+  return { rejection: { id: id ?? null, error: toRpcError(error, code) } };
 }
 
 export function unframed(): Incoming {
-  const error = invalid(
-    'That is not a framed message.',
-    'Send `Content-Length: N`, an empty line, then JSON.',
-  );
-  return { refusal: refusal(undefined, error, rpcCodes.parseError) };
+  const hint = 'Send `Content-Length: N`, an empty line, then JSON.';
+  return rejection(undefined, invalid('That is not a framed message.', hint), rpcCodes.parseError);
 }
 
-/** One message as it arrives. One that is past a limit is watched for its id, and not kept. */
+/** One message as it arrives. One that is past a limit is scanned for its id, and not kept. */
 export class IncomingBody implements Body<Incoming> {
-  private readonly outline = new Outline();
+  private outline: Outline | undefined;
   private kept: Buffer = nothing;
-  private used = 0;
+  private received = 0;
 
-  constructor(private readonly length: number) {}
+  /** `length` is undefined where the framing does not announce it. */
+  constructor(
+    private readonly length: number | undefined,
+    private readonly mostBytes: number = limits.messageBytes,
+  ) {}
 
   get heldBytes(): number {
     return this.kept.length;
   }
 
   add(bytes: Buffer): void {
-    this.outline.add(bytes);
-    const used = this.used + bytes.length;
-    if (this.length > limits.messageBytes || this.outline.isTooComplex) this.kept = nothing;
-    else if (bytes.length === this.length) this.kept = bytes;
+    const start = this.received;
+    const end = start + bytes.length;
+    if ((this.length ?? end) > shortBytes) this.outlined().add(bytes);
+    this.received = end;
+    if (this.pastLimit()) this.kept = nothing;
+    else if (start === 0) this.kept = bytes;
     else {
       // Memory follows what has come, not what was announced.
-      if (used > this.kept.length) this.kept = Buffer.concat([this.kept], Math.min(used * 2, this.length));
-      bytes.copy(this.kept, this.used);
+      const room = Math.min(end * 2, this.length ?? this.mostBytes);
+      if (end > this.kept.length) this.kept = Buffer.concat([this.kept], room);
+      bytes.copy(this.kept, start);
     }
-    this.used = used;
   }
 
-  finish(): Incoming {
-    const { kept, outline } = this;
+  /** `decode` throws for bytes that it does not take. */
+  finish(decode = (bytes: Buffer) => utf8.decode(bytes)): Incoming {
+    const incoming = this.parse(decode);
     this.kept = nothing;
-    const refuse = (error: CurfewError, code: number) => ({ refusal: refusal(outline.id, error, code) });
-    if (this.length > limits.messageBytes) return refuse(messageTooLarge(), rpcCodes.invalidRequest);
-    if (outline.isTooComplex) return refuse(messageTooComplex(), rpcCodes.invalidRequest);
+    return incoming;
+  }
+
+  private parse(decode: (bytes: Buffer) => string): Incoming {
+    const reject = (error: CurfewError, code: number) => rejection(this.outlined().id, error, code);
+    const pastLimit = this.pastLimit();
+    if (pastLimit) return reject(pastLimit(), rpcCodes.invalidRequest);
     let message: unknown;
     try {
-      message = JSON.parse(utf8.decode(kept));
+      const json = decode(this.kept.subarray(0, this.received));
+      if (!this.outline && isNestedTooDeep(json)) return reject(messageTooComplex(), rpcCodes.invalidRequest);
+      message = JSON.parse(json);
     } catch {
       const hint = 'Content-Length counts bytes, not characters.';
-      return refuse(invalid('The message is not JSON in UTF-8.', hint), rpcCodes.parseError);
+      return reject(invalid('The message is not JSON in UTF-8.', hint), rpcCodes.parseError);
     }
-    if (isRpcMessage(message)) return { message, bytes: this.length };
+    if (isRpcMessage(message)) return { message, bytes: this.received };
     const hint = 'Send one object with "jsonrpc": "2.0", a number or string "id", "method" and "params".';
-    return refuse(invalid('The message is not a JSON-RPC request.', hint), rpcCodes.invalidRequest);
+    return reject(invalid('The message is not a JSON-RPC request.', hint), rpcCodes.invalidRequest);
   }
-}
 
-function isRpcMessage(value: unknown): value is RpcMessage {
-  if (typeof value !== 'object' || value === null) return false;
-  const { jsonrpc, id, method } = value as Record<string, unknown>;
-  const hasId = typeof id === 'string' || Number.isSafeInteger(id);
-  if (jsonrpc !== '2.0') return false;
-  if (method === undefined) return (hasId || id === null) && ('result' in value || 'error' in value);
-  return typeof method === 'string' && (hasId || id === undefined);
+  /** Gives a function that makes the error. */
+  private pastLimit(): (() => CurfewError) | undefined {
+    if ((this.length ?? this.received) > this.mostBytes) return messageTooLarge;
+    return this.outline?.isTooComplex ? messageTooComplex : undefined;
+  }
+
+  private outlined(): Outline {
+    if (!this.outline) (this.outline = new Outline()).add(this.kept.subarray(0, this.received));
+    return this.outline;
+  }
 }

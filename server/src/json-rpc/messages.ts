@@ -1,10 +1,25 @@
+/** JSON-RPC 2.0's messages, and how a CurfewError travels in one. */
 import { CurfewError, isCurfewError, type ErrorData, type Reason } from '../protocol/errors';
+import type { RequestId } from '../protocol/json-outline';
+import { limits } from '../protocol/limits';
+
+/** A request has `id` and `method`, a notification only `method`, and a response only `id`. */
+export interface RpcMessage {
+  id?: RequestId | null;
+  method?: string;
+  params?: unknown;
+  result?: unknown;
+  error?: RpcError;
+}
 
 export interface RpcError {
   code: number;
   message: string;
   data?: ErrorData;
 }
+
+/** The notification that cancels a request, as in the Language Server Protocol. The request is still answered. */
+export const cancelMethod = '$/cancelRequest';
 
 export const rpcCodes = {
   parseError: -32700,
@@ -22,6 +37,19 @@ const standardCodes: Partial<Record<Reason, number>> = {
   internal: rpcCodes.internalError,
 };
 
+export function encodeMessage(message: RpcMessage): string {
+  return JSON.stringify({ jsonrpc: '2.0', ...message });
+}
+
+export function isRpcMessage(value: unknown): value is RpcMessage {
+  if (typeof value !== 'object' || value === null) return false;
+  const { jsonrpc, id, method } = value as Record<string, unknown>;
+  const hasId = typeof id === 'string' || Number.isSafeInteger(id);
+  if (jsonrpc !== '2.0') return false;
+  if (method === undefined) return (hasId || id === null) && ('result' in value || 'error' in value);
+  return typeof method === 'string' && (hasId || id === undefined);
+}
+
 /** Any other error is only named as internal: its message could quote a secret. */
 export function toRpcError(error: unknown, code?: number): Required<RpcError> {
   const { reason, message, hint } = isCurfewError(error)
@@ -33,4 +61,9 @@ export function toRpcError(error: unknown, code?: number): Required<RpcError> {
 /** Also takes the `ResponseError` with which vscode-languageclient rejects. */
 export function fromRpcError({ message, data }: RpcError): CurfewError {
   return new CurfewError(data?.reason ?? 'internal', message, data?.hint);
+}
+
+export function messageTooLarge(): CurfewError {
+  const limit = `${limits.messageBytes / 2 ** 20} MiB`;
+  return new CurfewError('too_large', `The message is larger than ${limit}.`, 'Send less in one request.');
 }

@@ -2,25 +2,14 @@ import { EventEmitter } from 'node:events';
 import { CurfewError } from '../protocol/errors';
 import { limits } from '../protocol/limits';
 import type { MethodName, Notifications, Params, Result } from '../protocol/methods';
-import { fromRpcError, type RpcError } from './messages';
+import { cancelMethod, encodeMessage, fromRpcError, messageTooLarge, type RpcMessage } from './messages';
+import type { MessageStream } from './streams';
 
-/** Carries whole messages to the broker. */
-export interface Line {
-  send(json: string): void;
-  close(): void;
-}
-
-interface Message {
-  id?: number | null;
-  method?: string;
-  params?: unknown;
-  result?: unknown;
-  error?: RpcError;
-}
-
-interface Waiting {
+interface Unsettled {
   resolve(result: unknown): void;
   reject(error: unknown): void;
+  signal: AbortSignal | undefined;
+  cancel: () => void;
 }
 
 const closing = Symbol('closing');
@@ -42,35 +31,28 @@ export function wasUnanswered(error: unknown): boolean {
   return error instanceof Error && 'unanswered' in error;
 }
 
-/** The calling half of JSON-RPC. Loading vscode-jsonrpc would cost a CLI call more than all of its work. */
+/** The calling half of JSON-RPC, for one connection to a broker. `Client` in sdk/client.ts gives its contract. */
 export class RpcClient {
   closeCause: unknown;
-  private readonly waiting = new Map<number, Waiting>();
+  private readonly waiting = new Map<RpcMessage['id'], Unsettled>();
   private readonly events = new EventEmitter().setMaxListeners(0);
   private lastId = 0;
   private open = true;
 
-  constructor(private readonly line: Line) {}
+  constructor(private readonly stream: MessageStream) {}
 
-  async request<M extends MethodName>(
-    method: M,
-    params: Params<M>,
-    signal?: AbortSignal,
-  ): Promise<Result<M>> {
-    signal?.throwIfAborted();
-    const id = ++this.lastId;
-    this.send({ id, method, params });
-    const cancel = () => {
-      this.waiting.get(id)?.reject(signal?.reason);
-      if (this.open) this.send({ method: '$/cancelRequest', params: { id } });
-    };
-    signal?.addEventListener('abort', cancel);
-    try {
-      return await new Promise<Result<M>>((resolve, reject) => this.waiting.set(id, { resolve, reject }));
-    } finally {
-      this.waiting.delete(id);
-      signal?.removeEventListener('abort', cancel);
-    }
+  request<M extends MethodName>(method: M, params: Params<M>, signal?: AbortSignal): Promise<Result<M>> {
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      const id = ++this.lastId;
+      this.send({ id, method, params });
+      const cancel = () => {
+        this.take(id)?.reject(signal?.reason);
+        if (this.open) this.send({ method: cancelMethod, params: { id } });
+      };
+      signal?.addEventListener('abort', cancel);
+      this.waiting.set(id, { resolve, reject, signal, cancel });
+    });
   }
 
   onNotification<N extends keyof Notifications>(name: N, listener: (params: Notifications[N]) => void) {
@@ -88,37 +70,41 @@ export class RpcClient {
     if (!this.open) return;
     this.open = false;
     this.closeCause = cause;
-    this.line.close();
-    for (const request of this.waiting.values()) request.reject(new Unanswered());
+    this.stream.close();
+    for (const id of this.waiting.keys()) this.take(id)?.reject(new Unanswered());
     this.events.emit(closing);
   }
 
   /** Takes one message from the broker. Whatever sends anything else is no broker, and is left. */
   receive(json: string | undefined): void {
     const message = parse(json);
-    const request = this.waiting.get(message?.id ?? 0);
     if (!message) this.close();
     else if (message.method !== undefined) this.events.emit(message.method, message.params);
-    else if (message.error) request?.reject(fromRpcError(message.error));
-    else request?.resolve(message.result);
+    else if (message.error) this.take(message.id)?.reject(fromRpcError(message.error));
+    else this.take(message.id)?.resolve(message.result);
   }
 
-  private send(message: Message): void {
+  /** Stops waiting for a request's answer. */
+  private take(id: RpcMessage['id']): Unsettled | undefined {
+    const request = this.waiting.get(id);
+    this.waiting.delete(id);
+    request?.signal?.removeEventListener('abort', request.cancel);
+    return request;
+  }
+
+  private send(message: RpcMessage): void {
     if (!this.open) throw new CurfewError('broker_unreachable', 'The connection to the broker is closed.');
-    const json = JSON.stringify({ jsonrpc: '2.0', ...message });
-    if (Buffer.byteLength(json) > limits.messageBytes) throw messageTooLarge();
-    this.line.send(json);
+    const json = encodeMessage(message);
+    // A character is three bytes at most, so only a long text has to be measured.
+    if (json.length * 3 > limits.messageBytes && Buffer.byteLength(json) > limits.messageBytes)
+      throw messageTooLarge();
+    this.stream.send(json);
   }
 }
 
-export function messageTooLarge(): CurfewError {
-  const limit = `${limits.messageBytes / 2 ** 20} MiB`;
-  return new CurfewError('too_large', `The message is larger than ${limit}.`, 'Send less in one request.');
-}
-
-function parse(json = ''): Message | null {
+function parse(json = ''): RpcMessage | null {
   try {
-    return JSON.parse(json) as Message | null;
+    return JSON.parse(json) as RpcMessage | null;
   } catch {
     return null;
   }

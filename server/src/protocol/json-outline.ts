@@ -7,6 +7,8 @@ export const jsonLimits = { depth: 64, values: 20_000 } as const;
 
 const [quote, backslash, comma, openBrace, closeBrace, openBracket, closeBracket] = Buffer.from('"\\,{}[]');
 const longestMember = 256;
+/** After this many bytes of a string, searching for its end is quicker than looking at each. */
+const longString = 32;
 const mostMembers = 16;
 const idMember = /^\s*"id"\s*:\s*(-?\d{1,15}|"[^"\\]*")\s*$/;
 
@@ -30,13 +32,16 @@ export class Outline {
   }
 
   add(bytes: Buffer): void {
+    let plainBytes = 0;
     for (let at = 0; at < bytes.length; at++) {
       const byte = bytes[at] ?? 0;
       if (this.escaped) this.escaped = false;
       else if (byte === quote) this.inString = !this.inString;
       else if (this.inString) this.escaped = byte === backslash;
       else if (this.punctuates(byte)) continue;
+      plainBytes = this.inString && !this.escaped && byte !== quote ? plainBytes + 1 : 0;
       if (this.depth === 1 && this.member.length < longestMember) this.member.push(byte);
+      else if (plainBytes > longString) at = lastPlainByte(bytes, at);
     }
   }
 
@@ -60,6 +65,14 @@ export class Outline {
     if (id !== undefined) this.id = id.startsWith('"') ? id.slice(1, -1) : Number(id);
     this.member = [];
   }
+}
+
+/** From `at` within a string, the last byte before the next quote and any backslashes that lead up to it. */
+function lastPlainByte(bytes: Buffer, at: number): number {
+  const next = bytes.indexOf('"', at + 1);
+  let last = (next < 0 ? bytes.length : next) - 1;
+  while (last > at && bytes[last] === backslash) last--;
+  return last;
 }
 
 export function messageTooComplex(): CurfewError {

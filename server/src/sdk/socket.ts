@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
 import { createConnection, type Socket } from 'node:net';
 import { CurfewError, isCurfewError, messageOf } from '../protocol/errors';
-import { gatherWrites } from '../protocol/gather-writes';
 import { socketPath, storeFile } from '../machine/paths';
-import { frame, Frames } from '../json-rpc/frames';
+import { Frames } from '../json-rpc/frames';
+import { socketStream } from '../json-rpc/streams';
 import { RpcClient } from '../json-rpc/rpc-client';
 
 export function errorCode(error: unknown): unknown {
@@ -57,19 +57,13 @@ function connectTo(path: string): Promise<Socket> {
 }
 
 export function clientOn(socket: Socket): RpcClient {
-  const client = new RpcClient({
-    send(json) {
-      gatherWrites(socket);
-      socket.write(frame(json));
-    },
-    close() {
-      socket.uncork();
-      socket.destroy();
-    },
-  });
+  const client = new RpcClient(socketStream(socket));
   const frames = new Frames(() => {
     const parts: Buffer[] = [];
-    return { add: (bytes) => parts.push(bytes), finish: () => Buffer.concat(parts).toString() };
+    return {
+      add: (bytes) => parts.push(bytes),
+      finish: () => (parts.length === 1 ? parts[0] : Buffer.concat(parts))?.toString(),
+    };
   });
   socket.on('data', (chunk: Buffer) => {
     for (const json of frames.read(chunk)) client.receive(json);

@@ -6,6 +6,7 @@ import { isLoopback } from '../machine/paths';
 import type { ConnectOptions } from './client';
 import { RpcClient } from '../json-rpc/rpc-client';
 import { fromRpcError, type RpcError } from '../json-rpc/messages';
+import { webSocketStream } from '../json-rpc/streams';
 
 const handshakeMs = 10_000;
 
@@ -23,7 +24,7 @@ export async function openWebSocket(
   const headers = { authorization: `Bearer ${token}` };
   const { WebSocket } = await import('ws');
   const socket = new WebSocket(address, { headers, ...tls, handshakeTimeout: handshakeMs, maxPayload: 0 });
-  const client = new RpcClient({ send: (json) => socket.send(json), close: () => socket.terminate() });
+  const client = new RpcClient(webSocketStream(socket));
   socket.on('message', (data: Buffer) => client.receive(data.toString()));
   socket.on('close', () => client.close());
   return new Promise((resolve, reject) => {

@@ -46,6 +46,26 @@ describe('reading messages from a stream', () => {
     assert.deepEqual(read.map(messageOf), [request(1)]);
   });
 
+  it('measures a text with long strings alike, wherever it is cut', () => {
+    const pieces = fc.constantFrom('x'.repeat(40), 'y', '"', '\\', '[', ',');
+    fc.assert(
+      fc.property(fc.array(fc.array(pieces, { maxLength: 30 })), steps, (lists, step) => {
+        const bytes = Buffer.from(request(lists.map((list) => [list.join('')])));
+        const outline = new Outline();
+        for (let at = 0; at < bytes.length; at += step) outline.add(bytes.subarray(at, at + step));
+        const values = 5 + Math.max(0, 2 * lists.length - 1);
+        assert.deepEqual([outline.deepest, outline.values, outline.id], [lists.length ? 3 : 2, values, 'né']);
+      }),
+      runs(300),
+    );
+  });
+
+  it('refuses a short message that is nested too deep, by its id', () => {
+    const [read] = readAll(Buffer.from(frame(request(JSON.parse('['.repeat(64) + ']'.repeat(64))))), 50);
+    assert(read && 'rejection' in read);
+    assert.deepEqual([read.rejection.id, read.rejection.error?.data?.reason], ['né', 'too_large']);
+  });
+
   it('measures depth and finds the id as parsing would, whatever the strings hold', () => {
     const depthOf = (value) =>
       typeof value === 'object' && value ? 1 + Math.max(0, ...Object.values(value).map(depthOf)) : 0;

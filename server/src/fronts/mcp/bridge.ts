@@ -1,5 +1,5 @@
 import { CurfewError, isCurfewError, messageOf } from '../../protocol/errors';
-import type { ConnectOptions, Requester } from '../../sdk/client';
+import type { Connection, ConnectOptions, Requester } from '../../sdk/client';
 import { reconnecting, type ReconnectingClient } from '../../sdk/reconnecting';
 import { wasUnanswered } from '../../json-rpc/rpc-client';
 import { lines, type Reply } from './reply';
@@ -12,7 +12,7 @@ const soonerMs = 2000;
 /** Codex starts a server for each conversation, so this is only a bound for other clients. */
 const mostConversations = 32;
 
-class Silence extends CurfewError {}
+class TimedOut extends CurfewError {}
 
 /** Carries tool calls to the broker. Whatever becomes of one, the agent gets a reply in time. */
 export class Bridge {
@@ -38,15 +38,24 @@ export class Bridge {
     let timer: NodeJS.Timeout | undefined;
     try {
       const work = tool.prepare(input);
-      const limit = new Promise<never>((_, reject) => {
-        timer = setTimeout(() => reject(connected ? unanswered() : unreached()), this.patienceMs);
+      return await new Promise<Reply>((resolve, reject) => {
+        let hasGivenUp = false;
+        timer = setTimeout(() => {
+          hasGivenUp = true;
+          reject(connected ? unanswered() : unreached());
+        }, this.patienceMs);
+        const send = (connection: Connection) => {
+          if (hasGivenUp) return;
+          connected = true;
+          const broker: Requester = {
+            request: (method, params) => connection.request(method, params, signal),
+          };
+          work(broker, Math.max(0, Math.floor(answerBy - performance.now()))).then(resolve, reject);
+        };
+        this.clientFor(conversation, name).connect().then(send).catch(reject);
       });
-      const connection = await Promise.race([this.clientFor(conversation, name).connect(), limit]);
-      connected = true;
-      const broker: Requester = { request: (method, params) => connection.request(method, params, signal) };
-      return await Promise.race([work(broker, Math.max(0, Math.floor(answerBy - performance.now()))), limit]);
     } catch (error) {
-      const lost = connected && (wasUnanswered(error) || error instanceof Silence);
+      const lost = connected && (wasUnanswered(error) || error instanceof TimedOut);
       return failure(error, lost && tool.effect !== 'none' ? 'unknown' : 'error');
     } finally {
       clearTimeout(timer);
@@ -86,7 +95,7 @@ function unreached(): CurfewError {
 
 function unanswered(): CurfewError {
   const hint = 'The request may have been carried out. Check before repeating it.';
-  return new Silence('broker_unreachable', 'The broker did not answer in time.', hint);
+  return new TimedOut('broker_unreachable', 'The broker did not answer in time.', hint);
 }
 
 /** The SDK's own hint would have the agent choose the passphrase. */

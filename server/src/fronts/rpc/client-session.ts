@@ -30,6 +30,7 @@ export class ClientSession {
   private run: Run | undefined;
   private leasing: Promise<{ run: Run }> | undefined;
   private isClosed = false;
+  private readonly closeListeners: (() => void)[] = [];
 
   constructor(
     private readonly parts: BrokerParts,
@@ -131,6 +132,14 @@ export class ClientSession {
   close(): void {
     this.isClosed = true;
     if (this.run) this.parts.runs.disconnected(this.run, this);
+    this.parts.watchers.all.delete(this);
+    for (const listener of this.closeListeners.splice(0)) listener();
+  }
+
+  /** Calls `listener` when the connection closes, or now if it has. */
+  onClose(listener: () => void): void {
+    if (this.isClosed) listener();
+    else this.closeListeners.push(listener);
   }
 
   /** Whose authority a request carries. A process's first such request starts its run. */

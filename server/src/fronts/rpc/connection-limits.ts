@@ -1,79 +1,95 @@
-import { listenLimits } from './limits';
+import { RateLimit } from '../../platform/rate-limit';
 
-const shortestRestMs = 2;
+const MiB = 2 ** 20;
 
-export interface Member {
+/** What one client may cost the broker. Listed for users in docs/protocol.md. */
+export const listenLimits = {
+  /** Past any of these three, a connection is not read until it has caught up. */
+  requestsInFlight: 256,
+  bytesInFlight: 32 * MiB,
+  bytesUnread: MiB,
+  /** For all the clients of one listener together. Past these, the client that takes the most is dropped. */
+  bytesInAll: 128 * MiB,
+  connections: 512,
+  ws: { connections: 128, messagesPerSecond: 500, handshakeMs: 10_000, idleMs: 120_000 },
+} as const;
+
+/** A timer cannot wait much less than this. */
+const shortestWaitMs = 2;
+
+interface Limited {
   /** The process or token behind the connection. */
   readonly client: unknown;
   drop(): void;
 }
 
 /**
- * The connections of one listener, which share its limits. At a limit it is the greediest that goes, never
+ * The connections of one listener, which share its limits. At a limit it drops whichever takes the most, never
  * the newcomer, so that no client can keep out someone who has come to revoke.
  */
-export class ConnectionLimits<M extends Member = Member> {
-  private readonly held = new Map<M, number>();
-  private total = 0;
-  private restUntil = 0;
+export class ConnectionLimits<C extends Limited = Limited> {
+  private readonly bytesHeld = new Map<C, number>();
+  private bytesInAll = 0;
+  private readonly largeMessages = new RateLimit(() => performance.now(), shortestWaitMs);
 
-  constructor(private readonly most: number) {}
+  constructor(private readonly mostConnections: number) {}
 
-  get members(): M[] {
-    return [...this.held.keys()];
+  get connections(): C[] {
+    return [...this.bytesHeld.keys()];
   }
 
-  join(member: M): void {
-    if (this.held.size >= this.most) this.drop(this.ofBusiestClient());
-    this.held.set(member, 0);
+  add(connection: C): void {
+    if (this.bytesHeld.size >= this.mostConnections) this.drop(this.ofBusiestClient());
+    this.bytesHeld.set(connection, 0);
   }
 
-  leave(member: M): void {
-    this.total -= this.held.get(member) ?? 0;
-    this.held.delete(member);
+  remove(connection: C): void {
+    this.bytesInAll -= this.bytesHeld.get(connection) ?? 0;
+    this.bytesHeld.delete(connection);
   }
 
-  /** Notes how much memory a connection now ties up. */
-  weigh(member: M, bytes: number): void {
-    const before = this.held.get(member);
+  /** Notes how much memory a connection now takes, which may drop it or another. */
+  setBytesHeld(connection: C, bytes: number): void {
+    const before = this.bytesHeld.get(connection);
     if (before === undefined) return;
-    this.held.set(member, bytes);
-    this.total += bytes - before;
-    while (this.total > listenLimits.bytesInAll) this.drop(lastWithMost(this.held));
+    this.bytesHeld.set(connection, bytes);
+    this.bytesInAll += bytes - before;
+    while (this.bytesInAll > listenLimits.bytesInAll) this.drop(lastWithMost(this.bytesHeld));
   }
 
   /**
-   * Keeps work on large messages, all members' together, to about half of the broker's time. Returns how
-   * long to wait: what `work` returns, or if it was not run, the time until it may be.
+   * Keeps the reading of large messages, on all connections together, to about half of the broker's time.
+   * Returns how long to wait: what `read` returns, or if it was not run, the time until it may be.
    */
-  sparingly(work: () => number): number {
+  readLarge(read: () => number): number {
+    const { waitMs } = this.largeMessages;
+    if (waitMs > 0) return waitMs;
     const started = performance.now();
-    if (this.restUntil - started > shortestRestMs) return this.restUntil - started;
-    const waitMs = work();
-    this.restUntil = Math.max(this.restUntil, started) + 2 * (performance.now() - started);
-    return waitMs;
+    const nextMs = read();
+    this.largeMessages.charge(2 * (performance.now() - started), started);
+    return nextMs;
   }
 
   /** The latest connection of the client that has the most, so long-standing ones such as editors stay. */
-  private ofBusiestClient(): M | undefined {
+  private ofBusiestClient(): C | undefined {
     const counts = new Map<unknown, number>();
-    const places = this.members.map((member) => {
-      const count = (counts.get(member.client) ?? 0) + 1;
-      counts.set(member.client, count);
-      return [member, count] as const;
+    const places = this.connections.map((connection) => {
+      const count = (counts.get(connection.client) ?? 0) + 1;
+      counts.set(connection.client, count);
+      return [connection, count] as const;
     });
     return lastWithMost(places);
   }
 
-  private drop(member: M | undefined): void {
-    if (!member) return;
-    this.leave(member);
-    member.drop();
+  private drop(connection: C | undefined): void {
+    if (!connection) return;
+    this.remove(connection);
+    connection.drop();
   }
 }
 
-function lastWithMost<M>(scores: Iterable<readonly [M, number]>): M | undefined {
-  let best: readonly [M, number] | undefined;
+function lastWithMost<T>(scores: Iterable<readonly [T, number]>): T | undefined {
+  let best: readonly [T, number] | undefined;
   for (const entry of scores) if (!best || entry[1] >= best[1]) best = entry;
   return best?.[0];
 }

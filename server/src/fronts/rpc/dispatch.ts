@@ -1,47 +1,76 @@
-import { CurfewError } from '../../protocol/errors';
-import { type MethodName, methods } from '../../protocol/methods';
+import type { RefusedTokens } from '../../core/grants/refused-tokens';
 import type { Handlers } from '../../features/feature';
+import type { RequestHandler } from '../../json-rpc/rpc-server';
+import { CurfewError, isCurfewError } from '../../protocol/errors';
+import { type MethodName, methods } from '../../protocol/methods';
+import type { BrokerParts } from './broker-parts';
+import { ClientSession, validToken } from './client-session';
 import { parseParams } from './params';
-import type { ClientSession } from './client-session';
+import type { Peer } from './service';
 
 type Handler = (params: unknown, session: ClientSession, signal: AbortSignal) => unknown;
 
 /** The one way to a handler: known method, then access as the method declares it, then parameters. */
 export class Dispatcher {
-  private readonly waits = new Set<AbortController>();
+  private readonly running = new Set<AbortController>();
 
-  constructor(private readonly handlers: Partial<Handlers>) {
+  constructor(
+    private readonly parts: BrokerParts,
+    private readonly handlers: Partial<Handlers>,
+    private readonly refusedTokens: RefusedTokens,
+  ) {
     const unserved = Object.keys(methods).filter((name) => !(name in handlers));
     if (unserved.length > 0) throw new Error(`No handler for ${unserved.join(', ')}.`);
   }
 
-  async request(
-    session: ClientSession,
-    name: string,
-    params: unknown,
-    signal: AbortSignal,
-  ): Promise<unknown> {
-    if (!Object.hasOwn(methods, name)) {
-      const message = `There is no method ${JSON.stringify(name.slice(0, 60))}.`;
-      throw new CurfewError('unknown_method', message, 'Check its name, or update Curfew.');
-    }
-    const method = methods[name as MethodName];
-    session.admit(method.access);
-    const parsed = parseParams(method.params, params);
-
-    const wait = new AbortController();
-    if (signal.aborted) wait.abort();
-    else signal.addEventListener('abort', () => wait.abort());
-    this.waits.add(wait);
+  checkToken(secret: string, address: string): void {
     try {
-      return await (this.handlers[name as MethodName] as Handler)(parsed, session, wait.signal);
-    } finally {
-      this.waits.delete(wait);
+      if (!this.parts.prober.isOwn(secret)) validToken(this.parts, secret);
+    } catch (error) {
+      this.refusedTokens.note(secret, { attempted: 'connection', via: address });
+      throw error;
     }
+  }
+
+  connect(peer: Peer): RequestHandler {
+    const session = new ClientSession(this.parts, peer);
+    return {
+      request: (name, params, cancellation) => this.request(session, name, params, cancellation),
+      close: () => session.close(),
+    };
   }
 
   /** Has each request that is waiting answer with what it knows. */
   endWaits(): void {
-    for (const wait of this.waits) wait.abort();
+    for (const cancellation of this.running) cancellation.abort();
   }
+
+  private async request(
+    session: ClientSession,
+    name: string,
+    params: unknown,
+    cancellation: AbortController,
+  ) {
+    // If a marker cannot be read now, the gate refuses calls. Other requests, such as a revoke, go on.
+    this.parts.markers.obeyNew();
+    this.running.add(cancellation);
+    try {
+      if (!Object.hasOwn(methods, name)) throw unknownMethod(name);
+      const method = methods[name as MethodName];
+      session.admit(method.access);
+      const handler = this.handlers[name as MethodName] as Handler;
+      return await handler(parseParams(method.params, params), session, cancellation.signal);
+    } catch (error) {
+      if (isCurfewError(error) && error.reason === 'unauthenticated')
+        session.noteRefusal(this.refusedTokens, name, params);
+      throw error;
+    } finally {
+      this.running.delete(cancellation);
+    }
+  }
+}
+
+function unknownMethod(name: string): CurfewError {
+  const message = `There is no method ${JSON.stringify(name.slice(0, 60))}.`;
+  return new CurfewError('unknown_method', message, 'Check its name, or update Curfew.');
 }

@@ -1,26 +1,36 @@
-import type { Connection } from 'vscode-languageserver';
+/** What the listeners and the service behind them know of each other. */
+import type { RequestHandler } from '../../json-rpc/rpc-server';
 
 /** The broker as its listeners see it. They move messages; every decision is made behind this. */
 export interface Service {
-  connect(peer: Peer): Session;
+  connect(peer: Peer): RequestHandler;
   /** Throws a CurfewError unless the token of the WebSocket client at `address` is valid now. */
   checkToken(token: string, address: string): void;
   close(): Promise<void>;
 }
 
-export type Peer = { notify(method: string, params: unknown): void; disconnect(): void } & (
-  | {
-      transport: 'socket';
-      /** From the kernel. Undefined where the OS does not say. */
-      pid: number | undefined;
-      /** For language features. The listener answers `initialize`, `shutdown` and `exit`. */
-      lsp: Connection;
-    }
-  | { transport: 'ws'; token: string; address: string }
-);
+/** What a listener serves. Clients may connect while the service is still starting. */
+export interface Backend {
+  service: Promise<Service>;
+  /** Notes an unexpected error. */
+  report: (error: unknown) => void;
+}
 
-export interface Session {
-  /** Rejects with a CurfewError. `signal` aborts when the client cancels or goes. */
-  request(method: string, params: unknown, signal: AbortSignal): Promise<unknown>;
-  close(): void;
+/** Where a connection comes from. `pid` is from the kernel, and undefined where the OS does not say. */
+export type PeerAddress =
+  { transport: 'socket'; pid: number | undefined } | { transport: 'ws'; token: string; address: string };
+
+/** The client at the other end of a connection. */
+export type Peer = PeerAddress & { notify(method: string, params: unknown): void; disconnect(): void };
+
+/** Answers everything with `error`. */
+export function failedService(error: unknown): Service {
+  const fail = () => {
+    throw error;
+  };
+  return {
+    connect: () => ({ request: fail, close: () => undefined }),
+    checkToken: fail,
+    close: () => Promise.resolve(),
+  };
 }

@@ -10,13 +10,12 @@ import type { Client } from '../../sdk/client';
 import { openWebSocket } from '../../sdk/web-socket';
 import { toRpcError } from '../../json-rpc/messages';
 import { isLoopback } from '../../machine/paths';
-import { attach, type Backend } from './attach';
-import { ConnectionLimits } from './connection-limits';
+import { ClientConnection } from './client-connection';
+import { ConnectionLimits, listenLimits } from './connection-limits';
 import type { WsSettings } from './broker-process';
-import { listenLimits } from './limits';
-import type { Link } from './link';
+import type { Backend } from './service';
 import type { Listener } from './socket-listener';
-import { linkTo } from './ws-link';
+import { serveWebSocket } from './ws-connection';
 
 export type WsListener = Listener & {
   url: string;
@@ -36,7 +35,7 @@ export async function listenOnWebSocket(settings: WsSettings, backend: Backend):
     clientTracking: false,
     maxPayload: limits.messageBytes,
   });
-  const crowd = new ConnectionLimits<Link>(connections);
+  const shared = new ConnectionLimits<ClientConnection>(connections);
   // Those that have yet to show a token count too, for as long as a handshake may take.
   server.maxConnections = 4 * connections;
 
@@ -48,24 +47,29 @@ export async function listenOnWebSocket(settings: WsSettings, backend: Backend):
     const accept = (token: string) => {
       if (!server.listening) return void raw.destroy();
       sockets.handleUpgrade(request, raw, head, (socket) => {
-        const address = request.socket.remoteAddress ?? '';
-        void attach(linkTo(socket, raw, token, crowd), { transport: 'ws', token, address }, backend);
+        const peer = { transport: 'ws', token, address: request.socket.remoteAddress ?? '' } as const;
+        serveWebSocket(socket, raw, (stream) => new ClientConnection(peer, stream, shared, backend));
       });
     };
-    admit(request, backend).then(accept, (error: unknown) => {
+    checkedToken(request, backend).then(accept, (error: unknown) => {
       if (!isCurfewError(error)) backend.report(error);
       refuse(raw, error);
     });
   });
 
   const bound = await bind(server, settings);
-  server.on('error', (error) => backend.report(error));
+  server.on('error', backend.report);
   const close = () => {
     server.close();
     server.closeAllConnections();
   };
   const address = server.address() as AddressInfo;
-  return { ...bound, close, links: () => crowd.members, dial: (token) => dial(address, settings, token) };
+  return {
+    ...bound,
+    close,
+    connections: () => shared.connections,
+    dial: (token) => dial(address, settings, token),
+  };
 }
 
 /** The certificate is for the name that agents use, so it is pinned in place of checking a name. */
@@ -113,7 +117,7 @@ async function bind(server: http.Server, { host, port, tls }: WsSettings) {
 }
 
 /** Returns the client's token. Browsers always send an origin, so no web page gets in. */
-async function admit({ headers, socket }: http.IncomingMessage, backend: Backend): Promise<string> {
+async function checkedToken({ headers, socket }: http.IncomingMessage, backend: Backend): Promise<string> {
   if ('origin' in headers || 'sec-websocket-origin' in headers) {
     throw new CurfewError('not_permitted', 'Browsers may not connect.', 'Send no Origin header.');
   }

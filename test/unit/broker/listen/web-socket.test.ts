@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { mock } from 'node:test';
 import { promisify } from 'node:util';
 import { WebSocket } from 'ws';
-import { listenLimits } from '../../../../server/src/fronts/rpc/limits';
-import { pacer } from '../../../../server/src/fronts/rpc/ws-link';
+import { listenLimits } from '../../../../server/src/fronts/rpc/connection-limits';
+import { messageCounter } from '../../../../server/src/fronts/rpc/ws-connection';
 import { listenOnWebSocket } from '../../../../server/src/fronts/rpc/ws-listener';
 import { limits } from '../../../../server/src/protocol/limits';
 import { reconnecting } from '../../../../server/src/sdk/reconnecting';
@@ -99,7 +99,7 @@ describe('the broker over WebSocket', () => {
   it("lets a second's worth of messages through at once, and paces the rest", () => {
     const { messagesPerSecond } = listenLimits.ws;
     let now = 0;
-    const pace = pacer(() => now);
+    const pace = messageCounter(() => now);
     const burst = () => Array.from({ length: messagesPerSecond + 1 }, pace).filter((waitMs) => waitMs > 0);
     assert.deepEqual(burst(), [1000 / messagesPerSecond]);
     now += 3_600_000;
@@ -110,7 +110,7 @@ describe('the broker over WebSocket', () => {
     mock.timers.enable({ apis: ['setInterval'] });
     let answer;
     const session = { request: () => new Promise((resolve) => (answer = resolve)), close: () => undefined };
-    const service = { capabilities: {}, checkToken: () => undefined, connect: () => session };
+    const service = { checkToken: () => undefined, connect: () => session };
     const listener = await listenOnWebSocket(loopback, {
       service: Promise.resolve({ ...service, close: () => Promise.resolve() }),
       report: assert.ifError,
@@ -125,7 +125,7 @@ describe('the broker over WebSocket', () => {
       assert.equal((await answerOn(waiting)).result, 'late');
     } finally {
       listener.close();
-      for (const link of listener.links()) link.drop();
+      for (const connection of listener.connections()) connection.drop();
       mock.timers.reset();
     }
   });
