@@ -9,7 +9,7 @@ import { eventually } from '../support/eventually';
 import { FakeClock } from '../support/fake-clock';
 import { FaultyFiles, losses, type Loss } from '../support/faulty-files';
 import { type HttpsServer, startHttpsServer } from '../support/https-server';
-import { type InProcess, startInProcess } from '../support/in-process';
+import { type InProcess, startInProcess, withHttpSender } from '../support/in-process';
 import { dist } from '../support/programs';
 import { scratch } from '../support/scratch';
 import { soak, some } from '../support/soak';
@@ -45,7 +45,7 @@ describe('the broker under faults in its files', function () {
       channel.send = (call) => (told.sent++, send(call));
       return Promise.resolve(channel);
     };
-    broker = await startInProcess({ clock, files, channels: { http, ssh: http } });
+    broker = await startInProcess({ clock, files, channels: withHttpSender(http) });
     folder = dirname(broker.home);
     await broker.addTarget('ops', { url: server.url });
     await broker.restart(() => cpSync(folder, template, { recursive: true }));

@@ -5,8 +5,11 @@ import type { Machine } from '../../server/src/broker/machine';
 import type { Peer, Service } from '../../server/src/fronts/rpc/service';
 import { setUpStore } from '../../server/src/broker/set-up';
 import { startService } from '../../server/src/broker/start';
+import { http } from '../../server/src/channels/http';
 import { createHttpSender } from '../../server/src/channels/http/channel';
+import { ssh } from '../../server/src/channels/ssh';
 import { createSshSender } from '../../server/src/channels/ssh/channel';
+import type { Channel, Channels } from '../../server/src/core/channel';
 import { Duty } from '../../server/src/protocol/approver';
 import type { Params } from '../../server/src/protocol/methods';
 import type { LogFilter } from '../../server/src/protocol/methods/log';
@@ -20,6 +23,17 @@ import { scratch } from './scratch';
 
 const overTheWire = (value: unknown) => JSON.parse(JSON.stringify(value));
 
+/** The product's channels, with another sender for HTTP. */
+export function withHttpSender(openSender: Channel['openSender']): Channels {
+  return [
+    { ...http, openSender },
+    { ...ssh, openSender: (clock) => Promise.resolve(createSshSender({ clock })) },
+  ];
+}
+
+/** The product's channels. Their senders are loaded already, because `import()` cannot load source here. */
+export const channels = withHttpSender((clock) => Promise.resolve(createHttpSender({ clock })));
+
 /**
  * The real service on a scratch store, in this process, with a clock and processes that the test
  * controls. Clients outlive a restart, as reconnecting ones do. Call `close` when done.
@@ -32,10 +46,7 @@ export async function startInProcess(given: Partial<Machine> & { clock?: FakeClo
   const exited = new Set<number | undefined>();
   const machine: Machine = {
     files,
-    channels: {
-      http: () => Promise.resolve(createHttpSender({ clock })),
-      ssh: () => Promise.resolve(createSshSender({ clock })),
-    },
+    channels,
     processes: {
       find: (pid = 0) => ({
         key: `${clock.boot}:${pid}`,

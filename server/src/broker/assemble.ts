@@ -1,6 +1,6 @@
 import { CallLog } from '../core/gate/call-log';
 import { InFlightCalls } from '../core/gate/in-flight';
-import { Channels } from '../core/gate/channels';
+import { Senders } from '../core/senders';
 import { Gate } from '../core/gate/gate';
 import { Results } from '../fronts/rpc/call-results';
 import { TargetSetup } from '../core/targets/setup';
@@ -48,7 +48,7 @@ export async function assemble(
   const report = (error: unknown) => host.report(error);
   const source = keySourceOf(await readStoreFile(home, files), dist, files);
   const vault = await openVault({ home, source, files });
-  const state = emptyState();
+  const state = emptyState(machine.channels);
   const projections = [...Object.values(state), ...more];
   const anchor = await openAnchor({ home, source, vault, files });
   const store = { home, dist, secrets: vault, anchor, holdsLock: host.holdsLock };
@@ -62,10 +62,10 @@ export async function assemble(
   const endings = new Endings(context);
   const changes = new Turns();
   const approvals = new ApprovalQueue(context, endings, changes);
-  const channels = new Channels(machine.channels);
+  const senders = new Senders(clock);
   const inFlight = new InFlightCalls(context);
   const folder = new MarkerFolder(home, files);
-  const targets = new TargetSetup(context, channels, vault);
+  const targets = new TargetSetup(context, senders, vault);
   const ws = new WebSocketSwitch({ ...context, vault, host });
   const markers = new Markers(context, { endings, inFlight, targets, ws, changes, folder });
   const obeyMarkers = () => markers.obeyNew();
@@ -77,7 +77,7 @@ export async function assemble(
     log: callLog,
     endings,
     approvals,
-    channels,
+    senders,
     secrets: vault,
     tracking,
     obeyMarkers,
@@ -86,7 +86,7 @@ export async function assemble(
 
   return {
     ...context,
-    ...{ home, dist, host, files, vault, watchers, endings, approvals, channels, gate, markers, prober },
+    ...{ home, dist, host, files, vault, watchers, endings, approvals, senders, gate, markers, prober },
     requests: new Requests(context, approvals, endings),
     results: new Results(context, inFlight, endings),
     inFlight,
@@ -101,7 +101,7 @@ export async function assemble(
       probe: (grant, action) => prober.probe(grant.id, action),
       async drain(grant) {
         await inFlight.settled(grant);
-        return channels.release(grant.id);
+        return senders.release(grant.id);
       },
     }),
     timekeeper: new Timekeeper(context, {

@@ -1,5 +1,6 @@
 import * as files from 'node:fs/promises';
-import { type ChannelFactories, realChannels } from '../core/gate/channels';
+import { channels } from '../channels';
+import type { Channels } from '../core/channel';
 import { describeRun } from '../platform/process/describe-run';
 import { findRun, isAlive } from '../platform/process/find-run';
 import type { Processes } from '../core/identity/runs';
@@ -12,7 +13,7 @@ export interface Machine {
   clock: Clock;
   files: Files;
   processes: Processes;
-  channels: ChannelFactories;
+  channels: Channels;
 }
 
 export function realMachine(dist: string): Machine {
@@ -20,6 +21,6 @@ export function realMachine(dist: string): Machine {
     clock: systemClock,
     files,
     processes: { find: (pid) => findRun(pid, dist), describe: describeRun, isAlive },
-    channels: realChannels(systemClock),
+    channels,
   };
 }

@@ -74,14 +74,14 @@ async function close(
   started: Pick<Started, 'close'>[],
   dispatcher: Dispatcher,
 ): Promise<void> {
-  const { clock, inFlight, closures, timekeeper, channels, recorder, ledger } = parts;
+  const { clock, inFlight, closures, timekeeper, senders, recorder, ledger } = parts;
   closures.close();
   timekeeper.close();
   await Promise.all(started.map(async (area) => area.close?.()));
   await within(clock, inFlight.idle(), { ms: stopGraceMs });
   await inFlight.cancel();
   dispatcher.endWaits();
-  await channels.close();
+  await senders.close();
   recorder.close();
   await ledger.close();
 }

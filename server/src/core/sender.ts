@@ -1,5 +1,5 @@
 import type { Action } from '../protocol/action';
-import type { SshHop, UnknownHostKey } from '../protocol/ssh-endpoint';
+import type { UnknownHostKey } from '../protocol/ssh-endpoint';
 import type { ConnectionSpec, CredentialSpec, Endpoint } from '../protocol/target';
 
 /** The part of a channel that reaches targets. It decides nothing: the gate has done that. */
@@ -38,7 +38,7 @@ export interface CertificateLog {
 /** For the logins that a channel tries while it prepares a target or a credential. */
 export interface TestLog extends CertificateLog {
   /** Wait for this before logging in. If it rejects, do not log in. */
-  login(hop: SshHop): Promise<unknown>;
+  login(address: string): Promise<unknown>;
 }
 
 export type Prepared<E extends Endpoint> =

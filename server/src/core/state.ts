@@ -7,6 +7,7 @@ import { Tokens } from './identity/tokens';
 import type { Ledger, Projection } from '../store/ledger';
 import type { Recorder } from './recorder';
 import type { Clock } from '../platform/clock';
+import type { Channels } from './channel';
 import { Registry } from './targets/registry';
 import { Grants } from './grants/grants';
 import { ClockWatch } from './grants/clock-watch';
@@ -39,7 +40,7 @@ class PolicyVersion implements Projection {
 }
 
 /** The projections that access is decided from, before any record. They are given each record in this order. */
-export function emptyState() {
+export function emptyState(channels: Channels) {
   const settings = new Settings();
   const grantIndex = new GrantIndex();
   const runs = new RunBook(grantIndex);
@@ -48,7 +49,7 @@ export function emptyState() {
     approvers: new Approvers(),
     subjects: new Subjects(settings),
     tokens: new Tokens(settings),
-    registry: new Registry(),
+    registry: new Registry(channels),
     grantIndex,
     runs,
     stops: new Stops(),

@@ -6,7 +6,7 @@ import { createHttpSender } from '../../../server/src/channels/http/channel';
 import { FakeClock } from '../../support/fake-clock';
 import { FaultyFiles } from '../../support/faulty-files';
 import { type HttpsServer, startHttpsServer } from '../../support/https-server';
-import { type InProcess, startInProcess } from '../../support/in-process';
+import { type InProcess, startInProcess, withHttpSender } from '../../support/in-process';
 
 for (const platform of ['linux', 'darwin']) {
   describe(`a call whose intent cannot be made durable, as ${platform} syncs it`, () => {
@@ -50,7 +50,7 @@ describe('a call whose channel breaks after sending it', () => {
     const clock = new FakeClock();
     const send = (call: Sending) => Promise.reject(new Error(`Broken after ${call.maySend()}`));
     const http = () => Promise.resolve(Object.assign(createHttpSender({ clock }), { send }));
-    const broker = await startInProcess({ clock, channels: { http, ssh: http } });
+    const broker = await startInProcess({ clock, channels: withHttpSender(http) });
     const [agent, url] = [broker.agent(), 'https://ops.example.test'];
     await broker.addTarget('ops', { url });
     const grant = await broker.grant(agent, { allow: ['ops GET /status'] });

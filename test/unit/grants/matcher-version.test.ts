@@ -1,18 +1,13 @@
 import assert from 'node:assert/strict';
 import { narrowedTerms, parseScope } from '../../../server/src/core/grants/scope';
+import { channels } from '../../../server/src/channels';
 import { digestOf } from '../../../server/src/protocol/signing';
-import {
-  builtInPresets,
-  decideByPolicy,
-  describePolicy,
-  parseCall,
-  underMatcher,
-} from '../../../server/src/core/rules';
+import { decideByPolicy, describePolicy, underMatcher } from '../../../server/src/core/rules';
 import { Registry, targetDigest } from '../../../server/src/core/targets/registry';
-import { ops, worker } from '../rules/fixtures';
+import { builtInPresets, ops, parseCall, worker } from '../rules/fixtures';
 
 describe('terms that release 1.0.0 wrote, which name no matcher version', () => {
-  const registry = new Registry();
+  const registry = new Registry(channels);
   for (const definition of [ops, worker])
     registry.apply({ event: { kind: 'target_saved', target: definition.name, definition } });
 

@@ -6,7 +6,7 @@ import type { Sending, Sent } from '../../../server/src/core/sender';
 import { createHttpSender } from '../../../server/src/channels/http/channel';
 import { isCurfewError } from '../../../server/src/protocol/errors';
 import { FakeClock } from '../../support/fake-clock';
-import { startInProcess } from '../../support/in-process';
+import { startInProcess, withHttpSender } from '../../support/in-process';
 import { soak } from '../../support/soak';
 
 const interleavings = soak ? 10_000 : 300;
@@ -61,7 +61,7 @@ async function startWorld(tally: { sent: number; refused: number; late: string[]
     return { outcome: 'ok', sent: true, status: 200, output: {} };
   }
   const http = () => Promise.resolve(Object.assign(createHttpSender({ clock }), { send }));
-  const broker = await startInProcess({ clock, files, channels: { http, ssh: http } });
+  const broker = await startInProcess({ clock, files, channels: withHttpSender(http) });
   await broker.addTarget('ops', { url });
 
   /** The steps of one interleaving, by one agent on one task. */

@@ -3,6 +3,7 @@ import * as files from 'node:fs/promises';
 import { join } from 'node:path';
 import { features } from '../../../server/src/features';
 import { keySourceOf, readStoreFile } from '../../../server/src/store/store-file';
+import { channels } from '../../../server/src/channels';
 import { emptyState } from '../../../server/src/core/state';
 import type { Projection } from '../../../server/src/store/ledger';
 import { openLedger } from '../../../server/src/store/file/open';
@@ -13,7 +14,7 @@ import { dist } from '../../support/programs';
 import { assertHas, day, type Rig, startRig } from './rig';
 
 const everyProjection = (): Projection[] => [
-  ...Object.values(emptyState()),
+  ...Object.values(emptyState(channels)),
   ...features().flatMap(({ projections }) => projections),
 ];
 

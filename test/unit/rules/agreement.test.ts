@@ -5,15 +5,15 @@ import {
   decide,
   decideByPolicy,
   describePolicy,
-  parseCall,
   type Policy,
   underMatcher,
 } from '../../../server/src/core/rules';
-import { liesInside } from '../../../server/src/core/rules/inside';
-import { resemblesPreset } from '../../../server/src/core/rules/presets/match';
+import { channelOf } from '../../../server/src/core/channel';
+import { liesInside } from '../../../server/src/core/rules/dropped';
+import { resemblesPreset } from '../../../server/src/channels/ssh/presets/match';
 import { countWork } from '../../support/count-work';
 import { runs } from '../../support/soak';
-import { catalogOf, ops, policyOf, rulesOf, worker } from './fixtures';
+import { catalogOf, ops, parseCall, policyOf, rulesOf, worker } from './fixtures';
 
 /** Every way to take one item from each list, joined. */
 const every = (...lists: string[][]) =>
@@ -152,14 +152,18 @@ for (const { target, actions, presets, calls, oddCalls } of worlds) {
             ({ mode }) => mode === 'ask',
           );
           const restricting = [...strict, ...policy.dropped, ...marks].filter(
-            ({ scope }) => scope.kind !== 'rest',
+            ({ pattern }) => pattern.kind !== 'catch-all',
           );
           for (const { text, call } of [...plain, ...odd]) {
             const covering = policy.rules.filter((each) => covers(each, call));
             if (covering.length === 0) continue;
             const { verdict } = decideByPolicy(policy, call);
             for (const each of covering) {
-              if (each.scope.kind === 'rest' && covering.some(({ scope }) => scope.kind !== 'rest')) continue;
+              if (
+                each.pattern.kind === 'catch-all' &&
+                covering.some(({ pattern }) => pattern.kind !== 'catch-all')
+              )
+                continue;
               const view = views[policy.rules.indexOf(each)];
               const problem = `${text} gets ${verdict} under ${JSON.stringify(view)}`;
               assert.ok(strictness[verdict] >= strictness[claimOf(view)], problem);
@@ -181,9 +185,9 @@ for (const { target, actions, presets, calls, oddCalls } of worlds) {
     });
 
     /** The call would be refused if the rule were a `never` mark, or for a preset, if each of its routes were. */
-    function resembles({ scope }, call) {
-      if (scope.preset?.commands) return resemblesPreset(scope, call.steps[0]);
-      const texts = scope.kind === 'preset' ? scope.routes.map(({ text }) => text) : [scope.text];
+    function resembles({ pattern }, call) {
+      if (pattern.preset?.commands) return resemblesPreset(pattern, call.steps[0]);
+      const texts = pattern.kind === 'preset' ? pattern.routes.map(({ text }) => text) : [pattern.text];
       const marks = texts.map((text) => ({ action: text, as: 'never' }));
       const decision = decide([], call, catalogOf([{ ...target, marks }]));
       return decision.verdict === 'refuse' && decision.reason === 'not_permitted';
@@ -199,7 +203,7 @@ for (const { target, actions, presets, calls, oddCalls } of worlds) {
       let proofs = 0;
       for (const [i, inner] of rules.entries()) {
         for (const [o, outer] of rules.entries()) {
-          if (!liesInside(inner.scope, outer.scope)) continue;
+          if (!liesInside(inner.pattern, outer.pattern, channelOf(target, unmarked.channels))) continue;
           proofs++;
           assert.equal(
             covered[i].find((call) => !sets[o].has(call))?.text,

@@ -1,10 +1,9 @@
 import assert from 'node:assert/strict';
 import { stringify } from 'yaml';
 import { grantFileKeys } from '../../../server/src/protocol/grant-file';
-import { inspectGrantFile, readGrantFile } from '../../../server/src/core/rules/grant-file';
-import { readPreset } from '../../../server/src/core/rules/presets/read';
+import { inspectGrantFile, readGrantFile } from '../../../server/src/core/documents/grant-file/read';
 import { type InProcess, startInProcess } from '../../support/in-process';
-import { catalog } from './fixtures';
+import { catalog, readPreset } from './fixtures';
 
 /** A copy of `value` for each value inside it, with `blank` in that one's place. */
 function withEachBlank(value, blank): unknown[] {

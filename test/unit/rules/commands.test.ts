@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { parseSshCall } from '../../../server/src/core/rules';
+import { parseSshCall } from '../../../server/src/channels/ssh/rules/call';
 import { catalogOf, judge, sshTarget, worker } from './fixtures';
 
 function table(rule: string, runs: string[], refused: string[]) {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { decide, decideByPolicy, parseCall } from '../../../server/src/core/rules';
+import { decide, decideByPolicy } from '../../../server/src/core/rules';
 import { countWork } from '../../support/count-work';
-import { catalogOf, ops, policyOf, rulesOf, worker } from './fixtures';
+import { catalogOf, ops, parseCall, policyOf, rulesOf, worker } from './fixtures';
 
 const times = (count: number, make: (n: number) => string) =>
   Array.from({ length: count }, (_, n) => make(n));

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { decideByPolicy, parseCall, parseSshCall, underMatcher } from '../../../server/src/core/rules';
-import { catalog, catalogOf, ops, policyOf, worker } from './fixtures';
+import { decideByPolicy, underMatcher } from '../../../server/src/core/rules';
+import { parseSshCall } from '../../../server/src/channels/ssh/rules/call';
+import { catalog, catalogOf, ops, parseCall, policyOf, worker } from './fixtures';
 
 const search = {
   name: 'search',

@@ -1,13 +1,20 @@
-import {
-  builtInPresets,
-  decide,
-  parseCall,
-  parseRule,
-  type Catalog,
-  type Policy,
-} from '../../../server/src/core/rules';
+import { channels } from '../../../server/src/channels';
+import { channelOf } from '../../../server/src/core/channel';
+import * as presetFile from '../../../server/src/core/documents/preset';
+import * as rules from '../../../server/src/core/rules';
+import { type Catalog, decide, parseRule, type Policy } from '../../../server/src/core/rules';
 import type { Preset } from '../../../server/src/protocol/preset';
+import type { Mark } from '../../../server/src/protocol/rule';
 import type { Target } from '../../../server/src/protocol/target';
+
+// These take the list of channels, which here is the product's.
+export const builtInPresets = rules.builtInPresets(channels);
+export const parseCall = (text: string, targets: Target[]) => rules.parseCall(text, targets, channels);
+export const presetsFor = (target: Target, presets: Preset[]) => rules.presetsFor(target, presets, channels);
+export const readPreset = (text: string) => presetFile.readPreset(text, channels);
+export const checkPreset = (value: unknown) => presetFile.checkPreset(value, channels);
+export const checkMark = (mark: Mark, target: Target) =>
+  rules.patternOfMark(mark, target, channelOf(target, channels));
 
 export function httpTarget(name: string, url: string, more: Partial<Target> = {}): Target {
   const { origin, pathname } = new URL(url);
@@ -27,6 +34,7 @@ export function sshTarget(
 
 export function catalogOf(targets: Target[], presets: Preset[] = []): Catalog {
   return {
+    channels,
     target: (name) => targets.find((target) => target.name === name),
     targets: () => targets,
     preset: (name) => [...builtInPresets, ...presets].find((preset) => preset.name === name),

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { parse } from 'yaml';
-import { inspectGrantFile, readGrantFile, writeGrantFile } from '../../../server/src/core/rules/grant-file';
+import { inspectGrantFile, readGrantFile } from '../../../server/src/core/documents/grant-file/read';
+import { writeGrantFile } from '../../../server/src/core/documents/grant-file/write';
 import { catalog, catalogOf, httpTarget, marked, ops, sshTarget, worker } from './fixtures';
 
 const now = Date.parse('2031-04-18T16:00:00Z');

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { checkMark, checkRule, parseHttpCall } from '../../../server/src/core/rules';
-import { catalogOf, judge, marked, ops, rulesOf, worker } from './fixtures';
+import { checkRule } from '../../../server/src/core/rules';
+import { parseHttpCall } from '../../../server/src/channels/http/rules/call';
+import { catalogOf, checkMark, judge, marked, ops, rulesOf, worker } from './fixtures';
 
 describe('marks on an HTTP target', () => {
   const within = marked(ops, {

@@ -1,12 +1,7 @@
 import assert from 'node:assert/strict';
-import {
-  decideByPolicy,
-  describeRule,
-  parseCall,
-  parseSshCall,
-  sampleCall,
-} from '../../../server/src/core/rules';
-import { catalogOf, judge, marked, rulesOf, sshTarget } from './fixtures';
+import { decideByPolicy, describeRule, sampleCall } from '../../../server/src/core/rules';
+import { parseSshCall } from '../../../server/src/channels/ssh/rules/call';
+import { catalogOf, judge, marked, parseCall, rulesOf, sshTarget } from './fixtures';
 
 describe('rules on a target with no POSIX shell', () => {
   const win = sshTarget('win', { no_posix_shell: true });

@@ -1,10 +1,17 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { builtInPresets, checkPreset, presetsFor } from '../../../server/src/core/rules';
-import { readPreset } from '../../../server/src/core/rules/presets/read';
 import { repo } from '../../support/programs';
-import { catalogOf, judge, ops, worker } from './fixtures';
+import {
+  builtInPresets,
+  catalogOf,
+  checkPreset,
+  judge,
+  ops,
+  presetsFor,
+  readPreset,
+  worker,
+} from './fixtures';
 
 describe('presets', () => {
   const manual = readFileSync(join(repo, 'docs', 'presets.md'), 'utf8');

@@ -6,20 +6,14 @@ import type { AddressInfo } from 'node:net';
 import fc from 'fast-check';
 import { Client } from 'undici';
 import { isCurfewError } from '../../../server/src/protocol/errors';
-import {
-  decide,
-  describeRule,
-  parseCall,
-  parseHttpCall,
-  parseRule,
-  parseSshCall,
-  sampleCall,
-} from '../../../server/src/core/rules';
-import { inspectGrantFile } from '../../../server/src/core/rules/grant-file';
+import { decide, describeRule, parseRule, sampleCall } from '../../../server/src/core/rules';
+import { parseHttpCall } from '../../../server/src/channels/http/rules/call';
+import { parseSshCall } from '../../../server/src/channels/ssh/rules/call';
+import { inspectGrantFile } from '../../../server/src/core/documents/grant-file/read';
 import { needsProgram } from '../../support/programs';
 import { scratch } from '../../support/scratch';
 import { runs } from '../../support/soak';
-import { catalog, catalogOf, httpTarget, judge, worker } from './fixtures';
+import { catalog, catalogOf, httpTarget, judge, parseCall, worker } from './fixtures';
 
 const textOf = (pieces: string[], maxLength = 10) =>
   fc.array(fc.constantFrom(...pieces), { maxLength, size: 'max' }).map((parts) => parts.join(''));

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { builtInPresets, describeRule, sampleCall } from '../../../server/src/core/rules';
-import { catalog, judge, marked, ops, rulesOf, worker } from './fixtures';
+import { describeRule, sampleCall } from '../../../server/src/core/rules';
+import { builtInPresets, catalog, judge, marked, ops, rulesOf, worker } from './fixtures';
 
 describe('parsing a rule', () => {
   for (const [given, normal] of [

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { parseHttpCall } from '../../../server/src/core/rules';
+import { parseHttpCall } from '../../../server/src/channels/http/rules/call';
 import { catalogOf, httpTarget, judge, ops, worker } from './fixtures';
 
 const call = (url: string, more = {}, targets = [ops]) =>

@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
-import { readGrantFile } from '../../../server/src/core/rules/grant-file';
-import { readPreset } from '../../../server/src/core/rules/presets/read';
-import { catalog } from './fixtures';
+import { readGrantFile } from '../../../server/src/core/documents/grant-file/read';
+import { catalog, readPreset } from './fixtures';
 
 const readers = {
   'a grant file': {

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { withHttpSender } from '../../support/in-process';
 import { eventually } from '../../support/eventually';
 import { rig } from './rig';
 
@@ -54,7 +55,7 @@ describe("a linked grant's call", () => {
   ] as const) {
     it(`that was in its channel when the machine slept is ${expected} if the item is then ${state}`, async () => {
       const { clock, machine } = t.broker;
-      const channel = await machine.channels.http();
+      const channel = await machine.channels[0].openSender(clock);
       const send = channel.send.bind(channel);
       channel.send = (sending) => {
         channel.send = send;
@@ -62,7 +63,7 @@ describe("a linked grant's call", () => {
         clock.sleep(10_000);
         return send(sending);
       };
-      machine.channels.http = () => Promise.resolve(channel);
+      machine.channels = withHttpSender(() => Promise.resolve(channel));
       await t.broker.restart();
       const { outcome } = await t.call(await t.linkedGrant());
       assert.deepEqual(

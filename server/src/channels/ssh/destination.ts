@@ -28,3 +28,7 @@ export function parseDestination(text: string): Destination {
 export function describe({ host, port }: { host: string; port: number }): string {
   return `${host.includes(':') ? `[${host}]` : host}:${port}`;
 }
+
+export function addressOfHop({ user, host, port }: { user: string; host: string; port: number }): string {
+  return `ssh://${user}@${host.includes(':') ? `[${host}]` : host}${port === 22 ? '' : `:${port}`}`;
+}

@@ -1,6 +1,7 @@
 import type { Surroundings } from '../../protocol/credential';
 import type { SshHop, UnknownHostKey } from '../../protocol/ssh-endpoint';
 import type { TestLog } from '../../core/sender';
+import { addressOfHop } from './destination';
 import type { HopConfig } from './config';
 import { SshFailure } from './failure';
 import { type Evidence, type Pins, pinShown, pinUnseen, vouchedFor } from './host-trust';
@@ -51,7 +52,7 @@ export class Survey {
 
   /** Logs in. If that is refused, a key that was passed over is the likely reason. */
   async enter(hop: SshHop, found?: Found): Promise<void> {
-    if (!this.outage) await this.log.login(hop);
+    if (!this.outage) await this.log.login(addressOfHop(hop));
     try {
       await this.ifUp(() => this.link.extend(hop));
     } catch (error) {

@@ -3,18 +3,18 @@ import { hash } from 'node:crypto';
 import { entriesOf, type Streams } from '../../output/kept';
 import { isoTime } from '../../platform/clock';
 import { freshBytes } from '../../platform/random';
-import type { Action } from '../../protocol/action';
 import type { Event } from '../../protocol/events';
 import { CallFacts, type Digest, type Protected } from '../../protocol/events/calls';
 import type { Signed } from '../approvals/queue';
+import { addressOf } from '../channel';
 import { byBroker } from '../grants/grant';
 import type { Refusal } from '../grants/refusals';
 import { scopeOf } from '../grants/scope';
 import { actorOf } from '../identity/caller';
-import { decideByPolicy, type Facts, redact, redactionVersion } from '../rules';
+import { decideByPolicy, type LoggedFacts, redact, redactionVersion } from '../rules';
 import type { IssuedCertificate, Sent } from '../sender';
 import type { Context } from '../state';
-import { addressOf, credentialName } from '../targets/registry';
+import { credentialName } from '../targets/registry';
 import type { Approved, Call, Permitted, Recorded } from './call';
 
 const errorChars = 1000;
@@ -28,12 +28,12 @@ export class CallLog {
     private readonly capturesFor: (about: CallFacts) => string[],
   ) {}
 
-  async held({ call, facts, action }: Permitted): Promise<void> {
+  async held({ call, facts, respelled }: Permitted): Promise<void> {
     const about = this.about(call, facts);
     await this.context.recorder.record({
       kind: 'call_held',
       ...about,
-      protected: protectedPart(facts, action),
+      protected: protectedPart(facts, respelled),
     });
   }
 
@@ -50,7 +50,7 @@ export class CallLog {
 
   async intent(approved: Approved, uptime_ms: number): Promise<Recorded> {
     const { clock, recorder } = this.context;
-    const { call, grant, policy, approver, action, facts } = approved;
+    const { call, grant, policy, approver, action, facts, respelled } = approved;
     const about = this.about(call, facts);
     await recorder.record({
       kind: 'call_intent',
@@ -64,7 +64,7 @@ export class CallLog {
       evaluated_at: isoTime(clock.now()),
       uptime_ms,
       input: action.input && salted(action.input),
-      protected: protectedPart(facts, action),
+      protected: protectedPart(facts, respelled),
     });
     return { ...approved, about, captured: this.capturesFor(about).length > 0 };
   }
@@ -145,12 +145,12 @@ export class CallLog {
   }
 
   /** What each of a call's records says. */
-  private about(call: Call, facts: Facts | undefined): CallFacts {
+  private about(call: Call, facts: LoggedFacts | undefined): CallFacts {
     const { registry } = this.context.state;
     const { grant, caller, given, redirect } = call;
     const name = call.parsed?.target ?? '';
     const target = (grant && scopeOf(grant.terms, registry).catalog.target(name)) ?? registry.target(name);
-    const destination = redirect?.to?.origin ?? (target && addressOf(target.endpoint));
+    const destination = redirect?.to?.origin ?? (target && addressOf(target, registry.channels));
     const operation = facts?.operation;
     const task = grant?.terms.task;
     return {
@@ -208,13 +208,13 @@ function lapsedInRestart(begun: CallFacts, now: number): Event<'call_refused'> {
   };
 }
 
-function protectedPart({ submitted, identifiers, values }: Facts, action?: Action): Protected {
+function protectedPart({ submitted, identifiers, values }: LoggedFacts, respelled?: string): Protected {
   const redacted = redact(submitted);
   // A value that is a secret only by its context would pass redaction on its own.
   const survives = (value: string) => redacted === submitted || redacted.includes(value);
   return {
     submitted: redacted,
-    sent: action?.channel === 'ssh' && action.command !== submitted ? redact(action.command) : undefined,
+    sent: respelled && redact(respelled),
     identifiers: identifiers.filter(survives),
     values: values && Object.fromEntries(Object.entries(values).filter(([, value]) => survives(value))),
   };

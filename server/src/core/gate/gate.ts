@@ -1,5 +1,4 @@
 /** The one path to a target. `pass` is the checklist, and docs/architecture.md says what to read with it. */
-import { refusalByChannel } from '../../channels/refusal';
 import { streamsOf } from '../../output/kept';
 import type { Secrets } from '../../platform/secrets';
 import { within } from '../../platform/wait';
@@ -12,6 +11,7 @@ import { type Refusal, refusalOf } from '../grants/refusals';
 import type { TaskTracking } from '../grants/tracking';
 import type { Caller } from '../identity/caller';
 import type { Sent } from '../sender';
+import type { Senders } from '../senders';
 import type { Context } from '../state';
 import {
   type Approved,
@@ -24,7 +24,6 @@ import {
 } from './call';
 import { CallLimits } from './call-limits';
 import type { CallLog } from './call-log';
-import type { Channels } from './channels';
 import { type Earlier, nowNeedsApproval, runChecks } from './checks';
 import { type Denial, HeldCalls } from './held-calls';
 import { type Finished, type InFlightCall, type InFlightCalls, resultOf } from './in-flight';
@@ -36,7 +35,7 @@ export interface GateParts {
   log: CallLog;
   endings: Endings;
   approvals: ApprovalQueue;
-  channels: Channels;
+  senders: Senders;
   secrets: Secrets;
   tracking: Pick<TaskTracking, 'freshLook'>;
   /** Puts in force what was taken away without asking this broker. After an error, no call may leave. */
@@ -125,11 +124,12 @@ export class Gate {
     return runChecks(state, call, clock.now(), earlier);
   }
 
-  private checkSendable({ call, action, target, credential: { secret } }: Permitted): Refusal | undefined {
-    const credential = this.parts.secrets.get(secret);
+  private checkSendable(permitted: Permitted): Refusal | undefined {
+    const { call, channel, action, target } = permitted;
+    const credential = this.parts.secrets.get(permitted.credential.secret);
     if (credential === undefined) return credentialReplaced;
     const subjectToken = call.caller.delegation?.proof?.token;
-    return refusalByChannel(
+    return channel.refusal?.(
       { action, endpoint: target.endpoint, credential, subjectToken },
       this.context.clock.now(),
     );
@@ -151,8 +151,8 @@ export class Gate {
     progress: InFlightCall,
   ): Promise<{ sent: Sent | Refusal; ms: number }> {
     const { clock } = this.context;
-    const { channels, secrets, tracking, log } = this.parts;
-    const { call, grant, target, action, timeoutMs } = recorded;
+    const { senders, secrets, tracking, log } = this.parts;
+    const { call, grant, channel, target, action, timeoutMs } = recorded;
     const { signal } = progress.cancel;
     for (let mayHoldBack = true; ; mayHoldBack = false) {
       const reading = tracking.freshLook(grant);
@@ -162,9 +162,8 @@ export class Gate {
 
       const stopped: { refusal?: Refusal; forTracker?: unknown } = {};
       const started = clock.uptime();
-      const sent = await (
-        await channels.get(action.channel)
-      ).send({
+      const sender = await senders.of(channel);
+      const sent = await sender.send({
         endpoint: target.endpoint,
         credential,
         action,

@@ -135,15 +135,13 @@ export class HeldCalls {
 }
 
 /** What a person approves: everything that the agent or the grant decides about how the call runs. */
-function contentOf({ grant, target, action, timeoutMs, onEnd }: Permitted): CallContent {
+function contentOf({ grant, channel, target, action, timeoutMs, onEnd }: Permitted): CallContent {
   const { input } = action;
   return {
     grant: grant.id,
     target: target.name,
     target_digest: targetDigest(target),
-    ...(action.channel === 'http'
-      ? { method: action.method, url: action.url, headers: action.headers }
-      : { command: action.command }),
+    ...channel.contentOf(action),
     input: input && { size: input.size, sha256: input.sha256 },
     timeout_ms: timeoutMs,
     on_end: onEnd,

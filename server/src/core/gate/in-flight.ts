@@ -128,7 +128,7 @@ export class InFlightCalls {
   }
 
   private keep(progress: InFlightCall, { streams = {} }: Finished): void {
-    const bytes = bytesHeld(streams) + (progress.stage.approved?.action.input?.start.length ?? 0);
+    const bytes = bytesHeld(streams) + (progress.call.parsed?.input?.start.length ?? 0);
     this.kept.set(progress.call.id, { progress, bytes });
     this.keptBytes += bytes;
     for (const id of this.kept.keys()) {

@@ -1,11 +1,10 @@
 import { isoTime } from '../../platform/clock';
 import { Slots } from '../../platform/turns';
 import { pause } from '../../platform/wait';
-import type { Action } from '../../protocol/action';
 import type { Closure, Proof, Transport } from '../../protocol/closure';
 import { isCurfewError } from '../../protocol/errors';
 import type { ChannelName } from '../../protocol/target';
-import { decideByPolicy, parseCall, sampleCall } from '../rules';
+import { decideByPolicy, requestFor, sampleCall } from '../rules';
 import { about, type End, type Grant } from './grant';
 import { historyOf, type Success } from './history';
 import { type Scope, scopeOf } from './scope';
@@ -13,7 +12,9 @@ import type { Context } from '../state';
 import { requireRun } from './lookup';
 
 export interface Probe {
-  action: Action;
+  channel: ChannelName;
+  /** For `call/CHANNEL`. */
+  params: object;
   /** If the WebSocket listener is off, the local socket is used in its place. */
   transport: Transport;
 }
@@ -144,11 +145,13 @@ export class Closures {
   ): Promise<Proof> {
     const chosen = chooseProbe(grant, channel, scope, successes);
     if (!chosen) return { channel, reason: 'no_covered_action', earlier_success: null };
-    const { action, facts } = chosen;
-    const answer = await this.boundary.probe(grant, { action, transport }).catch((error: unknown) => {
-      if (isCurfewError(error) && error.reason === 'ledger_unavailable') throw error;
-      return { reason: 'broker_unreachable', transport };
-    });
+    const { params, action, facts } = chosen;
+    const answer = await this.boundary
+      .probe(grant, { channel, params, transport })
+      .catch((error: unknown) => {
+        if (isCurfewError(error) && error.reason === 'ledger_unavailable') throw error;
+        return { reason: 'broker_unreachable', transport };
+      });
     const earlier = successes.get(`${action.target} ${facts.submitted}`);
     return {
       channel,
@@ -168,9 +171,10 @@ function chooseProbe({ terms }: Grant, channel: ChannelName, scope: Scope, succe
   const samples = scope.rules.flatMap((rule) => sampleCall(rule, scope.catalog) ?? []);
   for (const text of [...terms.verify, ...succeeded, ...samples]) {
     try {
-      const call = parseCall(text, scope.catalog.targets());
-      const decision = call.channel === channel ? decideByPolicy(scope, call) : undefined;
-      if (decision && decision.verdict !== 'refuse') return decision;
+      const request = requestFor(text, scope.catalog.targets(), scope.catalog.channels);
+      if (request.channel.name !== channel) continue;
+      const decision = decideByPolicy(scope, request.channel.parseCall(request.params, [request.target]));
+      if (decision.verdict !== 'refuse') return { ...decision, params: request.params };
     } catch (error) {
       // Redaction may have left a command that no longer parses.
       if (!isCurfewError(error)) throw error;

@@ -8,7 +8,7 @@ import type { RuleText } from '../../protocol/rule';
 import { digestOf } from '../../protocol/signing';
 import { matcherVersion, type Terms } from '../../protocol/terms';
 import { checkRule, decide, parseCall, parseRule, redact, type Rule, tryParseRule } from '../rules';
-import { readGrantFile } from '../rules/grant-file';
+import { readGrantFile } from '../documents/grant-file/read';
 import { type Registry, targetDigest } from '../targets/registry';
 
 interface Bounds {
@@ -54,7 +54,10 @@ export function drawUp(request: GrantRequest, subject: string, bounds: Bounds, s
       name,
       digest: targetDigest(registry.requireTarget(name)),
     })),
-    presets: names((rule) => rule.preset).map((name) => ({ name, digest: digestOf(registry.preset(name)) })),
+    presets: names((rule) => rule.pattern.preset?.name).map((name) => ({
+      name,
+      digest: digestOf(registry.preset(name)),
+    })),
   };
 }
 
@@ -143,7 +146,7 @@ function checkNoSecret(text: string): void {
 function checkVerifiable(action: string, rules: Rule[], registry: Registry): void {
   checkNoSecret(action);
   const targets = registry.targets().filter(({ name }) => rules.some((rule) => rule.target === name));
-  if (decide(rules, parseCall(action, targets), registry).verdict === 'refuse') {
+  if (decide(rules, parseCall(action, targets, registry.channels), registry).verdict === 'refuse') {
     throw invalid(
       `No rule covers the verification action "${action}".`,
       'Choose one that the grant permits.',

@@ -38,8 +38,10 @@ export function beyondRoles(roles: Role[], terms: Terms, catalog: Catalog): stri
   const isWithin = (rule: Rule) => {
     if (permitted.some(({ text }) => text === rule.text)) return true;
     const sample = sampleCall(rule, catalog);
-    if (sample === undefined || rule.preset !== undefined || /[*{]/.test(rule.text)) return false;
-    return decide(permitted, parseCall(sample, catalog.targets()), catalog).verdict !== 'refuse';
+    if (sample === undefined || rule.pattern.preset || /[*{]/.test(rule.text)) return false;
+    return (
+      decide(permitted, parseCall(sample, catalog.targets(), catalog.channels), catalog).verdict !== 'refuse'
+    );
   };
   return terms.rules.filter((rule) => !isWithin(parseRule(rule, catalog))).map(({ text }) => text);
 }

@@ -1,14 +1,11 @@
 import { CurfewError, invalid, orNothing } from '../../protocol/errors';
 import type { Target } from '../../protocol/target';
+import { type Channel, channelOf, type Channels } from '../channel';
 import { firstWord, quoted } from './catalog';
-import { parseHttpCall, type HttpCall } from '../../channels/http/rules/call';
-import type { Header } from '../../channels/http/rules/headers';
-import { parseSshCall, type SshCall } from '../../channels/ssh/rules/call';
+import type { ParsedCall } from './matcher';
 
-export type ParsedCall = HttpCall | SshCall;
-
-/** Reads `TARGET ACTION`, where the action is a command or `METHOD /path [action=Name]`, with no wildcard. */
-export function parseCall(text: string, targets: Target[]): ParsedCall {
+/** The request that makes the call `TARGET ACTION`. */
+export function requestFor(text: string, targets: Target[], channels: Channels) {
   const [name, action] = firstWord(text);
   if (action === '') throw invalid('A call is a target, then an action.', 'Write it as: ops GET /status.');
   const target = targets.find((candidate) => candidate.name === name);
@@ -20,28 +17,25 @@ export function parseCall(text: string, targets: Target[]): ParsedCall {
       `Use one of: ${names}.`,
     );
   }
-  return parseAction(action, target);
+  const channel = channelOf(target, channels);
+  return { target, channel, params: channel.paramsOf(action, target) };
+}
+
+/** Reads `TARGET ACTION`, where the action has no wildcard. `headers` are for a channel whose calls have them. */
+export function parseCall(
+  text: string,
+  targets: Target[],
+  channels: Channels,
+  headers: string[] = [],
+): ParsedCall {
+  const { target, channel, params } = requestFor(text, targets, channels);
+  if (headers.length === 0) return channel.parseCall(params, [target]);
+  if (!('headers' in params && Array.isArray(params.headers)))
+    throw invalid(`A ${channel.words.call.toLowerCase()} has no headers.`, 'Leave them out.');
+  return channel.parseCall({ ...params, headers: params.headers.concat(headers) }, [target]);
 }
 
 /** Undefined if no call can be spelled that way. */
-export function tryParseAction(action: string, target: Target): ParsedCall | undefined {
-  return orNothing(() => parseAction(action, target));
-}
-
-function parseAction(action: string, target: Target): ParsedCall {
-  if (target.endpoint.channel === 'ssh')
-    return parseSshCall({ target: target.name, command: action }, [target]);
-  const [method, afterMethod] = firstWord(action);
-  const [address, rest] = firstWord(afterMethod);
-  const apiAction = /^action=([\w.]+)\s*$/.exec(rest)?.[1];
-  if (address === '' || (rest !== '' && !apiAction)) {
-    throw invalid(
-      'An HTTP call is a method, then a path.',
-      'Write it as: GET /status. A space in it is %20.',
-    );
-  }
-  const headers: Header[] = apiAction?.includes('.') ? [['X-Amz-Target', apiAction]] : [];
-  const query =
-    apiAction && headers.length === 0 ? `${address.includes('?') ? '&' : '?'}Action=${apiAction}` : '';
-  return parseHttpCall({ method, url: address + query, headers }, [target]);
+export function tryParseAction(action: string, target: Target, channel: Channel): ParsedCall | undefined {
+  return orNothing(() => channel.parseCall(channel.paramsOf(action, target), [target]));
 }

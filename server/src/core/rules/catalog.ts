@@ -1,8 +1,10 @@
 import type { Preset } from '../../protocol/preset';
 import type { Target } from '../../protocol/target';
+import type { Channels } from '../channel';
 
 /** The targets and presets that an approver has set up, as they are now. */
 export interface Catalog {
+  channels: Channels;
   target(name: string): Target | undefined;
   targets(): Target[];
   preset(name: string): Preset | undefined;

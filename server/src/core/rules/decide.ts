@@ -1,18 +1,133 @@
-import type { ParsedCall } from './call';
+/** What a list of rules and a target's marks say of one call. */
+import type { ActionClass, OnEnd } from '../../protocol/rule';
+import type { Target } from '../../protocol/target';
+import { type Channel, channelOf } from '../channel';
 import type { Catalog } from './catalog';
-import { refuse, type Decision } from './decision';
-import { decideHttp } from '../../channels/http/rules/decide';
-import type { Rule } from './rule';
-import { decideAsWritten } from '../../channels/ssh/rules/as-written';
-import { decideSsh } from '../../channels/ssh/rules/decide';
+import { admitsCatchAll, gravest, marksOn, type MarksOnPart } from './marks';
+import type { Advice, CallPart, Finding, LoggedFacts, ParsedCall, ReadyCall, Rule } from './matcher';
+import { isCatchAll } from './rule';
 
-/** Judges a call by a grant's rules and by the marks that its target has now. */
-export function decide(rules: Rule[], call: ParsedCall, catalog: Pick<Catalog, 'target'>): Decision {
+export type Decision = Permission | RuleRefusal;
+
+export interface Permission extends ReadyCall {
+  verdict: 'allow' | 'ask';
+  channel: Channel;
+  facts: LoggedFacts;
+  /** Those that had a say in it. */
+  rules: Rule[];
+  class: ActionClass;
+  onEnd: OnEnd;
+  by?: string;
+}
+
+export interface RuleRefusal extends Advice {
+  verdict: 'refuse';
+  reason: 'out_of_scope' | 'not_permitted';
+  facts: LoggedFacts;
+}
+
+export function refusal(facts: LoggedFacts, reason: RuleRefusal['reason'], hint: string): RuleRefusal {
+  return { verdict: 'refuse', reason, hint, facts };
+}
+
+export function decide(
+  rules: Rule[],
+  call: ParsedCall,
+  catalog: Pick<Catalog, 'target' | 'channels'>,
+): Decision {
   const target = catalog.target(call.target);
-  if (target?.endpoint.channel !== call.channel) {
-    return refuse(call.facts, `The target ${call.target} is gone. Request a new grant.`);
+  if (target?.endpoint.channel !== call.channel)
+    return refusal(call.facts, 'out_of_scope', `The target ${call.target} is gone. Request a new grant.`);
+  if (call.uncoverable) return refusal(call.facts, 'out_of_scope', call.uncoverable);
+
+  const channel = channelOf(target, catalog.channels);
+  const named = rules.filter((rule) => rule.target === target.name && !isCatchAll(rule.pattern));
+  const findings = call.parts.map((part) => examine(part, named, target, channel));
+  const facts = channel.matcher.facts?.(call, findings) ?? call.facts;
+  const never = findings.find(({ marks }) => marks.never)?.marks.never;
+  if (never) {
+    const hint = `An approver marked "${never.action}" as never on ${target.name}. No grant can permit it.`;
+    return refusal(facts, 'not_permitted', hint);
   }
-  const own = rules.filter((rule) => rule.target === target.name);
-  if (call.channel === 'http') return decideHttp(own, call, target);
-  return target.no_posix_shell ? decideAsWritten(own, call, target) : decideSsh(own, call, target);
+
+  let catchAlls: Rule[] = [];
+  if (!findings.every(({ covered }) => covered)) {
+    const hasStdin = channel.runsCommands && call.input;
+    catchAlls = rules.filter(
+      (rule) => rule.target === target.name && isCatchAll(rule.pattern) && (rule.stdin || !hasStdin),
+    );
+    if (catchAlls.length === 0) {
+      const advice = channel.matcher.advise(call, findings, target, named);
+      return { verdict: 'refuse', reason: 'out_of_scope', ...advice, facts };
+    }
+    if (!admitsCatchAll(target)) {
+      const hint = `${target.name} has never marks, so ** covers nothing there. Request a rule for what is needed.`;
+      return refusal(facts, 'not_permitted', hint);
+    }
+  }
+
+  const ready = channel.matcher.ready(call, findings, target);
+  const applying = rulesApplying(findings, named, catchAlls);
+  const asks =
+    ready.asksBecause !== undefined ||
+    findings.some(({ marks }) => marks.alwaysAsk) ||
+    applying.some(({ mode }) => mode === 'ask');
+  const by = applying.find((rule) => rule.by)?.by;
+  const other = applying.find((rule) => rule.by && rule.by !== by)?.by;
+  if (asks && other !== undefined) {
+    const hint = `The rules that cover it name two approvers, ${by ?? ''} and ${other}. Make a call for each.`;
+    return refusal(facts, 'out_of_scope', hint);
+  }
+
+  const actionClass = gravest([ready.class ?? 'read', ...findings.map((finding) => finding.class)]);
+  const onEnd = statedOnEnd(findings, applying, catchAlls) ?? defaultOnEnd(asks, actionClass);
+  const verdict = asks ? 'ask' : 'allow';
+  return { ...ready, verdict, channel, facts, rules: applying, class: actionClass, onEnd, ...(by && { by }) };
+}
+
+interface Examined extends Finding {
+  part: CallPart;
+  marks: MarksOnPart;
+}
+
+function examine(part: CallPart, rules: Rule[], target: Target, channel: Channel): Examined {
+  const matching = rules.filter((rule) => part.matches(rule.pattern) && !part.ignores?.(rule));
+  const marks = marksOn(part, target, channel);
+  const byPresets = matching.flatMap(({ pattern }) => pattern.preset?.class ?? []);
+  const stated = marks.certainClass ?? (byPresets.length > 0 ? gravest(byPresets) : part.ownClass());
+  return {
+    part,
+    marks,
+    matching,
+    covered: part.needsNoRule === true || matching.some((rule) => rule.stdin || !part.readsStdin),
+    class: marks.possibleClass ? gravest([stated, marks.possibleClass]) : stated,
+    unclassed: stated === 'unclassed',
+  };
+}
+
+/** Another spelling must not take a call past an `ask` rule, so one that the call only resembles applies too. */
+function rulesApplying(findings: Examined[], named: Rule[], catchAlls: Rule[]): Rule[] {
+  const asking = named.filter(({ mode }) => mode === 'ask');
+  const guardsOf = ({ part, matching }: Examined) =>
+    part.guards?.(asking, matching) ?? asking.filter((rule) => part.resembles(rule.pattern, rule));
+  const found = findings.flatMap((each) =>
+    asking.length > 0 ? [...each.matching, ...guardsOf(each)] : each.matching,
+  );
+  return [...new Set([...found, ...catchAlls])];
+}
+
+/** One `cancel` wins. To `finish`, each part needs a rule that says so. */
+function statedOnEnd(findings: Examined[], applying: Rule[], catchAlls: Rule[]): OnEnd | undefined {
+  if (applying.some(({ onEnd }) => onEnd === 'cancel')) return 'cancel';
+  const finishes = ({ onEnd }: Rule) => onEnd === 'finish';
+  const isStated =
+    catchAlls.length > 0
+      ? catchAlls.some(finishes)
+      : findings.every(({ part, matching }) => part.needsNoRule === true || matching.some(finishes));
+  return isStated ? 'finish' : undefined;
+}
+
+/** A write that a person approved is safer finished than cut in half. */
+export function defaultOnEnd(asks: boolean, actionClass: ActionClass): OnEnd {
+  return asks && actionClass !== 'read' ? 'finish' : 'cancel';
 }

@@ -1,10 +1,9 @@
 /** The one function that says what a grant permits. The gate decides with it, and the cards describe with it. */
-import type { ParsedCall } from './call';
+import { channelOf } from '../channel';
 import type { Catalog } from './catalog';
-import { decide } from './decide';
-import type { Decision, Refusal } from './decision';
+import { decide, type Decision, refusal } from './decide';
 import { excluding } from './dropped';
-import type { Rule } from './rule';
+import type { ParsedCall, Rule } from './matcher';
 
 /** All that bears on a call under one grant. The catalog's targets bring their marks. */
 export interface Policy {
@@ -23,12 +22,7 @@ export type PolicyDecision = Decision & { dropped?: Rule[]; byRoles?: boolean };
 export function decideByPolicy(policy: Policy, call: ParsedCall): PolicyDecision {
   const { roles, catalog } = policy;
   const byRole = roles && decide(roles.rules, call, catalog);
-  const notPermitted = (hint: string): Refusal => ({
-    verdict: 'refuse',
-    reason: 'not_permitted',
-    hint,
-    facts: call.facts,
-  });
+  const notPermitted = (hint: string) => refusal(call.facts, 'not_permitted', hint);
   if (roles && byRole?.verdict === 'refuse') {
     if (byRole.reason === 'not_permitted') return notPermitted(byRole.hint);
     const hint = `No role of ${roles.subject} permits this. An approver can widen one; a new grant will not help.`;
@@ -52,13 +46,13 @@ function decideByGrant(policy: Policy, call: ParsedCall): PolicyDecision {
   const dropped = (policy.catalog.matcher === 1 ? excludingInVersion1 : excludingInVersion2)(policy, call);
   if (dropped.length === 0) return decision;
   const hint = 'The approver dropped the rule that covers this. Ask them before you request it again.';
-  return { verdict: 'refuse', reason: 'out_of_scope', hint, facts: decision.facts, dropped };
+  return { ...refusal(decision.facts, 'out_of_scope', hint), dropped };
 }
 
 function excludingInVersion2({ rules, dropped, catalog }: Policy, call: ParsedCall): Rule[] {
   const target = catalog.target(call.target);
-  const onTarget = (all: Rule[]) => all.filter((rule) => rule.target === call.target);
-  return target ? excluding(onTarget(dropped), onTarget(rules), call, target) : dropped;
+  if (!target) return dropped;
+  return excluding({ dropped, kept: rules }, call, target, channelOf(target, catalog.channels));
 }
 
 /** A dropped rule excludes whatever it would have asked about, even under a kept rule inside it. */

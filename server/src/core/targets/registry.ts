@@ -3,8 +3,9 @@ import { eventOf } from '../recorder';
 import { CurfewError } from '../../protocol/errors';
 import type { Preset } from '../../protocol/preset';
 import { digestOf } from '../../protocol/signing';
-import type { Endpoint, Target, TargetView } from '../../protocol/target';
+import type { Target, TargetView } from '../../protocol/target';
 import type { Terms } from '../../protocol/terms';
+import { addressOf, type Channels } from '../channel';
 import { builtInPresets, type Catalog, presetsFor, underMatcher } from '../rules';
 
 export interface Credential {
@@ -22,12 +23,6 @@ export function credentialName({ target, subject }: Pick<Credential, 'target' | 
 /** Covers all that a card says of a target except its marks, which bite on live grants instead. */
 export function targetDigest({ endpoint, environment, account, no_posix_shell }: Target): string {
   return digestOf({ endpoint, environment, account, no_posix_shell });
-}
-
-export function addressOf(endpoint: Endpoint): string {
-  if (endpoint.channel === 'http') return endpoint.origin + endpoint.base_path;
-  const host = endpoint.host.includes(':') ? `[${endpoint.host}]` : endpoint.host;
-  return `ssh://${endpoint.user}@${host}${endpoint.port === 22 ? '' : `:${endpoint.port}`}`;
 }
 
 /** The targets, presets and credentials that approvers have set. */
@@ -48,6 +43,11 @@ export class Registry implements Projection, Catalog {
   /** Every version by name and digest, so that an ended grant can still be shown and probed. */
   private targetVersions = new Map<string, Target>();
   private presetVersions = new Map<string, Preset>();
+  private readonly builtIn: Preset[];
+
+  constructor(readonly channels: Channels) {
+    this.builtIn = builtInPresets(channels);
+  }
 
   target(name: string): Target | undefined {
     return this.current.get(name);
@@ -65,11 +65,11 @@ export class Registry implements Projection, Catalog {
   }
 
   preset(name: string): Preset | undefined {
-    return this.custom.get(name) ?? builtInPresets.find((preset) => preset.name === name);
+    return this.custom.get(name) ?? this.builtIn.find((preset) => preset.name === name);
   }
 
   presets(): Preset[] {
-    return [...builtInPresets.filter(({ name }) => !this.custom.has(name)), ...this.custom.values()];
+    return [...this.builtIn.filter(({ name }) => !this.custom.has(name)), ...this.custom.values()];
   }
 
   isCustom(preset: string): boolean {
@@ -86,8 +86,8 @@ export class Registry implements Projection, Catalog {
 
   view(target: Target): TargetView {
     const { endpoint, ...rest } = target;
-    const presets = presetsFor(target, this.presets());
-    return { ...rest, channel: endpoint.channel, address: addressOf(endpoint), presets };
+    const presets = presetsFor(target, this.presets(), this.channels);
+    return { ...rest, channel: endpoint.channel, address: addressOf(target, this.channels), presets };
   }
 
   /** The targets and presets that these terms rely on, with each target's latest marks. */
@@ -96,6 +96,7 @@ export class Registry implements Projection, Catalog {
     const targets = () =>
       keys.map((key) => this.targetVersions.get(key)).filter((target) => target !== undefined);
     return {
+      channels: this.channels,
       matcher: terms.matcher ?? 1,
       targets,
       target: (name) => targets().find((target) => target.name === name),

@@ -5,12 +5,13 @@ import { Turns } from '../../platform/turns';
 import { CurfewError } from '../../protocol/errors';
 import type { Params, Result } from '../../protocol/methods';
 import type { CredentialSpec, Target } from '../../protocol/target';
-import { checkMark } from '../rules';
-import { addressOf, type Credential } from './registry';
+import { addressOf, channelOf, channelOfUrl } from '../channel';
+import { patternOfMark } from '../rules';
+import type { Credential } from './registry';
 import { withShell } from './shell';
 import type { Vault } from '../../store/vault/vault';
 import { certificateEvent } from '../gate/call-log';
-import type { Channels } from '../gate/channels';
+import type { Senders } from '../senders';
 
 const secretPrefix = 'credential/';
 const notProduction = /^(dev|development|test|testing|qa|uat|stage|staging|sandbox|preview|demo|local|lab)$/i;
@@ -27,7 +28,7 @@ export class TargetSetup {
 
   constructor(
     private readonly context: Context,
-    private readonly channels: Channels,
+    private readonly senders: Senders,
     private readonly vault: Vault,
   ) {}
 
@@ -43,8 +44,8 @@ export class TargetSetup {
       );
     };
     checkFree();
-    const channel = await this.channels.get(/^ssh:/i.test(spec.url.trim()) ? 'ssh' : 'http');
-    const prepared = await channel.prepare(spec, this.testLog(by, spec));
+    const sender = await this.senders.of(channelOfUrl(spec.url, registry.channels));
+    const prepared = await sender.prepare(spec, this.testLog(by, spec));
     if ('unknownHostKey' in prepared) return { unknown_host_key: prepared.unknownHostKey };
     const { endpoint, credential } = prepared;
 
@@ -96,7 +97,7 @@ export class TargetSetup {
     const mark = { action: action.trim(), as };
     const edit = (target: Target) => {
       const others = target.marks.filter((other) => other.action !== mark.action || other.as !== as);
-      if (!remove) checkMark(mark, target);
+      if (!remove) patternOfMark(mark, target, this.channelOf(target));
       else if (others.length === target.marks.length) {
         throw new CurfewError('not_found', `${name} has no such mark.`, 'See: curfew target list');
       }
@@ -116,12 +117,13 @@ export class TargetSetup {
   setCredential(by: string, spec: Params<'credential/set'>): Promise<unknown> {
     const { registry } = this.context.state;
     return this.change(async () => {
-      const { name, endpoint } = registry.requireTarget(spec.name);
+      const target = registry.requireTarget(spec.name);
+      const { name, endpoint } = target;
       const current =
         registry.credential(name, this.subjectOf(spec)) ??
-        registry.credentials().find(({ target }) => target === name);
-      const channel = await this.channels.get(endpoint.channel);
-      const credential = await channel.prepareCredential(
+        registry.credentials().find((other) => other.target === name);
+      const sender = await this.senders.of(this.channelOf(target));
+      const credential = await sender.prepareCredential(
         endpoint,
         spec,
         current && this.vault.get(current.secret),
@@ -142,10 +144,12 @@ export class TargetSetup {
   }
 
   async test(by: string, spec: Params<'target/test'>): Promise<string> {
-    const { endpoint } = this.context.state.registry.requireTarget(spec.name);
+    const { registry } = this.context.state;
+    const target = registry.requireTarget(spec.name);
     const credential = this.vault.get(this.credentialOf(spec).secret) ?? '';
-    await this.recordTest(by, spec, addressOf(endpoint));
-    return (await this.channels.get(endpoint.channel)).test(endpoint, credential, this.testLog(by, spec));
+    await this.recordTest(by, spec, addressOf(target, registry.channels));
+    const sender = await this.senders.of(this.channelOf(target));
+    return sender.test(target.endpoint, credential, this.testLog(by, spec));
   }
 
   /** Runs `job` while the vault holds every credential that the ledger names. */
@@ -176,7 +180,7 @@ export class TargetSetup {
   private testLog(by: string, spec: CredentialName): TestLog {
     const about = { by, target: spec.name, subject: this.subjectOf(spec) };
     return {
-      login: (hop) => this.recordTest(by, spec, addressOf({ ...hop, channel: 'ssh', jumps: [] })),
+      login: (address) => this.recordTest(by, spec, address),
       certificate: (issued) => this.context.recorder.record({ ...certificateEvent(issued), ...about }),
     };
   }
@@ -226,6 +230,10 @@ export class TargetSetup {
         'See: curfew credential list',
       );
     return credential;
+  }
+
+  private channelOf(target: Target) {
+    return channelOf(target, this.context.state.registry.channels);
   }
 
   private subjectOf({ subject }: { subject?: string }): string {

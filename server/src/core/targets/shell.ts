@@ -1,7 +1,8 @@
 import { invalid, isCurfewError } from '../../protocol/errors';
 import type { Role } from '../../protocol/subject';
 import type { Shell, Target } from '../../protocol/target';
-import { type Catalog, checkMark, parseRule } from '../rules';
+import { channelOf } from '../channel';
+import { type Catalog, parseRule, patternOfMark } from '../rules';
 import type { Registry } from './registry';
 
 interface Known {
@@ -14,18 +15,24 @@ interface Known {
  * it would restrict nothing.
  */
 export function withShell(target: Target, shell: Shell, { registry, subjects }: Known): Target {
-  const { name, endpoint, marks } = target;
-  if (endpoint.channel !== 'ssh')
-    throw invalid(`${name} is an HTTP target.`, 'Only an SSH target has a shell.');
+  const { name, marks } = target;
+  const { channels } = registry;
+  const channel = channelOf(target, channels);
+  if (!channel.runsCommands)
+    throw invalid(
+      `${name} is an ${channel.words.title} target.`,
+      'Only a target that runs commands has a shell.',
+    );
   const changed: Target = { ...target, no_posix_shell: shell === 'none' || undefined };
   const catalogOf = (only: Target): Catalog => ({
+    channels,
     target: (sought) => (sought === name ? only : undefined),
     targets: () => [only],
     preset: (preset) => registry.preset(preset),
   });
 
   for (const mark of marks) {
-    const problem = problemOf(() => checkMark(mark, changed));
+    const problem = problemOf(() => patternOfMark(mark, changed, channel));
     if (problem)
       throw invalid(
         `The mark "${mark.action}" would not hold. ${problem}`,

@@ -13,7 +13,7 @@ import { paced } from '../../platform/wait';
 
 export interface Sources {
   ledger: FullLedger;
-  state: Pick<State, 'grantIndex' | 'runs' | 'stops' | 'openCalls'>;
+  state: Pick<State, 'grantIndex' | 'runs' | 'stops' | 'openCalls' | 'registry'>;
   books: Books;
 }
 

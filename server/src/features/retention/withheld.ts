@@ -66,7 +66,7 @@ export class Withheld {
   /** The broker's own projections were not told of a restored ledger's grants. They matter only if some are old. */
   private async grantsAndRuns(now: number): Promise<Sources['state']> {
     const { ledger, books } = this.context;
-    const state = emptyState();
+    const state = emptyState(this.context.state.registry.channels);
     const until = now - books.policy.periodMs('grant') + 1;
     if ((await ledger.count({ holding: 'grant', until })) === 0) return state;
     for await (const entry of paced(ledger.read({}))) {

@@ -3,6 +3,7 @@ import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { grantFileKeys } from '../../protocol/grant-file';
 import type { Preset } from '../../protocol/preset';
 import type { Target } from '../../protocol/target';
+import { channelOf } from '../../core/channel';
 import { builtInPresets, presetsFor, type Catalog } from '../../core/rules';
 import { describeTarget } from './hover';
 
@@ -48,7 +49,7 @@ function wordsOfValue(line: string): string[] {
 function valuesFor(key: string | undefined, words: string[], catalog: Catalog): CompletionItem[] {
   const targets = catalog
     .targets()
-    .map((target) => item(CompletionItemKind.Module, target.name, describeTarget(target)));
+    .map((target) => item(CompletionItemKind.Module, target.name, describeTarget(target, catalog)));
   if (key === 'duration')
     return ['15m', '30m', '1h', '4h'].map((length) => item(CompletionItemKind.Value, length));
   if (key === 'targets') return targets;
@@ -78,15 +79,17 @@ function actionsFor(targets: Target[], words: string[], catalog: Catalog): Compl
   if (settings.length > 0)
     return settingsFor(first.startsWith('@') ? catalog.preset(first.slice(1)) : undefined, settings);
 
-  const known = catalog.presets?.() ?? builtInPresets;
+  const { channels } = catalog;
+  const known = catalog.presets?.() ?? builtInPresets(channels);
   const presets = new Map(
-    targets.flatMap((target) => presetsFor(target, known)).map((preset) => [preset.name, preset]),
+    targets.flatMap((target) => presetsFor(target, known, channels)).map((preset) => [preset.name, preset]),
   );
-  const methods = targets.some(({ endpoint }) => endpoint.channel === 'http')
-    ? ['GET', 'POST', 'PUT', 'PATCH', 'DELETE']
-    : [];
+  const starts = new Set(targets.flatMap((target) => channelOf(target, channels).ruleWording.starts ?? []));
   return [
-    ...methods.map((method) => ({ ...item(CompletionItemKind.Method, method), insertText: `${method} /` })),
+    ...Array.from(starts, (start) => ({
+      ...item(CompletionItemKind.Method, start.split(' ')[0] ?? ''),
+      insertText: start,
+    })),
     ...Array.from(presets.values(), ({ name, usage, summary }) => ({
       ...item(CompletionItemKind.Function, `@${name}`, usage),
       documentation: summary,

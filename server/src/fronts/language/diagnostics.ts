@@ -2,7 +2,8 @@ import { DiagnosticSeverity, type Diagnostic, type Range } from 'vscode-language
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { visible } from '../../words/text';
 import { describeRule, redact, type Catalog } from '../../core/rules';
-import { longestFile, type Inspection } from '../../core/rules/grant-file';
+import type { Inspection } from '../../core/documents/grant-file/read';
+import { longestFile } from '../../core/documents/yaml';
 
 type Problem = Inspection['problems'][number];
 

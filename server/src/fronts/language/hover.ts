@@ -7,11 +7,12 @@ import { verdictSentences, verdictWord } from '../../words/rules';
 import type { Target } from '../../protocol/target';
 import { visible } from '../../words/text';
 import { describeRule, type Catalog } from '../../core/rules';
-import { addressOf, type Inspection } from '../../core/rules/grant-file';
+import { addressOf } from '../../core/channel';
+import type { Inspection } from '../../core/documents/grant-file/read';
 import { rangeOf } from './diagnostics';
 
-export function describeTarget(target: Target): string {
-  return `${target.name}: ${addressOf(target)} (${targetNotes(target).join(', ')})`;
+export function describeTarget(target: Target, { channels }: Catalog): string {
+  return `${target.name}: ${addressOf(target, channels)} (${targetNotes(target).join(', ')})`;
 }
 
 export function hover(
@@ -28,8 +29,8 @@ export function hover(
   if (!place) return hoverKey(document, position);
   const all = found.rules.map(({ rule }) => rule);
   const lines = [
-    ...targets.map(({ target }) => describeTarget(target)),
-    ...rules.flatMap(({ rule }) => ruleLines(describeRule(rule, catalog, all), catalog.target(rule.target))),
+    ...targets.map(({ target }) => describeTarget(target, catalog)),
+    ...rules.flatMap(({ rule }) => ruleLines(describeRule(rule, catalog, all), catalog)),
   ];
   return { contents: plain(lines), range: rangeOf(document, place.span) };
 }
@@ -39,9 +40,10 @@ function plain(lines: string[]): Hover['contents'] {
   return { kind: MarkupKind.PlainText, value: lines.map((line) => visible(line)).join('\n') };
 }
 
-function ruleLines(view: RuleView, target: Target | undefined): string[] {
+function ruleLines(view: RuleView, catalog: Catalog): string[] {
+  const target = catalog.target(view.target);
   return [
-    ...(target ? [describeTarget(target)] : []),
+    ...(target ? [describeTarget(target, catalog)] : []),
     view.words,
     `Class: ${view.class}. ${verdictSentences[verdictWord(view)]}`,
     ...(view.exceptions ?? []).map(({ words }) => words),

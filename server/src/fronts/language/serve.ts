@@ -1,6 +1,6 @@
 import {
   TextDocuments,
-  TextDocumentSyncKind,
+  type TextDocumentSyncKind,
   type CodeLens,
   type Connection,
   type ServerCapabilities,
@@ -8,7 +8,8 @@ import {
 import { TextDocument } from 'vscode-languageserver-textdocument';
 import { grantFileCommand } from '../../protocol/grant-file';
 import type { Catalog } from '../../core/rules';
-import { inspectGrantFile, longestFile } from '../../core/rules/grant-file';
+import { inspectGrantFile } from '../../core/documents/grant-file/read';
+import { longestFile } from '../../core/documents/yaml';
 import { complete } from './completion';
 import { diagnose } from './diagnostics';
 import { hover } from './hover';
@@ -16,7 +17,7 @@ import { hover } from './hover';
 /** For the result of `initialize`. */
 export const grantFileCapabilities: ServerCapabilities = {
   // Whole texts, so that one that is too long need not be kept for later edits to apply to.
-  textDocumentSync: TextDocumentSyncKind.Full,
+  textDocumentSync: 1 satisfies TextDocumentSyncKind,
   completionProvider: { triggerCharacters: ['@', '[', ' '] },
   hoverProvider: true,
   codeLensProvider: { resolveProvider: false },

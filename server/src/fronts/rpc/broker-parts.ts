@@ -2,7 +2,7 @@ import type { ApprovalQueue } from '../../core/approvals/queue';
 import type { CallLog } from '../../core/gate/call-log';
 import type { InFlightCalls } from '../../core/gate/in-flight';
 import type { CallFacts } from '../../protocol/events/calls';
-import type { Channels } from '../../core/gate/channels';
+import type { Senders } from '../../core/senders';
 import type { Gate } from '../../core/gate/gate';
 import type { Closures } from '../../core/grants/closures';
 import type { Endings } from '../../core/grants/endings';
@@ -42,7 +42,7 @@ export interface BrokerParts extends Context {
   gate: Gate;
   inFlight: InFlightCalls;
   callLog: CallLog;
-  channels: Channels;
+  senders: Senders;
   results: Results;
   requests: Requests;
   approvals: ApprovalQueue;

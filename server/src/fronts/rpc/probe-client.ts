@@ -1,9 +1,7 @@
 import { hash, randomBytes } from 'node:crypto';
 import type { Probe } from '../../core/grants/closures';
-import type { Action } from '../../protocol/action';
 import type { Transport } from '../../protocol/closure';
 import { CurfewError } from '../../protocol/errors';
-import type { Client } from '../../sdk/client';
 import type { BrokerProcess } from './broker-process';
 
 /** Sends a closure's probes as an agent would: through the broker's own listener, dispatcher and gate. */
@@ -17,31 +15,18 @@ export class ProbeClient {
     return hash('sha256', secret) === hash('sha256', this.secret);
   }
 
-  async probe(grant: string, { action, transport: wanted }: Probe) {
+  async probe(grant: string, { channel, params, transport: wanted }: Probe) {
     const ws = wanted === 'ws' ? await this.host.connectToOwnWs(this.secret) : undefined;
     const transport: Transport = ws ? 'ws' : 'socket';
     const client = ws ?? (await this.host.connectToSelf());
     try {
       await client.request('hello', { probe: this.secret });
-      const { call, outcome, reason = outcome, hint = '' } = await send(client, grant, action);
+      const answer = await client.request(`call/${channel}`, { ...params, grant } as never);
+      const { call, outcome, reason = outcome, hint = '' } = answer;
       if (reason === 'ledger_unavailable') throw new CurfewError(reason, hint);
       return { call, reason, transport };
     } finally {
       client.close();
     }
   }
-}
-
-function send(client: Client, grant: string, action: Action) {
-  if (action.channel === 'ssh')
-    return client.request('call/ssh', { grant, target: action.target, command: action.command });
-  const { method, url, headers, input } = action;
-  const lines = headers.map(([name, value]) => `${name}: ${value}`);
-  return client.request('call/http', {
-    grant,
-    method,
-    url,
-    headers: lines,
-    body_base64: input?.start.toString('base64'),
-  });
 }

@@ -4,8 +4,8 @@ import { spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Sent } from '../../../../server/src/core/sender';
-import { refusalByChannel } from '../../../../server/src/channels/refusal';
-import { printSteps } from '../../../../server/src/channels/ssh/rules/shell';
+import { ssh } from '../../../../server/src/channels/ssh';
+import { printSteps } from '../../../../server/src/channels/shell-words';
 import { eventually } from '../../../support/eventually';
 import { findProgram, needs, needsProgram } from '../../../support/programs';
 import { scratch } from '../../../support/scratch';
@@ -206,7 +206,7 @@ describe('a host that gives its commands to something other than a shell', () =>
 describe('a command that is too long once it is wrapped', () => {
   it('is refused unsent, with the next step', () => {
     const action = { channel: 'ssh', target: 'worker', command: `echo '${'!'.repeat(30_000)}'` };
-    const refusal = refusalByChannel({ action, endpoint: { channel: 'ssh' } } as never, 0);
+    const refusal = ssh.refusal?.({ action, endpoint: { channel: 'ssh' } } as never, 0);
     assert.equal(refusal?.reason, 'invalid_request');
     assert.match(refusal.hint, /as stdin/);
   });

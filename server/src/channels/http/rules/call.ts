@@ -1,20 +1,23 @@
+import { toInput } from '../../../core/input';
+import { firstWord } from '../../../core/rules/catalog';
+import type { CallPart, ParsedCall } from '../../../core/rules/matcher';
 import type { HttpAction, Input } from '../../../protocol/action';
 import { CurfewError, invalid } from '../../../protocol/errors';
+import type { HttpCall as HttpParams } from '../../../protocol/methods/calls';
 import type { Target } from '../../../protocol/target';
-import { toInput } from '../../../core/input';
-import { searchable, type Facts } from '../../../core/rules/facts';
+import { givenInput, searchable } from '../../matching';
 import { checkHeaders, type Header } from './headers';
 import { locate } from './locate';
-import { methodOverride, readParameters, type Parameters } from './parameters';
-import { decode, segmentsOf } from './url';
+import { bestOf, matchingRoutes, matchRoute, resemblesRoute, SplitPath } from './match';
+import { methodOverride, readParameters, soleValue, type Parameters } from './parameters';
+import { hasExactPath, type HttpPattern, parseMethod, type Route } from './route';
+import { decode, hasDotSegment, segmentsOf } from './url';
 
-export interface HttpCall {
-  channel: 'http';
-  target: string;
-  facts: Facts;
+export interface HttpCall extends ParsedCall {
   action: HttpAction;
   /** Relative to the target's base, without the query, spelled as it will be sent. */
   path: string;
+  splitPath: SplitPath;
   parameters: Parameters;
 }
 
@@ -28,13 +31,35 @@ export interface HttpRequest {
 const longestUrl = 64 * 1024;
 const longestPath = 8 * 1024;
 
-export function parseMethod(text: string): string {
-  if (!/^[a-z][a-z-]{1,19}$/i.test(text)) {
-    throw invalid('That is not an HTTP method.', 'Give the method first, then the path: GET /status.');
+export function parseParams(params: HttpParams, targets: Target[], upload?: Input): HttpCall {
+  const { method, url, headers = [], body, body_base64 } = params;
+  return parseHttpCall(
+    { method, url, headers: headers.map(splitHeader), body: givenInput(body, body_base64, upload) },
+    targets,
+  );
+}
+
+function splitHeader(line: string): Header {
+  const colon = line.indexOf(':');
+  if (colon < 1) throw invalid('A header has no name or no colon.', "Write each as 'Name: value'.");
+  return [line.slice(0, colon), line.slice(colon + 1).trim()];
+}
+
+/** Reads `METHOD /path [action=Name]`. */
+export function paramsOf(action: string, target: Target): HttpParams {
+  const [method, afterMethod] = firstWord(action);
+  const [address, rest] = firstWord(afterMethod);
+  const apiAction = /^action=([\w.]+)\s*$/.exec(rest)?.[1];
+  if (address === '' || (rest !== '' && !apiAction)) {
+    throw invalid(
+      'An HTTP call is a method, then a path.',
+      'Write it as: GET /status. A space in it is %20.',
+    );
   }
-  const method = text.toUpperCase();
-  if (method === 'CONNECT') throw invalid('CONNECT opens a tunnel, which no rule can cover.');
-  return method;
+  const headers = apiAction?.includes('.') ? [`X-Amz-Target: ${apiAction}`] : [];
+  const query =
+    apiAction && headers.length === 0 ? `${address.includes('?') ? '&' : '?'}Action=${apiAction}` : '';
+  return { method, url: (/^[/?]/.test(address) ? target.name : '') + address + query, headers };
 }
 
 /** `targets` are the grant's. */
@@ -58,7 +83,7 @@ export function parseHttpCall(request: HttpRequest, targets: Target[]): HttpCall
     );
   }
   const sent = query === undefined ? wirePath : `${wirePath}?${query}`;
-  return {
+  const call: HttpCall = {
     channel: 'http',
     target,
     facts: {
@@ -75,7 +100,38 @@ export function parseHttpCall(request: HttpRequest, targets: Target[]): HttpCall
       headers,
       ...(input && { input }),
     },
+    input,
     path,
+    splitPath: new SplitPath(path),
     parameters,
+    parts: [],
+  };
+  call.parts.push(wholeOf(call));
+  if (hasDotSegment(path))
+    call.uncoverable = 'The path has a dot segment, which no rule covers. Ask for the path that it leads to.';
+  return call;
+}
+
+/** A request is one part. */
+function wholeOf(call: HttpCall): CallPart<HttpPattern> {
+  return {
+    matches: ({ routes }) => routes.some((route) => matchRoute(route, call)),
+    resembles: ({ routes }) => routes.some((route) => resemblesRoute(route, call)),
+    ownClass() {
+      const { action, path, parameters } = call;
+      // `GET /?Action=…` is how AWS takes writes too.
+      const namesAction =
+        parameters.actions.length > 0 && (/^\/+$/.test(path) || soleValue(parameters, 'Action'));
+      return ['GET', 'HEAD', 'OPTIONS'].includes(action.method) && !namesAction ? 'read' : 'unclassed';
+    },
+    // If the covering rule names this very path, an ask rule for a path that only looks like it does not apply.
+    guards(asking, matching) {
+      const best = bestOf(matchingRoutes(matching, call));
+      if (!best) return [];
+      const isExact = hasExactPath(best);
+      const guards = (route: Route) =>
+        (!isExact || route.template === best.template) && resemblesRoute(route, call);
+      return asking.filter(({ pattern }) => pattern.routes.some(guards));
+    },
   };
 }

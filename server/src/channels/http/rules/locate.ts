@@ -15,7 +15,7 @@ export interface Location {
 
 type HttpTarget = Target & { endpoint: HttpEndpoint };
 
-const isHttp = (target: Target): target is HttpTarget => target.endpoint.channel === 'http';
+export const isHttp = (target: Target): target is HttpTarget => target.endpoint.channel === 'http';
 
 /** Finds the target of a full URL, of `TARGET/path` or `TARGET:/path`, or of a bare path if there is just one. */
 export function locate(url: string, targets: Target[]): Location {

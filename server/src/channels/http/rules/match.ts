@@ -1,7 +1,9 @@
 import { oncePer, remembered, SortedTexts } from '../../../core/rules/lookup';
+import type { Rule } from '../../../core/rules/matcher';
+import { closest } from '../../matching';
 import type { HttpCall } from './call';
 import { looseKey, soleAction, soleValue, type Parameters } from './parameters';
-import type { QueryTerm, Route, Slot } from './route';
+import type { HttpPattern, QueryTerm, Route, Slot } from './route';
 import { canonical, decode, fullyDecoded, isOneSegment, loose, looseReadings, segmentsOf } from './url';
 
 /** What stood in a route's open places. */
@@ -40,16 +42,29 @@ export function fitsPart(part: string | Slot, segment: string): boolean {
   return value !== undefined && isOneSegment(value) && (!part.plain || /^[\w.-]+$/.test(value));
 }
 
-export const pathOf = oncePer((call: HttpCall) => new SplitPath(call.path));
-
 /** Matches only if every server would agree. This is how rules match. The caller refuses dot segments. */
 export function matchRoute(route: Route, call: HttpCall): boolean {
   return (
     matchMethod(route, call.action.method) &&
     matchAction(route, call.parameters) &&
-    pathOf(call).fits(route) &&
+    call.splitPath.fits(route) &&
     route.query.every((term) => matchTerm(term, call.parameters) !== undefined)
   );
+}
+
+/** `matching` are rules that match the call. */
+export function matchingRoutes(matching: Rule<HttpPattern>[], call: HttpCall): Route[] {
+  return matching.flatMap(({ pattern }) =>
+    pattern.kind === 'route' ? pattern.routes : pattern.routes.filter((route) => matchRoute(route, call)),
+  );
+}
+
+/** The most precise of the routes. */
+export const bestOf = (routes: Route[]) => closest(routes, precisionOf);
+
+function precisionOf({ segments, below, query, actions }: Route): number {
+  const named = segments.filter((part) => typeof part === 'string' || part.name).length;
+  return 1 + (actions ? 1000 : 0) + (below ? 0 : 100) + segments.length + named + query.length;
 }
 
 export function matchMethod(route: Route, method: string): boolean {
@@ -58,7 +73,7 @@ export function matchMethod(route: Route, method: string): boolean {
 
 /** For a route that matches the call. */
 export function fillingOf(route: Route, call: HttpCall): Filling {
-  const { segments } = pathOf(call);
+  const { segments } = call.splitPath;
   const inPath = route.segments.flatMap((part, index) =>
     typeof part === 'string'
       ? []

@@ -1,6 +1,6 @@
 import { invalid } from '../../../protocol/errors';
 import { firstWord, quoted } from '../../../core/rules/catalog';
-import { parseMethod } from './call';
+import type { BoundPreset } from '../../preset-settings';
 import { looseKey, toPair } from './parameters';
 import { canonical, hasDotSegment, segmentsOf, splitQuery, toWire } from './url';
 
@@ -32,6 +32,24 @@ export interface Route {
   below: boolean;
   query: QueryTerm[];
   actions?: string[];
+}
+
+/** One route, or those that a preset stands for. */
+export type HttpPattern = ({ kind: 'route'; text: string } | BoundPreset) & { routes: Route[] };
+
+export const patternOf = (route: Route): HttpPattern => ({
+  kind: 'route',
+  text: route.text,
+  routes: [route],
+});
+
+export function parseMethod(text: string): string {
+  if (!/^[a-z][a-z-]{1,19}$/i.test(text)) {
+    throw invalid('That is not an HTTP method.', 'Give the method first, then the path: GET /status.');
+  }
+  const method = text.toUpperCase();
+  if (method === 'CONNECT') throw invalid('CONNECT opens a tunnel, which no rule can cover.');
+  return method;
 }
 
 const form = 'Write METHOD /path, with the path relative to the target: GET /checkout/status.';
@@ -104,6 +122,10 @@ function checkUnique(names: string[]): void {
   if (new Set(names).size < names.length) {
     throw invalid('The rule uses a template name or a query key twice.', 'Use each once.');
   }
+}
+
+export function hasExactPath({ below, segments }: Route): boolean {
+  return !below && segments.every((part) => typeof part === 'string');
 }
 
 /** True if every path of the target fits. */

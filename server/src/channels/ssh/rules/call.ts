@@ -1,21 +1,18 @@
 import { posix } from 'node:path';
+import { toInput } from '../../../core/input';
+import type { LoggedFacts, ParsedCall } from '../../../core/rules/matcher';
+import { redact } from '../../../core/rules/redact';
 import type { Input } from '../../../protocol/action';
 import { CurfewError } from '../../../protocol/errors';
 import type { Target } from '../../../protocol/target';
-import { toInput } from '../../../core/input';
-import { searchable, type Facts } from '../../../core/rules/facts';
-import { isFilter } from '../../../core/rules/presets/reads';
-import { redact } from '../../../core/rules/redact';
-import { checkCommandText, NotPlain, parseShell, stepsOf, type Step } from './shell';
+import { searchable } from '../../matching';
+import { checkCommandText, NotPlain, parseShell, stepsOf, type Step } from '../../shell-words';
+import { asWrittenPart, stepPart, unreadPart } from './parts';
 
-export interface SshCall {
-  channel: 'ssh';
-  target: string;
-  facts: Facts;
+export interface SshCall extends ParsedCall {
   /** As submitted. */
   command: string;
-  stdin?: Input;
-  /** Empty where the command has an `obstacle`. */
+  /** One for each part. Empty where the command has an `obstacle`, or is taken `asWritten`. */
   steps: Step[];
   /** What keeps the command from being read as plain words. Only the catch-all covers it then. */
   obstacle?: string;
@@ -44,15 +41,17 @@ export function parseSshCall({ target, command, stdin }: SshRequest, targets: Ta
     );
   }
   const input = toInput(stdin);
-  const call = { channel: 'ssh' as const, target, command, ...(input?.size && { stdin: input }) };
+  const hasStdin = Boolean(input?.size);
+  const call = { channel: 'ssh', target, command, input: hasStdin ? input : undefined };
   if (targets.some(({ name, no_posix_shell }) => name === target && no_posix_shell)) {
     checkCommandText(command);
     const facts = factsOf(command, [command.trim().split(/\s+/)]);
-    return { ...call, facts, steps: [], obstacle: 'no POSIX shell', asWritten: true };
+    return { ...call, facts, steps: [], parts: [asWrittenPart(command, hasStdin)], asWritten: true };
   }
   const read = readSteps(command);
-  const acting = read.steps.filter((step) => !isFilter(step)).map(({ words }) => withoutSudo(words));
-  return { ...call, facts: factsOf(command, acting), ...read };
+  const parts = read.obstacle ? [unreadPart(command)] : read.steps.map((step) => stepPart(step, hasStdin));
+  const acting = read.steps.filter((_, at) => !parts[at]?.needsNoRule).map(({ words }) => withoutSudo(words));
+  return { ...call, facts: factsOf(command, acting), parts, ...read };
 }
 
 function readSteps(command: string): Pick<SshCall, 'steps' | 'obstacle'> {
@@ -66,7 +65,7 @@ function readSteps(command: string): Pick<SshCall, 'steps' | 'obstacle'> {
 }
 
 /** `acting` has the words of each command that is more than a filter. */
-function factsOf(command: string, acting: string[][]): Facts {
+function factsOf(command: string, acting: string[][]): LoggedFacts {
   const operations = acting.map(operationOf);
   const named = new Set(operations.flat());
   const values = acting

@@ -1,5 +1,6 @@
 import { invalid } from '../../../protocol/errors';
 import { oncePer, remembered } from '../../../core/rules/lookup';
+import type { BoundPreset } from '../../preset-settings';
 import {
   checkCommandText,
   NotPlain,
@@ -11,7 +12,7 @@ import {
   stepsOf,
   type Step,
   type Variable,
-} from './shell';
+} from '../../shell-words';
 
 /** No word of a command can hold a NUL, so these stand for the wildcards alone. */
 export const oneArgument = '\0*';
@@ -19,6 +20,7 @@ const anyArguments = '\0**';
 
 /** The ACTION of a rule for one command. */
 export interface CommandPattern {
+  kind: 'command';
   text: string;
   variables: Variable[];
   /** The program, then each argument or `oneArgument`. */
@@ -26,6 +28,8 @@ export interface CommandPattern {
   /** A last `**`, which is not in `words`. */
   open: boolean;
 }
+
+export type SshPattern = CommandPattern | BoundPreset;
 
 export function parseCommandPattern(text: string): CommandPattern {
   const [step, ...more] = readSteps(text);
@@ -41,6 +45,7 @@ export function parseCommandPattern(text: string): CommandPattern {
   const [program = '', ...rest] = step.words;
   const spelled = rest.map((word) => (word.startsWith('\0') ? word.slice(1) : quote(word)));
   return {
+    kind: 'command',
     text: [...printVariables(step.variables), quoteProgram(program), ...spelled].join(' '),
     variables: significant(step.variables),
     words,
@@ -55,7 +60,7 @@ export function patternAsWritten(text: string): CommandPattern {
     index > 0 && /^\*\*?$/.test(word) ? oneArgument : word,
   );
   const open = /\s\*\*$/.test(text);
-  return { text, variables: [], words: open ? words.slice(0, -1) : words, open };
+  return { kind: 'command', text, variables: [], words: open ? words.slice(0, -1) : words, open };
 }
 
 /** A guess at the words of a command for another shell, in which `"C:\Windows\shutdown.exe"` is still shutdown. */

@@ -1,11 +1,13 @@
-import { checkParser, httpParser, sshParser } from '../../../channels/parsers';
+import type { Channel } from '../../../core/channel';
 import { type Arrival, isRefusal, type Submission } from '../../../core/gate/call';
 import { refusalOf } from '../../../core/grants/refusals';
+import { parseCall } from '../../../core/rules';
 import type { Waiting } from '../call-results';
 import type { Caller } from '../../../core/identity/caller';
 import { newId } from '../../../platform/ids';
 import { isCurfewError } from '../../../protocol/errors';
 import type { callMethods } from '../../../protocol/methods/calls';
+import type { ChannelName } from '../../../protocol/target';
 import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 import type { ClientSession } from '../client-session';
@@ -16,6 +18,7 @@ type CallParams = Waiting & { grant?: string; timeout?: string; person_token?: s
 
 export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
   const { state, gate, results } = parts;
+  const { channels } = state.registry;
 
   /** A probe stands in the grant's own run's place, so that nothing but the end can be what refuses it. */
   async function ownerOf(id: string): Promise<Caller> {
@@ -38,12 +41,7 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
     }
   }
 
-  async function call(
-    how: Pick<Submission, 'channel' | 'parse'>,
-    params: CallParams,
-    session: ClientSession,
-    signal: AbortSignal,
-  ) {
+  async function call(channel: Channel, params: CallParams, session: ClientSession, signal: AbortSignal) {
     const { grant, timeout } = params;
     let caller: Caller, arrival: Arrival;
     try {
@@ -53,18 +51,19 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
       if (!isCurfewError(error) || error.reason !== 'ledger_unavailable') throw error;
       return { call: newId('c'), outcome: 'denied' as const, truncated: false, ...refusalOf(error) };
     }
-    const submitted = await gate.submit(caller, { grant, timeout, ...how, ...arrival });
+    const parse: Submission['parse'] = (targets) => channel.parseCall(params, targets);
+    const submitted = await gate.submit(caller, { grant, timeout, channel: channel.name, parse, ...arrival });
     return results.wait(submitted, params, signal);
   }
 
   return {
-    'call/http': (params, session, signal) =>
-      call({ channel: 'http', parse: httpParser(params) }, params, session, signal),
-    'call/ssh': (params, session, signal) =>
-      call({ channel: 'ssh', parse: sshParser(params) }, params, session, signal),
+    ...(Object.fromEntries(
+      channels.map((channel) => [`call/${channel.name}`, call.bind(undefined, channel)]),
+    ) as Record<`call/${ChannelName}`, never>),
     async 'call/check'({ grant, action, headers, person_token }, session) {
-      // Only a record would use the channel.
-      const submission = { grant, channel: 'http' as const, parse: checkParser(action, headers) };
+      const parse: Submission['parse'] = (targets) => parseCall(action, targets, channels, headers);
+      // Only a record would use the channel's name.
+      const submission = { grant, channel: channels[0].name, parse };
       const checked = await gate.check(await session.caller(person_token), submission);
       if (isRefusal(checked)) {
         const { retry_after_ms, ...refusal } = checked;

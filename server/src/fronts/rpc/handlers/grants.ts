@@ -12,7 +12,7 @@ import type { Ending } from '../../../protocol/grant';
 import type { grantMethods } from '../../../protocol/methods/grants';
 import { parseMoment } from '../../../words/time';
 import { redact } from '../../../core/rules';
-import { writeGrantFile } from '../../../core/rules/grant-file';
+import { writeGrantFile } from '../../../core/documents/grant-file/write';
 import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 import type { ClientSession } from '../client-session';

@@ -3,7 +3,7 @@ import { withShell } from '../../../core/targets/shell';
 import { formatDuration, parseDuration } from '../../../words/time';
 import { CurfewError, invalid } from '../../../protocol/errors';
 import type { targetMethods } from '../../../protocol/methods/targets';
-import { readPreset } from '../../../core/rules/presets/read';
+import { readPreset } from '../../../core/documents/preset';
 import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 
@@ -46,7 +46,7 @@ export function targetHandlers({ state, recorder, targets }: BrokerParts): Handl
     'preset/list': () => ({ presets: registry.presets() }),
     'preset/add': ({ text }, { person: by }) =>
       ending(async () => {
-        const definition = readPreset(text);
+        const definition = readPreset(text, registry.channels);
         const { name } = definition;
         if (registry.preset(name) && !registry.isCustom(name)) {
           throw invalid(`${name} is a built-in preset.`, 'Give yours another name.');

@@ -1,0 +1,58 @@
+import type { Channel } from '../../core/channel';
+import type { HttpAction } from '../../protocol/action';
+import { isCurfewError } from '../../protocol/errors';
+import type { HttpEndpoint } from '../../protocol/http-endpoint';
+import type { HttpCall as HttpParams } from '../../protocol/methods/calls';
+import { parseCredential } from './credential';
+import { Failure } from './failure';
+import { grantFile } from './grant-file';
+import { type HttpCall, paramsOf, parseParams } from './rules/call';
+import { matcher } from './rules/matcher';
+import { presets } from './rules/presets';
+import type { HttpPattern } from './rules/route';
+import { checkSendable } from './sendable';
+import { ruleWording } from './wording';
+
+export const http: Channel<{
+  endpoint: HttpEndpoint;
+  params: HttpParams;
+  call: HttpCall;
+  action: HttpAction;
+  pattern: HttpPattern;
+}> = {
+  name: 'http',
+  words: { title: 'HTTP', call: 'Request', verb: 'send', input: 'Body' },
+  schemes: ['http', 'https'],
+  address: ({ origin, base_path }) => origin + base_path,
+  parseCall: parseParams,
+  paramsOf,
+  matcher,
+  presets,
+  contentOf: ({ method, url, headers }) => ({ method, url, headers }),
+
+  refusal({ action, endpoint, credential, subjectToken }, now) {
+    try {
+      checkSendable(action, endpoint, parseCredential(credential), { subjectToken, now });
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof Failure) && !isCurfewError(error)) throw error;
+      const blamesCall = error instanceof Failure && error.kind === 'invalid_request';
+      return {
+        reason: blamesCall ? 'invalid_request' : 'no_credential',
+        hint: [error.message, error.hint].filter(Boolean).join(' '),
+      };
+    }
+  },
+
+  // A write's redirect is never followed: a refusal of the second call would hide that the first had succeeded.
+  redirect({ method, headers }, { redirect }) {
+    if (redirect?.to === 'listed_host' && method === 'GET') return { to: redirect.url };
+    if (redirect?.to !== 'target' || !['GET', 'HEAD'].includes(method)) return undefined;
+    const url = redirect.url.origin + redirect.url.pathname + redirect.url.search;
+    return { params: { method, url, headers: headers.map(([name, value]) => `${name}: ${value}`) } };
+  },
+
+  openSender: async (clock) => (await import('./channel')).createHttpSender({ clock }),
+  ruleWording,
+  grantFile,
+};

@@ -1,0 +1,70 @@
+/** How cards and editors explain an HTTP rule. */
+import type { RuleWording } from '../../core/rules/cards/wording';
+import { presetWarnings, presetWords } from '../preset-settings';
+import { coversEveryPath, hasExactPath, type HttpPattern, patternOf, type Route } from './rules/route';
+
+const warnings: [(route: Route) => boolean, string][] = [
+  [coversEveryPath, 'A wildcard covers the whole target. Even reads can expose secrets and personal data.'],
+  [({ method }) => method === '*', 'It covers every method, DELETE too.'],
+  [
+    ({ method, template, actions }) => method === 'POST' && template === '/' && !actions,
+    'On an API that is all POST /, this covers every action. Add action=Name to narrow it.',
+  ],
+];
+
+export const ruleWording: RuleWording<HttpPattern> = {
+  words: (pattern) =>
+    pattern.kind === 'preset' ? presetWords(pattern) : pattern.routes.map(routeWords).join(),
+  warnings: ({ pattern }) => [
+    ...warnings.filter(([applies]) => pattern.routes.some(applies)).map(([, warning]) => warning),
+    ...(pattern.kind === 'preset' ? presetWarnings(pattern) : []),
+  ],
+  breadth: ({ kind, routes }) => (kind === 'route' && routes.every(isExact) ? 'exact' : undefined),
+  overlap: (own, other) =>
+    own.routes.flatMap((route) => other.routes.flatMap((second) => routeOverlap(route, second) ?? [])),
+  expansions: ({ routes }) => routes,
+  starts: ['GET /', 'POST /', 'PUT /', 'PATCH /', 'DELETE /'],
+};
+
+function routeWords({ method, template, segments, below, query, actions }: Route): string {
+  const open = segments.some((part) => typeof part !== 'string');
+  return [
+    `Send ${method === '*' ? 'any method' : method} to ${below ? `any path below ${template.slice(0, -2)}` : template}`,
+    ...(open ? ['where each wildcard is one segment'] : []),
+    ...query.map(({ key, value }) => (value === undefined ? `with any one ${key}` : `with ${key}=${value}`)),
+    ...(actions ? [`for the action ${actions.join(' or ')}`] : []),
+  ].join(', ');
+}
+
+/** A query or a body may still be added, which can only make the verdict stricter. */
+function isExact(route: Route): boolean {
+  if (route.method === '*' || route.actions) return false;
+  return hasExactPath(route) && route.query.every(({ value }) => value !== undefined);
+}
+
+function routeOverlap(own: Route, other: Route): HttpPattern | undefined {
+  const method = own.method === '*' ? other.method : own.method;
+  const isSameMethod = [method, '*'].includes(other.method) || (method === 'HEAD' && other.method === 'GET');
+  const [short, long] = own.segments.length <= other.segments.length ? [own, other] : [other, own];
+  const isSameDepth = short.segments.length === long.segments.length;
+  if (!isSameMethod || (isSameDepth ? own.below !== other.below : !short.below)) return undefined;
+  const segments = long.segments.map((part, index) =>
+    partOverlap(own.segments[index] ?? part, other.segments[index] ?? part),
+  );
+  if (!segments.every((part) => part !== undefined)) return undefined;
+  const terms = [...own.query, ...other.query];
+  const withValues = terms.filter(({ value }) => value !== undefined).reverse();
+  const query = [...new Map([...terms, ...withValues].map((term) => [term.key, term])).values()];
+  const actions = (own.actions ?? other.actions) && [...(own.actions ?? []), ...(other.actions ?? [])];
+  return patternOf({ ...own, method, segments, below: long.below, query, actions });
+}
+
+type Part = Route['segments'][number];
+
+function partOverlap(own: Part, other: Part): Part | undefined {
+  if (typeof own === 'string')
+    return typeof other !== 'string' || own.toLowerCase() === other.toLowerCase() ? own : undefined;
+  if (typeof other === 'string') return other;
+  const longer = (a: string, b: string) => (a.length >= b.length ? a : b);
+  return { prefix: longer(own.prefix, other.prefix), suffix: longer(own.suffix, other.suffix) };
+}

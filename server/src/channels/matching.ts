@@ -1,0 +1,35 @@
+/** Small helpers that the channels' parsers and matchers share. */
+import type { Input } from '../protocol/action';
+import { invalid } from '../protocol/errors';
+
+/** What examples put in a wildcard's place. */
+export const fillerFor = (other?: boolean) => (other ? 'sample' : 'probe');
+
+/** A call's input, from whichever of its parameters has it. */
+export function givenInput(text?: string, base64?: string, upload?: Input): Buffer | Input | undefined {
+  if ([text, base64, upload].filter((given) => given !== undefined).length > 1)
+    throw invalid('The input is given twice.', 'Give text or base64, not both.');
+  if (base64 !== undefined) return Buffer.from(base64, 'base64');
+  return text === undefined ? upload : Buffer.from(text);
+}
+
+const mostIdentifiers = 32;
+const longestIdentifier = 200;
+
+/** Those of the values that the ledger may index. */
+export function searchable(values: string[]): string[] {
+  const fit = values.filter((value) => value !== '' && value.length <= longestIdentifier);
+  return [...new Set(fit)].slice(0, mostIdentifiers);
+}
+
+/** The first of the candidates with the highest score, if that is above zero. */
+export function closest<T>(candidates: T[], score: (candidate: T) => number): T | undefined {
+  const scores = candidates.map(score);
+  const best = scores.reduce((a, b) => Math.max(a, b), 0);
+  return best > 0 ? candidates[scores.indexOf(best)] : undefined;
+}
+
+export function sharedStart(a: readonly unknown[], b: readonly unknown[]): number {
+  const index = a.findIndex((item, at) => item !== b[at]);
+  return index < 0 ? a.length : index;
+}

@@ -1,0 +1,115 @@
+/** The `name=value` settings that a rule gives a preset. They are read and worded alike for every channel. */
+import { quoted } from '../core/rules/catalog';
+import { usageOf } from '../core/rules/presets';
+import { invalid } from '../protocol/errors';
+import type { Preset, PresetParameter } from '../protocol/preset';
+import { formatDuration, parseDuration } from '../words/time';
+import { NotPlain, parseShell, plainValue, quote, stepsOf } from './shell-words';
+
+/** A preset with the values that a rule gave it. */
+export interface BoundPreset {
+  kind: 'preset';
+  /** The ACTION in its normal spelling. */
+  text: string;
+  preset: Preset;
+  /** An optional parameter that was left out is absent. */
+  values: Map<string, string>;
+  sudo: boolean;
+}
+
+export const unbounded = '*';
+
+export function parametersOf(preset: Preset): [string, PresetParameter][] {
+  return Object.entries(preset.parameters ?? {});
+}
+
+/** Settings are quoted as shell words are, but a star needs no quotes. */
+export function splitSettings(text: string): string[] {
+  const malformed = () => invalid("A preset's settings are name=value pairs.", 'Put spaces between them.');
+  try {
+    const [step, ...more] = stepsOf(parseShell(`preset ${text}`), (word) =>
+      /^[\w=,.@:/*-]+$/.test(word.text) ? word.text : plainValue(word),
+    );
+    if (!step || more.length > 0) throw malformed();
+    return step.words.slice(1);
+  } catch (error) {
+    throw error instanceof NotPlain ? malformed() : error;
+  }
+}
+
+export function bindPreset(preset: Preset, settings: string[]): BoundPreset {
+  const usage = `Write it as: ${usageOf(preset)}`;
+  const given = new Map<string, string>();
+  for (const setting of settings) {
+    const [, name = '', value = ''] = /^([^=]*)=(.*)$/s.exec(setting) ?? [];
+    const known =
+      name === 'sudo'
+        ? preset.sudo && /^(yes|no)$/.test(value)
+        : Object.hasOwn(preset.parameters ?? {}, name);
+    if (!known) throw invalid(`@${preset.name} does not take ${quoted(setting)}.`, usage);
+    if (given.has(name)) throw invalid(`${name} is given twice.`, `For several names write ${name}=a,b.`);
+    given.set(name, value);
+  }
+  const values = new Map<string, string>();
+  const words = [`@${preset.name}`];
+  for (const [name, parameter] of parametersOf(preset)) {
+    const text = given.get(name) ?? parameter.default;
+    if (text === undefined && parameter.optional) continue;
+    if (text === undefined) throw invalid(`@${preset.name} needs ${name}.`, usage);
+    const value = checkValue(name, parameter, text);
+    values.set(name, value);
+    if (given.has(name)) words.push(`${name}=${parameter.kind === 'folder' ? quote(value) : value}`);
+  }
+  const sudo = given.get('sudo') === 'yes';
+  return { kind: 'preset', preset, values, sudo, text: [...words, ...(sudo ? ['sudo=yes'] : [])].join(' ') };
+}
+
+/** The preset at its widest. */
+export function bindWithoutBounds(preset: Preset): BoundPreset {
+  const settings = parametersOf(preset).map(([name]) => `${name}=${unbounded}`);
+  return bindPreset(preset, preset.sudo ? [...settings, 'sudo=yes'] : settings);
+}
+
+function checkValue(name: string, { kind }: PresetParameter, value: string): string {
+  if (value === unbounded) return value;
+  if (kind === 'age') return formatDuration(parseDuration(value));
+  if (kind === 'folder') {
+    if (!isPlainPath(value)) throw invalid(`${name} must be an absolute path with no . or .. in it.`);
+    return `/${value.split('/').filter(Boolean).join('/')}`;
+  }
+  const names = value.split(',');
+  if (names.length > 20 || !names.every((item) => /^\w[\w.@:/-]{0,252}\*?$/.test(item))) {
+    throw invalid(
+      `${quoted(value)} is not a value for ${name}.`,
+      'Give up to 20 names with commas between them. A name may end in *.',
+    );
+  }
+  return value;
+}
+
+export function isPlainPath(path: string): boolean {
+  return path.startsWith('/') && !/\/\.\.?(\/|$)|\p{Cc}/u.test(path);
+}
+
+export function presetWords({ preset, values, sudo }: BoundPreset): string {
+  const clauses = parametersOf(preset).flatMap(([name, { kind, words }]) => {
+    const value = values.get(name);
+    if (value === undefined) return [];
+    if (value !== unbounded) return words.split('$').join(value.replaceAll(',', ' or '));
+    return words.split('$').join({ age: 'without limit', folder: 'any folder', name: 'of any name' }[kind]);
+  });
+  return [preset.summary.replace(/\.$/, ''), ...clauses, ...(sudo ? ['also through sudo -n'] : [])].join(
+    ', ',
+  );
+}
+
+/** An age left open is usual, and the rule's words already say so. */
+export function presetWarnings({ preset, values, sudo }: BoundPreset): string[] {
+  const open = [...values].filter(
+    ([name, value]) => (value === unbounded || value === '/') && preset.parameters?.[name]?.kind !== 'age',
+  );
+  return [
+    ...open.map(([name]) => `It covers every ${name} on the target.`),
+    ...(sudo ? ['Its commands may run as root, through sudo -n.'] : []),
+  ];
+}

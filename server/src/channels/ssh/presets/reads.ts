@@ -1,0 +1,25 @@
+import type { Step } from '../../shell-words';
+import { bindWithoutBounds } from '../../preset-settings';
+import { builtInPresets } from '.';
+import { filters } from './text';
+import { version1Presets } from './version-1';
+import { matchPreset, presetObjection } from './match';
+
+const boundFilters = bindWithoutBounds(filters);
+/** What a later version left out reaches too far, but it still only reads. */
+const reads = [...new Set([...builtInPresets, ...version1Presets])].map(bindWithoutBounds);
+
+/** True for a step that only trims what a pipe hands it, and so needs no rule. */
+export function isFilter(step: Step): boolean {
+  return step.joint === '|' && matchPreset(boundFilters, step);
+}
+
+/** Why a step that looks like a filter is not one. */
+export function filterObjection(step: Step): string | undefined {
+  return step.joint === '|' ? presetObjection(boundFilters, step) : undefined;
+}
+
+/** True if a built-in preset, at its widest, would cover the step. */
+export function isRead(step: Step): boolean {
+  return reads.some((bound) => matchPreset(bound, step));
+}

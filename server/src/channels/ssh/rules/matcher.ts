@@ -1,0 +1,54 @@
+import type { Matcher } from '../../../core/rules/matcher';
+import type { SshAction } from '../../../protocol/action';
+import { type CurfewError, invalid } from '../../../protocol/errors';
+import type { Target } from '../../../protocol/target';
+import { printSteps } from '../../shell-words';
+import { advise } from './advice';
+import type { SshCall } from './call';
+import { examples, liesInside } from './compare';
+import { isExactCommand, parseCommandPattern, patternAsWritten, type SshPattern } from './pattern';
+
+export const outsideReads = 'This command is outside the read presets, on production.';
+
+export const matcher: Matcher<{ call: SshCall; action: SshAction; pattern: SshPattern }> = {
+  parsePattern(action, target, use) {
+    if (target.no_posix_shell) {
+      const pattern = patternAsWritten(action.trim());
+      if (use === 'rule' && !isExactCommand(pattern)) throw notExact(target);
+      return pattern;
+    }
+    if (/^(GET|HEAD|POST|PUT|PATCH|DELETE) \//.test(action))
+      throw invalid(`${target.name} is an SSH target.`, 'Give a command, or name an HTTP target.');
+    return parseCommandPattern(action);
+  },
+
+  ready({ target, input, steps, obstacle, asWritten, command: submitted }, findings, { production }) {
+    const isCovered = findings.every(({ covered }) => covered);
+    // Quoted anew, so that the remote shell reads the very words that the rules matched.
+    const command = isCovered && !asWritten ? printSteps(steps) : submitted;
+    const mayChange = obstacle !== undefined || findings.some((finding) => finding.class !== 'read');
+    const where = asWritten ? 'host' : 'remote shell';
+    return {
+      action: { channel: 'ssh', target, command, ...(asWritten && { asWritten }), ...(input && { input }) },
+      respelled: command === submitted ? undefined : command,
+      // Not even a `**` marked as a read says what an unreadable command does.
+      class: obstacle === undefined ? 'read' : 'unclassed',
+      warnings: [
+        ...(production && mayChange ? [outsideReads] : []),
+        ...(isCovered ? [] : [`Only the catch-all covers this command. It goes to the ${where} as written.`]),
+      ],
+    };
+  },
+
+  advise,
+  liesInside,
+  examples,
+  harmlessAction: 'true',
+};
+
+export function notExact({ name }: Target): CurfewError {
+  return invalid(
+    `${name} has no POSIX shell, so its rules take no wildcard or preset.`,
+    `Name each command exactly, or ask for ${name} ** to have a person approve each one.`,
+  );
+}

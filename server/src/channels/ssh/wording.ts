@@ -1,0 +1,122 @@
+/** How cards and editors explain an SSH rule. */
+import { posix } from 'node:path';
+import type { RuleWording } from '../../core/rules/cards/wording';
+import { oncePer } from '../../core/rules/lookup';
+import { type BoundPreset, parametersOf, presetWarnings, presetWords } from '../preset-settings';
+import { isSettingWithin } from './presets/values';
+import { presetExamples } from './rules/compare';
+import { outsideReads } from './rules/matcher';
+import { type CommandPattern, isExactCommand, oneArgument, type SshPattern } from './rules/pattern';
+import { launches, runsCommands } from './rules/resemble';
+
+export const ruleWording: RuleWording<SshPattern> = {
+  words: (pattern) => (pattern.kind === 'preset' ? presetWords(pattern) : commandWords(pattern)),
+  warnings({ pattern, stdin }) {
+    if (pattern.kind === 'preset') return presetWarnings(pattern);
+    return [
+      ...(pattern.open ? ['The last ** permits any arguments, options too.'] : []),
+      ...(runsCommands(pattern, stdin) ? ['The agent may be able to choose which program this runs.'] : []),
+    ];
+  },
+  productionWarning: outsideReads,
+  breadth(pattern) {
+    if (pattern.kind === 'preset') return undefined;
+    if (pattern.open) return 'open';
+    return isExactCommand(pattern) ? 'exact' : undefined;
+  },
+  overlap(own, other) {
+    if (own.kind === 'command')
+      return other.kind === 'command' ? commandOverlap(own, other) : presetOverlap(other, own);
+    if (other.kind === 'command') return presetOverlap(own, other);
+    return mayOverlap(own, other) ? [own, other, ...narrowerSettings(own, other)] : [];
+  },
+  mayOverlap,
+};
+
+function commandWords({ text, words, open }: CommandPattern): string {
+  const wild = words.includes(oneArgument);
+  if (!wild && !open) return `Run exactly: ${text}`;
+  const start = open ? `Run ${text.slice(0, -' **'.length)} with any further arguments` : `Run ${text}`;
+  return wild ? `${start}, where * is one argument that is not an option` : start;
+}
+
+function mayOverlap(own: SshPattern, other: SshPattern): boolean {
+  const programs = new Set(programsOf(own));
+  return programsOf(other).some((program) => programs.has(program));
+}
+
+function programsOf(pattern: SshPattern): string[] {
+  if (pattern.kind === 'command') return pattern.words.slice(0, 1);
+  return (pattern.preset.commands ?? []).flatMap(({ program }) =>
+    pattern.sudo ? [program, 'sudo'] : [program],
+  );
+}
+
+function commandOf(words: string[], { variables }: CommandPattern, open = false): SshPattern {
+  return { kind: 'command', text: '', variables, words, open };
+}
+
+const isNamed = (word = '-') => word !== oneArgument && !word.startsWith('-');
+
+function commandOverlap(own: CommandPattern, other: CommandPattern): SshPattern[] {
+  const [program, otherProgram] = [own, other].map(({ words }) => posix.basename(words[0] ?? ''));
+  const isSameProgram = program === otherProgram;
+  // `kubectl get restart` resembles `kubectl restart **`, but nobody means it so.
+  const isOtherVerb = isNamed(own.words[1]) && isNamed(other.words[1]) && own.words[1] !== other.words[1];
+  if (isSameProgram ? isOtherVerb : !launches(own.words)) return [];
+
+  const longest = own.open && other.words.length > own.words.length ? other.words : own.words;
+  const inPlace = longest.map(
+    (word, index) => (isFixed(own.words[index]) ? own.words[index] : other.words[index]) ?? word,
+  );
+  const named = new Set(own.words);
+  const lacking = other.words
+    .slice(isSameProgram ? 1 : 0)
+    .filter((word) => isFixed(word) && !named.has(word))
+    .reverse();
+  const anywhere = own.words.map((word) =>
+    word === oneArgument && isNamed(lacking.at(-1)) ? (lacking.pop() ?? word) : word,
+  );
+  return [
+    ...(isSameProgram ? [commandOf(inPlace, own, own.open && other.open)] : []),
+    commandOf([...anywhere, ...lacking.reverse()], own),
+  ];
+}
+
+const isFixed = (word?: string) => word !== undefined && word !== oneArgument;
+
+const examplesOf = oncePer(presetExamples);
+
+/** The pattern, completed from each of the preset's examples. */
+function presetOverlap(bound: BoundPreset, pattern: CommandPattern): SshPattern[] {
+  const program = posix.basename(pattern.words[0] ?? '');
+  const start = bound.sudo && program === 'sudo' ? ['sudo', '-n'] : [];
+  return examplesOf(bound)
+    .map((example) => [...start, ...example])
+    .filter((example) => example.includes(program))
+    .flatMap((example) => {
+      const filled = [example.at(-1) ?? '', undefined].flatMap((word) => [
+        pattern.words.map((own, index) => (own === oneArgument ? (word ?? example[index] ?? own) : own)),
+      ]);
+      const completed = filled.flatMap((words) =>
+        example.map((_, start) => [...words, ...example.slice(start + 1)]),
+      );
+      const withOptions = isNamed(pattern.words[1]) ? [] : [[...example, ...pattern.words.slice(1)]];
+      return [example, ...withOptions, ...completed];
+    })
+    .map((words) => commandOf(words, pattern));
+}
+
+function narrowerSettings(own: BoundPreset, other: BoundPreset): SshPattern[] {
+  if (own.preset.name !== other.preset.name) return [];
+  const values = new Map(own.values);
+  for (const [name, parameter] of parametersOf(own.preset)) {
+    const [mine, theirs] = [own.values.get(name), other.values.get(name)];
+    if (theirs === undefined || isSettingWithin(parameter, mine, theirs)) continue;
+    const shared = [mine ?? '', theirs]
+      .flatMap((setting) => (parameter.kind === 'name' ? setting.split(',') : setting))
+      .find((item) => isSettingWithin(parameter, item, mine) && isSettingWithin(parameter, item, theirs));
+    values.set(name, shared ?? theirs);
+  }
+  return [{ ...own, values }];
+}

@@ -1,0 +1,85 @@
+/** All that the core knows of a way to reach targets. `channels/index.ts` lists them. */
+import type { Clock } from '../platform/clock';
+import type { Action, Input } from '../protocol/action';
+import { CurfewError } from '../protocol/errors';
+import type { ChannelName, Endpoint, Target } from '../protocol/target';
+import type { GrantFileSyntax } from './documents/grant-file/syntax';
+import type { RuleWording } from './rules/cards/wording';
+import type { Matcher, ParsedCall, Pattern, PresetReader } from './rules/matcher';
+import type { Sender, Sending, Sent } from './sender';
+
+/** A channel's own types. The core hands it only values that it made, or that passed its schema. */
+export interface ChannelTypes {
+  endpoint: Endpoint;
+  params: object;
+  call: ParsedCall;
+  action: Action;
+  pattern: Pattern;
+}
+
+/** Only `openSender` may do I/O, or load a library for it. */
+export interface Channel<T extends ChannelTypes = ChannelTypes> {
+  name: ChannelName;
+  /** For messages and cards, such as `{ title: 'Mail', call: 'Message', verb: 'send', input: 'Attachment' }`. */
+  words: { title: string; call: string; verb: 'send' | 'run'; input: string };
+  /** A target whose URL has one of these schemes is this channel's. */
+  schemes: string[];
+  /** Its calls are shell commands, so a rule may say `[stdin]` and a target may have no POSIX shell. */
+  runsCommands?: true;
+  /** Where a target points, as a URL with no secret in it. */
+  address(endpoint: T['endpoint']): string;
+
+  /**
+   * Reads the parameters of `call/NAME`. Throws `out_of_scope` if the call is for none of the `targets`, which may
+   * be of any channel, and another CurfewError if it is malformed.
+   */
+  parseCall(params: T['params'], targets: Target[], upload?: Input): T['call'];
+  /** The parameters for the ACTION in `TARGET ACTION`, as checks, probes and drills give a call. */
+  paramsOf(action: string, target: Target): T['params'];
+  matcher: Matcher<Pick<T, 'call' | 'action' | 'pattern'>>;
+  presets?: PresetReader<T['pattern']>;
+
+  /** Its members of what an approver sees and signs. With the input and the target, they must fix all that is sent. */
+  contentOf(action: T['action']): object;
+  /** Why the sender would refuse the call, if that can be known before a person is asked. */
+  refusal?(call: Unsent<T>, now: number): SenderRefusal | undefined;
+  /** What a redirect leads to, if it is to be followed: another call, or the same one sent elsewhere with no credential. */
+  redirect?(action: T['action'], sent: Sent): { params: T['params'] } | { to: URL } | undefined;
+  /** Called once, at the first use. */
+  openSender(clock: Clock): Promise<Sender<T['endpoint'], T['action']>>;
+
+  /** These two serve cards and editors. No decision depends on them. */
+  ruleWording: RuleWording<T['pattern']>;
+  grantFile?: GrantFileSyntax;
+}
+
+export type Unsent<T extends ChannelTypes = ChannelTypes> = Pick<
+  Sending<T['endpoint'], T['action']>,
+  'action' | 'endpoint' | 'credential' | 'subjectToken'
+>;
+
+export interface SenderRefusal {
+  reason: 'invalid_request' | 'no_credential';
+  hint: string;
+}
+
+export type Channels = readonly [Channel, ...Channel[]];
+
+export function channelOf({ name, endpoint }: Target, channels: Channels): Channel {
+  for (const channel of channels) if (channel.name === endpoint.channel) return channel;
+  throw new CurfewError(
+    'invalid_request',
+    `The target ${name} needs the channel ${endpoint.channel}, which this release does not have.`,
+    `Upgrade Curfew, or run: curfew target remove ${name}`,
+  );
+}
+
+/** A URL that no channel takes goes to the first, which says what is wrong with it. */
+export function channelOfUrl(url: string, channels: Channels): Channel {
+  const [scheme = ''] = url.trim().toLowerCase().split(':', 1);
+  return channels.find(({ schemes }) => schemes.includes(scheme)) ?? channels[0];
+}
+
+export function addressOf(target: Target, channels: Channels): string {
+  return channelOf(target, channels).address(target.endpoint);
+}

@@ -1,0 +1,135 @@
+import { isAlias, isMap, isNode, isScalar, isSeq, isDocument, type Document } from 'yaml';
+import { isCurfewError } from '../../../protocol/errors';
+import { grantFileKeys, type GrantFileKey } from '../../../protocol/grant-file';
+import { quoted } from '../../rules/catalog';
+import { redact } from '../../rules/redact';
+import { leftoverAt, parseYaml, quoteIt, type Span } from '../yaml';
+
+export interface Entry {
+  text: string;
+  span: Span;
+}
+
+export interface Problem {
+  severity: 'error' | 'warning';
+  message: string;
+  hint?: string;
+  span: Span;
+}
+
+/** Twice what a file needs for 200 each of targets, rules and verifications. */
+const mostTokens = 3000;
+
+/** To read a blank one of these as absent would lift a limit that the file's author meant to set. */
+const limitKeys = new Set<GrantFileKey>(['max_calls', 'rate']);
+
+const isGrantFileKey = (name: string): name is GrantFileKey => Object.hasOwn(grantFileKeys, name);
+
+/** A grant file's values, all as text and each with its place, and the problems found so far. */
+export class Source {
+  readonly problems: Problem[] = [];
+  /** False if the file is not a YAML map at all. */
+  readonly readable: boolean;
+  private readonly fields = new Map<GrantFileKey, Entry[]>();
+
+  constructor(text: string) {
+    const document = this.parse(text);
+    this.readable = document !== undefined;
+    if (!document || !isMap(document.contents)) return;
+    for (const { key, value } of document.contents.items) {
+      const name = isScalar(key) ? String(key.value) : '';
+      if (!isGrantFileKey(name)) this.unknownKey(name, spanOf(key), text);
+      else if (this.fields.has(name)) this.error(spanOf(key), 'This key is given twice.', 'Merge the two.');
+      else this.fields.set(name, this.entriesOf(name, spanOf(key), value, document));
+    }
+  }
+
+  list(key: GrantFileKey): Entry[] {
+    return this.fields.get(key) ?? [];
+  }
+
+  one(key: GrantFileKey): Entry | undefined {
+    const [entry, extra] = this.list(key);
+    if (extra) this.error(extra.span, `${key} takes one value, not a list.`, quoteIt);
+    return entry;
+  }
+
+  /** Runs `read`, and turns what it throws into an error at the entry. */
+  attempt<T>(entry: Entry | undefined, read: (text: string) => T): T | undefined {
+    try {
+      return entry && read(entry.text);
+    } catch (error) {
+      if (!entry || !isCurfewError(error)) throw error;
+      this.error(entry.span, error.message, error.hint);
+      return undefined;
+    }
+  }
+
+  error(span: Span, message: string, hint?: string): void {
+    this.problems.push({ severity: 'error', message: redact(message), hint, span });
+  }
+
+  warn(span: Span, message: string): void {
+    this.problems.push({ severity: 'warning', message, span });
+  }
+
+  private parse(text: string): Document | undefined {
+    // The failsafe schema keeps `0482` and `1e3` as they were typed. The library's check for doubled keys is quadratic.
+    const parsed = parseYaml(text, { schema: 'failsafe', uniqueKeys: false, mostTokens });
+    if (!isDocument(parsed)) this.error(parsed.span, parsed.message, parsed.hint);
+    else if (isMap(parsed.contents)) return parsed;
+    else
+      this.error(
+        [0, 0],
+        'A grant file is lines of key: value.',
+        'Start with purpose:, duration: and allow:.',
+      );
+    return undefined;
+  }
+
+  private unknownKey(name: string, span: Span, text: string): void {
+    // Finding the line takes a pass over the text, so only the first problem gets one.
+    const leftover = this.problems.length === 0 && leftoverAt(text, span);
+    if (leftover) this.error(span, leftover.message, leftover.hint);
+    else this.error(span, `${quoted(name)} is not a key of a grant file.`, suggestKey(name));
+  }
+
+  private entriesOf(key: GrantFileKey, keySpan: Span, value: unknown, document: Document): Entry[] {
+    const resolve = (node: unknown) => (isAlias(node) ? node.resolve(document) : node);
+    const list = resolve(value);
+    if (value === null || (isSeq(list) && list.items.length === 0 && limitKeys.has(key)))
+      return this.blank(key, keySpan, key);
+    return (isSeq(list) ? list.items : [value]).flatMap((item) => {
+      const node = resolve(item);
+      const span = spanOf(item);
+      if (!isScalar(node)) this.error(span, 'This value is not text.', quoteIt);
+      if (!isScalar(node)) return [];
+      if (node.type === 'PLAIN' && /^\S/.test(node.comment ?? '')) {
+        this.warn(span, 'YAML takes what follows " #" for a comment. Put the value in quotes to keep it.');
+      }
+      const text = String(node.value).trim();
+      const empty = text === '' || (node.type === 'PLAIN' && /^(~|null)$/i.test(text));
+      if (!empty) return [{ text, span }];
+      return isSeq(list) ? this.blank(key, span, `An item of ${key}`) : this.blank(key, keySpan, key);
+    });
+  }
+
+  private blank(key: GrantFileKey, span: Span, what: string): [] {
+    if (limitKeys.has(key)) this.error(span, `${what} has no value.`, 'Give it one, or remove the line.');
+    else this.warn(span, `${what} has no value, so it is ignored.`);
+    return [];
+  }
+}
+
+function spanOf(node: unknown): Span {
+  const [start = 0, end = 0] = (isNode(node) && node.range) || [];
+  return [start, end];
+}
+
+function suggestKey(name: string): string {
+  const keys = Object.keys(grantFileKeys);
+  const spelling = name.toLowerCase().replace(/[\s-]/g, '_');
+  const near =
+    keys.find((key) => key === spelling) ?? keys.find((key) => key.startsWith(spelling.slice(0, 4)));
+  return near ? `Did you mean ${near}?` : `The keys are ${keys.join(', ')}.`;
+}
