@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { dirname, join } from 'node:path';
 import { restoreStore } from '../../server/src/broker/repair';
-import { setAside } from '../../server/src/features/recovery/set-aside';
+import { setAside } from '../../server/src/features/recovery/restore';
 import { verifyLedger } from '../../server/src/verify/verify-ledger';
 import { eventually } from '../support/eventually';
 import { type HttpsServer, startHttpsServer } from '../support/https-server';

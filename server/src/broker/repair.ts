@@ -1,8 +1,7 @@
 /** What `broker.js` does to a store's folder while no broker serves it. */
 import { randomUUID } from 'node:crypto';
 import { RestoreRequest } from '../protocol/setup';
-import { restore } from '../features/recovery/restore';
-import { setAside } from '../features/recovery/set-aside';
+import { restore, setAside } from '../features/recovery/restore';
 import { type Machine, realMachine } from './machine';
 import { parseParams } from '../fronts/rpc/params';
 import { keySourceOf, type StoreFile, writeStoreFile } from '../store/store-file';

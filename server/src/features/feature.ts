@@ -1,11 +1,12 @@
 import type * as z from 'zod';
-import type { Entry, Projection } from '../store/ledger';
+import type { Context } from '../core/state';
+import type { BrokerParts } from '../fronts/rpc/broker-parts';
+import type { ClientSession } from '../fronts/rpc/client-session';
 import type { MethodName, methods, Result } from '../protocol/methods';
 import type { Overview } from '../protocol/methods/broker';
 import type { LogRecord } from '../protocol/methods/log';
 import type { Problem } from '../protocol/problem';
-import type { BrokerParts } from '../fronts/rpc/broker-parts';
-import type { ClientSession } from '../fronts/rpc/client-session';
+import type { Entry, Projection } from '../store/ledger';
 
 /**
  * One handler for each method of a table in protocol/methods. The dispatcher has checked access and
@@ -19,7 +20,16 @@ export type Handlers<Table = typeof methods> = {
   ) => Result<M> | Promise<Result<M>>;
 };
 
-/** An area that stands on the ledger beside the gate, such as retention. features.ts lists them. */
+/** The parts of a broker that exist before its gate does. */
+export type FeatureContext = Pick<
+  BrokerParts,
+  keyof Context | 'home' | 'dist' | 'files' | 'vault' | 'endings' | 'watchers'
+>;
+
+/**
+ * An area that stands on the ledger beside the gate, such as exports. index.ts lists them. One that supplies
+ * something to the gate has `create(context)`, which gives that and its `start`.
+ */
 export interface Feature {
   /** Brought up to date before `start`. */
   projections: Projection[];

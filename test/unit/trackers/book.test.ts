@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { TrackerBook } from '../../../server/src/features/trackers/book';
+import { SavedTrackers } from '../../../server/src/features/trackers/saved';
 
 describe('the book of trackers', () => {
   const jira = { name: 'jira', kind: 'jira', url: 'https://one.example', patterns: [], webhooks: false };
@@ -8,7 +8,7 @@ describe('the book of trackers', () => {
 
   /** As a later broker would find it, from a snapshot. Records are numbered from 0. */
   function bookAfter(...events: { kind: string; [field: string]: unknown }[]) {
-    const [book, loaded] = [new TrackerBook(), new TrackerBook()];
+    const [book, loaded] = [new SavedTrackers(), new SavedTrackers()];
     events.forEach((event, seq) =>
       book.apply({ seq, time: '', hash: '', class: 'grant', erased: [], event }),
     );

@@ -5,7 +5,7 @@ import { type AddressInfo, connect } from 'node:net';
 import type { TrackerSpec } from '../../../server/src/features/trackers/protocol/schema';
 import { defineTracker } from '../../../server/src/features/trackers/definition';
 import { linkOf } from '../../../server/src/features/trackers/links';
-import { looker } from '../../../server/src/features/trackers/look';
+import { itemReader } from '../../../server/src/features/trackers/item-reader';
 import { eventually } from '../../support/eventually';
 import { FakeClock } from '../../support/fake-clock';
 import { type Kind, kinds, type StandIn, startStandIn, token } from '../../support/tracker';
@@ -19,7 +19,7 @@ describe('asking a tracker', () => {
     clock = new FakeClock();
     server = await startStandIn(kind, () => clock.now());
     const { tracker, secrets } = defineTracker({ ...server.spec, ...changes });
-    const look = looker(tracker, secrets, clock)!;
+    const look = itemReader(tracker, secrets, clock)!;
     return (etag?: string) =>
       look(linkOf(server.page, [tracker])!.key, new AbortController().signal, etag, clock.uptime());
   }

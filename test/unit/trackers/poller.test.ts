@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { setImmediate as settle } from 'node:timers/promises';
-import type { Answer } from '../../../server/src/features/trackers/answer';
+import type { PollResult } from '../../../server/src/features/trackers/item-reader';
 import { Poller } from '../../../server/src/features/trackers/poller';
 import { FakeClock } from '../../support/fake-clock';
 
@@ -8,7 +8,7 @@ function start() {
   const clock = new FakeClock();
   const began = clock.uptime();
   const rig = {
-    answer: { state: 'open', etag: 'e1' } as Answer | Promise<Answer>,
+    answer: { state: 'open', etag: 'e1' } as PollResult | Promise<PollResult>,
     asked: [] as { key: string; second: number; etag?: string }[],
     closed: [] as string[],
     changes: 0,
@@ -26,7 +26,8 @@ function start() {
   const poller = new Poller({
     clock,
     everyMs: 30_000,
-    look(key, _, etag) {
+    report: assert.ifError,
+    readItem(key, _, etag) {
       rig.asked.push({ key, second: (clock.uptime() - began) / 1000, etag });
       return Promise.resolve(rig.answer);
     },
@@ -110,7 +111,7 @@ describe('a poller', () => {
 
   it('does not apply a slow "closed" to a key that was dropped and watched anew meanwhile', async () => {
     const rig = start();
-    let finish!: (answer: Answer) => void;
+    let finish!: (answer: PollResult) => void;
     rig.answer = new Promise((resolve) => (finish = resolve));
     rig.watch('a');
     rig.watch();

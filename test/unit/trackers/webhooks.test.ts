@@ -3,8 +3,8 @@ import { PassThrough } from 'node:stream';
 import { Agent, request } from 'undici';
 import { defineTracker } from '../../../server/src/features/trackers/definition';
 import {
-  type Delivery,
-  type Place,
+  type Webhook,
+  type ReceiverAddress,
   type Receiver,
   startReceiver,
 } from '../../../server/src/features/trackers/receiver';
@@ -91,12 +91,12 @@ describe("a webhook's body", () => {
 
 describe('the receiver', () => {
   let receiver: Receiver | undefined;
-  let delivered: Delivery[];
+  let delivered: Webhook[];
   afterEach(() => receiver?.close());
 
-  async function start(place: Partial<Place> = {}) {
+  async function start(place: Partial<ReceiverAddress> = {}) {
     delivered = [];
-    const deliver = (delivery: Delivery) =>
+    const deliver = (delivery: Webhook) =>
       Promise.resolve(delivered.push(delivery)).then(() => 'accepted' as const);
     receiver = await startReceiver({ host: '127.0.0.1', port: 0, ...place }, deliver, assert.ifError);
     return `${place.tls ? 'https' : 'http'}://127.0.0.1:${receiver.port}`;

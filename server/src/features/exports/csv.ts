@@ -1,6 +1,6 @@
 /** RFC 4180, in which a spreadsheet finds no formula and changes no id into a number or a date. */
 import { visible } from '../../words/text';
-import type { Shown } from './reading';
+import type { ExportedRecord } from './reading';
 
 /** `other` holds the remaining fields as JSON. New columns go at the end. */
 const columns = [
@@ -20,7 +20,7 @@ const dateOrTruth =
 /** The byte order mark makes Excel read UTF-8. */
 export const csvHeading = `\uFEFF${columns.join(',')}\r\n`;
 
-export function csvRow(record: Shown): string {
+export function csvRow(record: ExportedRecord): string {
   const other = Object.entries(record).filter(([name]) => !columns.includes(name) && name !== 'concealed');
   const fields: Record<string, unknown> = { ...record, other: Object.fromEntries(other) };
   return `${columns.map((name) => cell(fields[name])).join(',')}\r\n`;

@@ -1,29 +1,31 @@
 import { redact } from '../../core/rules';
+import { queryOf } from '../../fronts/rpc/handlers/log';
 import { newId } from '../../platform/ids';
 import { CurfewError, invalid } from '../../protocol/errors';
 import type { Params, Result } from '../../protocol/methods';
 import type { Entry } from '../../store/ledger';
 import { faulted } from '../../store/unavailable';
+import { SeqSet } from '../seq-set';
 import { linkGiven } from './bundle/checkpoints';
 import { caseQueries, chooseRecords } from './bundle/choose';
 import { writeBundle } from './bundle/write';
-import type { Context } from './context';
 import { csvHeading, csvRow } from './csv';
+import type { ExportContext } from './feature';
 import { ocsfEvent } from './ocsf';
 import type { ExportFormat, Selection } from './protocol/schema';
-import { entries, entriesAt, seqsMatching, show, type Shown } from './reading';
+import { entries, entriesAt, show, type ExportedRecord } from './reading';
 
 /** A file's text, and then how many records it holds. */
-export type Writing = AsyncGenerator<string, number>;
+type ExportText = AsyncGenerator<string, number>;
 
 const pieceLength = 128 * 1024;
 const openPerReader = 8;
 
 /** Exports in progress. Each belongs to the connection that opened it, and goes with it. */
 export class Exporter {
-  private readonly byReader = new WeakMap<object, Map<string, Writing>>();
+  private readonly byReader = new WeakMap<object, Map<string, ExportText>>();
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: ExportContext) {}
 
   async open(reader: object, by: string, params: Params<'export/open'>): Promise<Result<'export/open'>> {
     const { ledger, recorder } = this.context;
@@ -40,7 +42,7 @@ export class Exporter {
         protected: identifier === undefined ? undefined : { identifiers: [identifier] },
       });
 
-    let writing: Writing;
+    let writing: ExportText;
     if (format === 'bundle') {
       const given = await linkGiven(ledger, checkpoints);
       const choice = await chooseRecords(this.context, selection);
@@ -74,23 +76,26 @@ export class Exporter {
 
   /** The matches among the records so far. */
   private async select({ case: name, ...filter }: Selection): Promise<AsyncIterable<Entry>> {
-    const { ledger, queryOf } = this.context;
-    const query = { ...queryOf(filter), before: Math.min(filter.before ?? Infinity, ledger.size) };
+    const { ledger, clock } = this.context;
+    const query = {
+      ...queryOf(filter, clock.now()),
+      before: Math.min(filter.before ?? Infinity, ledger.size),
+    };
     if (name === undefined) return entries(ledger, query);
-    const held = await seqsMatching(ledger, await caseQueries(this.context, name), query.before);
-    const matching = await seqsMatching(ledger, [query], query.before);
-    return entriesAt(ledger, common(held, matching));
+    const held = await SeqSet.matching(ledger, await caseQueries(this.context, name), query.before);
+    held.intersect(await SeqSet.matching(ledger, [query], query.before));
+    return entriesAt(ledger, held);
   }
 
   private async *writeList(
     format: Exclude<ExportFormat, 'bundle'>,
     matches: AsyncIterable<Entry>,
     reveal: boolean,
-  ): Writing {
+  ): ExportText {
     const { origin } = this.context.ledger;
     const line = {
-      jsonl: (record: Shown) => `${JSON.stringify(record)}\n`,
-      ocsf: (record: Shown) => `${JSON.stringify(ocsfEvent(record, origin))}\n`,
+      jsonl: (record: ExportedRecord) => `${JSON.stringify(record)}\n`,
+      ocsf: (record: ExportedRecord) => `${JSON.stringify(ocsfEvent(record, origin))}\n`,
       csv: csvRow,
     }[format];
     if (format === 'csv') yield csvHeading;
@@ -101,13 +106,4 @@ export class Exporter {
     }
     return count;
   }
-}
-
-/** What two ascending lists share. */
-function common(some: number[], others: number[]): number[] {
-  let at = 0;
-  return some.filter((seq) => {
-    while ((others[at] ?? Infinity) < seq) at++;
-    return others[at] === seq;
-  });
 }

@@ -1,43 +1,35 @@
-import type { BrokerParts } from '../../fronts/rpc/broker-parts';
-import { queryOf, recordView } from '../../fronts/rpc/handlers/log';
-import type { Feature, Handlers, Started } from '../feature';
-import { annotations, type Books } from '../retention/books';
-import { Auditor } from './auditor';
-import type { Context } from './context';
+import { ScheduledJob } from '../../platform/scheduled-job';
+import type { Feature, Handlers, Started, FeatureContext } from '../feature';
+import type { RetentionState } from '../retention/state';
 import { Exporter } from './exporter';
-import { OutletBook } from './outlets/book';
+import { SavedOutlets } from './outlets/saved';
 import { Streams } from './outlets/streams';
 import { Witnesses } from './outlets/witnesses';
 import type { exportMethods } from './protocol/methods';
 import type { Integrity } from './protocol/schema';
-import { everyMinute } from './schedule';
+import { ScheduledVerifier } from './verifier';
 
-export function exportsFeature(books: Books): Feature {
-  const outlets = new OutletBook();
-  return { projections: [outlets], start: (parts) => start(contextOf(parts, books), outlets) };
+export interface ExportContext extends FeatureContext {
+  retention: RetentionState;
 }
 
-function contextOf(parts: BrokerParts, books: Books): Context {
-  return {
-    ...parts,
-    books,
-    view: (entry) => ({ ...recordView(entry), ...annotations(books, entry) }),
-    queryOf: (filter) => queryOf(filter, parts.clock.now()),
-    changed: () => parts.watchers.changed(),
-  };
+export function exportsFeature(retention: RetentionState): Feature {
+  const outlets = new SavedOutlets();
+  return { projections: [outlets], start: (parts) => start({ ...parts, retention }, outlets) };
 }
 
-function start(context: Context, outlets: OutletBook): Started {
+function start(context: ExportContext, outlets: SavedOutlets): Started {
   const exporter = new Exporter(context);
-  const auditor = new Auditor(context);
+  const verifier = new ScheduledVerifier(context);
   const witnesses = new Witnesses(context, outlets);
   const streams = new Streams(context, outlets);
-  const timers = [() => auditor.verifyIfDue(), () => witnesses.sendIfDue()].map((check) =>
-    everyMinute(context.clock, check, context.report),
+  const jobs = [() => verifier.verifyIfDue(), () => witnesses.sendIfDue()].map(
+    (run) => new ScheduledJob(context.clock, { dueInMs: () => 60_000, run, report: context.report }),
   );
+  for (const job of jobs) job.wake();
   const integrity = (): Integrity => ({
-    verifying: auditor.verifying,
-    verdict: auditor.verdict,
+    verifying: verifier.verifying,
+    verdict: verifier.verdict,
     witnesses: witnesses.list(),
     streams: streams.list(),
   });
@@ -46,8 +38,8 @@ function start(context: Context, outlets: OutletBook): Started {
     'export/open': (params, session) => exporter.open(session, session.person, params),
     'export/read': (params, session) => exporter.read(session, params.export),
 
-    'audit/verify': () => auditor.verify(),
-    'audit/status': () => auditor.ready.then(() => ({ ...integrity(), failures: auditor.failures })),
+    'audit/verify': () => verifier.verify(),
+    'audit/status': () => verifier.ready.then(() => ({ ...integrity(), failures: verifier.failures })),
 
     'witness/add': (spec, { person }) => witnesses.add(person, spec),
     'witness/remove': ({ name }, { person }) => witnesses.remove(person, name).then(() => ({})),
@@ -66,10 +58,9 @@ function start(context: Context, outlets: OutletBook): Started {
   return {
     handlers,
     overview: () => ({ integrity: integrity() }),
-    problems: () => [auditor, witnesses, streams].flatMap((part) => part.problems()),
+    problems: () => [verifier, witnesses, streams].flatMap((part) => part.problems()),
     async close() {
-      for (const cancel of timers) cancel();
-      await Promise.all([auditor.close(), witnesses.close(), streams.close()]);
+      await Promise.all([...jobs, verifier, witnesses, streams].map((part) => part.close()));
     },
   };
 }

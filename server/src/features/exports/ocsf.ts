@@ -1,6 +1,6 @@
 /** Each record as an OCSF API Activity event. One that is no call is an activity on Curfew itself. */
 import { version } from '../../protocol/version';
-import type { Shown } from './reading';
+import type { ExportedRecord } from './reading';
 
 const classUid = 6003;
 const other = 99;
@@ -16,7 +16,7 @@ const activities: Record<string, [id: number, name: string] | undefined> = {
 
 const text = (value: unknown) => (typeof value === 'string' ? value : undefined);
 
-export function ocsfEvent(record: Shown, origin: string) {
+export function ocsfEvent(record: ExportedRecord, origin: string) {
   const { seq, hash, kind } = record;
   const [call, run, actor] = [text(record.call), text(record.run), text(record.actor)];
   const operation = (call && text(record.operation)) ?? kind;
@@ -66,14 +66,14 @@ export function ocsfEvent(record: Shown, origin: string) {
 }
 export type OcsfEvent = ReturnType<typeof ocsfEvent>;
 
-function severityOf({ kind, class: name, probe }: Shown) {
+function severityOf({ kind, class: name, probe }: ExportedRecord) {
   if (['proof_failed', 'stop_engaged', 'witness_conflict'].includes(kind))
     return { severity_id: 4, severity: 'High' };
   if (name === 'denial' && !probe) return { severity_id: 2, severity: 'Low' };
   return { severity_id: 1, severity: 'Informational' };
 }
 
-function statusOf({ kind, class: name, outcome }: Shown) {
+function statusOf({ kind, class: name, outcome }: ExportedRecord) {
   if (['call_held', 'call_intent', 'erased'].includes(kind) || outcome === 'unknown') {
     return { status_id: 0, status: 'Unknown' };
   }

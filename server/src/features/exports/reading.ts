@@ -1,67 +1,59 @@
 /** Long reads that leave the broker's thread free for calls. */
-import { setImmediate as yieldThread } from 'node:timers/promises';
-import type { Entry, FullLedger, Ledger, Query } from '../../store/ledger';
-import { faulted } from '../../store/unavailable';
+import { recordView } from '../../fronts/rpc/handlers/log';
+import { paced } from '../../platform/wait';
 import type { LogRecord } from '../../protocol/methods/log';
-import type { Context } from './context';
+import type { Entry, Ledger, Query } from '../../store/ledger';
+import { faulted } from '../../store/unavailable';
+import { annotations } from '../retention/state';
+import type { ExportContext } from './feature';
 
-const recordsPerTurn = 2;
-const numbersPerTurn = 2000;
 /** Records this close together are cheaper to read as one range. */
 const widestGap = 8;
+const largestGroup = 2000;
 
-export type Shown = LogRecord & Pick<Entry, 'protected' | 'diagnostic'>;
+export type ExportedRecord = LogRecord & Pick<Entry, 'protected' | 'diagnostic'>;
 
-/** A ledger with a fault may be a restored one, which holds records past their period. */
+/** Throws if the ledger has a fault: it may be a restored one, which holds records past their period. */
 export async function* entries(ledger: Ledger, query: Query): AsyncGenerator<Entry> {
-  let count = 0;
-  for await (const entry of ledger.read(query)) {
-    if (count++ % recordsPerTurn === 0) await yieldThread();
+  for await (const entry of paced(ledger.read(query))) {
     if (ledger.fault) throw faulted(ledger);
     yield entry;
   }
 }
 
-/** The records below `before` that match any of the queries, ascending, from the indexes alone. */
-export async function seqsMatching(ledger: FullLedger, queries: Query[], before: number): Promise<number[]> {
-  const marks = new Uint8Array(before);
-  let count = 0;
-  for (const query of queries) {
-    for await (const seq of ledger.scan(query)) {
-      if (count++ % numbersPerTurn === 0) await yieldThread();
-      marks[seq] = 1;
-    }
+/** The records with these numbers, which must ascend. */
+export async function* entriesAt(ledger: Ledger, seqs: Iterable<number>): AsyncGenerator<Entry> {
+  for (const group of groupsOf(seqs)) {
+    const wanted = new Set(group);
+    const range = { after: Math.min(...group) - 1, before: Math.max(...group) + 1 };
+    for await (const entry of entries(ledger, range)) if (wanted.has(entry.seq)) yield entry;
   }
-  const seqs = [];
-  for (let seq = marks.indexOf(1); seq >= 0; seq = marks.indexOf(1, seq + 1)) {
-    if (seqs.push(seq) % numbersPerTurn === 0) await yieldThread();
-  }
-  return seqs;
 }
 
-/** The caller owes ascending numbers. */
-export async function* entriesAt(ledger: Ledger, seqs: ArrayLike<number>): AsyncGenerator<Entry> {
-  const at = (index: number) => seqs[index] ?? Infinity;
-  for (let next = 0; next < seqs.length;) {
-    let last = next;
-    while (at(last + 1) - at(last) <= widestGap) last++;
-    for await (const entry of entries(ledger, { after: at(next) - 1, before: at(last) + 1 })) {
-      if (entry.seq === at(next)) {
-        next++;
-        yield entry;
-      }
+function* groupsOf(seqs: Iterable<number>): Generator<number[]> {
+  let group: number[] = [];
+  for (const seq of seqs) {
+    if (group.length === largestGroup || seq - (group.at(-1) ?? seq) > widestGap) {
+      yield group;
+      group = [];
     }
-    next = last + 1;
+    group.push(seq);
   }
+  if (group.length > 0) yield group;
+}
+
+/** A record as the log shows it, with its corrections and holds. */
+export function logView({ retention }: ExportContext, entry: Entry): LogRecord {
+  return { ...recordView(entry), ...annotations(retention, entry) };
 }
 
 /** With `reveal`, also the protected and diagnostic parts, and the protected readings of its corrections. */
-export async function show({ ledger, view }: Context, entry: Entry, reveal: boolean): Promise<Shown> {
-  const record = view(entry);
+export async function show(context: ExportContext, entry: Entry, reveal: boolean): Promise<ExportedRecord> {
+  const record = logView(context, entry);
   if (!reveal) return record;
   const corrections = [];
   for (const correction of record.corrections ?? []) {
-    for await (const { protected: concealed } of entriesAt(ledger, [correction.seq])) {
+    for await (const { protected: concealed } of entriesAt(context.ledger, [correction.seq])) {
       corrections.push({ ...correction, ...(concealed && { reading: String(concealed.reading) }) });
     }
   }

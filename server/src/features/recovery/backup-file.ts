@@ -5,8 +5,9 @@
 import { randomBytes } from 'node:crypto';
 import type { FileHandle } from 'node:fs/promises';
 import { decrypt, encrypt } from '../../platform/cipher';
-import type { CopiedFile } from '../../store/ledger';
+import { writeAll } from '../../platform/files';
 import { CurfewError, invalid } from '../../protocol/errors';
+import type { CopiedFile } from '../../store/ledger';
 import { deriveKey, wrongPassphrase } from '../../store/vault/backup';
 
 const headLine = /^curfew backup (\d+) (\S+)\n/;
@@ -27,11 +28,8 @@ export async function writeBackup(
   const key = await deriveKey(passphrase, salt);
   let [frames, size] = [0, 0];
   const put = async (bytes: Buffer) => {
-    for (let at = 0; at < bytes.length;) {
-      const { bytesWritten } = await file.write(bytes, at, bytes.length - at, size);
-      at += bytesWritten;
-      size += bytesWritten;
-    }
+    await writeAll(file, bytes, size);
+    size += bytes.length;
   };
   const putFrame = (name: string, piece: Uint8Array = Buffer.alloc(0)) => {
     const sealed = encrypt(key, contextOf(frames++), Buffer.concat([Buffer.from(`${name}\n`), piece]));

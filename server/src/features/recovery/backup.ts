@@ -13,14 +13,14 @@ import { writeBackup } from './backup-file';
 /** What a backup holds, in this order. The ledger's files go by their own names, after the prefix. */
 export const members = { vault: 'vault', approver: 'approver.json', ledger: 'ledger/' };
 
-interface Source {
+interface BackupSource {
   home: string;
   files: Files;
   ledger: FullLedger;
   vault: Vault;
 }
 
-export async function checkDestination({ home, files }: Source, file: string): Promise<void> {
+export async function checkDestination({ home, files }: BackupSource, file: string): Promise<void> {
   if (!isAbsolute(file)) throw invalid('A backup needs an absolute path.', 'Give the whole path.');
   if (isInside(home, file)) {
     throw invalid('A backup inside the store would be lost with it.', `Name a file outside ${home}.`);
@@ -30,8 +30,8 @@ export async function checkDestination({ home, files }: Source, file: string): P
   }
 }
 
-/** The file appears whole or not at all. The caller owes that no credential changes meanwhile. */
-export function backUp(source: Source, { file, passphrase }: Params<'store/backup'>) {
+/** The file appears whole or not at all. The caller must keep credentials from changing meanwhile. */
+export function backUp(source: BackupSource, { file, passphrase }: Params<'store/backup'>) {
   const { home, files, ledger, vault } = source;
 
   async function* contents(ledgerFiles: AsyncIterable<CopiedFile>): AsyncGenerator<CopiedFile> {

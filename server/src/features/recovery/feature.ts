@@ -15,9 +15,9 @@ export function recoveryFeature(): Feature {
     start(parts) {
       const { tokens } = parts.state;
       // A ledger that was damaged, rolled back or restored may lack the record that revoked a token.
-      const doubtful = parts.ledger.fault ? tokens.list() : [];
-      for (const { token } of doubtful) tokens.drop(token);
-      return { handlers: recoveryHandlers(parts, doubtful.length) };
+      const untrusted = parts.ledger.fault ? tokens.list() : [];
+      for (const { token } of untrusted) tokens.drop(token);
+      return { handlers: recoveryHandlers(parts, untrusted.length) };
     },
   };
 }

@@ -1,10 +1,12 @@
+/** Restoring a backup, and setting a store aside. Both run with no broker on the store. */
 import { dirname, join } from 'node:path';
-import { markRestored } from '../../store/file/open';
-import { ledgerDir } from '../../store/file/state';
+import { approverFile, storeFile } from '../../machine/paths';
+import { type Clock, isoTime } from '../../platform/clock';
 import { type Files, replaceFile, syncFolder } from '../../platform/files';
 import { CurfewError, invalid, isCurfewError, messageOf } from '../../protocol/errors';
-import { approverFile, storeFile } from '../../machine/paths';
 import type { RestoreRequest } from '../../protocol/setup';
+import { markRestored } from '../../store/file/open';
+import { ledgerDir } from '../../store/file/state';
 import type { KeySource } from '../../store/vault/key-source';
 import { restoreVault, vaultPath } from '../../store/vault/vault';
 import { ifPresent } from '../../verify/folder';
@@ -14,7 +16,7 @@ import { damagedBackup, readBackup } from './backup-file';
 /** Whoever made a backup chose its members' names, so none may reach outside the ledger's folder. */
 const ledgerFileName = /^(torn\/)?\w[\w-]*(\.\w+)?$/;
 
-interface Destination {
+interface RestoreFolder {
   /** A folder with no store in it. The caller holds its lock. */
   home: string;
   source: KeySource;
@@ -22,7 +24,7 @@ interface Destination {
 }
 
 /** Unpacks a backup, and then calls `finish`. If any of that fails, it takes away what it made. */
-export async function restore(to: Destination, request: RestoreRequest, finish: () => Promise<void>) {
+export async function restore(to: RestoreFolder, request: RestoreRequest, finish: () => Promise<void>) {
   const { home, files } = to;
   const made = [storeFile(home), vaultPath(to), approverFile(home), ledgerDir(home)];
   for (const path of made) {
@@ -42,7 +44,7 @@ export async function restore(to: Destination, request: RestoreRequest, finish: 
 }
 
 /** Writes the members that are files, and resolves with the vault's. */
-async function unpack({ home, files }: Destination, { file, passphrase }: RestoreRequest): Promise<string> {
+async function unpack({ home, files }: RestoreFolder, { file, passphrase }: RestoreRequest): Promise<string> {
   const handle = await files.open(file, 'r');
   let vault: string | undefined;
   try {
@@ -61,4 +63,24 @@ async function unpack({ home, files }: Destination, { file, passphrase }: Restor
   if (vault === undefined) throw damagedBackup('holds no vault');
   await syncFolder(files, home);
   return vault;
+}
+
+/** What makes a store. The launcher that agents were pointed at stays, as does whatever else is there. */
+const storeFileName =
+  /^(store\.json|approver\.json|vault\.json|broker\.log|cache|markers|ledger(\.next|\.reserve|-\d{8}T\d{6}Z-[0-9a-f]{8})?)$/;
+
+/** Moves a store, or what is left of one, into a new folder inside `home`. The caller holds its lock. */
+export async function setAside(home: string, { files, clock }: { files: Files; clock: Clock }) {
+  const names = (await files.readdir(home)).filter((name) => storeFileName.test(name));
+  if (names.length === 0) {
+    throw new CurfewError('not_set_up', `There is no store in ${home}.`, 'Run `curfew init`.');
+  }
+  const keptAt = join(home, `set-aside-${isoTime(clock.now()).replace(/[-:.]/g, '')}`);
+  await files.mkdir(keptAt, { mode: 0o700 });
+  // Once store.json has gone, no broker starts on the rest.
+  names.sort((a, b) => Number(b === 'store.json') - Number(a === 'store.json'));
+  for (const name of names) await files.rename(join(home, name), join(keptAt, name));
+  await syncFolder(files, keptAt);
+  await syncFolder(files, home);
+  return { kept_at: keptAt };
 }

@@ -1,12 +1,20 @@
-import type { Entry, Projection, Query } from '../../store/ledger';
 import { eventOf } from '../../core/recorder';
-import { CurfewError } from '../../protocol/errors';
+import { redact } from '../../core/rules/redact';
+import type { BrokerParts } from '../../fronts/rpc/broker-parts';
+import { isoTime } from '../../platform/clock';
+import { CurfewError, invalid } from '../../protocol/errors';
+import type { Event } from '../../protocol/events';
 import type { CallFacts } from '../../protocol/events/calls';
-import type { CaptureView } from './protocol/schema';
-import { selects } from './selector';
+import type { Entry, Projection, Query } from '../../store/ledger';
+import { parseFuture } from '../../words/time';
+import type { Handlers } from '../feature';
+import type { captureMethods } from './protocol/methods';
+import type { CaptureView, Selector } from './protocol/schema';
+import { selects, fixTimes } from './selector';
+import type { RetentionState } from './state';
 
-export interface Capture extends Omit<CaptureView, 'overdue' | 'state'> {
-  /** Of its approval. */
+interface Capture extends Omit<CaptureView, 'overdue' | 'state'> {
+  /** The record of its approval. */
   seq: number;
   ended?: true;
 }
@@ -15,7 +23,7 @@ export function isActive({ ended, expires_at }: Capture, now: number): boolean {
   return !ended && now < Date.parse(expires_at);
 }
 
-export function captureView(capture: Capture, now: number): CaptureView {
+function captureView(capture: Capture, now: number): CaptureView {
   const { seq, ended, ...view } = capture;
   const active = isActive(capture, now);
   const state = active ? 'active' : ended ? 'ended' : 'expired';
@@ -37,6 +45,10 @@ export class Captures implements Projection {
     return this.captures.filter((capture) => isActive(capture, now) && capture === this.latest(capture.case));
   }
 
+  views(now: number): CaptureView[] {
+    return this.active(now).map((capture) => captureView(capture, now));
+  }
+
   require(name: string, now: number): Capture {
     const capture = this.latest(name);
     if (capture && isActive(capture, now)) return capture;
@@ -50,14 +62,14 @@ export class Captures implements Projection {
       .map((capture) => capture.case);
   }
 
-  /** The captures under which a record's content was kept. A case's later capture has no say over it. */
+  /** The captures under which a record's content was kept. A later capture for the same case is not one of them. */
   of(entry: Entry): Capture[] {
     const event = eventOf(entry);
     if (event.kind !== 'call_result') return [];
     return (event.captured_for ?? []).flatMap((name) => this.latest(name, entry.seq) ?? []);
   }
 
-  /** The converse of `of`. */
+  /** Finds the records whose content was kept under the capture. */
   recordsOf({ case: name, seq }: Capture): Query {
     const next = this.captures.find((capture) => capture.case === name && capture.seq > seq);
     return { holding: 'capture', captured_for: name, after: seq, before: next?.seq };
@@ -86,4 +98,101 @@ export class Captures implements Projection {
   private latest(name: string, before = Infinity): Capture | undefined {
     return this.captures.findLast((capture) => capture.case === name && capture.seq < before);
   }
+}
+
+export function captureHandlers(
+  parts: BrokerParts,
+  { captures, holds, policy }: RetentionState,
+): Handlers<typeof captureMethods> {
+  const { ledger, recorder, clock, state, changes } = parts;
+
+  function expectReaders(readers: string[]): void {
+    const auditors = state.approvers.list().filter(({ duties }) => duties.includes('audit'));
+    const stranger = readers.find((reader) => !auditors.some(({ person }) => person === reader));
+    if (stranger !== undefined) {
+      throw invalid(`${stranger} has no enrolled key with the audit duty.`, 'See: curfew approver list');
+    }
+  }
+
+  function expiryOf(text: string, now: number): string {
+    const expires = parseFuture(text, now);
+    if (expires - now <= policy.periodMs('capture')) return isoTime(expires);
+    throw invalid(
+      `The policy lets a capture last ${policy.current.classes.capture.period} at most.`,
+      'Give an earlier expiry. A hold keeps captured content for longer.',
+    );
+  }
+
+  /** Records `event` about the case's active capture, and gives the capture as it is then. */
+  const change = (event: Event<'capture_reviewed' | 'capture_ended'>) =>
+    changes.take(async () => {
+      const capture = captures.require(event.case, clock.now());
+      await recorder.record(event);
+      return captureView(capture, clock.now());
+    });
+
+  return {
+    'capture/approve': ({ case: name, selector, readers, reason, expires, review }, { person: by }) =>
+      changes.take(async () => {
+        const now = clock.now();
+        if (captures.active(now).some((capture) => capture.case === name)) {
+          const hint = 'End it first, or name another case.';
+          throw new CurfewError('already_exists', 'That case has an active capture.', hint);
+        }
+        expectReaders(readers);
+        await recorder.record({
+          ...{ kind: 'capture_approved', by, case: name, readers, reason: redact(reason) },
+          selector: narrowSelector(selector, now),
+          expires_at: expiryOf(expires, now),
+          review_at: isoTime(parseFuture(review, now)),
+        });
+        return captureView(captures.require(name, now), now);
+      }),
+    'capture/review'({ case: name, review, note }, { person: by }) {
+      const review_at = isoTime(parseFuture(review, clock.now()));
+      return change({ kind: 'capture_reviewed', by, case: name, review_at, note: note && redact(note) });
+    },
+    'capture/end': ({ case: name, reason }, { person: by }) =>
+      change({ kind: 'capture_ended', by, case: name, reason: redact(reason) }),
+    'capture/list'({ all }) {
+      const now = clock.now();
+      return { captures: all ? captures.all().map((each) => captureView(each, now)) : captures.views(now) };
+    },
+
+    async 'capture/read'({ call, reason }, { person: by }) {
+      for await (const entry of ledger.read({ call, holding: 'capture' })) {
+        const { seq, capture: content = {} } = entry;
+        const isHeld = holds.casesOf(entry).length > 0;
+        const readable = captures.of(entry).filter((capture) => isHeld || isActive(capture, clock.now()));
+        if (readable.length === 0) break;
+        const name = readable.find(({ readers }) => readers.includes(by))?.case;
+        if (name === undefined) {
+          const hint = 'See who is with: curfew capture list --all';
+          throw new CurfewError('not_permitted', 'You are not a named reader of that capture.', hint);
+        }
+        await recorder.record({
+          kind: 'capture_read',
+          by,
+          case: name,
+          seqs: [seq],
+          reason: reason && redact(reason),
+        });
+        return { seq, case: name, content };
+      }
+      throw new CurfewError(
+        'not_found',
+        'That call has no captured content, or its capture is over.',
+        'A call that was captured has `captured_for` in: curfew log',
+      );
+    },
+  };
+}
+
+/** A capture must name what it covers. It is for future calls, so `until` is counted forward from now. */
+function narrowSelector(selector: Selector, now: number): Selector {
+  const { since, until, ...named } = selector;
+  if (Object.keys(named).length === 0) {
+    throw invalid('A capture cannot cover every call.', 'Name a grant, run, task, target or subject.');
+  }
+  return fixTimes({ ...selector, until: until && isoTime(parseFuture(until, now)) }, now);
 }

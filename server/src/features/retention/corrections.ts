@@ -1,8 +1,14 @@
-import type { Entry, Projection } from '../../store/ledger';
 import { eventOf } from '../../core/recorder';
+import { redact } from '../../core/rules/redact';
+import type { BrokerParts } from '../../fronts/rpc/broker-parts';
+import { CurfewError, invalid } from '../../protocol/errors';
 import type { LogRecord } from '../../protocol/methods/log';
+import { fieldsOf } from '../../protocol/record-schema';
+import type { Entry, Projection } from '../../store/ledger';
+import type { Handlers } from '../feature';
+import type { correctionMethods } from './protocol/methods';
 
-export type Correction = NonNullable<LogRecord['corrections']>[number];
+type Correction = NonNullable<LogRecord['corrections']>[number];
 
 /** The later readings of each record, by its hash. */
 export class Corrections implements Projection {
@@ -31,4 +37,30 @@ export class Corrections implements Projection {
   load(saved: ReturnType<Corrections['save']>): void {
     this.byHash = new Map(saved);
   }
+}
+
+export function correctionHandlers({ shown, recorder }: BrokerParts): Handlers<typeof correctionMethods> {
+  return {
+    async 'log/correct'({ seq: original, field, reading, reason }, { person: by }) {
+      for await (const { event, hash, erased } of shown.read({ after: original - 1, before: original + 1 })) {
+        if (!event)
+          throw new CurfewError('not_found', `Record ${original} has been erased.`, 'See: curfew log');
+        const correctable = (fieldsOf(event.kind) ?? []).filter(
+          (each) => each.shown === 'always' || (each.class === 'protected' && !erased.includes('protected')),
+        );
+        const described = correctable.find((each) => each.field === field);
+        if (!described && field !== 'time') {
+          const names = ['time', ...correctable.map((each) => each.field)].join(', ');
+          throw invalid(`Record ${original} has no such field to correct.`, `Name one of: ${names}`);
+        }
+        const words = { reading: redact(reading) };
+        const { seq, time } = await recorder.record({
+          ...{ kind: 'record_corrected', by, original, original_hash: hash, field, reason: redact(reason) },
+          ...(described?.class === 'protected' ? { protected: words } : words),
+        });
+        return { seq, time };
+      }
+      throw new CurfewError('not_found', `There is no record ${original}.`, 'See: curfew log');
+    },
+  };
 }

@@ -1,23 +1,25 @@
 import { byBroker } from '../../core/grants/grant';
+import { redact } from '../../core/rules';
 import type { Context } from '../../core/state';
-import type { Range } from '../../store/ledger';
-import { faultHint } from '../../store/unavailable';
 import { SerialQueue } from '../../platform/queues';
 import { CurfewError, messageOf } from '../../protocol/errors';
+import type { Range } from '../../store/ledger';
+import { faultHint } from '../../store/unavailable';
+import { type PlanSources, ErasurePlan } from './erasure-plan';
 import { type ClassResult, type DeletionState, ErasableClass, type Pass } from './protocol/schema';
-import { redact } from '../../core/rules';
-import { type Sources, Survey } from './survey';
-import type { TimeCheck } from './time-check';
+import type { ClockChecker } from './unverified-time';
 
-/** After one of these, a survey that was begun before it no longer stands. */
-const overtaking = new Set<unknown>(['hold_placed', 'policy_set', 'clock_jumped']);
+/** One of these may change what has to be kept, so the plan is made again. */
+const outdatingKinds = new Set<unknown>(['hold_placed', 'policy_set', 'clock_jumped']);
 const attempts = 5;
-/** Keeps an announcement small when held and unheld records alternate. */
+/** Also how long a broker that has just started is left to answer requests first. */
+const checkEveryMs = 60_000;
+/** Keeps an `erasure` record small when held and unheld records alternate. */
 const rangesAtOnce = 2000;
-/** A leap that is shorter defers erasure too, and is not worth a person's attention. */
-const notableLeapMs = 3_600_000;
+/** A shorter jump of the clock defers erasure too, but gives no warning. */
+const shortestShownJumpMs = 3_600_000;
 
-export interface PassOptions {
+interface PassOptions {
   dryRun?: boolean;
   trustClock?: boolean;
 }
@@ -26,54 +28,79 @@ export interface PassOptions {
 export class Deletion {
   private readonly queue = new SerialQueue();
   private readonly stopping = new AbortController();
-  private leapMs: number | undefined;
+  private jumpMs: number | undefined;
+  /** The uptime at the last scheduled pass. */
+  private lastScheduled: number | undefined;
 
   constructor(
-    private readonly context: Context & Sources,
-    private readonly time: TimeCheck,
+    private readonly context: Context & PlanSources,
+    private readonly clockChecker: ClockChecker,
   ) {}
 
   get state(): DeletionState {
-    const { suspended, lastPass } = this.context.books.policy;
-    return { suspended, clock_leap_ms: this.leapMs, last_pass: lastPass };
+    const { suspended, lastPass } = this.context.retention.policy;
+    return { suspended, clock_leap_ms: this.jumpMs, last_pass: lastPass };
+  }
+
+  /** How long until `runIfDue` should be called. */
+  nextCheckMs(): number {
+    const dueInMs = this.dueInMs();
+    const cadenceMs = this.context.retention.policy.cadenceMs('deletion');
+    return Math.min(checkEveryMs, dueInMs > 0 ? dueInMs : cadenceMs);
+  }
+
+  async runIfDue(): Promise<void> {
+    const { clock, ledger, retention } = this.context;
+    if (this.dueInMs() > 0) return;
+    this.lastScheduled = clock.uptime();
+    if (!ledger.fault && !retention.policy.suspended) await this.run(byBroker.by);
   }
 
   run(executor: string, options: PassOptions = {}): Promise<Pass> {
     return this.queue.take(async () => {
-      const { books, recorder, ledger } = this.context;
+      const { retention, recorder, ledger } = this.context;
       this.stopping.signal.throwIfAborted();
       if (!options.dryRun) this.expectAllowed();
       if (options.trustClock && !options.dryRun) {
-        await this.time.read();
+        await this.clockChecker.read();
         await recorder.record({ kind: 'clock_confirmed', by: executor });
       }
       const pass: Pass = {
-        policy_version: books.policy.current.version,
+        policy_version: retention.policy.current.version,
         executor,
         result: 'done',
         classes: [],
       };
       try {
-        await this.persevere(pass, options);
+        await this.eraseWithRetries(pass, options);
       } catch (error) {
         if (options.dryRun) throw error;
         Object.assign(pass, { result: 'failed', error: redact(messageOf(error)).slice(0, 1000) });
       }
-      if (!options.dryRun && !ledger.fault && this.isNews(pass)) {
+      if (!options.dryRun && !ledger.fault && this.isWorthRecording(pass)) {
         await recorder.recordEventually({ kind: 'retention_ran', ...pass });
       }
       return pass;
     });
   }
 
-  /** A pass stops at its next step. What it has announced, the ledger finishes. */
+  /** A running pass stops at its next step. The ledger finishes any erasure that it has recorded. */
   async close(): Promise<void> {
     this.stopping.abort(new CurfewError('broker_unreachable', 'The broker stopped during the pass.'));
     await this.queue.settled();
   }
 
+  /** An earlier broker's pass counts, so that restarts do not each rewrite a segment. */
+  private dueInMs(): number {
+    const { clock, retention } = this.context;
+    const { lastPass } = retention.policy;
+    const cadenceMs = retention.policy.cadenceMs('deletion');
+    if (this.lastScheduled !== undefined) return cadenceMs - (clock.uptime() - this.lastScheduled);
+    return lastPass?.result === 'done' ? cadenceMs - Math.abs(clock.now() - Date.parse(lastPass.at)) : 0;
+  }
+
   private expectAllowed(): void {
-    const { ledger, books } = this.context;
+    const { ledger, retention } = this.context;
     if (ledger.fault) {
       throw new CurfewError(
         'ledger_unavailable',
@@ -81,7 +108,7 @@ export class Deletion {
         faultHint(ledger),
       );
     }
-    if (books.policy.suspended) {
+    if (retention.policy.suspended) {
       const hint = 'Check the holds and keys with: curfew retention resume';
       throw new CurfewError(
         'not_permitted',
@@ -91,53 +118,55 @@ export class Deletion {
     }
   }
 
-  /** The schedule records only what it erased, the first of a run of failures, and the recovery from one. */
-  private isNews({ executor, result, classes }: Pass): boolean {
+  /** A scheduled pass is recorded only if it erased something, or its result differs from the last one's. */
+  private isWorthRecording({ executor, result, classes }: Pass): boolean {
     if (executor !== byBroker.by || classes.some(({ erased }) => erased > 0)) return true;
-    return !this.stopping.signal.aborted && result !== (this.context.books.policy.lastPass?.result ?? 'done');
+    return (
+      !this.stopping.signal.aborted && result !== (this.context.retention.policy.lastPass?.result ?? 'done')
+    );
   }
 
-  private async persevere(pass: Pass, options: PassOptions): Promise<void> {
+  private async eraseWithRetries(pass: Pass, options: PassOptions): Promise<void> {
     for (let attempt = 1; ; attempt++) {
-      const watch = { overtaken: false };
+      const watch = { outdated: false };
       const unsubscribe = this.context.ledger.subscribe(({ event }) => {
-        watch.overtaken ||= overtaking.has(event?.kind);
+        watch.outdated ||= outdatingKinds.has(event?.kind);
       });
       try {
         await this.attempt(pass, options, watch);
         return;
       } catch (error) {
-        if (!watch.overtaken || attempt === attempts) throw error;
+        if (!watch.outdated || attempt === attempts) throw error;
       } finally {
         unsubscribe();
       }
     }
   }
 
-  private async attempt(pass: Pass, { dryRun, trustClock }: PassOptions, watch: { overtaken: boolean }) {
-    const { ledger, books, clock } = this.context;
+  private async attempt(pass: Pass, { dryRun, trustClock }: PassOptions, watch: { outdated: boolean }) {
+    const { ledger, retention, clock } = this.context;
     const { signal } = this.stopping;
-    const doubting = !ledger.fault && !(dryRun && trustClock);
-    const { now, eras } = doubting ? await this.time.read() : { now: clock.now(), eras: [] };
-    pass.policy_version = books.policy.current.version;
-    const survey = await Survey.take(this.context, { now, eras, live: !ledger.fault, signal });
-    if (doubting) {
-      const leapMs = Math.max(0, ...eras.map(({ doubtMs }) => doubtMs));
-      const defers = Object.values(survey.fates).some(({ counts }) => counts.deferred > 0);
-      this.leapMs = defers && leapMs >= notableLeapMs ? leapMs : undefined;
+    const checksClock = !ledger.fault && !(dryRun && trustClock);
+    const { now, spans } = checksClock ? await this.clockChecker.read() : { now: clock.now(), spans: [] };
+    pass.policy_version = retention.policy.current.version;
+    const plan = await ErasurePlan.make(this.context, { now, spans, live: !ledger.fault, signal });
+    if (checksClock) {
+      const jumpMs = Math.max(0, ...spans.map(({ unverifiedMs }) => unverifiedMs));
+      const defers = Object.values(plan.dispositions).some(({ counts }) => counts.deferred > 0);
+      this.jumpMs = defers && jumpMs >= shortestShownJumpMs ? jumpMs : undefined;
     }
 
     for (const [index, name] of ErasableClass.options.entries()) {
-      const { erased, ...kept } = survey.fates[name].counts;
+      const { erased, ...kept } = plan.dispositions[name].counts;
       const result = Object.assign((pass.classes[index] ??= { class: name, erased: 0, ...kept }), kept);
       if (erased === 0) continue;
-      for (const { ranges, count } of await batchesOf(survey, name)) {
+      for (const { ranges, count } of await batchesOf(plan, name)) {
         const { policy_version, executor } = pass;
         const fields = { policy_version, executor, erased_count: count, held_count: kept.held };
         const confirm = () => {
           signal.throwIfAborted();
-          watch.overtaken ||= name === 'grant' && survey.missesACall;
-          if (watch.overtaken)
+          watch.outdated ||= name === 'grant' && plan.isOutdated;
+          if (watch.outdated)
             throw new CurfewError('ledger_unavailable', 'What must be kept went on changing.');
         };
         if (!dryRun) await ledger.erase({ class: name, ranges, fields, confirm });
@@ -147,15 +176,15 @@ export class Deletion {
   }
 }
 
-/** The fewest ranges that take the parts that go, and no other part of their class. */
-async function batchesOf(survey: Survey, name: ErasableClass) {
-  const fates = survey.fates[name];
-  // Half of a grant's records would tell of a grant that never ended.
+/** The fewest ranges that cover the parts to erase, and no other part of their class. */
+async function batchesOf(plan: ErasurePlan, name: ErasableClass) {
+  const dispositions = plan.dispositions[name];
+  // In one batch: if a crash left half of a grant's records, it would look as if it had never ended.
   const most = name === 'grant' ? Infinity : rangesAtOnce;
   const batches: { ranges: [number, number][]; count: number }[] = [];
   let open: [number, number] | undefined;
-  for await (const seq of survey.scan({ holding: name, ...fates.bounds })) {
-    if (!fates.goes(seq)) {
+  for await (const seq of plan.scan({ holding: name, ...dispositions.bounds })) {
+    if (!dispositions.erases(seq)) {
       open = undefined;
       continue;
     }

@@ -1,75 +1,73 @@
-import { byBroker } from '../../core/grants/grant';
-import type { Problem } from '../../protocol/problem';
-import type { DeletionState } from './protocol/schema';
-import { annotations, type Books } from './books';
-import { captureView } from './captures';
-import { Deletion } from './deletion';
-import { holdView } from './holds';
-import { Schedule } from './schedule';
-import { TimeCheck } from './time-check';
-import { Withheld } from './withheld';
-import type { Feature, Started } from '../feature';
-import { captureHandlers } from './capture-handlers';
-import { holdHandlers } from './hold-handlers';
-import { policyHandlers } from './handlers';
 import type { BrokerParts } from '../../fronts/rpc/broker-parts';
+import { ScheduledJob } from '../../platform/scheduled-job';
+import type { CallFacts } from '../../protocol/events/calls';
+import type { Problem } from '../../protocol/problem';
+import type { Started, FeatureContext } from '../feature';
+import { captureHandlers } from './captures';
+import { correctionHandlers } from './corrections';
+import { Deletion } from './deletion';
+import { holdHandlers } from './holds';
+import { policyHandlers } from './policy-handlers';
+import type { DeletionState } from './protocol/schema';
+import { annotations, type RetentionState } from './state';
+import { ClockChecker } from './unverified-time';
+import { VisibleRecords } from './visible-records';
 
-export function retentionFeature(books: Books): Feature {
-  return { projections: Object.values(books), start: (parts) => start(parts, books) };
+export function retentionFeature(retention: RetentionState) {
+  return {
+    projections: Object.values(retention),
+    create: (context: FeatureContext) => ({
+      capturesFor: (facts: CallFacts) => retention.captures.casesFor(facts, context.clock.now()),
+      shown: new VisibleRecords({ ...context, retention }),
+      start: (parts: BrokerParts) => start(parts, retention),
+    }),
+  };
 }
 
-function start(parts: BrokerParts, books: Books): Started {
-  const { ledger, clock, supplied, shown, watchers, report } = parts;
-  const { policy, holds, captures, leaps } = books;
-  const context = { ...parts, books };
-  const time = new TimeCheck(context, leaps);
-  const deletion = new Deletion(context, time);
-  const withheld = new Withheld(context);
+function start(parts: BrokerParts, retention: RetentionState): Started {
+  const { ledger, clock, watchers, report } = parts;
+  const { holds, captures, unverifiedTime } = retention;
+  const clockChecker = new ClockChecker(parts, unverifiedTime);
+  const deletion = new Deletion({ ...parts, retention }, clockChecker);
 
-  supplied.capturesFor = (facts) => captures.casesFor(facts, clock.now());
-  shown.read = (query) => withheld.read(query);
-  shown.count = (query) => withheld.count(query);
-
-  const overview = () => {
-    const now = clock.now();
-    return {
-      holds: holds.inForce().map((hold) => holdView(hold, now)),
-      captures: captures.active(now).map((capture) => captureView(capture, now)),
-      deletion: deletion.state,
-    };
-  };
-
-  let told = JSON.stringify(overview());
-  const schedule = new Schedule(clock, policy, {
-    async pass() {
-      if (!ledger.fault && !policy.suspended) await deletion.run(byBroker.by).catch(report);
-    },
-    // A review falls due, and a capture expires, with no record to announce it.
-    look() {
-      const before = told;
-      told = JSON.stringify(overview());
-      if (told !== before) watchers.changed();
-    },
+  const overview = () => ({
+    holds: holds.views(clock.now()),
+    captures: captures.views(clock.now()),
+    deletion: deletion.state,
   });
+
+  let lastOverview = JSON.stringify(overview());
+  const job = new ScheduledJob(clock, {
+    dueInMs: () => deletion.nextCheckMs(),
+    async run() {
+      await deletion.runIfDue().catch(report);
+      // A review falls due, and a capture expires, with no record to announce it.
+      const before = lastOverview;
+      lastOverview = JSON.stringify(overview());
+      if (lastOverview !== before) watchers.changed();
+    },
+    report,
+  });
+  job.wake();
   const unsubscribe = ledger.subscribe(({ event }) => {
-    if (event?.kind === 'policy_set') schedule.wake();
-    if (leaps.unchecked()) time.checkSilence().catch(report);
+    if (event?.kind === 'policy_set') job.reschedule();
+    if (unverifiedTime.unchecked()) clockChecker.checkGap().catch(report);
   });
-  if (!ledger.fault) time.checkSilence().catch(report);
+  if (!ledger.fault) clockChecker.checkGap().catch(report);
 
   return {
     handlers: {
-      ...policyHandlers(parts, books, deletion),
-      ...holdHandlers(parts, books),
-      ...captureHandlers(parts, books),
+      ...policyHandlers(parts, retention, deletion),
+      ...holdHandlers(parts, holds),
+      ...correctionHandlers(parts),
+      ...captureHandlers(parts, retention),
     },
     overview,
     problems: () => deletionProblems(deletion.state),
-    annotate: (entry) => annotations(books, entry),
+    annotate: (entry) => annotations(retention, entry),
     async close() {
-      schedule.close();
       unsubscribe();
-      await deletion.close();
+      await Promise.all([job.close(), deletion.close()]);
     },
   };
 }

@@ -1,13 +1,20 @@
 import { eventOf } from '../../core/recorder';
-import { paced } from '../../platform/wait';
+import { redact } from '../../core/rules/redact';
+import type { BrokerParts } from '../../fronts/rpc/broker-parts';
+import { isoTime } from '../../platform/clock';
 import { CurfewError } from '../../protocol/errors';
+import type { Event } from '../../protocol/events';
 import type { Entry, FullLedger, Projection } from '../../store/ledger';
+import { parseFuture } from '../../words/time';
+import type { Handlers } from '../feature';
+import { SeqSet } from '../seq-set';
+import type { holdMethods } from './protocol/methods';
 import type { HoldView } from './protocol/schema';
-import { queryFor, selects } from './selector';
+import { queryFor, selects, fixTimes } from './selector';
 
-export type Hold = Omit<HoldView, 'overdue'>;
+type Hold = Omit<HoldView, 'overdue'>;
 
-export function holdView(hold: Hold, now: number): HoldView {
+function holdView(hold: Hold, now: number): HoldView {
   return { ...hold, overdue: !hold.released && now >= Date.parse(hold.review_at) };
 }
 
@@ -16,16 +23,10 @@ export function reviewIntervalMs({ placed_at, reviewed_at = placed_at, review_at
   return Date.parse(review_at) - Date.parse(reviewed_at);
 }
 
-/** The records that any of the holds covers, in no order, and some more than once. */
-export async function* scanHeld(ledger: FullLedger, holds: Hold[]): AsyncGenerator<number> {
-  for (const selector of holds.flatMap((hold) => hold.selectors))
-    yield* paced(ledger.scan(queryFor(selector)));
-}
-
-export async function covered(ledger: FullLedger, holds: Hold[]): Promise<Set<number>> {
-  const seqs = new Set<number>();
-  for await (const seq of scanHeld(ledger, holds)) seqs.add(seq);
-  return seqs;
+/** The records so far that any of the holds covers. */
+export function heldBy(ledger: FullLedger, holds: Hold[]): Promise<SeqSet> {
+  const queries = holds.flatMap(({ selectors }) => selectors.map(queryFor));
+  return SeqSet.matching(ledger, queries);
 }
 
 /** Every hold that was ever placed. A case has at most one in force. */
@@ -41,6 +42,10 @@ export class Holds implements Projection {
 
   inForce(): Hold[] {
     return this.holds.filter(({ released }) => !released);
+  }
+
+  views(now: number): HoldView[] {
+    return this.inForce().map((hold) => holdView(hold, now));
   }
 
   /** The case's holds, released ones too. */
@@ -88,4 +93,46 @@ export class Holds implements Projection {
   private find(name: string): Hold | undefined {
     return this.inForce().find((hold) => hold.case === name);
   }
+}
+
+export function holdHandlers(
+  { ledger, recorder, clock, changes }: BrokerParts,
+  holds: Holds,
+): Handlers<typeof holdMethods> {
+  const future = (text: string) => isoTime(parseFuture(text, clock.now()));
+  const view = (hold: Hold) => holdView(hold, clock.now());
+  /** Records `event` about the case's hold in force, and gives the hold as it is then. */
+  const change = (event: Event<'hold_reviewed' | 'hold_released'>) =>
+    changes.take(async () => {
+      const hold = holds.require(event.case);
+      await recorder.record(event);
+      return view(hold);
+    });
+
+  return {
+    async 'hold/place'({ case: name, selector, authority, review }, { person: by }) {
+      const terms = {
+        selector: fixTimes(selector, clock.now()),
+        authority: redact(authority),
+        review_at: future(review),
+      };
+      const hold = await changes.take(async () => {
+        await recorder.record({ kind: 'hold_placed', by, case: name, ...terms });
+        return holds.require(name);
+      });
+      const held = await heldBy(ledger, [hold]);
+      return { ...view(hold), records: held.count };
+    },
+    'hold/review': ({ case: name, review, note }, { person: by }) =>
+      change({
+        kind: 'hold_reviewed',
+        by,
+        case: name,
+        review_at: future(review),
+        note: note && redact(note),
+      }),
+    'hold/release': ({ case: name, reason }, { person: by }) =>
+      change({ kind: 'hold_released', by, case: name, reason: redact(reason) }),
+    'hold/list': ({ all }) => ({ holds: (all ? holds.all() : holds.inForce()).map(view) }),
+  };
 }

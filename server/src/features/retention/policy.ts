@@ -1,7 +1,7 @@
 import type { Entry, Projection } from '../../store/ledger';
 import { eventOf } from '../../core/recorder';
 import { parseDuration } from '../../words/time';
-import type { DeletionState, ErasableClass, Policy, PolicyView } from './protocol/schema';
+import type { DeletionState, ErasableClass, RetentionPolicy, PolicyView } from './protocol/schema';
 
 /** Version 1 of every store's policy. Stores rely on it without a record of it, so it can never change. */
 function firstPolicy(owner: string): PolicyView {
@@ -23,7 +23,7 @@ function firstPolicy(owner: string): PolicyView {
 }
 
 /** The policy in force, where deletion stands, and the last backup. */
-export class PolicyBook implements Projection {
+export class RetentionSettings implements Projection {
   readonly name = 'policy/2';
   readonly takes = [
     'store_set_up',
@@ -43,7 +43,7 @@ export class PolicyBook implements Projection {
     return parseDuration(this.current.classes[name].period);
   }
 
-  cadenceMs(name: Exclude<keyof Policy['cadences'], 'hold_review'>): number {
+  cadenceMs(name: Exclude<keyof RetentionPolicy['cadences'], 'hold_review'>): number {
     return parseDuration(this.current.cadences[name]);
   }
 
@@ -69,7 +69,7 @@ export class PolicyBook implements Projection {
     return { current, suspended, lastPass, lastBackup };
   }
 
-  load(saved: ReturnType<PolicyBook['save']>): void {
+  load(saved: ReturnType<RetentionSettings['save']>): void {
     Object.assign(this, saved);
   }
 }

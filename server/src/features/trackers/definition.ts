@@ -1,11 +1,10 @@
-import { certificatesIn } from '../../platform/certificates';
-import { isLoopback } from '../../machine/paths';
-import { parseDuration } from '../../words/time';
 import { invalid } from '../../protocol/errors';
-import type { Tracker, TrackerSpec } from './protocol/schema';
+import { parseDuration } from '../../words/time';
+import { httpAddress, isUnencrypted, publicRoute } from '../destinations';
 import { checkPattern } from './patterns';
-import { vendors } from './vendors';
-import { isProjectPath, type Vendor } from './vendors/vendor';
+import type { Tracker, TrackerSpec } from './protocol/schema';
+import { vendors, type Vendor } from './vendors';
+import { isProjectPath } from './vendors/shared';
 import { webhookFormats } from './webhooks';
 
 // No error here quotes an address: people paste secrets into them.
@@ -20,13 +19,13 @@ export interface TrackerSecrets {
 
 const shortestWebhookSecret = 16;
 
-/** Checks what an approver gave, and parts what goes to the ledger from what goes to the vault. */
+/** Checks what an approver gave, and separates what goes to the ledger from what goes to the vault. */
 export function defineTracker(spec: TrackerSpec): { tracker: Tracker; secrets: TrackerSecrets } {
   const { name, kind } = spec;
   const secrets = { token: tokenOf(spec), webhook_secret: webhookSecretOf(spec), proxy: spec.proxy };
   const patterns = (spec.patterns ?? []).map(checkPattern);
   const vendor = vendors[kind];
-  const place = vendor ? placeOf(spec, vendor) : nowhere(spec);
+  const place = vendor ? placeOf(spec, vendor) : genericPlace(spec);
   const tracker: Tracker = { name, kind, patterns, webhooks: secrets.webhook_secret !== undefined, ...place };
   if (!tracker.poll && !tracker.webhooks) {
     throw invalid('A tracker that is not polled needs a webhook secret.', 'Give --webhook-secret-file FILE.');
@@ -38,7 +37,7 @@ function placeOf(spec: TrackerSpec, vendor: Vendor): Pick<Tracker, 'url' | 'proj
   const hint = `Give it as ${vendor.example}.`;
   const given = spec.url ?? vendor.site;
   if (given === undefined) throw invalid(`A ${spec.kind} tracker needs its URL.`, hint);
-  const url = addressOf(given, "The tracker's URL", hint);
+  const url = httpAddress(given, "The tracker's URL", hint);
   if (url.href === 'https://linear.app/') throw invalid("Linear's URL needs your workspace.", hint);
   if (vendor.hasProjects && url.origin === vendor.site && url.pathname !== '/') {
     throw invalid(
@@ -50,7 +49,7 @@ function placeOf(spec: TrackerSpec, vendor: Vendor): Pick<Tracker, 'url' | 'proj
   return { url: trimmed(url), project: projectOf(spec, vendor), poll };
 }
 
-function nowhere(spec: TrackerSpec): Pick<Tracker, 'url'> {
+function genericPlace(spec: TrackerSpec): Pick<Tracker, 'url'> {
   const extra = (['url', 'api_url', 'project', 'every', 'ca', 'proxy', 'token'] as const).find(
     (key) => spec[key],
   );
@@ -65,23 +64,18 @@ function pollOf(spec: TrackerSpec, vendor: Vendor, url: URL): Tracker['poll'] {
       'Give it with --secret-stdin, or pass --every never.',
     );
   }
-  const api = addressOf(
+  const api = httpAddress(
     spec.api_url ?? vendor.apiUrl(url),
     "The API's URL",
     'Give https://host[:port][/base].',
   );
-  if (api.protocol === 'http:' && (spec.proxy || !isLoopback(api.hostname))) {
+  if (isUnencrypted(api, spec.proxy)) {
     throw invalid('Plain http beyond loopback would show the token to the network.', 'Use https.');
   }
   const every = parseDuration(spec.every ?? '30s');
   if (every > 3_600_000)
     throw invalid('A tracker is polled at least once an hour.', 'Give 1h or less, or never.');
-  return {
-    api_url: trimmed(api),
-    every_ms: every,
-    ca: spec.ca === undefined ? undefined : certificatesIn(spec.ca),
-    proxy: spec.proxy === undefined ? undefined : proxyOrigin(spec.proxy),
-  };
+  return { api_url: trimmed(api), every_ms: every, ...publicRoute(spec) };
 }
 
 function projectOf({ kind, project, patterns }: TrackerSpec, vendor: Vendor): string | undefined {
@@ -126,19 +120,6 @@ function webhookSecretOf(spec: TrackerSpec): string | undefined {
   );
 }
 
-function addressOf(text: string, what: string, hint: string): URL {
-  const url = URL.parse(text);
-  if (url && /^https?:$/.test(url.protocol) && url.href === url.origin + url.pathname) return url;
-  throw invalid(`${what} is not an http or https address without login, query or fragment.`, hint);
-}
-
 function trimmed({ href }: URL): string {
   return href.replace(/\/+$/, '');
-}
-
-function proxyOrigin(text: string): string {
-  const url = URL.parse(text);
-  if (url && /^https?:$/.test(url.protocol) && url.pathname + url.search + url.hash === '/')
-    return url.origin;
-  throw invalid('The proxy is not an http or https address.', 'Give http://[user:password@]host:port.');
 }

@@ -1,18 +1,18 @@
-import type { Link, Tracking } from '../../protocol/tracking';
-import { itemsIn, sameLink } from './links';
+import type { TrackerItem, Tracking } from '../../protocol/tracking';
+import { itemsIn, sameItem } from './links';
 import type { LinkStatus, Tracker } from './protocol/schema';
 
 const or = new Intl.ListFormat('en', { type: 'disjunction' });
-const named = (links: Link[]) => or.format(links.map(({ key, tracker }) => `${key} in ${tracker}`));
+const named = (links: TrackerItem[]) => or.format(links.map(({ key, tracker }) => `${key} in ${tracker}`));
 
 /** Whether closing an item ends a grant on `task` that has these links, and if not, why. */
 export function describeTracking(task: string, statuses: LinkStatus[], trackers: Tracker[]): Tracking {
-  const isDeaf = ({ state, problem }: LinkStatus) => state === 'not_polled' && problem !== undefined;
-  const working = statuses.filter((status) => !isDeaf(status));
-  const deaf = statuses.filter(isDeaf);
+  const isUnheard = ({ state, problem }: LinkStatus) => state === 'not_polled' && problem !== undefined;
+  const working = statuses.filter((status) => !isUnheard(status));
+  const unheard = statuses.filter(isUnheard);
   const failing = new Set(working.filter(({ problem }) => problem).map(({ tracker }) => tracker));
   const items = itemsIn(task, trackers);
-  const unlinked = items.filter((item) => !statuses.some((link) => sameLink(link, item)));
+  const unlinked = items.filter((item) => !statuses.some((link) => sameItem(link, item)));
   const whyUnlinked =
     unlinked[0] === items[0]
       ? 'when it was requested, only the first word of a task was linked'
@@ -23,8 +23,8 @@ export function describeTracking(task: string, statuses: LinkStatus[], trackers:
     ...[...failing].map(
       (tracker) => `Curfew cannot read ${tracker} at present, so it may notice that late, or never.`,
     ),
-    deaf.length > 0 &&
-      `Closing ${named(deaf)} will not end this grant: the tracker is not polled, and no webhook receiver is listening.`,
+    unheard.length > 0 &&
+      `Closing ${named(unheard)} will not end this grant: the tracker is not polled, and no webhook receiver is listening.`,
     unlinked.length > 0 && `Closing ${named(unlinked)} will not end this grant: ${whyUnlinked}.`,
     statuses.length + items.length === 0 &&
       `Closing an issue or incident will not end this grant: ${whyNoItem(trackers)}.`,

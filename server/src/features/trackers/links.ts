@@ -1,15 +1,15 @@
-import type { Link } from '../../protocol/tracking';
+import type { TrackerItem } from '../../protocol/tracking';
 import { matches } from './patterns';
 import type { Tracker } from './protocol/schema';
 import { vendors } from './vendors';
 
 /** The item that a task's text links it to: the first that it names. Later ones tend to be background. */
-export function linkOf(task: string, trackers: Tracker[]): Link | undefined {
+export function linkOf(task: string, trackers: Tracker[]): TrackerItem | undefined {
   return itemsIn(task, trackers)[0];
 }
 
 /** The items that a task names anywhere in its text, in order and each once. */
-export function itemsIn(task: string, trackers: Tracker[]): Link[] {
+export function itemsIn(task: string, trackers: Tracker[]): TrackerItem[] {
   // In prose, a loose pattern would also match a plain number or word: `\d+` the 500 of "Fix 500 errors".
   const words = task
     .split(/[\s,;()[\]<>"'`“”‘’]+/)
@@ -18,11 +18,11 @@ export function itemsIn(task: string, trackers: Tracker[]): Link[] {
   const items = [firstWordLink(task, trackers), ...words.map((word) => linkOfWord(word, trackers))].filter(
     (item) => item !== undefined,
   );
-  return items.filter((item, index) => items.findIndex((other) => sameLink(other, item)) === index);
+  return items.filter((item, index) => items.findIndex((other) => sameItem(other, item)) === index);
 }
 
 /** What a text's first word names. */
-export function firstWordLink(text: string, trackers: Tracker[]): Link | undefined {
+export function firstWordLink(text: string, trackers: Tracker[]): TrackerItem | undefined {
   const [word = ''] = text.split(/\s/, 1);
   return linkOfWord(word.replace(/[:,;.]$/, ''), trackers);
 }
@@ -31,7 +31,7 @@ export function firstWordLink(text: string, trackers: Tracker[]): Link | undefin
  * A word names an item as a page of a tracker or as a key. The text is an agent's: it only ever picks a
  * tracker and gives a key of that vendor's shape, and no address is taken from it.
  */
-function linkOfWord(word: string, trackers: Tracker[]): Link | undefined {
+function linkOfWord(word: string, trackers: Tracker[]): TrackerItem | undefined {
   const page = /^https?:/i.test(word) ? URL.parse(word) : null;
   const narrowestFirst = trackers.toSorted((a, b) => reach(b) - reach(a));
   for (const tracker of page ? narrowestFirst : trackers) {
@@ -48,7 +48,7 @@ export function keyOfPage(page: URL, { kind, url, project }: Tracker): string | 
   return !project || key?.startsWith(`${project}/`) || key?.startsWith(`${project}#`) ? key : undefined;
 }
 
-export function sameLink(a: Link, b: Link): boolean {
+export function sameItem(a: TrackerItem, b: TrackerItem): boolean {
   return a.tracker === b.tracker && a.key === b.key;
 }
 

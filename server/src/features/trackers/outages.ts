@@ -1,9 +1,9 @@
 import type { Grant } from '../../core/grants/grant';
 import { eventOf, type Recorder } from '../../core/recorder';
-import type { Link } from '../../protocol/tracking';
+import type { TrackerItem } from '../../protocol/tracking';
 import { erasedBy } from '../../store/erased';
 import type { Entry, Projection } from '../../store/ledger';
-import { sameLink } from './links';
+import { sameItem } from './links';
 import type { LinkStatus } from './protocol/schema';
 
 /** Records when an active grant's tracker stops answering for its item, and when it answers again. */
@@ -12,7 +12,7 @@ export class Outages implements Projection {
   readonly takes = ['tracker_outage_began', 'tracker_outage_ended', 'grant_ended'] as const;
   readonly forgetsErased = true;
   /** By grant. The end of a grant also ends its outages. */
-  private ongoing = new Map<string, (Link & { seq: number })[]>();
+  private ongoing = new Map<string, (TrackerItem & { seq: number })[]>();
   /** Grants with a record on its way to the ledger. */
   private readonly writing = new Set<string>();
 
@@ -41,7 +41,7 @@ export class Outages implements Projection {
       const { grant, tracker, key } = event;
       this.ongoing.set(grant, [...(this.ongoing.get(grant) ?? []), { tracker, key, seq: entry.seq }]);
     } else if (event.kind === 'tracker_outage_ended') {
-      this.drop(event.grant, (link) => sameLink(link, event));
+      this.drop(event.grant, (link) => sameItem(link, event));
     } else if (event.kind === 'grant_ended') {
       this.ongoing.delete(event.grant);
     }
@@ -58,16 +58,16 @@ export class Outages implements Projection {
   private changeOf(grant: string, statuses: LinkStatus[]) {
     const ongoing = this.ongoing.get(grant) ?? [];
     for (const { tracker, key, problem } of statuses) {
-      if (problem && !ongoing.some((link) => sameLink(link, { tracker, key })))
+      if (problem && !ongoing.some((link) => sameItem(link, { tracker, key })))
         return { kind: 'tracker_outage_began', tracker, key, problem } as const;
     }
     // After a start, an outage goes on until the tracker has answered.
-    const unwell = statuses.filter(({ state, problem }) => problem !== undefined || state === 'checking');
-    const over = ongoing.find((link) => !unwell.some((status) => sameLink(status, link)));
+    const failing = statuses.filter(({ state, problem }) => problem !== undefined || state === 'checking');
+    const over = ongoing.find((link) => !failing.some((status) => sameItem(status, link)));
     return over && ({ kind: 'tracker_outage_ended', tracker: over.tracker, key: over.key } as const);
   }
 
-  private drop(grant: string, goes: (link: Link & { seq: number }) => boolean): void {
+  private drop(grant: string, goes: (link: TrackerItem & { seq: number }) => boolean): void {
     const kept = this.ongoing.get(grant)?.filter((link) => !goes(link)) ?? [];
     if (kept.length > 0) this.ongoing.set(grant, kept);
     else this.ongoing.delete(grant);

@@ -1,7 +1,7 @@
 import { invalid } from '../../protocol/errors';
 
 // An agent chooses the text that a pattern meets. Matching stays quick because the word is short, and
-// the pattern has few points of choice, none inside another.
+// the pattern has few repeats and alternatives, none inside another.
 const longestWord = 32;
 const mostChoices = 4;
 

@@ -2,23 +2,23 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import { type AddressInfo, isIPv6 } from 'node:net';
-import { invalid } from '../../protocol/errors';
 import { isLoopback } from '../../machine/paths';
-import type { Headers } from './vendors/vendor';
+import { type HttpHeaders, readAtMost } from '../../platform/http-request';
+import { invalid } from '../../protocol/errors';
 
 const largestBody = 1024 * 1024;
 const mostConnections = 64;
 const limitMs = 10_000;
 
-export interface Place {
+export interface ReceiverAddress {
   host: string;
   port: number;
   tls?: { cert: string; key: string };
 }
 
-export interface Delivery {
+export interface Webhook {
   tracker: string;
-  headers: Headers;
+  headers: HttpHeaders;
   body: Buffer;
 }
 
@@ -31,21 +31,21 @@ const replies = {
   too_large: [413, 'The body is over 1 MiB.'],
   failed: [503, 'Send it again later.'],
 } as const;
-export type Outcome = keyof typeof replies;
+export type WebhookOutcome = keyof typeof replies;
 
 export interface Receiver {
   port: number;
   close(): void;
 }
 
-export function receiverUrl({ host, port }: Place, secure: boolean): string {
+export function receiverUrl({ host, port }: ReceiverAddress, secure: boolean): string {
   return `${secure ? 'https' : 'http'}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
 }
 
 /** Takes `POST /TRACKER`, and hands each body over as raw bytes. */
 export async function startReceiver(
-  { host, port, tls }: Place,
-  deliver: (delivery: Delivery) => Promise<Outcome>,
+  { host, port, tls }: ReceiverAddress,
+  deliver: (webhook: Webhook) => Promise<WebhookOutcome>,
   report: (error: unknown) => void,
 ): Promise<Receiver> {
   if (!tls && !isLoopback(host)) {
@@ -92,17 +92,12 @@ export async function startReceiver(
 
 async function outcomeOf(
   request: IncomingMessage,
-  deliver: (delivery: Delivery) => Promise<Outcome>,
-): Promise<Outcome> {
+  deliver: (webhook: Webhook) => Promise<WebhookOutcome>,
+): Promise<WebhookOutcome> {
   if (request.method !== 'POST') return 'not_post';
   if (Number(request.headers['content-length']) > largestBody) return 'too_large';
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > largestBody) return 'too_large';
-    chunks.push(chunk);
-  }
+  const body = await readAtMost(request.iterator({ destroyOnReturn: false }), largestBody);
+  if (!body) return 'too_large';
   const tracker = /^\/([^/?]*)\/?(?:\?|$)/.exec(request.url ?? '')?.[1] ?? '';
-  return deliver({ tracker, headers: request.headers, body: Buffer.concat(chunks) });
+  return deliver({ tracker, headers: request.headers, body });
 }

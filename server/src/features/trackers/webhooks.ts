@@ -1,12 +1,12 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import * as z from 'zod';
+import type { HttpHeaders } from '../../platform/http-request';
 import { jsonIn } from '../../protocol/json-outline';
 import { keyOfPage } from './links';
 import type { Tracker, TrackerKind } from './protocol/schema';
-import type { Headers } from './vendors/vendor';
 
 /** A tracker's word that an item closed. */
-export interface Signal {
+export interface CloseEvent {
   /** Every key that the item goes by. */
   keys: [string, ...string[]];
   closedAt: number;
@@ -18,12 +18,12 @@ interface WebhookFormat {
   /** What precedes the hex of each HMAC-SHA256 in the header. */
   prefix: string;
   /** `ignored` is any other event. */
-  read(body: string, tracker: Tracker): Signal | 'ignored' | 'malformed';
+  read(body: string, tracker: Tracker): CloseEvent | 'ignored' | 'malformed';
 }
 
-const Moment = z.iso.datetime({ offset: true }).transform((text) => Date.parse(text));
+const EventTime = z.iso.datetime({ offset: true }).transform((text) => Date.parse(text));
 
-const GitHubItem = z.object({ html_url: z.url(), closed_at: Moment });
+const GitHubItem = z.object({ html_url: z.url(), closed_at: EventTime });
 const GitHubClosed = z.object({
   action: z.literal('closed'),
   issue: GitHubItem.optional(),
@@ -33,7 +33,7 @@ const GitHubClosed = z.object({
 const PagerDutyResolved = z.object({
   event: z.object({
     event_type: z.literal('incident.resolved'),
-    occurred_at: Moment,
+    occurred_at: EventTime,
     data: z.object({ id: z.string().max(64), number: z.number().optional() }),
   }),
 });
@@ -41,7 +41,7 @@ const PagerDutyResolved = z.object({
 const TaskClosed = z.object({
   event: z.literal('task_closed'),
   task: z.string().trim().min(1).max(200),
-  closed_at: Moment,
+  closed_at: EventTime,
 });
 
 export const webhookFormats: Partial<Record<TrackerKind, WebhookFormat>> = {
@@ -85,7 +85,7 @@ export const webhookFormats: Partial<Record<TrackerKind, WebhookFormat>> = {
 /** Whether any signature in the header is right: a sender that is changing its secret gives several. */
 export function isSigned(
   { header, prefix }: WebhookFormat,
-  headers: Headers,
+  headers: HttpHeaders,
   body: Buffer,
   secret: string,
 ): boolean {

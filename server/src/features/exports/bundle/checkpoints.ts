@@ -8,7 +8,7 @@ import { tidyNote } from '../../../verify/outside';
 import { verifyConsistency } from '../../../verify/proofs';
 import { entries } from '../reading';
 
-export interface Earlier extends Checkpoint {
+export interface EarlierCheckpoint extends Checkpoint {
   /** The witness that took it, when, and the token if that is a timestamp authority. */
   witness?: { name: string; at: string; timestamp?: string | undefined };
   given?: true;
@@ -18,7 +18,7 @@ export interface Earlier extends Checkpoint {
 const receiptsSearched = 200;
 
 /** Throws unless the ledger extends each note, which its own key signed. */
-export async function linkGiven(ledger: FullLedger, notes: string[]): Promise<Earlier[]> {
+export async function linkGiven(ledger: FullLedger, notes: string[]): Promise<EarlierCheckpoint[]> {
   if (notes.length === 0) return [];
   const head = readCheckpoint(await ledger.checkpoint());
   const keys = [];
@@ -47,9 +47,9 @@ export async function earlierCheckpoints(
   ledger: FullLedger,
   latest: number,
   head: Checkpoint,
-): Promise<Earlier[]> {
+): Promise<EarlierCheckpoint[]> {
   const fits = ({ origin, size }: Checkpoint) => origin === head.origin && size > latest && size <= head.size;
-  const witnessed = new Map<string, Earlier>();
+  const witnessed = new Map<string, EarlierCheckpoint>();
   const query = { kind: ['checkpoint_witnessed'], after: latest, limit: receiptsSearched };
   for await (const entry of entries(ledger, query)) {
     const event = eventOf(entry);

@@ -7,13 +7,14 @@ import type { Entry, Query } from '../../../store/ledger';
 import { overlap } from '../../../verify/bundle/grants';
 import type { Range } from '../../../verify/envelope';
 import { queryFor } from '../../retention/selector';
-import type { Context } from '../context';
+import { SeqSet } from '../../seq-set';
+import type { ExportContext } from '../feature';
 import type { Selection } from '../protocol/schema';
-import { entries, entriesAt, seqsMatching } from '../reading';
+import { entries, entriesAt } from '../reading';
 
-export const mostRecords = 100_000;
+const mostRecords = 100_000;
 
-export interface Choice {
+export interface ChosenRecords {
   /** Ascending. */
   seqs: number[];
   /** Those of them whose envelope alone is disclosed. */
@@ -28,8 +29,8 @@ const milestoneKinds = ['grant_requested', 'grant_approved', 'grant_denied', 'gr
 const ascending = (seqs: Iterable<number>) => Array.from(Float64Array.from(seqs).sort());
 
 /** Searches for what the case's holds cover or covered, and for the records of the holds themselves. */
-export async function caseQueries({ ledger, books }: Context, name: string): Promise<Query[]> {
-  const holds = books.holds.ofCase(name);
+export async function caseQueries({ ledger, retention }: ExportContext, name: string): Promise<Query[]> {
+  const holds = retention.holds.ofCase(name);
   if (holds.length === 0)
     throw new CurfewError('not_found', 'That case has had no hold.', 'See: curfew hold list --all');
   const queries = holds.flatMap(({ selectors }) => selectors.map(queryFor));
@@ -41,16 +42,16 @@ export async function caseQueries({ ledger, books }: Context, name: string): Pro
   return queries;
 }
 
-export async function chooseRecords(context: Context, selection: Selection): Promise<Choice> {
+export async function chooseRecords(context: ExportContext, selection: Selection): Promise<ChosenRecords> {
   const { ledger } = context;
   // Whatever is appended meanwhile stays out, so that no closure comes without the records before it.
   const before = ledger.size;
-  const asked = await seqsMatching(ledger, await askedFor(context, selection), before);
-  if (asked.length === 0)
+  const asked = await SeqSet.matching(ledger, await askedFor(context, selection), before);
+  if (asked.count === 0)
     throw new CurfewError('not_found', 'The ledger has no record of that.', 'See: curfew log');
-  if (asked.length > mostRecords) throw tooLarge();
+  if (asked.count > mostRecords) throw tooLarge();
 
-  const found = new Findings(context);
+  const found = new FoundRecords(context);
   for await (const entry of entriesAt(ledger, asked)) found.add(entry);
   const include = async (query: Query) => {
     for await (const entry of entries(ledger, { before, ...query })) found.add(entry);
@@ -70,7 +71,7 @@ export async function chooseRecords(context: Context, selection: Selection): Pro
 
   const envelopes = await publicRecords(context, found);
   const seqs = ascending([...found.seqs.add(0), ...envelopes]);
-  return { seqs, envelopes, latest: asked.at(-1) ?? 0, milestones: ascending(found.milestones) };
+  return { seqs, envelopes, latest: [...asked].at(-1) ?? 0, milestones: ascending(found.milestones) };
 }
 
 export function tooLarge(): CurfewError {
@@ -78,7 +79,7 @@ export function tooLarge(): CurfewError {
   return new CurfewError('too_large', message, 'Export one grant or a narrower case, or use another format.');
 }
 
-async function askedFor(context: Context, selection: Selection): Promise<Query[]> {
+async function askedFor(context: ExportContext, selection: Selection): Promise<Query[]> {
   const { grant, task, case: name } = selection;
   const given = Object.values<unknown>(selection).filter((value) => value !== undefined);
   if (given.length !== 1 || (grant ?? task ?? name) === undefined) {
@@ -91,7 +92,7 @@ async function askedFor(context: Context, selection: Selection): Promise<Query[]
 }
 
 /** The records so far, and what they refer to. */
-class Findings {
+class FoundRecords {
   readonly seqs = new Set<number>();
   readonly milestones = new Set<number>();
   readonly corrections = new Set<number>();
@@ -104,7 +105,7 @@ class Findings {
   /** From the first record of a grant to the last. */
   span: Range = [Infinity, 0];
 
-  constructor(private readonly context: Context) {}
+  constructor(private readonly context: ExportContext) {}
 
   add(entry: Entry): void {
     if (!entry.event) return;
@@ -124,12 +125,17 @@ class Findings {
       if (event.redirect_of) this.askedCalls.add(event.redirect_of);
     }
     if (approval) this.keys.add(keyId((approval as SignedStatement).public_key));
-    for (const correction of this.context.books.corrections.of(entry)) this.corrections.add(correction.seq);
+    for (const correction of this.context.retention.corrections.of(entry))
+      this.corrections.add(correction.seq);
   }
 }
 
-/** Newest first, since a key's sponsor was enrolled before it. */
-async function includeEnrolments({ ledger }: Context, found: Findings, before: number): Promise<void> {
+/** Newest first, since the key that enrolled a key was itself enrolled earlier. */
+async function includeEnrolments(
+  { ledger }: ExportContext,
+  found: FoundRecords,
+  before: number,
+): Promise<void> {
   for await (const entry of entries(ledger, { kind: ['approver_enrolled'], newestFirst: true, before })) {
     const event = eventOf(entry);
     if (event.kind !== 'approver_enrolled' || !found.keys.has(event.key)) continue;
@@ -141,8 +147,8 @@ async function includeEnrolments({ ledger }: Context, found: Findings, before: n
   }
 }
 
-/** The announcements that could account for a grant's missing records, and each change of signing key. */
-async function publicRecords({ ledger }: Context, found: Findings): Promise<Set<number>> {
+/** The erasures that could account for a grant's missing records, and each change of signing key. */
+async function publicRecords({ ledger }: ExportContext, found: FoundRecords): Promise<Set<number>> {
   const seqs = new Set<number>();
   for await (const { seq, event } of entries(ledger, { kind: ['erasure', 'signing_key_changed'] })) {
     const takesRecords = ['action', 'denial', 'grant'].includes(String(event?.class));

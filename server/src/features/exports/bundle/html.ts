@@ -20,7 +20,7 @@ function markupOf(value: unknown): string {
   return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
-/** A value from a record. It is set apart, so that it cannot pass for the report's own words, or turn them round. */
+/** A value from a record. It is set apart, so that it cannot pass for the report's own words, or reorder them with bidi controls. */
 export function value(text: unknown): Html | undefined {
   return text === undefined ? undefined : html`<bdi>${text}</bdi>`;
 }

@@ -5,13 +5,13 @@ import { droppedRules } from '../../../protocol/narrow';
 import type { Event, EventKind } from '../../../protocol/events';
 import { keyId } from '../../../protocol/signing';
 import { plural } from '../../../words/text';
-import type { Shown } from '../reading';
+import type { ExportedRecord } from '../reading';
 import { facts, html, type Html, time, value } from './html';
 import { correctionNotes, link } from './report-records';
 
-type Of<K extends EventKind> = Shown & Event<K>;
+type Of<K extends EventKind> = ExportedRecord & Event<K>;
 
-export function grantSection(grant: unknown, records: Shown[]): Html {
+export function grantSection(grant: unknown, records: ExportedRecord[]): Html {
   const find = <K extends EventKind>(kind: K) => records.find((each): each is Of<K> => each.kind === kind);
   const [requested, approved, denied] = [
     find('grant_requested'),

@@ -2,7 +2,7 @@
 import type { Enrolment } from '../../../protocol/approver';
 import type { Protected } from '../../../protocol/events/calls';
 import type { ProcessInfo } from '../../../protocol/run';
-import type { Shown } from '../reading';
+import type { ExportedRecord } from '../reading';
 import { facts, html, type Html, time, value } from './html';
 
 const names: Record<string, string | undefined> = {
@@ -14,7 +14,7 @@ const names: Record<string, string | undefined> = {
 
 export const link = (seq: number) => html`<a href="#record-${seq}">(record ${seq})</a>`;
 
-export function recordRow(record: Shown): Html {
+export function recordRow(record: ExportedRecord): Html {
   const { seq, time: when, kind, corrections, concealed, erased, ...fields } = record;
   const name = names[kind] ?? kind.replaceAll('_', ' ').replace(/^./, (first) => first.toUpperCase());
   const alarming = (record.class === 'denial' && !record.probe) || kind === 'proof_failed';
@@ -30,7 +30,7 @@ export function recordRow(record: Shown): Html {
     <details><summary>All fields</summary>${all}${absent}</details></td></tr>`;
 }
 
-export function correctionNotes({ corrections = [] }: Shown): Html[] {
+export function correctionNotes({ corrections = [] }: ExportedRecord): Html[] {
   return corrections.map(
     ({ field, reading, by, reason, seq }) =>
       html`<div class="correction">
@@ -48,7 +48,7 @@ function phrases(named: Record<string, unknown>): Html {
   </div>`;
 }
 
-function callSummary(record: Shown): Html {
+function callSummary(record: ExportedRecord): Html {
   const { kind, target, operation, channel, actor, subject, approver, credential, outcome, status, reason } =
     record;
   const { submitted } = (record.protected ?? {}) as Partial<Protected>;
@@ -69,7 +69,7 @@ function callSummary(record: Shown): Html {
     ${phrases({ by: actor, for: subject, reason, [decider]: approver, credential })}`;
 }
 
-function otherSummary(record: Shown): Html {
+function otherSummary(record: ExportedRecord): Html {
   const { kind, grant, run, actor, approver, by, source, reason } = record;
   if (kind === 'run_started') {
     const { executable, script, user } = record.process as ProcessInfo;

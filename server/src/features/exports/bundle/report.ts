@@ -1,28 +1,28 @@
 /** The part of a bundle that people read. It has no script and loads nothing. */
 import type { Checkpoint } from '../../../verify/checkpoint';
 import type { Selection } from '../protocol/schema';
-import type { Shown } from '../reading';
-import type { Earlier } from './checkpoints';
+import type { ExportedRecord } from '../reading';
+import type { EarlierCheckpoint } from './checkpoints';
 import { facts, html, type Html, style, time, value } from './html';
 import { grantSection } from './report-grants';
 import { recordRow } from './report-records';
 
-export interface Report {
+export interface BundleReport {
   selection: Selection;
-  exported: Shown;
+  exported: ExportedRecord;
   verifierKey: string;
   head: Checkpoint;
-  earlier: Earlier[];
-  milestones: AsyncIterable<Shown>;
-  records: AsyncIterable<Shown>;
+  earlier: EarlierCheckpoint[];
+  milestones: AsyncIterable<ExportedRecord>;
+  records: AsyncIterable<ExportedRecord>;
 }
 
 const line = ({ markup }: Html) => `${markup}\n`;
 
-export async function* writeReport(report: Report): AsyncGenerator<string> {
+export async function* writeReport(report: BundleReport): AsyncGenerator<string> {
   yield line(heading(report));
 
-  const grants = new Map<unknown, Shown[]>();
+  const grants = new Map<unknown, ExportedRecord[]>();
   for await (const record of report.milestones)
     grants.set(record.grant, [...(grants.get(record.grant) ?? []), record]);
   if (grants.size > 0) yield '<h2>Grants</h2>\n';
@@ -36,7 +36,7 @@ export async function* writeReport(report: Report): AsyncGenerator<string> {
   yield line(limits);
 }
 
-function heading({ selection, exported, head, verifierKey }: Report): Html {
+function heading({ selection, exported, head, verifierKey }: BundleReport): Html {
   const [what, name] = Object.entries<unknown>(selection).find(([, given]) => given !== undefined) ?? [];
   // prettier-ignore
   return html`<html lang="en"><meta charset="utf-8">
@@ -59,8 +59,8 @@ function heading({ selection, exported, head, verifierKey }: Report): Html {
     </aside>`;
 }
 
-function checkpoints({ earlier, head }: Report): Html {
-  const whereabouts = ({ witness, given }: Earlier) => {
+function checkpoints({ earlier, head }: BundleReport): Html {
+  const location = ({ witness, given }: EarlierCheckpoint) => {
     if (!witness) return given ? 'Given by the person who exported' : 'Kept in the store';
     const verb = witness.timestamp ? 'Timestamped by' : 'Sent to the witness';
     return html`${verb} ${value(witness.name)} at ${time(witness.at)}`;
@@ -74,7 +74,7 @@ function checkpoints({ earlier, head }: Report): Html {
   return html`<h2>Checkpoints</h2>
     <p>Each is the ledger's signed word on its first so many records. The bundle proves that the last extends the others.</p>
     <table><tr><th>Records</th><th>Where it is, and its root</th></tr>
-    ${earlier.toSorted((a, b) => a.size - b.size).map((each) => row(each, whereabouts(each)))}
+    ${earlier.toSorted((a, b) => a.size - b.size).map((each) => row(each, location(each)))}
     ${row(head, 'Made for this export')}</table>`;
 }
 

@@ -11,18 +11,18 @@ import {
   opening,
 } from '../../../verify/bundle/format';
 import type { Checkpoint } from '../../../verify/checkpoint';
-import type { Context } from '../context';
+import type { ExportContext } from '../feature';
 import type { Selection } from '../protocol/schema';
 import { entriesAt, show } from '../reading';
-import { type Earlier, earlierCheckpoints } from './checkpoints';
-import { type Choice, tooLarge } from './choose';
+import { type EarlierCheckpoint, earlierCheckpoints } from './checkpoints';
+import { type ChosenRecords, tooLarge } from './choose';
 import { writeReport } from './report';
 
-export interface Order extends Choice {
+export interface BundleRequest extends ChosenRecords {
   selection: Selection;
   /** The record of this export. */
   exported: Entry;
-  given: Earlier[];
+  given: EarlierCheckpoint[];
   reveal: boolean;
 }
 
@@ -30,29 +30,32 @@ export interface Order extends Choice {
 const spareBytes = 2 ** 20;
 
 /** The report, the evidence, and last a record in the ledger that commits to both. */
-export async function* writeBundle(context: Context, order: Order): AsyncGenerator<string, number> {
+export async function* writeBundle(
+  context: ExportContext,
+  request: BundleRequest,
+): AsyncGenerator<string, number> {
   const { ledger, recorder } = context;
   const { verifierKey } = ledger;
   const head = readCheckpoint(await ledger.checkpoint());
   const hash = createHash('sha256');
   let bytes = spareBytes;
-  for await (const text of writeContent(context, order, head)) {
+  for await (const text of writeContent(context, request, head)) {
     hash.update(text);
     bytes += Buffer.byteLength(text);
     if (bytes > largestBundle) throw tooLarge();
     yield text;
   }
 
-  const records = order.seqs.length + 1;
+  const records = request.seqs.length + 1;
   const sha256 = hash.digest('hex');
   const sealed = await recorder.record({
     kind: 'bundle_sealed',
-    export: order.exported.seq,
+    export: request.exported.seq,
     records,
     sha256,
   });
   const last = readCheckpoint(await ledger.checkpoint());
-  if (ledger.verifierKey !== verifierKey) throw overtaken('The signing key changed');
+  if (ledger.verifierKey !== verifierKey) throw changedMeanwhile('The signing key changed');
   const consistency = await ledger.consistencyProof(head.size, last.size);
   yield formatLine({
     seal: await disclose(ledger, sealed.seq, last, []),
@@ -63,23 +66,27 @@ export async function* writeBundle(context: Context, order: Order): AsyncGenerat
   return records;
 }
 
-async function* writeContent(context: Context, order: Order, head: Checkpoint): AsyncGenerator<string> {
+async function* writeContent(
+  context: ExportContext,
+  request: BundleRequest,
+  head: Checkpoint,
+): AsyncGenerator<string> {
   const { ledger } = context;
-  const { envelopes, reveal, exported } = order;
-  const seqs = [...order.seqs, exported.seq];
-  const earlier = [...(await earlierCheckpoints(ledger, order.latest, head)), ...order.given];
+  const { envelopes, reveal, exported } = request;
+  const seqs = [...request.seqs, exported.seq];
+  const earlier = [...(await earlierCheckpoints(ledger, request.latest, head)), ...request.given];
   async function* shown(which: number[]) {
     for await (const entry of entriesAt(ledger, which)) yield await show(context, entry, reveal);
   }
 
   yield `${opening}\n`;
   yield* writeReport({
-    selection: order.selection,
+    selection: request.selection,
     exported: await show(context, exported, false),
     verifierKey: ledger.verifierKey,
     head,
     earlier,
-    milestones: shown(order.milestones),
+    milestones: shown(request.milestones),
     records: shown(seqs.filter((seq) => !envelopes.has(seq))),
   });
 
@@ -98,11 +105,11 @@ async function disclose(ledger: FullLedger, seq: number, { size }: Checkpoint, s
   if (ledger.fault) throw faulted(ledger);
   const { envelope, parts } = await ledger.disclose(seq, sides);
   if (Object.keys(parts).every((name) => sides.some((side) => side === name)))
-    throw overtaken('Retention erased a record');
+    throw changedMeanwhile('Retention erased a record');
   return { envelope, parts, proof: await ledger.inclusionProof(seq, size) };
 }
 
-function overtaken(what: string): CurfewError {
+function changedMeanwhile(what: string): CurfewError {
   return new CurfewError(
     'ledger_unavailable',
     `${what} while the bundle was being written.`,

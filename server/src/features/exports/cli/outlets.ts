@@ -3,7 +3,7 @@ import { at, table } from '../../../cli/format';
 import { readTextIfNamed } from '../../../cli/input';
 import type { CurfewCommand } from '../../../cli/program';
 import { readSecrets } from '../../../cli/secrets';
-import type { StreamView, Trouble, WitnessView } from '../protocol/schema';
+import type { StreamView, OutletFailure, WitnessView } from '../protocol/schema';
 
 export interface HttpOptions {
   caFile?: string;
@@ -66,7 +66,7 @@ function rejectionLines({ name, address, last_rejection: last }: StreamView): st
   ];
 }
 
-function troubles(outlets: { name: string; trouble?: Trouble }[]): string[] {
+function troubles(outlets: { name: string; trouble?: OutletFailure }[]): string[] {
   return outlets.flatMap(({ name, trouble }) =>
     trouble ? `${name} has been failing since ${at(trouble.since)}. ${trouble.error}` : [],
   );

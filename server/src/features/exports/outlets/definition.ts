@@ -1,13 +1,12 @@
-/** Checks what an approver gave, and parts what goes to the ledger from what goes to the vault. */
+/** Checks what an approver gave, and separates what goes to the ledger from what goes to the vault. */
 import { isAbsolute } from 'node:path';
 import { certificatesIn } from '../../../platform/certificates';
-import { isLoopback } from '../../../machine/paths';
-import type { Secrets } from '../../../platform/secrets';
 import type { Surroundings } from '../../../protocol/credential';
-import { CurfewError, invalid } from '../../../protocol/errors';
+import { invalid } from '../../../protocol/errors';
 import type { Params } from '../../../protocol/methods';
-import type { Outlet, Witness } from '../protocol/schema';
 import { isInside } from '../../../store/vault/paths';
+import type { Outlet, Witness } from '../protocol/schema';
+import { defineHttp } from './http';
 
 // No error here quotes an address: people paste secrets into them.
 
@@ -19,30 +18,22 @@ export interface OutletSecrets {
   surroundings?: Surroundings | undefined;
 }
 
-export interface Defined<T> {
+export interface WithSecrets<T> {
   definition: T;
   secrets: OutletSecrets;
 }
 
-type WitnessSpec = Params<'witness/add'>;
+const gitRemote =
+  /^(https:\/\/[^\s@?]+|ssh:\/\/(\w[\w.-]*@)?\w[^\s@]+|(\w[\w.-]*@)?\w[\w.-]*:(?![:/]{2}|:)\S+)$/;
 
-const trusted = (pem: string | undefined) => (pem === undefined ? undefined : certificatesIn(pem));
-
-export function secretsOf(vault: Secrets, name: string): OutletSecrets {
-  const stored = vault.get(name);
-  if (stored === undefined)
-    throw new CurfewError('no_credential', 'Its entry in the vault is gone. Add it again.');
-  return JSON.parse(stored) as OutletSecrets;
-}
-
-export function defineStream(spec: Params<'stream/add'>): Defined<Outlet> {
+export function defineStream(spec: Params<'stream/add'>): WithSecrets<Outlet> {
   const { definition, secrets } = defineHttp(spec);
   const url = new URL(definition.address);
   if (url.pathname === '/') url.pathname = '/v1/logs';
   return { definition: { ...definition, address: url.href }, secrets };
 }
 
-export function defineWitness(spec: WitnessSpec, home: string): Defined<Witness> {
+export function defineWitness(spec: Params<'witness/add'>, home: string): WithSecrets<Witness> {
   const { name, kind, address, branch = 'main', surroundings } = spec;
   const http = ['ca', 'proxy', 'secret', 'header', 'allow_plain_http'] as const;
   const takes: string[] = {
@@ -63,7 +54,8 @@ export function defineWitness(spec: WitnessSpec, home: string): Defined<Witness>
       ...spec,
       allow_plain_http: harmless || spec.allow_plain_http,
     });
-    return { definition: { ...definition, kind, authority_ca: trusted(spec.authority_ca) }, secrets };
+    const authority_ca = spec.authority_ca === undefined ? undefined : certificatesIn(spec.authority_ca);
+    return { definition: { ...definition, kind, authority_ca }, secrets };
   }
   if (isAbsolute(address) && isInside(home, address)) {
     throw invalid('A witness inside the store would share its fate.', 'Name a place that others control.');
@@ -73,51 +65,10 @@ export function defineWitness(spec: WitnessSpec, home: string): Defined<Witness>
       throw invalid('A folder witness needs an absolute path.', 'Give the whole path.');
     return { definition: { name, kind, address }, secrets: {} };
   }
-  if (
-    !isAbsolute(address) &&
-    !/^(https:\/\/[^\s@?]+|ssh:\/\/(\w[\w.-]*@)?\w[^\s@]+|(\w[\w.-]*@)?\w[\w.-]*:(?![:/]{2}|:)\S+)$/.test(
-      address,
-    )
-  ) {
+  if (!isAbsolute(address) && !gitRemote.test(address)) {
     const hint = 'Give an https or ssh remote, or an absolute path. git finds the login as it does for you.';
     throw invalid('That is not a git remote, or it holds a login.', hint);
   }
   if (!/^\w[\w./-]*$/.test(branch)) throw invalid('That is not a branch name.', 'Give one such as main.');
   return { definition: { name, kind, address, branch }, secrets: { surroundings } };
-}
-
-function defineHttp(spec: Params<'stream/add'>): Defined<Outlet> {
-  const { name, address, ca, proxy, allow_plain_http } = spec;
-  const url = URL.parse(address);
-  if (!url || !/^https?:$/.test(url.protocol) || url.href !== url.origin + url.pathname) {
-    const hint = 'Give https://host[:port][/path], and any secret with --secret-stdin.';
-    throw invalid('That is not an http or https address without login, query or fragment.', hint);
-  }
-  if (url.protocol === 'http:' && !allow_plain_http && (proxy !== undefined || !isLoopback(url.hostname))) {
-    throw invalid(
-      'Plain http beyond loopback shows everything to the network.',
-      'Use https, or pass --allow-plain-http.',
-    );
-  }
-  const through = proxy === undefined ? undefined : URL.parse(proxy);
-  if (through === null || (through && !/^https?:$/.test(through.protocol))) {
-    throw invalid('The proxy is not an http or https address.', 'Give http://[user:password@]host:port.');
-  }
-  const definition = { name, address: url.href, ca: trusted(ca), proxy: through?.origin };
-  return { definition, secrets: { headers: headersOf(spec), proxy } };
-}
-
-function headersOf({ secret, header }: Params<'stream/add'>): Record<string, string> {
-  if (secret === undefined && header === undefined) return {};
-  const value = secret?.trim() ?? '';
-  if (!/^[ -~]+$/.test(value)) {
-    throw invalid(
-      'The secret is empty, or holds a line break or a character beyond ASCII.',
-      'Give the secret alone.',
-    );
-  }
-  if (header === undefined) return { authorization: `Bearer ${value}` };
-  if (!/^[\w-]+$/.test(header))
-    throw invalid('That is not a header’s name.', 'Give the name alone, such as X-Api-Key.');
-  return { [header.toLowerCase()]: value };
 }

@@ -8,24 +8,24 @@ import { messageOf } from '../../../protocol/errors';
 import type { Witness } from '../protocol/schema';
 import { readCheckpoint } from '../../../verify/bundle/checkpoints';
 import { ifPresent, numbered } from '../../../verify/folder';
-import type { Defined } from './definition';
-import { deliveryLimitMs, isAccepted, post } from './post';
+import type { WithSecrets } from './definition';
+import { deliveryLimitMs, isAccepted, post } from './http';
 import { requestTimestamp } from './timestamp';
 
-export interface Parcel {
+export interface CheckpointDelivery {
   note: string;
   verifierKey: string;
 }
 
-export interface Held {
+export interface WitnessContents {
   /** Of the ledger that was asked about, smallest first. The size is the file's name. */
   checkpoints: { size: number; note: string }[];
   /** The folders of the same store's other ledgers. */
   otherLedgers: string[];
 }
 
-/** The caller owes a folder or git witness. */
-export function readWitness(witness: Defined<Witness>, origin: string): Promise<Held> {
+/** Only for a folder or git witness. */
+export function readWitness(witness: WithSecrets<Witness>, origin: string): Promise<WitnessContents> {
   const { kind, address } = witness.definition;
   return kind === 'git'
     ? inClone(witness, (clone) => fromFolder(clone, origin))
@@ -34,7 +34,7 @@ export function readWitness(witness: Defined<Witness>, origin: string): Promise<
 
 const folderName = (origin: string) => origin.replace(/[^\w-]+/g, '-');
 
-async function fromFolder(root: string, origin: string): Promise<Held> {
+async function fromFolder(root: string, origin: string): Promise<WitnessContents> {
   const folders = await ifPresent(readdir(root));
   if (!folders) throw new Error('The folder is not there.');
   const own = folderName(origin);
@@ -50,22 +50,22 @@ async function fromFolder(root: string, origin: string): Promise<Held> {
 
 /** Resolves with the token, for a timestamp authority. */
 export async function deliverCheckpoint(
-  witness: Defined<Witness>,
-  parcel: Parcel,
+  witness: WithSecrets<Witness>,
+  delivery: CheckpointDelivery,
 ): Promise<string | undefined> {
   const { kind, address } = witness.definition;
-  if (kind === 'timestamp') return requestTimestamp(witness, parcel.note);
-  if (kind === 'folder') await toFolder(address, parcel);
-  if (kind === 'git') await toGit(witness, parcel);
+  if (kind === 'timestamp') return requestTimestamp(witness, delivery.note);
+  if (kind === 'folder') await toFolder(address, delivery);
+  if (kind === 'git') await toGit(witness, delivery);
   if (kind === 'http') {
-    const answer = await post(witness, 'text/plain; charset=utf-8', Buffer.from(parcel.note));
+    const answer = await post(witness, 'text/plain; charset=utf-8', Buffer.from(delivery.note));
     if (!isAccepted(answer)) throw new Error(`It answered with status ${answer.status}.`);
   }
   return undefined;
 }
 
 /** Only ever adds. `root` is not made if it is missing, since that is how an unmounted share looks. */
-async function toFolder(root: string, { note, verifierKey }: Parcel): Promise<void> {
+async function toFolder(root: string, { note, verifierKey }: CheckpointDelivery): Promise<void> {
   const { origin, size } = readCheckpoint(note);
   const folder = join(root, folderName(origin));
   await mkdir(folder).catch((error: unknown) => {
@@ -73,8 +73,8 @@ async function toFolder(root: string, { note, verifierKey }: Parcel): Promise<vo
     if (code !== 'EEXIST') throw code === 'ENOENT' ? new Error('The folder is not there.') : error;
   });
   // The first key stays, since it vouches for every later one.
-  await keep(join(folder, 'verifier.key'), `${verifierKey}\n`);
-  if ((await keep(join(folder, `${numbered(size)}.checkpoint`), note)) !== note) {
+  await writeOnce(join(folder, 'verifier.key'), `${verifierKey}\n`);
+  if ((await writeOnce(join(folder, `${numbered(size)}.checkpoint`), note)) !== note) {
     throw new Error(
       `It holds a different checkpoint of ${size} records. Verify the ledger against that one.`,
     );
@@ -82,7 +82,7 @@ async function toFolder(root: string, { note, verifierKey }: Parcel): Promise<vo
 }
 
 /** Writes the file unless it is there, and gives what it holds. */
-async function keep(path: string, text: string): Promise<string> {
+async function writeOnce(path: string, text: string): Promise<string> {
   const held = await ifPresent(readFile(path, 'utf8'));
   if (held !== undefined) return held;
   await rm(`${path}.tmp`, { force: true });
@@ -92,20 +92,25 @@ async function keep(path: string, text: string): Promise<string> {
 }
 
 /** One commit on the branch's tip. It never forces a push. */
-function toGit(witness: Defined<Witness>, parcel: Parcel): Promise<void> {
+function toGit(witness: WithSecrets<Witness>, delivery: CheckpointDelivery): Promise<void> {
   const { address, branch = '' } = witness.definition;
   return inClone(witness, async (clone, git) => {
-    await toFolder(clone, parcel);
+    await toFolder(clone, delivery);
     await git('add', '--all', '--force');
     if (!(await git('status', '--porcelain'))) return;
-    await git('commit', '--quiet', '--message', `Checkpoint of ${readCheckpoint(parcel.note).size} records`);
+    await git(
+      'commit',
+      '--quiet',
+      '--message',
+      `Checkpoint of ${readCheckpoint(delivery.note).size} records`,
+    );
     await git('push', '--quiet', '--', address, `HEAD:refs/heads/${branch}`);
   });
 }
 
-/** Lends `use` a clone of the branch's tip, which is empty if there is no such branch yet. */
+/** Calls `use` with a temporary clone of the branch's tip, which is empty if there is no such branch yet. */
 async function inClone<T>(
-  { definition: { address, branch = '' }, secrets: { surroundings } }: Defined<Witness>,
+  { definition: { address, branch = '' }, secrets: { surroundings } }: WithSecrets<Witness>,
   use: (clone: string, git: (...words: string[]) => Promise<string>) => Promise<T>,
 ): Promise<T> {
   const cwd = await mkdtemp(join(tmpdir(), 'curfew-witness-'));

@@ -1,12 +1,13 @@
 /** OTLP/HTTP logs, by the field numbers of opentelemetry-proto v1. It runs in a worker. */
-import type { Outlet } from '../protocol/schema';
+import { retryAfterMs } from '../../../platform/http-request';
 import { version } from '../../../protocol/version';
 import type { OcsfEvent } from '../ocsf';
-import type { Defined } from './definition';
-import { isAccepted, post } from './post';
+import type { Outlet } from '../protocol/schema';
+import type { WithSecrets } from './definition';
+import { isAccepted, post } from './http';
 import { fixed, integer, nested, readVarint } from './protobuf';
 
-export interface Delivery {
+export interface CollectorAnswer {
   accepted: boolean;
   status: number;
   /** The collector is busy or down. After any other answer, OTLP forbids sending the same batch again. */
@@ -18,7 +19,7 @@ export interface Delivery {
 
 const retryableStatuses = [429, 502, 503, 504];
 
-export async function sendEvents(stream: Defined<Outlet>, events: OcsfEvent[]): Promise<Delivery> {
+export async function sendEvents(stream: WithSecrets<Outlet>, events: OcsfEvent[]): Promise<CollectorAnswer> {
   const answer = await post(stream, 'application/x-protobuf', exportRequest(events));
   const { status, headers, body = Buffer.alloc(0) } = answer;
   const accepted = isAccepted(answer);
@@ -26,14 +27,9 @@ export async function sendEvents(stream: Defined<Outlet>, events: OcsfEvent[]): 
     accepted,
     status,
     retryable: retryableStatuses.includes(status),
-    retryAfterMs: waitAskedBy(String(headers['retry-after'])),
+    retryAfterMs: retryAfterMs(headers, Date.now()),
     rejected: accepted ? rejectedIn(body) : 0,
   };
-}
-
-/** Retry-After is a number of seconds, or a date. */
-function waitAskedBy(header: string): number {
-  return (/^\d+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now()) || 0;
 }
 
 /** ExportLogsServiceRequest, with one resource and one scope. */
@@ -61,17 +57,13 @@ function pairs(field: number, values: object): Buffer[] {
     .map(([key, value]) => nested(field, [nested(1, key), nested(2, anyValue(value))]));
 }
 
+const listItem = (item: unknown) => nested(1, anyValue(item));
+
 function anyValue(value: unknown): Buffer[] {
   if (typeof value === 'string') return [nested(1, value)];
   if (typeof value === 'boolean') return [integer(2, Number(value))];
   if (typeof value === 'number') return [Number.isSafeInteger(value) ? integer(3, value) : fixed(4, value)];
-  if (Array.isArray(value))
-    return [
-      nested(
-        5,
-        value.map((item) => nested(1, anyValue(item))),
-      ),
-    ];
+  if (Array.isArray(value)) return [nested(5, value.map(listItem))];
   return value ? [nested(6, pairs(1, value))] : [];
 }
 

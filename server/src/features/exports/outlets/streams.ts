@@ -1,39 +1,39 @@
 import { SerialQueue } from '../../../platform/queues';
 import { invalid } from '../../../protocol/errors';
 import type { Params } from '../../../protocol/methods';
-import type { StreamView } from '../protocol/schema';
 import type { Problem } from '../../../protocol/problem';
-import type { Context } from '../context';
-import { Thread } from '../thread';
-import type { OutletBook } from './book';
+import { recordWithSecrets, discardSecrets } from '../../destinations';
+import { type ExportThread, exportThread } from '../background';
+import type { ExportContext } from '../feature';
+import type { StreamView } from '../protocol/schema';
 import { defineStream } from './definition';
-import { Pump } from './pump';
-import { expectRoom, named, save, unreachable } from './saving';
+import { type SavedOutlets, expectRoom, notAdded, requireOutlet } from './saved';
+import { StreamSender } from './stream-sender';
 
 /** How long rejected records stay a problem: long enough for a daily check to see it. */
 const rejectionShownMs = 86_400_000;
 
-/** Keeps a pump running for each stream. */
+/** Keeps a sender running for each stream. */
 export class Streams {
-  private readonly pumps = new Map<string, Pump>();
+  private readonly senders = new Map<string, StreamSender>();
   private readonly queue = new SerialQueue();
   /** For trying a new stream. */
-  private readonly thread: Thread;
+  private readonly thread: ExportThread;
   private readonly unsubscribe: () => void;
 
   constructor(
-    private readonly context: Context,
-    private readonly book: OutletBook,
+    private readonly context: ExportContext,
+    private readonly saved: SavedOutlets,
   ) {
-    this.thread = new Thread(context);
-    for (const [name, stream] of book.streams) this.pumps.set(name, new Pump(context, stream));
+    this.thread = exportThread(context);
+    for (const [name, stream] of saved.streams) this.senders.set(name, new StreamSender(context, stream));
     this.unsubscribe = context.ledger.subscribe(() => {
-      for (const pump of this.pumps.values()) pump.wake();
+      for (const sender of this.senders.values()) sender.job.wake();
     });
   }
 
   list(): StreamView[] {
-    return [...this.pumps.values()].map((pump) => pump.view());
+    return [...this.senders.values()].map((sender) => sender.view());
   }
 
   problems(): Problem[] {
@@ -59,42 +59,36 @@ export class Streams {
     const { definition, secrets } = defineStream(spec);
     const stream = definition.name;
     return this.queue.take(async () => {
-      expectRoom('stream', this.book.streams, stream);
+      expectRoom('stream', this.saved.streams, stream);
       if (spec.from !== undefined && spec.from > ledger.size)
         throw invalid(`There is no record ${spec.from}.`, `The last is ${ledger.size - 1}.`);
       const { accepted, status } = await this.thread
         .run('sendEvents', { definition, secrets }, [])
-        .catch((error: unknown) => Promise.reject(unreachable('stream', error)));
-      if (!accepted) throw unreachable('stream', `It answered with status ${status}.`);
+        .catch((error: unknown) => Promise.reject(notAdded('stream', error)));
+      if (!accepted) throw notAdded('stream', `It answered with status ${status}.`);
       const start = { origin: ledger.origin, from: spec.from_start ? 0 : (spec.from ?? ledger.size) };
-      await save(this.context, secrets, (secret) => ({
-        kind: 'stream_saved',
-        by,
-        stream,
-        definition,
-        secret,
-        ...start,
-      }));
-      const pump = new Pump(this.context, named('stream', this.book.streams, stream));
-      this.pumps.set(stream, pump);
-      return pump.view();
+      const event = { kind: 'stream_saved', by, stream, definition, ...start } as const;
+      await recordWithSecrets(this.context, event, { prefix: 'outlet', secrets });
+      const sender = new StreamSender(this.context, requireOutlet('stream', this.saved.streams, stream));
+      this.senders.set(stream, sender);
+      return sender.view();
     });
   }
 
   remove(by: string, stream: string): Promise<void> {
     return this.queue.take(async () => {
-      const { secret } = named('stream', this.book.streams, stream);
+      const { secret } = requireOutlet('stream', this.saved.streams, stream);
       await this.context.recorder.record({ kind: 'stream_removed', by, stream });
-      const pump = this.pumps.get(stream);
-      this.pumps.delete(stream);
-      await pump?.close({ forget: true }).catch(this.context.report);
-      await this.context.vault.remove(secret).catch(this.context.report);
+      const sender = this.senders.get(stream);
+      this.senders.delete(stream);
+      await sender?.close({ forget: true }).catch(this.context.report);
+      await discardSecrets(this.context, secret);
     });
   }
 
   async close(): Promise<void> {
     this.unsubscribe();
     await this.thread.close();
-    await this.queue.take(() => Promise.all([...this.pumps.values()].map((pump) => pump.close())));
+    await this.queue.take(() => Promise.all([...this.senders.values()].map((sender) => sender.close())));
   }
 }

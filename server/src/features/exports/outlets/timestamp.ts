@@ -11,11 +11,11 @@ import {
 } from 'pkijs';
 import type { Witness } from '../protocol/schema';
 import { checkTimestamp } from '../../../verify/timestamp';
-import type { Defined } from './definition';
-import { isAccepted, post } from './post';
+import type { WithSecrets } from './definition';
+import { isAccepted, post } from './http';
 
 /** Asks an RFC 3161 authority, which sees only the note's digest. Gives the token in base64, once it has checked it. */
-export async function requestTimestamp(authority: Defined<Witness>, note: string): Promise<string> {
+export async function requestTimestamp(authority: WithSecrets<Witness>, note: string): Promise<string> {
   const messageImprint = new MessageImprint({
     hashAlgorithm: new AlgorithmIdentifier({ algorithmId: id_sha256 }),
     hashedMessage: new OctetString({ valueHex: new Uint8Array(hash('sha256', note, 'buffer')) }),

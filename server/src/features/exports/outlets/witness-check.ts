@@ -3,10 +3,10 @@ import type { Witness } from '../protocol/schema';
 import { parseCheckpoint, type Checkpoint } from '../../../verify/checkpoint';
 import { verifyConsistency } from '../../../verify/proofs';
 import { entries } from '../reading';
-import type { Held } from './deliver';
+import type { WitnessContents } from './deliver';
 
 /** What a witness holds that the ledger does not extend. */
-export interface Conflict {
+export interface WitnessConflict {
   error: string;
   note?: string | undefined;
 }
@@ -23,8 +23,11 @@ export class WitnessCheck {
 
   constructor(private readonly ledger: FullLedger) {}
 
-  /** `knownLedgers` are the store's other ledgers that this witness held when this one first came to it. */
-  async conflictIn(held: Held, knownLedgers = held.otherLedgers): Promise<Conflict | undefined> {
+  /** `knownLedgers` are the store's other ledgers that this witness held when this ledger first read it. */
+  async conflictIn(
+    held: WitnessContents,
+    knownLedgers = held.otherLedgers,
+  ): Promise<WitnessConflict | undefined> {
     const extended = (this.extended ??= await this.receipts());
     for (const { size, note } of held.checkpoints.filter(({ note }) => !extended.has(note))) {
       // A share or a repository may have changed the line ends.

@@ -2,15 +2,22 @@ import { isoTime } from '../../../platform/clock';
 import { SerialQueue } from '../../../platform/queues';
 import { invalid } from '../../../protocol/errors';
 import type { Params } from '../../../protocol/methods';
-import type { Witness, WitnessView } from '../protocol/schema';
 import type { Problem } from '../../../protocol/problem';
-import type { Context } from '../context';
-import { isDue } from '../schedule';
-import { Thread } from '../thread';
-import type { OutletBook, SavedWitness } from './book';
-import { type Defined, defineWitness, secretsOf } from './definition';
-import type { Parcel } from './deliver';
-import { expectRoom, named, save, troubleText, unreachable } from './saving';
+import { recordWithSecrets, discardSecrets } from '../../destinations';
+import { isDue, type ExportThread, exportThread } from '../background';
+import type { ExportContext } from '../feature';
+import type { Witness, WitnessView } from '../protocol/schema';
+import { type WithSecrets, defineWitness } from './definition';
+import type { CheckpointDelivery } from './deliver';
+import {
+  type SavedOutlets,
+  type SavedWitness,
+  expectRoom,
+  troubleText,
+  notAdded,
+  requireOutlet,
+  outletSecrets,
+} from './saved';
 import { canBeRead, WitnessCheck } from './witness-check';
 
 const verifyHint =
@@ -19,24 +26,24 @@ const conflictHint = `If a restored backup has used this witness too, stop that 
 
 /** Sends checkpoints to places that the store's keys cannot rewrite, and checks the ledger against them. */
 export class Witnesses {
-  private readonly thread: Thread;
+  private readonly thread: ExportThread;
   private readonly queue = new SerialQueue();
-  /** The latest failure of each witness that is in trouble. The ledger has only the first. */
+  /** The latest failure of each witness that is failing. The ledger has only the first. */
   private readonly failures = new WeakMap<SavedWitness, { at: string; error: string }>();
   private readonly comparedAt = new WeakMap<SavedWitness, string>();
   private readonly check: WitnessCheck;
   private closed = false;
 
   constructor(
-    private readonly context: Context,
-    private readonly book: OutletBook,
+    private readonly context: ExportContext,
+    private readonly saved: SavedOutlets,
   ) {
-    this.thread = new Thread(context);
+    this.thread = exportThread(context);
     this.check = new WitnessCheck(context.ledger);
   }
 
   list(): WitnessView[] {
-    return [...this.book.witnesses.values()].map((witness) => this.view(witness));
+    return [...this.saved.witnesses.values()].map((witness) => this.view(witness));
   }
 
   problems(): Problem[] {
@@ -57,43 +64,41 @@ export class Witnesses {
     const { definition, secrets } = defineWitness(spec, home);
     const witness = definition.name;
     return this.queue.take(async () => {
-      expectRoom('witness', this.book.witnesses, witness);
-      const outcome = await this.contact({ definition, secrets }, await this.parcel()).catch(
-        (error: unknown) => Promise.reject(unreachable('witness', error)),
+      expectRoom('witness', this.saved.witnesses, witness);
+      const outcome = await this.contact({ definition, secrets }, await this.newDelivery()).catch(
+        (error: unknown) => Promise.reject(notAdded('witness', error)),
       );
       if (outcome?.kind === 'witness_conflict') {
         await recorder.record(outcome);
         throw invalid(`The witness was not added. ${outcome.error}`, verifyHint);
       }
-      await save(this.context, secrets, (secret) => ({
-        kind: 'witness_saved',
-        by,
-        witness,
-        definition,
-        secret,
-      }));
+      await recordWithSecrets(
+        this.context,
+        { kind: 'witness_saved', by, witness, definition },
+        { prefix: 'outlet', secrets },
+      );
       // The witness has been added, whether or not its receipt can be written now.
       if (outcome) await recorder.recordEventually(outcome);
-      return this.view(named('witness', this.book.witnesses, witness));
+      return this.view(requireOutlet('witness', this.saved.witnesses, witness));
     });
   }
 
   remove(by: string, witness: string): Promise<void> {
     return this.queue.take(async () => {
-      const { secret } = named('witness', this.book.witnesses, witness);
+      const { secret } = requireOutlet('witness', this.saved.witnesses, witness);
       await this.context.recorder.record({ kind: 'witness_removed', by, witness });
-      await this.context.vault.remove(secret).catch(this.context.report);
+      await discardSecrets(this.context, secret);
     });
   }
 
   /** A witness that can be read is also compared after each start, and while the ledger is idle. */
   async sendIfDue(): Promise<void> {
-    const { ledger, books, clock } = this.context;
+    const { ledger, retention, clock } = this.context;
     if (ledger.fault) return;
-    const cadenceMs = books.policy.cadenceMs('checkpoint_export');
+    const cadenceMs = retention.policy.cadenceMs('checkpoint_export');
     const isDueAfter = (at: string | undefined, { trouble }: SavedWitness) =>
-      isDue(at === undefined ? undefined : { at, failed: trouble !== undefined }, cadenceMs, clock);
-    await this.visit({
+      isDue(at, { failed: trouble !== undefined, cadenceMs, now: clock.now() });
+    await this.updateAll({
       send: (witness) => isDueAfter((this.failures.get(witness) ?? witness.last)?.at, witness),
       compare: (witness) => isDueAfter(this.comparedAt.get(witness), witness),
     });
@@ -101,7 +106,7 @@ export class Witnesses {
 
   /** Compares every witness with the ledger, and sends one checkpoint to each that is behind. */
   send(): Promise<void> {
-    return this.visit({ send: () => true, compare: () => true });
+    return this.updateAll({ send: () => true, compare: () => true });
   }
 
   async close(): Promise<void> {
@@ -110,39 +115,44 @@ export class Witnesses {
     await this.queue.settled();
   }
 
-  private async parcel(): Promise<Parcel> {
+  private async newDelivery(): Promise<CheckpointDelivery> {
     const { ledger } = this.context;
     return { note: await ledger.checkpoint(), verifierKey: ledger.verifierKey };
   }
 
-  private visit(wanted: Record<'send' | 'compare', (witness: SavedWitness) => boolean>): Promise<void> {
+  private updateAll(wanted: Record<'send' | 'compare', (witness: SavedWitness) => boolean>): Promise<void> {
     return this.queue.take(async () => {
-      const { witnesses, news } = this.book;
-      let parcel: Parcel | undefined;
+      const { witnesses, sizeToWitness } = this.saved;
+      let delivery: CheckpointDelivery | undefined;
       for (const witness of [...witnesses.values()].filter(({ conflict }) => !conflict)) {
-        const isBehind = (witness.last?.size ?? 0) < news || witness.trouble !== undefined;
-        if (isBehind && wanted.send(witness)) await this.update(witness, (parcel ??= await this.parcel()));
+        const isBehind = (witness.last?.size ?? 0) < sizeToWitness || witness.trouble !== undefined;
+        if (isBehind && wanted.send(witness))
+          await this.update(witness, (delivery ??= await this.newDelivery()));
         else if (wanted.compare(witness)) await this.update(witness);
       }
     });
   }
 
   /** Contacts a saved witness, and records what came of it. */
-  private async update(saved: SavedWitness, parcel?: Parcel): Promise<void> {
-    const { vault, recorder, clock, changed } = this.context;
+  private async update(saved: SavedWitness, delivery?: CheckpointDelivery): Promise<void> {
+    const { recorder, clock, watchers } = this.context;
     const { definition, secret, otherLedgers } = saved;
     const witness = definition.name;
-    if (!parcel && !canBeRead(definition)) return;
+    if (!delivery && !canBeRead(definition)) return;
     this.comparedAt.set(saved, isoTime(clock.now()));
     let outcome;
     try {
-      outcome = await this.contact({ definition, secrets: secretsOf(vault, secret) }, parcel, otherLedgers);
+      outcome = await this.contact(
+        { definition, secrets: outletSecrets(this.context, secret) },
+        delivery,
+        otherLedgers,
+      );
     } catch (thrown) {
       if (this.closed) return;
       const error = troubleText(thrown);
       this.failures.set(saved, { at: isoTime(clock.now()), error });
       if (!saved.trouble) await recorder.record({ kind: 'witness_failed', witness, error });
-      changed();
+      watchers.changed();
       return;
     }
     if (!outcome) return;
@@ -151,20 +161,24 @@ export class Witnesses {
   }
 
   /**
-   * Compares what the witness holds with the ledger, and only if they agree hands it `parcel`.
+   * Compares what the witness holds with the ledger, and only if they agree hands it `delivery`.
    * Gives the event to record.
    */
-  private async contact(defined: Defined<Witness>, parcel?: Parcel, knownLedgers?: string[]) {
-    const witness = defined.definition.name;
-    const held = canBeRead(defined.definition)
-      ? await this.thread.run('readWitness', defined, this.context.ledger.origin)
+  private async contact(
+    outlet: WithSecrets<Witness>,
+    delivery?: CheckpointDelivery,
+    knownLedgers?: string[],
+  ) {
+    const witness = outlet.definition.name;
+    const held = canBeRead(outlet.definition)
+      ? await this.thread.run('readWitness', outlet, this.context.ledger.origin)
       : undefined;
     const conflict = held && (await this.check.conflictIn(held, knownLedgers));
     if (conflict) return { kind: 'witness_conflict', witness, ...conflict } as const;
-    if (!parcel) return undefined;
-    const timestamp = await this.thread.run('deliverCheckpoint', defined, parcel);
+    if (!delivery) return undefined;
+    const timestamp = await this.thread.run('deliverCheckpoint', outlet, delivery);
     const other_ledgers = knownLedgers ? undefined : held?.otherLedgers;
-    return { kind: 'checkpoint_witnessed', witness, note: parcel.note, timestamp, other_ledgers } as const;
+    return { kind: 'checkpoint_witnessed', witness, note: delivery.note, timestamp, other_ledgers } as const;
   }
 
   private view(witness: SavedWitness): WitnessView {

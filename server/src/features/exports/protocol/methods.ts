@@ -10,7 +10,7 @@ import {
   WitnessView,
   ExportFormat,
   Selection,
-  Verdict,
+  VerificationResult,
   Integrity,
 } from './schema';
 
@@ -39,11 +39,13 @@ export const exportMethods = {
   ),
 
   /** Verifies now, or joins the pass that is under way. Damage stops calls until a succession. */
-  'audit/verify': method('audit', {}, Verdict),
+  'audit/verify': method('audit', {}, VerificationResult),
   'audit/status': method(
     'audit',
     {},
-    Integrity.extend({ /** The latest passes that failed, oldest first. */ failures: z.array(Verdict) }),
+    Integrity.extend({
+      /** The latest passes that failed, oldest first. */ failures: z.array(VerificationResult),
+    }),
   ),
 
   /** Saved only once it has taken a checkpoint. git runs in the approver's `surroundings`. */

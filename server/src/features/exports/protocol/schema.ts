@@ -40,13 +40,13 @@ export const OutletSecret = z.object({
 });
 
 /** Set from a failed delivery until one succeeds. */
-const Trouble = z.object({ since: Time, error: z.string() });
-export type Trouble = z.infer<typeof Trouble>;
+const OutletFailure = z.object({ since: Time, error: z.string() });
+export type OutletFailure = z.infer<typeof OutletFailure>;
 
 export const WitnessView = Witness.pick({ name: true, kind: true, address: true }).extend({
   /** The latest checkpoint that it took. */
   last: z.object({ size: Count, at: Time }).optional(),
-  trouble: Trouble.optional(),
+  trouble: OutletFailure.optional(),
   /** It holds a checkpoint that the ledger does not extend. `trouble` says which, and it gets no more. */
   conflict: z.boolean().optional(),
 });
@@ -63,7 +63,7 @@ export const StreamView = Outlet.pick({ name: true, address: true }).extend({
   rejected: Count,
   /** `gap_from` is the first record since which every batch, up to this one, had a rejection. */
   last_rejection: Rejection.extend({ at: Time, gap_from: Count.optional() }).optional(),
-  trouble: Trouble.optional(),
+  trouble: OutletFailure.optional(),
 });
 export type StreamView = z.infer<typeof StreamView>;
 
@@ -75,7 +75,7 @@ export const Selection = LogFilter.extend({ case: Label.optional() });
 export type Selection = z.infer<typeof Selection>;
 
 /** One pass of the verifier over the store's own ledger. */
-export const Verdict = z.object({
+export const VerificationResult = z.object({
   /** `error`: the pass could not be made, which says nothing of the ledger. */
   state: z.enum(['valid', 'damaged', 'error']),
   at: Time,
@@ -90,13 +90,13 @@ export const Verdict = z.object({
   /** The broker has only the ledger's own key. `curfew audit verify --key` takes one from outside. */
   key_source: z.enum(['outside', 'ledger']),
 });
-export type Verdict = z.infer<typeof Verdict>;
+export type VerificationResult = z.infer<typeof VerificationResult>;
 
 /** The overview's `integrity`. */
 export const Integrity = z.object({
   verifying: z.boolean(),
   /** Absent until this ledger's first pass. */
-  verdict: Verdict.optional(),
+  verdict: VerificationResult.optional(),
   witnesses: z.array(WitnessView),
   streams: z.array(StreamView),
 });

@@ -1,19 +1,24 @@
 import * as z from 'zod';
 import { event, Personal } from '../../../protocol/event';
 import { Count, Time } from '../../../protocol/method';
-import { Pass, Policy, Selector } from './schema';
+import { Pass, RetentionPolicy, Selector } from './schema';
 
 const by = Personal;
 const inCase = { by, case: z.string() };
 
 export const retentionEvents = {
-  policy_set: event('governance', { by, version: Count, policy: Policy, reason: z.string().optional() }),
+  policy_set: event('governance', {
+    by,
+    version: Count,
+    policy: RetentionPolicy,
+    reason: z.string().optional(),
+  }),
   retention_ran: event('governance', Pass.shape),
   /** After a succession: the holds in force and the enrolled keys, as the approver found them right. */
   erasure_resumed: event('governance', { by, holds: z.array(z.string()), keys: z.array(z.string()) }),
-  /** Uptime accounts for this much of the long silence that ended at `gap_end`. */
+  /** Uptime accounts for this much of the long gap between records that ended at `gap_end`. */
   clock_checked: event('governance', { gap_end: Time, accounted_ms: Count }),
-  /** The wall clock is right, whatever leaps it has made. */
+  /** The wall clock is right, however it has jumped. */
   clock_confirmed: event('governance', { by }),
 
   /** Adds a selector, if the case has a hold in force. */

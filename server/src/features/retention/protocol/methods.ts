@@ -1,7 +1,15 @@
 import * as z from 'zod';
 import { Count, Id, Label, method, Prose, Time } from '../../../protocol/method';
-import { CaptureView, DeletionState, Duration, HoldView, Pass } from './schema';
-import { PolicyChange, PolicyView, Selector } from './schema';
+import {
+  CaptureView,
+  DeletionState,
+  Duration,
+  HoldView,
+  Pass,
+  PolicyChange,
+  PolicyView,
+  Selector,
+} from './schema';
 
 /** A time with a zone, a date (local midnight), or a duration from now. */
 const Future = z.string().max(60);
@@ -38,7 +46,7 @@ export const policyMethods = {
     { ...PolicyChange.shape, reason: Prose.optional() },
     z.object({ policy: PolicyView, warnings }),
   ),
-  /** One pass of deletion. `trust_clock` confirms that the wall clock is right, whatever leaps it has made. */
+  /** One pass of deletion. `trust_clock` confirms that the wall clock is right, however it has jumped. */
   'retention/run': method(
     'retain',
     { dry_run: z.boolean().optional(), trust_clock: z.boolean().optional() },
@@ -59,7 +67,9 @@ export const holdMethods = {
   'hold/release': method('retain', { case: Label, reason: Prose }, HoldView),
   /** Those in force, or with `all` the released ones too. Oldest first. */
   'hold/list': method('approver', { all: z.boolean().optional() }, z.object({ holds: z.array(HoldView) })),
+};
 
+export const correctionMethods = {
   /** `field` is a name from the schema, such as `task` or `protected.identifiers`. Gives the new record. */
   'log/correct': method(
     'retain',
@@ -102,4 +112,4 @@ export const captureMethods = {
   ),
 };
 
-export const retentionMethods = { ...policyMethods, ...holdMethods, ...captureMethods };
+export const retentionMethods = { ...policyMethods, ...holdMethods, ...correctionMethods, ...captureMethods };

@@ -13,7 +13,7 @@ const Owner = Label.meta({ personal: true });
 const ClassTerms = z.strictObject({ purpose: Prose, period: Duration, owner: Owner });
 const LastingTerms = ClassTerms.omit({ period: true });
 
-export const Policy = z.object({
+export const RetentionPolicy = z.object({
   classes: z.strictObject({
     action: ClassTerms,
     denial: ClassTerms,
@@ -35,7 +35,7 @@ export const Policy = z.object({
   /** How long people keep backups. Curfew cannot reach them, so it only states this. */
   backup_period: Duration.optional(),
 });
-export type Policy = z.infer<typeof Policy>;
+export type RetentionPolicy = z.infer<typeof RetentionPolicy>;
 
 /** What is left out stays as it is. */
 export const PolicyChange = z.object({
@@ -51,14 +51,14 @@ export const PolicyChange = z.object({
     })
     .partial()
     .optional(),
-  owners: Policy.shape.owners.partial().optional(),
-  cadences: Policy.shape.cadences.partial().optional(),
-  backup_period: Policy.shape.backup_period,
+  owners: RetentionPolicy.shape.owners.partial().optional(),
+  cadences: RetentionPolicy.shape.cadences.partial().optional(),
+  backup_period: RetentionPolicy.shape.backup_period,
 });
 export type PolicyChange = z.infer<typeof PolicyChange>;
 
 /** Version 1 is the one that a store starts with. It has no author. */
-export const PolicyView = Policy.extend({
+export const PolicyView = RetentionPolicy.extend({
   version: Count,
   by: z.string().optional(),
   at: Time.optional(),

@@ -2,18 +2,18 @@ import * as z from 'zod';
 import { event, Personal } from '../../../protocol/event';
 import { Author } from '../../../protocol/events/grants';
 import { Time } from '../../../protocol/method';
-import { Link } from '../../../protocol/tracking';
+import { TrackerItem } from '../../../protocol/tracking';
 import { Tracker } from './schema';
 
 const by = Personal;
-const grantLink = { grant: z.string(), task: z.string(), ...Link.shape };
+const grantLink = { grant: z.string(), task: z.string(), ...TrackerItem.shape };
 
 export const trackerEvents = {
   /** `secret` names the vault's entry. */
   tracker_saved: event('governance', { by, tracker: z.string(), definition: Tracker, secret: z.string() }),
   tracker_removed: event('governance', { by, tracker: z.string() }),
   /** On disk before an approver's test reads the item with the tracker's token. */
-  tracker_tested: event('governance', { by, ...Link.shape }),
+  tracker_tested: event('governance', { by, ...TrackerItem.shape }),
   /** `secret` names the vault's entry for its certificate and key. */
   receiver_started: event('governance', {
     by,
@@ -23,10 +23,10 @@ export const trackerEvents = {
   }),
   receiver_stopped: event('governance', { by }),
 
-  task_linked: event('grant', { task: z.string(), ...Author.shape, ...Link.shape }),
+  task_linked: event('grant', { task: z.string(), ...Author.shape, ...TrackerItem.shape }),
   task_unlinked: event('grant', { task: z.string(), by }),
   /** A signed close. `digest` is of the tracker's name and the body, and tells a duplicate. */
-  webhook_received: event('grant', { ...Link.shape, closed_at: Time, digest: z.string() }),
+  webhook_received: event('grant', { ...TrackerItem.shape, closed_at: Time, digest: z.string() }),
   /** The tracker cannot be read for an active grant's item. The grant's end also ends the outage. */
   tracker_outage_began: event('grant', { ...grantLink, problem: z.string() }),
   tracker_outage_ended: event('grant', grantLink),

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { Label, method, Nothing } from '../../../protocol/method';
 import { Name } from '../../../protocol/target';
-import { Link } from '../../../protocol/tracking';
+import { TrackerItem } from '../../../protocol/tracking';
 import { LinkStatus, ReceiverStatus, TaskLink, Tracker, TrackerSpec } from './schema';
 
 /** A tracker's page, or a key that matches a tracker's pattern. */
@@ -20,7 +20,7 @@ export const trackerMethods = {
   ),
 
   /** A further link can only end access sooner, so it needs no key. Removing one does. */
-  'task/link': method('local', { task: Label, item }, Link),
+  'task/link': method('local', { task: Label, item }, TrackerItem),
   'task/unlink': method('approve', { task: Label }, Nothing),
 
   /** Takes webhooks, on 127.0.0.1 by default. Beyond loopback it takes `tls`, in PEM. */

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { Count, Time } from '../../../protocol/method';
 import { Name } from '../../../protocol/target';
-import { Link } from '../../../protocol/tracking';
+import { TrackerItem } from '../../../protocol/tracking';
 
 /** `generic` is any system that can send a signed event. It is never polled. */
 export const TrackerKind = z.enum(['github', 'gitlab', 'jira', 'linear', 'pagerduty', 'generic']);
@@ -48,7 +48,7 @@ export const Tracker = z.object({
 export type Tracker = z.infer<typeof Tracker>;
 
 /** What a tracker last said of a link. `not_polled` waits for a webhook. */
-export const LinkStatus = Link.extend({
+export const LinkStatus = TrackerItem.extend({
   state: z.enum(['checking', 'open', 'closed', 'unreachable', 'not_polled']),
   /** Why a close could go unnoticed, and the next step. Never the tracker's own words. */
   problem: z.string().optional(),

@@ -1,14 +1,6 @@
 import * as z from 'zod';
-import {
-  allPages,
-  bearer,
-  epochSeconds,
-  numberIn,
-  projectKey,
-  readIssue,
-  Timestamp,
-  type Vendor,
-} from './vendor';
+import type { Vendor } from '.';
+import { allPages, bearer, epochSeconds, numberIn, projectKey, readIssue, Timestamp } from './shared';
 
 const IssueEvent = z.object({ event: z.string(), created_at: Timestamp });
 

@@ -1,13 +1,14 @@
 import * as z from 'zod';
-import { bearer, type HistoryQuery, OptionalTimestamp, teamKey, Timestamp, type Vendor } from './vendor';
+import type { HistoryQuery, Vendor } from '.';
+import { bearer, OptionalTimestamp, teamKey, Timestamp } from './shared';
 
 /** Each site names its own statuses, so only the category says what one means. */
-const Status = z.object({ statusCategory: z.object({ key: z.string() }) });
-const isDone = (status: z.infer<typeof Status>) => status.statusCategory.key === 'done';
+const JiraStatus = z.object({ statusCategory: z.object({ key: z.string() }) });
+const isDone = (status: z.infer<typeof JiraStatus>) => status.statusCategory.key === 'done';
 
 const Issue = z.object({
   fields: z.object({
-    status: Status,
+    status: JiraStatus,
     updated: OptionalTimestamp,
     /** Only Jira Cloud has this. */
     statuscategorychangedate: OptionalTimestamp,
@@ -53,7 +54,7 @@ export const jira: Vendor = {
     // The changelog gives a status's id, and not its category.
     const done = new Set<string>();
     for (const id of new Set(moves.map(({ to }) => to))) {
-      const { data } = await query.get({ path: `/rest/api/2/status/${id}` }, Status);
+      const { data } = await query.get({ path: `/rest/api/2/status/${id}` }, JiraStatus);
       if (isDone(data)) done.add(id);
     }
     return moves.filter(({ to }) => done.has(to)).map(({ created }) => created);

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { OptionalTimestamp, teamKey, Timestamp, type Vendor } from './vendor';
+import type { Vendor } from '.';
+import { OptionalTimestamp, teamKey, Timestamp } from './shared';
 
 const issueQuery =
   'query ($id: String!) { issue(id: $id) { state { type } updatedAt completedAt canceledAt } }';
@@ -15,16 +16,16 @@ const graphql = (query: string, variables: object) => ({
 const issueWith = <S extends z.ZodRawShape>(fields: S) =>
   z.object({ data: z.object({ issue: z.object(fields) }) });
 
-const State = z.object({ type: z.string() });
+const LinearState = z.object({ type: z.string() });
 const Issue = issueWith({
-  state: State,
+  state: LinearState,
   updatedAt: OptionalTimestamp,
   completedAt: OptionalTimestamp,
   canceledAt: OptionalTimestamp,
 });
 const History = issueWith({
   stateHistory: z.object({
-    nodes: z.array(z.object({ startedAt: Timestamp, state: State.nullable() })),
+    nodes: z.array(z.object({ startedAt: Timestamp, state: LinearState.nullable() })),
     pageInfo: z.object({ hasNextPage: z.boolean(), endCursor: z.string().nullish() }),
   }),
 });

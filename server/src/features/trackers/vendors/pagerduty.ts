@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { isoTime } from '../../../platform/clock';
-import { numberIn, OptionalTimestamp, Timestamp, type Vendor } from './vendor';
+import type { Vendor } from '.';
+import { numberIn, OptionalTimestamp, Timestamp } from './shared';
 
 const Incident = z.object({
   incident: z.object({ status: z.string(), last_status_change_at: OptionalTimestamp }),

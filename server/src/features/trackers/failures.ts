@@ -1,44 +1,20 @@
-import type { Reply } from '../../platform/http-request';
+/** What to tell people, and how long to pause, when a tracker fails or limits its rate. */
+import { type HttpReply, type HttpHeaders, firstValue, retryAfterMs } from '../../platform/http-request';
 import { jsonIn } from '../../protocol/json-outline';
-import type { Headers, Vendor } from './vendors/vendor';
+import type { PollResult } from './item-reader';
+import type { Vendor } from './vendors';
 
 const longestPauseMs = 3_600_000;
 /** Repeated bad logins get an account locked. */
 const refusedPauseMs = 300_000;
 
-/** One time that an item was closed. */
-export interface Close {
-  /** As the tracker gives it. */
-  at?: number;
-  /** The same moment in this machine's uptime. It ends the grants that were requested by then. */
-  uptime: number;
-}
-
-/** What one poll learnt. No word of it is the tracker's own, since a server may echo the token. */
-export interface Answer {
-  state: 'open' | 'closed' | 'unreachable';
-  /** With `open`, it means that the item's history could not be read. */
-  problem?: string;
-  /** With `closed`: when, by the tracker's clock. */
-  closedAt?: number;
-  /** With `open`: the closes in its history, oldest first. */
-  closes?: Close[];
-  /** How many requests it took, if more than one. */
-  requests?: number;
-  /** Given only with `open`, so "not modified" always means "still open". */
-  etag?: string;
-  /** How long to ask this tracker nothing. */
-  pauseMs?: number;
-  rateLimited?: boolean;
-}
-
 /** What a reply means if it does not hold what was asked for. */
-export function refusalOf(reply: Reply, vendor: Vendor, now: number): Answer {
+export function refusalOf(reply: HttpReply, vendor: Vendor, now: number): PollResult {
   const { status, headers } = reply;
   const text = reply.body?.toString();
   const said = vendor.read(jsonIn(text ?? ''));
   const pauseMs = pauseOf(headers, vendor, now);
-  const failed = (problem: string): Answer => ({ state: 'unreachable', problem, pauseMs });
+  const failed = (problem: string): PollResult => ({ state: 'unreachable', problem, pauseMs });
 
   // GitHub's secondary limit can be a 403 that says so only in its message.
   const throttled = status === 403 && (pauseMs !== undefined || /rate limit/i.test(text ?? ''));
@@ -65,7 +41,7 @@ export function refusalOf(reply: Reply, vendor: Vendor, now: number): Answer {
   );
 }
 
-export function failureOf(error: unknown): Answer {
+export function failureOf(error: unknown): PollResult {
   const code = error instanceof Error && 'code' in error ? String(error.code) : 'no answer';
   const problem = /CERT|SIGNATURE|ISSUER/.test(code)
     ? `Its certificate is not trusted (${code}). For a private CA, add the tracker again with --ca-file.`
@@ -74,17 +50,12 @@ export function failureOf(error: unknown): Answer {
 }
 
 /** Times are taken against the tracker's own clock, where it gives that. */
-export function pauseOf(headers: Headers, { quota }: Vendor, ownNow: number): number | undefined {
-  const now = Date.parse(first(headers.date) ?? '') || ownNow;
-  const retry = first(headers['retry-after']) ?? '';
-  const reset = first(headers[quota.remaining]) === '0' ? first(headers[quota.reset]) : undefined;
+export function pauseOf(headers: HttpHeaders, { quota }: Vendor, ownNow: number): number | undefined {
+  const now = Date.parse(firstValue(headers.date) ?? '') || ownNow;
+  const reset = firstValue(headers[quota.remaining]) === '0' ? firstValue(headers[quota.reset]) : undefined;
   const waits = [
-    /^\d+$/.test(retry) ? Number(retry) * 1000 : Date.parse(retry) - now,
+    retryAfterMs(headers, now),
     reset === undefined ? NaN : quota.resetAt(reset, now) - now,
   ].filter((ms) => ms > 0);
   return waits.length > 0 ? Math.min(Math.max(...waits), longestPauseMs) : undefined;
-}
-
-export function first(header: Headers[string]): string | undefined {
-  return Array.isArray(header) ? header[0] : header;
 }

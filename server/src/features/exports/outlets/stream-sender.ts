@@ -1,16 +1,14 @@
 import * as z from 'zod';
 import { isoTime } from '../../../platform/clock';
+import { ScheduledJob } from '../../../platform/scheduled-job';
 import { Count } from '../../../protocol/method';
-import { StreamView, type Trouble } from '../protocol/schema';
-import type { Context } from '../context';
+import { readProgress, removeProgress, writeProgress, type ExportThread, exportThread } from '../background';
+import type { ExportContext } from '../feature';
 import { type OcsfEvent, ocsfEvent } from '../ocsf';
-import { readProgress, removeProgress, writeProgress } from '../progress';
-import { entries } from '../reading';
-import { Thread } from '../thread';
-import type { SavedStream } from './book';
-import { secretsOf } from './definition';
-import type { Delivery } from './otlp';
-import { troubleText } from './saving';
+import { StreamView, type OutletFailure } from '../protocol/schema';
+import { entries, logView } from '../reading';
+import type { CollectorAnswer } from './otlp';
+import { type SavedStream, troubleText, outletSecrets } from './saved';
 
 const Cursor = StreamView.pick({ rejected: true, last_rejection: true }).extend({
   origin: z.string(),
@@ -26,27 +24,32 @@ const longestAskedWaitMs = 3_600_000;
  * Sends one stream's records, in order and at least once. The ledger is the queue: the cursor moves
  * only after the collector has acknowledged a batch, or has refused it and the ledger says so.
  */
-export class Pump {
+export class StreamSender {
   private cursor: z.infer<typeof Cursor>;
-  private trouble: Trouble | undefined;
+  private trouble: OutletFailure | undefined;
   private batch = largestBatch;
   private waitMs = gatherMs;
-  private cancelTimer: (() => void) | undefined;
-  private work: Promise<void> | undefined;
   private closed = false;
-  private readonly thread: Thread;
+  private readonly thread: ExportThread;
+  /** Resolves once the last broker's cursor has been read. */
+  private readonly loaded: Promise<void>;
+  /** Wake it when the ledger has grown. */
+  readonly job: ScheduledJob;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: ExportContext,
     private readonly stream: SavedStream,
   ) {
     const { origin } = context.ledger;
     this.cursor = { origin, next: stream.origin === origin ? stream.from : 0, rejected: 0 };
-    this.thread = new Thread(context);
-    this.begin(async () => {
-      const saved = await readProgress(context, stream.secret, Cursor);
-      if (saved?.origin === origin && saved.next <= context.ledger.size) this.cursor = saved;
+    this.thread = exportThread(context);
+    this.job = new ScheduledJob(context.clock, {
+      dueInMs: () => (this.hasWork() ? this.waitMs : undefined),
+      run: () => this.sendBacklog().finally(() => context.watchers.changed()),
+      report: (error) => this.backOff(error),
     });
+    this.loaded = this.loadCursor().catch((error: unknown) => this.backOff(error));
+    this.job.wake();
   }
 
   view(): StreamView {
@@ -55,20 +58,9 @@ export class Pump {
     return { name, address, behind: this.behind, rejected, last_rejection, trouble: this.trouble };
   }
 
-  /** Call when the ledger has grown. */
-  wake(): void {
-    if (this.work || this.cancelTimer || !this.hasWork()) return;
-    this.cancelTimer = this.context.clock.after(this.waitMs, () => {
-      this.cancelTimer = undefined;
-      this.begin(() => this.drain());
-    });
-  }
-
   async close({ forget = false } = {}): Promise<void> {
     this.closed = true;
-    this.cancelTimer?.();
-    await this.thread.close();
-    await this.work;
+    await Promise.all([this.job.close(), this.thread.close(), this.loaded]);
     if (forget) await removeProgress(this.context, this.stream.secret);
   }
 
@@ -80,22 +72,22 @@ export class Pump {
     return !this.closed && !this.context.ledger.fault && this.behind > 0;
   }
 
-  private begin(job: () => Promise<void>): void {
-    this.work = job()
-      .catch((error: unknown) => {
-        this.noteTrouble(troubleText(error));
-        this.waitMs = Math.max(this.waitMs, Math.min(2 * this.waitMs, longestWaitMs));
-      })
-      .finally(() => {
-        this.work = undefined;
-        this.context.changed();
-        this.wake();
-      });
+  private async loadCursor(): Promise<void> {
+    const { ledger, watchers } = this.context;
+    const saved = await readProgress(this.context, this.stream.secret, Cursor);
+    if (saved?.origin === ledger.origin && saved.next <= ledger.size) this.cursor = saved;
+    watchers.changed();
+  }
+
+  private backOff(error: unknown): void {
+    this.noteTrouble(troubleText(error));
+    this.waitMs = Math.max(this.waitMs, Math.min(2 * this.waitMs, longestWaitMs));
   }
 
   /** Sends what is there now. What comes meanwhile is gathered for the next round. */
-  private async drain(): Promise<void> {
-    const { ledger, vault, view } = this.context;
+  private async sendBacklog(): Promise<void> {
+    await this.loaded;
+    const { ledger } = this.context;
     const { definition, secret } = this.stream;
     const before = ledger.size;
     this.waitMs = Math.min(this.waitMs, longestWaitMs);
@@ -103,13 +95,10 @@ export class Pump {
       const { origin, next } = this.cursor;
       const events = [];
       for await (const entry of entries(ledger, { after: next - 1, before, limit: this.batch })) {
-        events.push(ocsfEvent(view(entry), origin));
+        events.push(ocsfEvent(logView(this.context, entry), origin));
       }
-      const delivery = await this.thread.run(
-        'sendEvents',
-        { definition, secrets: secretsOf(vault, secret) },
-        events,
-      );
+      const secrets = outletSecrets(this.context, secret);
+      const delivery = await this.thread.run('sendEvents', { definition, secrets }, events);
       if (delivery.status === 413 && events.length > 1) {
         this.batch = Math.floor(events.length / 2);
       } else if (delivery.retryable) {
@@ -122,7 +111,10 @@ export class Pump {
   }
 
   /** Call once the collector has given its final answer to `events`. */
-  private async movePast(events: OcsfEvent[], { accepted, status, rejected }: Delivery): Promise<void> {
+  private async movePast(
+    events: OcsfEvent[],
+    { accepted, status, rejected }: CollectorAnswer,
+  ): Promise<void> {
     const { recorder, clock } = this.context;
     const { definition, secret } = this.stream;
     const first = this.cursor.next;

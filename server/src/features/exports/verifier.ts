@@ -3,27 +3,29 @@ import { isoTime } from '../../platform/clock';
 import { messageOf } from '../../protocol/errors';
 import type { Problem } from '../../protocol/problem';
 import { ledgerDir } from '../../store/file/state';
-import type { Context } from './context';
-import { readProgress, writeProgress } from './progress';
-import { Verdict } from './protocol/schema';
-import { isDue } from './schedule';
-import { Thread } from './thread';
+import { readProgress, writeProgress, isDue, type ExportThread, exportThread } from './background';
+import type { ExportContext } from './feature';
+import { VerificationResult } from './protocol/schema';
 
-const Saved = z.object({ origin: z.string(), verdict: Verdict, failures: z.array(Verdict) });
+const Saved = z.object({
+  origin: z.string(),
+  verdict: VerificationResult,
+  failures: z.array(VerificationResult),
+});
 const failuresKept = 50;
 
 /** Verifies the store's own ledger. It keeps what it finds beside the ledger, and never writes to it. */
-export class Auditor {
-  verdict: Verdict | undefined;
+export class ScheduledVerifier {
+  verdict: VerificationResult | undefined;
   /** Oldest first, those of earlier ledgers too. */
-  failures: Verdict[] = [];
+  failures: VerificationResult[] = [];
   /** Resolves once the last broker's findings have been read. */
   readonly ready: Promise<void>;
-  private pass: Promise<Verdict> | undefined;
-  private thread: Thread | undefined;
+  private pass: Promise<VerificationResult> | undefined;
+  private thread: ExportThread | undefined;
   private closed = false;
 
-  constructor(private readonly context: Context) {
+  constructor(private readonly context: ExportContext) {
     this.ready = readProgress(context, 'verification', Saved).then((saved) => {
       this.failures = saved?.failures ?? [];
       if (saved?.origin === context.ledger.origin) this.verdict = saved.verdict;
@@ -43,17 +45,22 @@ export class Auditor {
   }
 
   async verifyIfDue(): Promise<void> {
-    const { ledger, books, clock } = this.context;
+    const { ledger, retention, clock } = this.context;
     await this.ready;
-    const last = this.verdict && { at: this.verdict.at, failed: this.verdict.state !== 'valid' };
-    if (!ledger.fault && isDue(last, books.policy.cadenceMs('verification'), clock)) await this.verify();
+    const { at, state } = this.verdict ?? {};
+    const terms = {
+      failed: state !== 'valid',
+      cadenceMs: retention.policy.cadenceMs('verification'),
+      now: clock.now(),
+    };
+    if (!ledger.fault && isDue(at, terms)) await this.verify();
   }
 
-  verify(): Promise<Verdict> {
-    this.context.changed();
+  verify(): Promise<VerificationResult> {
+    this.context.watchers.changed();
     return (this.pass ??= this.run().finally(() => {
       this.pass = undefined;
-      this.context.changed();
+      this.context.watchers.changed();
     }));
   }
 
@@ -63,12 +70,12 @@ export class Auditor {
     await this.pass;
   }
 
-  private async run(): Promise<Verdict> {
+  private async run(): Promise<VerificationResult> {
     const { ledger, report } = this.context;
     await this.ready;
-    let verdict = await this.look();
+    let verdict = await this.verifyOnce();
     // Damage stops every call, so it has to be seen twice.
-    if (verdict.state === 'damaged') verdict = await this.look();
+    if (verdict.state === 'damaged') verdict = await this.verifyOnce();
     if (this.closed) return verdict;
 
     const isNew = verdict.state !== this.verdict?.state || verdict.message !== this.verdict.message;
@@ -83,12 +90,12 @@ export class Auditor {
     return verdict;
   }
 
-  private async look(): Promise<Verdict> {
+  private async verifyOnce(): Promise<VerificationResult> {
     const { home, dist, ledger, clock } = this.context;
     const known = { at: isoTime(clock.now()), key_source: 'ledger' } as const;
     // The checkpoint in memory shows files that were cut or replaced under the broker.
     const checkpoint = ledger.checkpoints().at(-1);
-    const thread = (this.thread = new Thread(this.context));
+    const thread = (this.thread = exportThread(this.context));
     try {
       if (this.closed) throw new Error('The broker is stopping.');
       const found = await thread.run('verifyLedger', ledgerDir(home), { dist, checkpoint });

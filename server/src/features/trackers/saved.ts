@@ -1,14 +1,18 @@
 import { EventEmitter } from 'node:events';
 import type { Grant } from '../../core/grants/grant';
 import { eventOf } from '../../core/recorder';
+import { CurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
-import type { Link } from '../../protocol/tracking';
+import type { TrackerItem } from '../../protocol/tracking';
 import { erasedBy, type Gone } from '../../store/erased';
 import type { Entry, Projection } from '../../store/ledger';
-import { firstWordLink, linkOf, sameLink } from './links';
+import { storedSecrets } from '../destinations';
+import type { FeatureContext } from '../feature';
+import type { TrackerSecrets } from './definition';
+import { firstWordLink, linkOf, sameItem } from './links';
 import type { Tracker } from './protocol/schema';
 
-/** An older duplicate is still harmless, because of the time that it gives. */
+/** A replay of an older webhook is still harmless: it ends only grants from before the close that it names. */
 const deliveriesKept = 10_000;
 
 export interface SavedTracker {
@@ -18,7 +22,7 @@ export interface SavedTracker {
 }
 
 /** The trackers, links and receiver that people have set, and the webhooks that were acted on. */
-export class TrackerBook implements Projection {
+export class SavedTrackers implements Projection {
   readonly name = 'trackers/2';
   readonly takes = [
     'tracker_saved',
@@ -36,12 +40,29 @@ export class TrackerBook implements Projection {
   receiver: Pick<Event<'receiver_started'>, 'host' | 'port' | 'secret'> | undefined;
   private trackers = new Map<string, SavedTracker>();
   /** By task, in lower case. */
-  private links = new Map<string, (Link & { seq: number })[]>();
+  private links = new Map<string, (TrackerItem & { seq: number })[]>();
   /** By digest, with the record of each that has one. */
   private deliveries = new Map<string, number | null>();
 
   get(name: string): SavedTracker | undefined {
     return this.trackers.get(name);
+  }
+
+  require(name: string): SavedTracker {
+    const saved = this.get(name);
+    if (saved) return saved;
+    throw new CurfewError('not_found', `There is no tracker named ${name}.`, 'See: curfew tracker list');
+  }
+
+  /** `text` is an item's URL or key. */
+  itemNamed(text: string): TrackerItem {
+    const item = linkOf(text, this.definitions());
+    if (item) return item;
+    throw new CurfewError(
+      'not_found',
+      'No tracker has an issue, pull request or incident at that URL, or a pattern for that key.',
+      'See curfew tracker list, or add one with curfew tracker add.',
+    );
   }
 
   all(): SavedTracker[] {
@@ -53,15 +74,15 @@ export class TrackerBook implements Projection {
   }
 
   /** Those that `task/link` made. */
-  addedLinks(task: string): Link[] {
+  addedLinks(task: string): TrackerItem[] {
     return (this.links.get(task.toLowerCase()) ?? []).map(({ seq, ...link }) => link);
   }
 
   /** Those, and the one that the task's text gives. */
-  linksOf({ terms: { task }, linksAnyWord }: Grant): Link[] {
+  linksOf({ terms: { task }, linksAnyWord }: Grant): TrackerItem[] {
     const added = this.addedLinks(task);
     const own = (linksAnyWord ? linkOf : firstWordLink)(task, this.definitions());
-    return own && !added.some((link) => sameLink(link, own)) ? [own, ...added] : added;
+    return own && !added.some((link) => sameItem(link, own)) ? [own, ...added] : added;
   }
 
   /** Notes a delivery, and says whether it is new. */
@@ -122,7 +143,7 @@ export class TrackerBook implements Projection {
     return { trackers: [...trackers], links: [...links], deliveries: [...deliveries], receiver };
   }
 
-  load(saved: ReturnType<TrackerBook['save']>): void {
+  load(saved: ReturnType<SavedTrackers['save']>): void {
     this.trackers = new Map(saved.trackers);
     this.links = new Map(saved.links);
     this.deliveries = new Map(saved.deliveries);
@@ -135,7 +156,7 @@ export class TrackerBook implements Projection {
       if (seq !== null && gone(seq)) this.deliveries.delete(digest);
   }
 
-  private dropLinks(goes: (link: Link & { seq: number }) => boolean): void {
+  private dropLinks(goes: (link: TrackerItem & { seq: number }) => boolean): void {
     for (const [task, links] of this.links) {
       const kept = links.filter((link) => !goes(link));
       if (kept.length > 0) this.links.set(task, kept);
@@ -144,7 +165,12 @@ export class TrackerBook implements Projection {
   }
 }
 
-/** What gives a tracker's keys their meaning. */
+/** If any of these changes, the tracker's keys name other items. */
 function placeOf({ kind, url, project }: Tracker): string {
   return JSON.stringify([kind, url, project]);
+}
+
+/** Undefined if the vault has lost them. */
+export function trackerSecrets(context: FeatureContext, { secret }: SavedTracker) {
+  return storedSecrets(context, secret) as TrackerSecrets | undefined;
 }
