@@ -1,5 +1,5 @@
 import { exportCommand } from '../features/exports/cli/export';
-import { auditStatusCommand } from '../features/exports/cli/status';
+import { auditStatusCommand } from '../features/exports/cli/outlets';
 import { streamCommands } from '../features/exports/cli/streams';
 import { witnessCommands } from '../features/exports/cli/witnesses';
 import { ledgerRecoveryCommands, storeRecoveryCommands } from '../features/recovery/cli/commands';

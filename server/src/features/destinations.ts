@@ -41,9 +41,9 @@ export function publicRoute(
 export async function recordWithSecrets(
   context: FeatureContext,
   event: Unsaved<Event<'tracker_saved' | 'receiver_started' | 'witness_saved' | 'stream_saved'>>,
-  { prefix, secrets }: { prefix: string; secrets: object },
+  secrets: object,
 ): Promise<void> {
-  const secret = newId(prefix);
+  const secret = newId(event.kind.slice(0, event.kind.indexOf('_')));
   await context.vault.put(secret, JSON.stringify(secrets));
   await context.recorder.record({ ...event, secret }).catch(async (error: unknown) => {
     await discardSecrets(context, secret);

@@ -1,6 +1,6 @@
 import type { Clock } from './clock';
 
-export interface JobPlan {
+interface JobPlan {
   /** How long until the next run: 0 for at once, or undefined for not until a `wake`. */
   dueInMs(): number | undefined;
   run(): void | Promise<unknown>;

@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
-import { findRun } from '../../../server/src/platform/process/find-run';
-import { systemTable } from '../../../server/src/platform/process/system';
+import { findRun, systemTable } from '../../../server/src/platform/process/find-run';
 import { leaseMs } from '../../../server/src/core/identity/runs';
 import { systemClock } from '../../../server/src/platform/system-clock';
 import type { Params } from '../../../server/src/protocol/methods';

@@ -1,5 +1,5 @@
 import { isoTime } from '../../platform/clock';
-import { Slots } from '../../platform/turns';
+import { ConcurrencyLimit } from '../../platform/queues';
 import { pause } from '../../platform/wait';
 import type { Closure, Proof, Transport } from '../../protocol/closure';
 import { isCurfewError } from '../../protocol/errors';
@@ -36,7 +36,7 @@ const drawnAtOnce = 8;
 /** Writes one closure for each grant that was active and has ended, with the proof that it has. */
 export class Closures {
   private readonly writing = new Set<Grant>();
-  private readonly drawing = new Slots(drawnAtOnce);
+  private readonly drawing = new ConcurrencyLimit(drawnAtOnce);
   private stopped = false;
 
   constructor(

@@ -1,7 +1,7 @@
 import type { TestLog } from '../sender';
 import type { Context } from '../state';
 import { newId } from '../../platform/ids';
-import { Turns } from '../../platform/turns';
+import { SerialQueue } from '../../platform/queues';
 import { CurfewError } from '../../protocol/errors';
 import type { Params, Result } from '../../protocol/methods';
 import type { CredentialSpec, Target } from '../../protocol/target';
@@ -24,7 +24,7 @@ interface CredentialName {
 
 /** An approver's changes to targets and credentials, one at a time. The vault is written before the ledger names it. */
 export class TargetSetup {
-  private readonly turns = new Turns();
+  private readonly queue = new SerialQueue();
 
   constructor(
     private readonly context: Context,
@@ -154,12 +154,12 @@ export class TargetSetup {
 
   /** Runs `job` while the vault holds every credential that the ledger names. */
   unchanged<T>(job: () => Promise<T>): Promise<T> {
-    return this.turns.take(job);
+    return this.queue.take(job);
   }
 
   /** The answer says whether the change was made. Tidying up follows either way, and cannot alter it. */
   private change<T>(job: () => Promise<T>): Promise<T> {
-    return this.turns.take(async () => {
+    return this.queue.take(async () => {
       try {
         return await job();
       } finally {

@@ -3,7 +3,7 @@ import type { Feature, Handlers, Started, FeatureContext } from '../feature';
 import type { RetentionState } from '../retention/state';
 import { Exporter } from './exporter';
 import { SavedOutlets } from './outlets/saved';
-import { Streams } from './outlets/streams';
+import { RecordStreams } from './outlets/streams';
 import { Witnesses } from './outlets/witnesses';
 import type { exportMethods } from './protocol/methods';
 import type { Integrity } from './protocol/schema';
@@ -22,7 +22,7 @@ function start(context: ExportContext, outlets: SavedOutlets): Started {
   const exporter = new Exporter(context);
   const verifier = new ScheduledVerifier(context);
   const witnesses = new Witnesses(context, outlets);
-  const streams = new Streams(context, outlets);
+  const streams = new RecordStreams(context, outlets);
   const jobs = [() => verifier.verifyIfDue(), () => witnesses.sendIfDue()].map(
     (run) => new ScheduledJob(context.clock, { dueInMs: () => 60_000, run, report: context.report }),
   );

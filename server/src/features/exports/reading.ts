@@ -2,8 +2,11 @@
 import { recordView } from '../../fronts/rpc/handlers/log';
 import { paced } from '../../platform/wait';
 import type { LogRecord } from '../../protocol/methods/log';
-import type { Entry, Ledger, Query } from '../../store/ledger';
+import type { Entry, Ledger, Query, FullLedger } from '../../store/ledger';
 import { faulted } from '../../store/unavailable';
+import { readCheckpoint } from '../../verify/bundle/checkpoints';
+import type { Checkpoint } from '../../verify/checkpoint';
+import { verifyConsistency } from '../../verify/proofs';
 import { annotations } from '../retention/state';
 import type { ExportContext } from './feature';
 
@@ -65,4 +68,11 @@ export async function show(context: ExportContext, entry: Entry, reveal: boolean
     diagnostic,
     ...(record.corrections && { corrections }),
   };
+}
+
+/** Whether the ledger, as it is now, holds the very records that `checkpoint` covers. */
+export async function ledgerExtends(ledger: FullLedger, checkpoint: Checkpoint): Promise<boolean> {
+  const head = readCheckpoint(await ledger.checkpoint());
+  if (head.origin !== checkpoint.origin || checkpoint.size === 0 || checkpoint.size > head.size) return false;
+  return verifyConsistency(checkpoint, head, await ledger.consistencyProof(checkpoint.size, head.size));
 }

@@ -6,7 +6,7 @@ import { CurfewError, messageOf } from '../../protocol/errors';
 import type { Range } from '../../store/ledger';
 import { faultHint } from '../../store/unavailable';
 import { type PlanSources, ErasurePlan } from './erasure-plan';
-import { type ClassResult, type DeletionState, ErasableClass, type Pass } from './protocol/schema';
+import { type ClassResult, type DeletionState, ErasableClass, type DeletionPass } from './protocol/schema';
 import type { ClockChecker } from './unverified-time';
 
 /** One of these may change what has to be kept, so the plan is made again. */
@@ -56,7 +56,7 @@ export class Deletion {
     if (!ledger.fault && !retention.policy.suspended) await this.run(byBroker.by);
   }
 
-  run(executor: string, options: PassOptions = {}): Promise<Pass> {
+  run(executor: string, options: PassOptions = {}): Promise<DeletionPass> {
     return this.queue.take(async () => {
       const { retention, recorder, ledger } = this.context;
       this.stopping.signal.throwIfAborted();
@@ -65,7 +65,7 @@ export class Deletion {
         await this.clockChecker.read();
         await recorder.record({ kind: 'clock_confirmed', by: executor });
       }
-      const pass: Pass = {
+      const pass: DeletionPass = {
         policy_version: retention.policy.current.version,
         executor,
         result: 'done',
@@ -119,14 +119,14 @@ export class Deletion {
   }
 
   /** A scheduled pass is recorded only if it erased something, or its result differs from the last one's. */
-  private isWorthRecording({ executor, result, classes }: Pass): boolean {
+  private isWorthRecording({ executor, result, classes }: DeletionPass): boolean {
     if (executor !== byBroker.by || classes.some(({ erased }) => erased > 0)) return true;
     return (
       !this.stopping.signal.aborted && result !== (this.context.retention.policy.lastPass?.result ?? 'done')
     );
   }
 
-  private async eraseWithRetries(pass: Pass, options: PassOptions): Promise<void> {
+  private async eraseWithRetries(pass: DeletionPass, options: PassOptions): Promise<void> {
     for (let attempt = 1; ; attempt++) {
       const watch = { outdated: false };
       const unsubscribe = this.context.ledger.subscribe(({ event }) => {
@@ -143,7 +143,11 @@ export class Deletion {
     }
   }
 
-  private async attempt(pass: Pass, { dryRun, trustClock }: PassOptions, watch: { outdated: boolean }) {
+  private async attempt(
+    pass: DeletionPass,
+    { dryRun, trustClock }: PassOptions,
+    watch: { outdated: boolean },
+  ) {
     const { ledger, retention, clock } = this.context;
     const { signal } = this.stopping;
     const checksClock = !ledger.fault && !(dryRun && trustClock);

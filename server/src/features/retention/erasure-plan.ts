@@ -59,7 +59,7 @@ export interface PlanSources {
   retention: RetentionState;
 }
 
-export interface PlanOptions {
+interface PlanOptions {
   now: number;
   /** Empty if the wall clock is trusted. */
   spans: UnverifiedSpan[];

@@ -53,7 +53,7 @@ function start(context: TrackerContext, monitor: TrackerMonitor): Started {
         }
         const { tracker: definition, secrets } = defineTracker(spec);
         const event = { kind: 'tracker_saved', by, tracker: spec.name, definition } as const;
-        await recordWithSecrets(context, event, { prefix: 'tracker', secrets });
+        await recordWithSecrets(context, event, secrets);
         await discardSecrets(context, before?.secret);
         return definition;
       }),

@@ -15,7 +15,7 @@ const longestCallWaitMs = 5000;
  * another read if the last one failed at least this long ago.
  */
 const retryMs = 2000;
-/** Each read reads this much of the history again, because a tracker may write it late. */
+/** Each poll reads this much of the history again, because a tracker may write it late. */
 const overlapMs = 60_000;
 /** How far off a close's time can be: trackers give it, and their own clock, in whole seconds. */
 const roundingMs = 2000;

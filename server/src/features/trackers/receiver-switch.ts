@@ -58,7 +58,7 @@ export class ReceiverSwitch {
       this.close();
       const address = { host, port: await this.listen({ host, port: port ?? before?.port ?? 0, tls }) };
       const event = { kind: 'receiver_started', by, ...address } as const;
-      if (tls) await recordWithSecrets(context, event, { prefix: 'receiver', secrets: tls });
+      if (tls) await recordWithSecrets(context, event, tls);
       else await context.recorder.record(event);
       await discardSecrets(context, before?.secret);
       return { url: receiverUrl(address, tls !== undefined) };

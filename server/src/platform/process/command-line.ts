@@ -2,7 +2,7 @@
 import { isCodexServer, packageRunner, programNamed, shell, wrappers } from '../../machine/processes';
 import type { ProcessEntry } from './table';
 
-type Command = Pick<ProcessEntry, 'executable' | 'args'>;
+type CommandLine = Pick<ProcessEntry, 'executable' | 'args'>;
 
 const interpreter = /^(node|nodejs|bun|deno|python|pypy|ruby|perl|php)[\d.-]*$/i;
 const manyInOne = new Set(['busybox', 'toybox', 'coreutils']);
@@ -30,13 +30,13 @@ const nodeInlineOption = /^(-e|-p|-pe|--eval|--print)(=|$)/;
 const pythonValueOption = /^-[WX]$/;
 const pythonInlineOption = /^-[a-zA-Z]*[cm]/;
 
-function programName({ executable, args }: Command): string {
+function programName({ executable, args }: CommandLine): string {
   const file = programNamed((executable ?? '').replace(/ \(deleted\)$/, ''));
   // A login shell's name starts with a dash.
   return file && !manyInOne.has(file) ? file : programNamed(args[0] ?? '').replace(/^-/, '');
 }
 
-export function isInterpreter(command: Command): boolean {
+export function isInterpreter(command: CommandLine): boolean {
   const name = programName(command);
   return shell.test(name) || interpreter.test(name);
 }
@@ -45,7 +45,7 @@ export function isInterpreter(command: Command): boolean {
  * The script and its arguments, supposing that the program is an interpreter. Empty when the code is inline.
  * An unknown program is read as Node, since Electron runs as Node under each editor's own name.
  */
-export function operands(command: Command): string[] {
+export function operands(command: CommandLine): string[] {
   const name = programName(command);
   const [takesValue, inline] = shell.test(name)
     ? [shellValueOption, shellCommandOption]
@@ -87,7 +87,7 @@ export function isInit(entry: ProcessEntry): boolean {
 }
 
 /** A server's host says so. The desktop's is the one Node service of Electron that is ready for a debugger. */
-export function isEditorHost({ args }: Command): boolean {
+export function isEditorHost({ args }: CommandLine): boolean {
   // Electron rewrites its arguments as one string.
   const words = args.flatMap((arg) => arg.split(' '));
   return (
@@ -98,7 +98,7 @@ export function isEditorHost({ args }: Command): boolean {
 }
 
 /** A server that runs the tools of many conversations, and outlives them. */
-export function isSharedHost(command: Command): boolean {
+export function isSharedHost(command: CommandLine): boolean {
   return isCodexServer(programName(command), command.args.slice(1));
 }
 

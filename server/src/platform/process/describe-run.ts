@@ -7,8 +7,7 @@ import * as z from 'zod';
 import { isoTime } from '../clock';
 import type { ProcessInfo } from '../../protocol/run';
 import { ifVisible } from '../../machine/processes';
-import type { RunProcess } from './find-run';
-import { systemTable } from './system';
+import { type RunProcess, systemTable } from './find-run';
 import type { ProcessTable } from './table';
 
 type ExecutableFacts = Pick<ProcessInfo, 'sha256' | 'signer' | 'os_package'>;

@@ -5,8 +5,15 @@ import { CurfewError } from '../../protocol/errors';
 import type { ProcessId } from '../../protocol/run';
 import { ifVisible, isStillRunning, pidState } from '../../machine/processes';
 import { isEditorHost, isInit, isInterpreter, isLauncher, isSharedHost, operands } from './command-line';
-import { systemTable } from './system';
 import type { ProcessEntry, ProcessTable } from './table';
+import { linux } from './linux';
+import { macos } from './macos';
+import { windows } from './windows';
+
+const tables: Partial<Record<NodeJS.Platform, ProcessTable>> = { linux, darwin: macos, win32: windows };
+
+/** Undefined where runs are unattested. */
+export const systemTable = tables[process.platform];
 
 /** The process behind a connection, with the facts that are quick to learn. */
 export interface RunProcess {

@@ -1,7 +1,7 @@
 import koffi from 'koffi';
 import { getSystemErrorName } from 'node:util';
 import { cannotIdentify, ifVisible } from '../../machine/processes';
-import { type ProcessTable, runTool } from './table';
+import { type ProcessTable, runTool, type NativeFunction } from './table';
 
 // Numbers and offsets are those of <sys/proc_info.h> and <sys/sysctl.h>.
 const bsdInfo = { flavor: 3, size: 136, flags: 0, status: 4, parent: 16, uid: 20, seconds: 120, micros: 128 };
@@ -12,16 +12,17 @@ const execFlag = 0x4000;
 const longestPath = 4096;
 const longestArgs = 1024 * 1024;
 
-type Native = (...args: unknown[]) => number;
-let functions: Record<'pidInfo' | 'pidPath' | 'sysctl', Native> | undefined;
+let functions: Record<'pidInfo' | 'pidPath' | 'sysctl', NativeFunction> | undefined;
 
 function system() {
   if (functions) return functions;
   const library = koffi.load('/usr/lib/libSystem.B.dylib');
   return (functions = {
-    pidInfo: library.func('int proc_pidinfo(int, int, uint64_t, void *, int)') as Native,
-    pidPath: library.func('int proc_pidpath(int, void *, uint32_t)') as Native,
-    sysctl: library.func('int sysctl(void *, unsigned int, void *, void *, void *, size_t)') as Native,
+    pidInfo: library.func('int proc_pidinfo(int, int, uint64_t, void *, int)') as NativeFunction,
+    pidPath: library.func('int proc_pidpath(int, void *, uint32_t)') as NativeFunction,
+    sysctl: library.func(
+      'int sysctl(void *, unsigned int, void *, void *, void *, size_t)',
+    ) as NativeFunction,
   });
 }
 

@@ -1,12 +1,11 @@
 /** The earlier checkpoints that a bundle is shown to extend. */
-import type { FullLedger } from '../../../store/ledger';
 import { eventOf } from '../../../core/recorder';
 import { invalid } from '../../../protocol/errors';
+import type { FullLedger } from '../../../store/ledger';
 import { checkSigned, readCheckpoint } from '../../../verify/bundle/checkpoints';
 import type { Checkpoint } from '../../../verify/checkpoint';
 import { tidyNote } from '../../../verify/outside';
-import { verifyConsistency } from '../../../verify/proofs';
-import { entries } from '../reading';
+import { entries, ledgerExtends } from '../reading';
 
 export interface EarlierCheckpoint extends Checkpoint {
   /** The witness that took it, when, and the token if that is a timestamp authority. */
@@ -20,7 +19,6 @@ const receiptsSearched = 200;
 /** Throws unless the ledger extends each note, which its own key signed. */
 export async function linkGiven(ledger: FullLedger, notes: string[]): Promise<EarlierCheckpoint[]> {
   if (notes.length === 0) return [];
-  const head = readCheckpoint(await ledger.checkpoint());
   const keys = [];
   for await (const { seq, event } of entries(ledger, { kind: ['genesis', 'signing_key_changed'] })) {
     keys.push({ key: String(event?.verifier_key), since: seq });
@@ -29,8 +27,7 @@ export async function linkGiven(ledger: FullLedger, notes: string[]): Promise<Ea
   for (const checkpoint of given) {
     try {
       checkSigned(checkpoint, { origin: ledger.origin, keys });
-      if (verifyConsistency(checkpoint, head, await ledger.consistencyProof(checkpoint.size, head.size)))
-        continue;
+      if (await ledgerExtends(ledger, checkpoint)) continue;
     } catch {
       // It is refused like any other that does not fit.
     }

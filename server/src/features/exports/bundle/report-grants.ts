@@ -9,10 +9,11 @@ import type { ExportedRecord } from '../reading';
 import { facts, html, type Html, time, value } from './html';
 import { correctionNotes, link } from './report-records';
 
-type Of<K extends EventKind> = ExportedRecord & Event<K>;
+type RecordOf<K extends EventKind> = ExportedRecord & Event<K>;
 
 export function grantSection(grant: unknown, records: ExportedRecord[]): Html {
-  const find = <K extends EventKind>(kind: K) => records.find((each): each is Of<K> => each.kind === kind);
+  const find = <K extends EventKind>(kind: K) =>
+    records.find((each): each is RecordOf<K> => each.kind === kind);
   const [requested, approved, denied] = [
     find('grant_requested'),
     find('grant_approved'),
@@ -48,7 +49,7 @@ export function grantSection(grant: unknown, records: ExportedRecord[]): Html {
   </section>`;
 }
 
-function decision(record: Of<'grant_approved'> | Of<'grant_denied'>): Html {
+function decision(record: RecordOf<'grant_approved'> | RecordOf<'grant_denied'>): Html {
   const how = record.approval
     ? html`by ${value(record.approver)}, signed with ${value(keyId(record.approval.public_key))}`
     : html`with nobody present, under the role ${value(record.role)}`;
@@ -58,7 +59,7 @@ function decision(record: Of<'grant_approved'> | Of<'grant_denied'>): Html {
 function closure({
   closure: { verified, calls_succeeded, denied_after_end },
   seq,
-}: Of<'grant_closed'>): Html {
+}: RecordOf<'grant_closed'>): Html {
   const verdict = verified
     ? html`<span class="good">The broker's own attempt after the end was refused.</span>`
     : html`<span class="bad">The broker could not show that access had ended.</span>`;

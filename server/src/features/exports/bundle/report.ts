@@ -7,7 +7,7 @@ import { facts, html, type Html, style, time, value } from './html';
 import { grantSection } from './report-grants';
 import { recordRow } from './report-records';
 
-export interface BundleReport {
+interface BundleReport {
   selection: Selection;
   exported: ExportedRecord;
   verifierKey: string;

@@ -18,7 +18,7 @@ import { type EarlierCheckpoint, earlierCheckpoints } from './checkpoints';
 import { type ChosenRecords, tooLarge } from './choose';
 import { writeReport } from './report';
 
-export interface BundleRequest extends ChosenRecords {
+interface BundleRequest extends ChosenRecords {
   selection: Selection;
   /** The record of this export. */
   exported: Entry;

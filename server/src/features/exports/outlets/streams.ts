@@ -14,7 +14,7 @@ import { StreamSender } from './stream-sender';
 const rejectionShownMs = 86_400_000;
 
 /** Keeps a sender running for each stream. */
-export class Streams {
+export class RecordStreams {
   private readonly senders = new Map<string, StreamSender>();
   private readonly queue = new SerialQueue();
   /** For trying a new stream. */
@@ -68,7 +68,7 @@ export class Streams {
       if (!accepted) throw notAdded('stream', `It answered with status ${status}.`);
       const start = { origin: ledger.origin, from: spec.from_start ? 0 : (spec.from ?? ledger.size) };
       const event = { kind: 'stream_saved', by, stream, definition, ...start } as const;
-      await recordWithSecrets(this.context, event, { prefix: 'outlet', secrets });
+      await recordWithSecrets(this.context, event, secrets);
       const sender = new StreamSender(this.context, requireOutlet('stream', this.saved.streams, stream));
       this.senders.set(stream, sender);
       return sender.view();

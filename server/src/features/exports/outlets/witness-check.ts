@@ -1,12 +1,11 @@
 import type { FullLedger } from '../../../store/ledger';
+import { parseCheckpoint } from '../../../verify/checkpoint';
 import type { Witness } from '../protocol/schema';
-import { parseCheckpoint, type Checkpoint } from '../../../verify/checkpoint';
-import { verifyConsistency } from '../../../verify/proofs';
-import { entries } from '../reading';
+import { entries, ledgerExtends } from '../reading';
 import type { WitnessContents } from './deliver';
 
 /** What a witness holds that the ledger does not extend. */
-export interface WitnessConflict {
+interface WitnessConflict {
   error: string;
   note?: string | undefined;
 }
@@ -32,7 +31,7 @@ export class WitnessCheck {
     for (const { size, note } of held.checkpoints.filter(({ note }) => !extended.has(note))) {
       // A share or a repository may have changed the line ends.
       const checkpoint = parseCheckpoint(note.replaceAll('\r\n', '\n'));
-      if (!checkpoint || !(await this.extends(checkpoint))) {
+      if (!checkpoint || !(await ledgerExtends(this.ledger, checkpoint))) {
         const which = size > this.ledger.size ? 'later' : 'different';
         const error = `It holds a ${which} checkpoint of ${size} records, which this ledger does not extend.`;
         return { error, note: checkpoint?.note };
@@ -42,14 +41,6 @@ export class WitnessCheck {
     const unknown = held.otherLedgers.find((name) => !knownLedgers.includes(name));
     if (unknown === undefined) return undefined;
     return { error: `It holds checkpoints of a later ledger of this store, in ${unknown}.` };
-  }
-
-  private async extends(checkpoint: Checkpoint): Promise<boolean> {
-    const { ledger } = this;
-    const head = parseCheckpoint(await ledger.checkpoint());
-    if (head?.origin !== checkpoint.origin || checkpoint.size === 0 || checkpoint.size > head.size)
-      return false;
-    return verifyConsistency(checkpoint, head, await ledger.consistencyProof(checkpoint.size, head.size));
   }
 
   private async receipts(): Promise<Set<string>> {

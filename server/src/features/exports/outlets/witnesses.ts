@@ -72,11 +72,7 @@ export class Witnesses {
         await recorder.record(outcome);
         throw invalid(`The witness was not added. ${outcome.error}`, verifyHint);
       }
-      await recordWithSecrets(
-        this.context,
-        { kind: 'witness_saved', by, witness, definition },
-        { prefix: 'outlet', secrets },
-      );
+      await recordWithSecrets(this.context, { kind: 'witness_saved', by, witness, definition }, secrets);
       // The witness has been added, whether or not its receipt can be written now.
       if (outcome) await recorder.recordEventually(outcome);
       return this.view(requireOutlet('witness', this.saved.witnesses, witness));
@@ -142,11 +138,8 @@ export class Witnesses {
     this.comparedAt.set(saved, isoTime(clock.now()));
     let outcome;
     try {
-      outcome = await this.contact(
-        { definition, secrets: outletSecrets(this.context, secret) },
-        delivery,
-        otherLedgers,
-      );
+      const secrets = outletSecrets(this.context, secret);
+      outcome = await this.contact({ definition, secrets }, delivery, otherLedgers);
     } catch (thrown) {
       if (this.closed) return;
       const error = troubleText(thrown);

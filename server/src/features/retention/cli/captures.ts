@@ -3,7 +3,14 @@ import { approverRequest } from '../../../cli/login';
 import { each } from '../../../cli/options';
 import type { CommandGroup } from '../../../cli/program';
 import type { Selector } from '../protocol/schema';
-import { date, describeSelector, reviewDate, selectorFrom, withSelectorOptions } from './selector';
+import {
+  date,
+  describeSelector,
+  reviewDate,
+  selectorFrom,
+  withSelectorOptions,
+  reviewCommand,
+} from './selector';
 
 type ApproveOptions = Selector & { reader: string[]; reason: string; expires: string; review: string };
 
@@ -70,14 +77,7 @@ export const captureCommands: CommandGroup = (program, cli) => {
       cli.show(read, streams.length > 0 ? streams : 'The call had no body and no output.');
     });
 
-  captures
-    .subcommand('review <case>', 'record that a capture is still needed')
-    .requiredOption('--next <time>', 'the next review: a date, or a duration from now')
-    .option('--note <text>', 'what you found')
-    .action(async (name: string, { next, note }: { next: string; note?: string }) => {
-      const capture = await approverRequest(cli, 'capture/review', { case: name, review: next, note });
-      cli.show(capture, `${capture.case} goes on. Review it again by ${date(capture.review_at)}.`);
-    });
+  reviewCommand(captures, cli, 'capture', 'goes on');
 
   captures
     .subcommand('end <case>', 'expire a capture now')

@@ -5,7 +5,14 @@ import type { CommandGroup } from '../../../cli/program';
 import { invalid } from '../../../protocol/errors';
 import { plural } from '../../../words/text';
 import type { HoldView, Selector } from '../protocol/schema';
-import { date, describeSelector, reviewDate, selectorFrom, withSelectorOptions } from './selector';
+import {
+  date,
+  describeSelector,
+  reviewDate,
+  selectorFrom,
+  withSelectorOptions,
+  reviewCommand,
+} from './selector';
 
 export function holdTable(holds: HoldView[]): string[] {
   const rows = holds.map((hold) => [
@@ -59,14 +66,7 @@ export const holdCommands: CommandGroup = (program, cli) => {
       cli.show(list, holdTable(list.holds));
     });
 
-  holds
-    .subcommand('review <case>', 'record that a hold is still needed')
-    .requiredOption('--next <time>', 'the next review: a date, or a duration from now')
-    .option('--note <text>', 'what you found')
-    .action(async (name: string, { next, note }: { next: string; note?: string }) => {
-      const hold = await approverRequest(cli, 'hold/review', { case: name, review: next, note });
-      cli.show(hold, `${hold.case} stays on hold. Review it again by ${date(hold.review_at)}.`);
-    });
+  reviewCommand(holds, cli, 'hold', 'stays on hold');
 
   holds
     .subcommand('release <case>', 'end a hold; the next pass erases what is past its period')

@@ -1,4 +1,6 @@
 /** What holds and captures share on the command line. */
+import type { Cli } from '../../../cli/cli';
+import { approverRequest } from '../../../cli/login';
 import type { CurfewCommand } from '../../../cli/program';
 import type { Selector } from '../protocol/schema';
 
@@ -30,4 +32,21 @@ export const date = (time: string): string => new Date(time).toLocaleDateString(
 
 export function reviewDate({ review_at, overdue }: { review_at: string; overdue: boolean }): string {
   return overdue ? `${date(review_at)} OVERDUE` : date(review_at);
+}
+
+/** Adds `hold review` or `capture review`. `goesOn` completes "CASE …". */
+export function reviewCommand(
+  parent: CurfewCommand,
+  cli: Cli,
+  what: 'hold' | 'capture',
+  goesOn: string,
+): void {
+  parent
+    .subcommand('review <case>', `record that a ${what} is still needed`)
+    .requiredOption('--next <time>', 'the next review: a date, or a duration from now')
+    .option('--note <text>', 'what you found')
+    .action(async (name: string, { next, note }: { next: string; note?: string }) => {
+      const reviewed = await approverRequest(cli, `${what}/review`, { case: name, review: next, note });
+      cli.show(reviewed, `${reviewed.case} ${goesOn}. Review it again by ${date(reviewed.review_at)}.`);
+    });
 }

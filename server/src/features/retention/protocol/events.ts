@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { event, Personal } from '../../../protocol/event';
 import { Count, Time } from '../../../protocol/method';
-import { Pass, RetentionPolicy, Selector } from './schema';
+import { DeletionPass, RetentionPolicy, Selector } from './schema';
 
 const by = Personal;
 const inCase = { by, case: z.string() };
@@ -13,7 +13,7 @@ export const retentionEvents = {
     policy: RetentionPolicy,
     reason: z.string().optional(),
   }),
-  retention_ran: event('governance', Pass.shape),
+  retention_ran: event('governance', DeletionPass.shape),
   /** After a succession: the holds in force and the enrolled keys, as the approver found them right. */
   erasure_resumed: event('governance', { by, holds: z.array(z.string()), keys: z.array(z.string()) }),
   /** Uptime accounts for this much of the long gap between records that ended at `gap_end`. */

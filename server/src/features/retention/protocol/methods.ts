@@ -5,7 +5,7 @@ import {
   DeletionState,
   Duration,
   HoldView,
-  Pass,
+  DeletionPass,
   PolicyChange,
   PolicyView,
   Selector,
@@ -50,7 +50,7 @@ export const policyMethods = {
   'retention/run': method(
     'retain',
     { dry_run: z.boolean().optional(), trust_clock: z.boolean().optional() },
-    Pass.extend({ dry_run: z.boolean() }),
+    DeletionPass.extend({ dry_run: z.boolean() }),
   ),
   /** Lets erasure go on after a succession. The lists must be the cases on hold and the enrolled keys' ids. */
   'retention/resume': method('retain', { holds: z.array(Label), keys: z.array(Id) }, DeletionState),

@@ -13,17 +13,20 @@ const Owner = Label.meta({ personal: true });
 const ClassTerms = z.strictObject({ purpose: Prose, period: Duration, owner: Owner });
 const LastingTerms = ClassTerms.omit({ period: true });
 
+const classes = <Terms extends z.ZodType, Lasting extends z.ZodType>(terms: Terms, governance: Lasting) =>
+  z.strictObject({
+    action: terms,
+    denial: terms,
+    grant: terms,
+    protected: terms,
+    diagnostic: terms,
+    capture: terms,
+    governance,
+  });
+
 export const RetentionPolicy = z.object({
-  classes: z.strictObject({
-    action: ClassTerms,
-    denial: ClassTerms,
-    grant: ClassTerms,
-    protected: ClassTerms,
-    diagnostic: ClassTerms,
-    /** Its period is the furthest that a capture's own expiry may be set. */
-    capture: ClassTerms,
-    governance: LastingTerms,
-  }),
+  /** The period of `capture` is the furthest that a capture's own expiry may be set. */
+  classes: classes(ClassTerms, LastingTerms),
   owners: z.strictObject({ schema: Owner, privacy: Owner, holds: Owner, integrity: Owner }),
   cadences: z.strictObject({
     deletion: Duration,
@@ -39,18 +42,7 @@ export type RetentionPolicy = z.infer<typeof RetentionPolicy>;
 
 /** What is left out stays as it is. */
 export const PolicyChange = z.object({
-  classes: z
-    .strictObject({
-      action: ClassTerms.partial(),
-      denial: ClassTerms.partial(),
-      grant: ClassTerms.partial(),
-      protected: ClassTerms.partial(),
-      diagnostic: ClassTerms.partial(),
-      capture: ClassTerms.partial(),
-      governance: LastingTerms.partial(),
-    })
-    .partial()
-    .optional(),
+  classes: classes(ClassTerms.partial(), LastingTerms.partial()).partial().optional(),
   owners: RetentionPolicy.shape.owners.partial().optional(),
   cadences: RetentionPolicy.shape.cadences.partial().optional(),
   backup_period: RetentionPolicy.shape.backup_period,
@@ -120,14 +112,14 @@ export const ClassResult = z.object({
   held: Count,
   /** Live state, or a record that stays, depends on them. */
   needed: Count,
-  /** Past their period only by a leap of the clock that nobody has confirmed. */
+  /** Past their period only by a jump of the clock that nobody has confirmed. */
   deferred: Count,
   /** The first and last record to lose a part. The `erasure` record has the exact ranges. */
   range: z.tuple([Count, Count]).optional(),
 });
 export type ClassResult = z.infer<typeof ClassResult>;
 
-export const Pass = z.object({
+export const DeletionPass = z.object({
   policy_version: Count,
   /** A person, or `system:curfew` for the schedule. */
   executor: Personal,
@@ -135,14 +127,14 @@ export const Pass = z.object({
   error: z.string().optional(),
   classes: z.array(ClassResult),
 });
-export type Pass = z.infer<typeof Pass>;
+export type DeletionPass = z.infer<typeof DeletionPass>;
 
 export const DeletionState = z.object({
   /** Set by a succession, until `retention/resume`. */
   suspended: z.boolean(),
-  /** Set while a leap of the clock defers erasure: how far it leapt. */
+  /** Set while a jump of the clock defers erasure: how far it jumped. */
   clock_leap_ms: z.number().optional(),
   /** The last pass that was recorded. A scheduled one that finds nothing to do is not. */
-  last_pass: Pass.extend({ at: Time }).optional(),
+  last_pass: DeletionPass.extend({ at: Time }).optional(),
 });
 export type DeletionState = z.infer<typeof DeletionState>;

@@ -10,7 +10,7 @@ import { invalid } from '../../../protocol/errors';
 import { formatDuration } from '../../../words/time';
 import { type LinkStatus, type Tracker, TrackerKind } from '../protocol/schema';
 
-interface AddOptions extends ProxyOptions {
+interface AddTrackerOptions extends ProxyOptions {
   kind: TrackerKind;
   secretStdin?: boolean;
   pattern?: string[];
@@ -81,7 +81,7 @@ function addCommand(tracker: CurfewCommand, cli: Cli): void {
     .option('--webhook-secret-file <file>', 'take its webhooks, signed with this secret')
     .option('--replace', 'replace the tracker of this name')
     .examples(addExample)
-    .action(async (name: string, url: string | undefined, options: AddOptions) => {
+    .action(async (name: string, url: string | undefined, options: AddTrackerOptions) => {
       const { kind, project, every, replace, pattern: patterns, apiUrl: api_url } = options;
       const files = {
         token: await readTextIfNamed(options.secretStdin ? '-' : undefined),

@@ -1,8 +1,7 @@
 import type * as z from 'zod';
 import type { HttpHeaders } from '../../../platform/http-request';
 import type { TrackerKind, Tracker } from '../protocol/schema';
-import { github } from './github';
-import { gitlab } from './gitlab';
+import { github, gitlab } from './github-gitlab';
 import { jira } from './jira';
 import { linear } from './linear';
 import { pagerduty } from './pagerduty';
