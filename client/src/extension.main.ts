@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import { messageOf } from '../../server/src/protocol/errors';
+import { version } from '../../server/src/protocol/version';
 import { refreshLauncher } from '../../server/src/sdk/launcher';
 import { Cards } from './approvals/cards';
 import { announceRequests } from './approvals/notifier';
@@ -8,14 +9,17 @@ import { Broker } from './broker/broker';
 import { endingCommands } from './commands/end';
 import { givingCommands } from './commands/give';
 import { setUpCommands } from './commands/set-up';
-import { registerMcpServer } from './mcp';
 import { registerSidebar } from './sidebar/sidebar';
-import { registerCommands } from './ui/commands';
-import { Documents } from './ui/documents';
-import { onDemand } from './ui/on-demand';
+import { type Flow, registerCommands } from './ui/commands';
+import { Documents } from './ui/tabs';
 
-const evidence = ['export', 'correct', 'succeed', 'placeHold', 'reviewHold', 'releaseHold'] as const;
-const retention = ['showRetention', 'setRetention', 'runRetention'] as const;
+/** Commands whose code is loaded when one of them is first run. */
+const onDemand = [
+  ...(['connectAgent', 'doctor', 'runDemo', 'verify'] as const),
+  ...(['addTarget', 'testTarget', 'replaceCredential', 'removeTarget'] as const),
+  ...(['openTimeline', 'openClosure', 'openGrantFile', 'export', 'correct', 'succeed'] as const),
+  ...(['placeHold', 'reviewHold', 'releaseHold', 'showRetention', 'setRetention', 'runRetention'] as const),
+];
 
 /** Gives other extensions no API, and waits for nothing: the connection comes up behind it. */
 export function activate(context: vscode.ExtensionContext): void {
@@ -23,6 +27,11 @@ export function activate(context: vscode.ExtensionContext): void {
   const broker = new Broker(context, log);
   const cards = new Cards(context.extensionUri, broker);
   const documents = new Documents(context);
+  let loaded: Record<(typeof onDemand)[number], Flow> | undefined;
+  const load = async () => {
+    const { onDemandCommands } = await import('./on-demand.main');
+    return (loaded ??= onDemandCommands(context.extensionUri, broker, documents));
+  };
 
   registerSidebar(context, broker);
   registerMcpServer(context, broker);
@@ -30,15 +39,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ...setUpCommands(context, broker),
     ...givingCommands(broker, cards),
     ...endingCommands(broker),
-    ...onDemand(['connectAgent', 'doctor', 'runDemo'], (loaded) => loaded.agentCommands(broker, documents)),
-    ...onDemand(['addTarget', 'testTarget', 'replaceCredential', 'removeTarget'], (loaded) =>
-      loaded.targetCommands(broker),
-    ),
-    ...onDemand(['openClosure', 'openGrantFile', 'verify'], (loaded) =>
-      loaded.auditCommands(broker, documents),
-    ),
-    ...onDemand([...evidence, ...retention], (loaded) => loaded.evidenceCommands(broker, documents)),
-    ...onDemand(['openTimeline'], (loaded) => loaded.timelineCommands(context.extensionUri, broker)),
+    ...Object.fromEntries(onDemand.map((name) => [name, async (row: unknown) => (await load())[name](row)])),
   });
   context.subscriptions.push(
     broker,
@@ -62,4 +63,29 @@ export function activate(context: vscode.ExtensionContext): void {
       log.warn(`Connected agents could not be pointed at this version: ${messageOf(error)}`);
     }
   });
+}
+
+/** Offers `curfew mcp` to VS Code's own agent, except in Restricted Mode. */
+function registerMcpServer(context: vscode.ExtensionContext, broker: Broker): void {
+  const changes = new vscode.EventEmitter<void>();
+  const definition = () => {
+    const { program, args, env } = broker.cliCommand('mcp');
+    return new vscode.McpStdioServerDefinition(
+      'curfew',
+      program,
+      args,
+      { ...env, CURFEW_URL: null },
+      version,
+    );
+  };
+  context.subscriptions.push(
+    vscode.lm.registerMcpServerDefinitionProvider('curfew', {
+      onDidChangeMcpServerDefinitions: changes.event,
+      provideMcpServerDefinitions: () => (vscode.workspace.isTrusted ? [definition()] : []),
+    }),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => changes.fire()),
+    vscode.workspace.onDidChangeConfiguration((change) => {
+      if (change.affectsConfiguration('curfew.home')) changes.fire();
+    }),
+  );
 }

@@ -5,9 +5,8 @@ import type { Narrowing } from '../../../server/src/protocol/terms';
 import { cardOf } from '../../../server/src/words/card';
 import type { Broker } from '../broker/broker';
 import { attempt } from '../ui/commands';
-import { Page } from '../ui/page';
-import { explain, plain } from '../ui/text';
-import { settledBy } from './settled';
+import { Page } from '../ui/tabs';
+import { explain, plain, settledBy } from '../ui/text';
 
 /** Holds the one value that its page shows, and signs that. */
 export class Card {

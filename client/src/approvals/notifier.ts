@@ -3,8 +3,8 @@ import type { PendingRequest } from '../../../server/src/protocol/request';
 import type { Broker } from '../broker/broker';
 import { attempt } from '../ui/commands';
 import { tell } from '../ui/prompts';
+import { settledBy } from '../ui/text';
 import type { Cards } from './cards';
-import { settledBy } from './settled';
 import { summarize } from './summary';
 
 /** Requests that come within this of the first are announced together. */

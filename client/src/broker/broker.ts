@@ -1,28 +1,29 @@
-import { existsSync } from 'node:fs';
+import type { KeyObject } from 'node:crypto';
+import { existsSync, realpathSync } from 'node:fs';
 import type { Socket } from 'node:net';
+import { join } from 'node:path';
 import * as vscode from 'vscode';
+import { socketPath, storeFile, storeHome } from '../../../server/src/machine/paths';
 import { isCurfewError, messageOf } from '../../../server/src/protocol/errors';
 import type { MethodName, Notifications, Params, Result } from '../../../server/src/protocol/methods';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
-import { socketPath, storeFile, storeHome } from '../../../server/src/machine/paths';
 import { version } from '../../../server/src/protocol/version';
-import { type Approver, logIn } from '../../../server/src/sdk/approver';
+import { type Approver, exportKey, importKey, logIn } from '../../../server/src/sdk/approver';
 import type { Requester } from '../../../server/src/sdk/client';
 import { openSocket } from '../../../server/src/sdk/local';
 import { dial } from '../../../server/src/sdk/socket';
-import { loadKey } from './keys';
 import type { Notification } from './language-client.main';
 import { type BrokerState, stateAfter, unavailable } from './state';
 
-const lookMs = 1000;
+const retryMs = 1000;
 
-interface Link {
+interface BrokerConnection {
   socket: Socket;
   client: Requester;
   approver?: Approver;
 }
 
-/** This window's one connection to the store's broker, logged in with the editor's key. It mends itself. */
+/** This window's one connection to the store's broker, logged in with the editor's key. It reconnects by itself. */
 export class Broker implements Requester, vscode.Disposable {
   state: BrokerState = 'connecting';
   /** Why the last attempt to connect failed. */
@@ -38,7 +39,7 @@ export class Broker implements Requester, vscode.Disposable {
   readonly onDidChange = this.changes.event;
   private readonly notifications = new vscode.EventEmitter<Notification>();
 
-  private link?: Link;
+  private connection?: BrokerConnection;
   private connecting = Promise.resolve();
   private timer?: NodeJS.Timeout;
 
@@ -58,6 +59,17 @@ export class Broker implements Requester, vscode.Disposable {
     return this.context.asAbsolutePath('dist');
   }
 
+  /** How to start the packaged CLI for this store, on the editor's own Node. */
+  cliCommand(...words: string[]) {
+    const env = { ELECTRON_RUN_AS_NODE: '1', CURFEW_HOME: this.home };
+    return { program: process.execPath, args: [join(this.dist, 'curfew.js'), ...words], env };
+  }
+
+  /** Saves this editor's own approver key for the store with this folder and id. */
+  async keepKey(home: string, store: string, key: KeyObject): Promise<void> {
+    await this.context.secrets.store(keyName(home, store), exportKey(key));
+  }
+
   /** Rejects with a CurfewError that names the next step, in any state. */
   async request<M extends MethodName>(
     method: M,
@@ -65,8 +77,8 @@ export class Broker implements Requester, vscode.Disposable {
     signal?: AbortSignal,
   ): Promise<Result<M>> {
     await this.connecting;
-    if (!this.link) throw unavailable(this.state);
-    return this.link.client.request(method, params, signal);
+    if (!this.connection) throw unavailable(this.state);
+    return this.connection.client.request(method, params, signal);
   }
 
   /** The listener outlasts reconnections. */
@@ -79,8 +91,8 @@ export class Broker implements Requester, vscode.Disposable {
   /** Signs with the editor's key. Call its methods only on a person's click. */
   async approver(): Promise<Approver> {
     await this.connecting;
-    if (!this.link?.approver) throw unavailable(this.state);
-    return this.link.approver;
+    if (!this.connection?.approver) throw unavailable(this.state);
+    return this.connection.approver;
   }
 
   /** The overview as it is now. */
@@ -106,12 +118,12 @@ export class Broker implements Requester, vscode.Disposable {
     }));
   }
 
-  /** Lets go of the broker, which goes on running. */
+  /** Disconnects from the broker, which goes on running. */
   dispose(): void {
     clearTimeout(this.timer);
-    const link = this.link;
-    this.link = undefined;
-    link?.socket.destroy();
+    const connection = this.connection;
+    this.connection = undefined;
+    connection?.socket.destroy();
   }
 
   private async open(): Promise<void> {
@@ -119,37 +131,37 @@ export class Broker implements Requester, vscode.Disposable {
     const { startClient } = await import('./language-client.main');
     const socket = await openSocket({ home, dist });
     const client = await startClient(socket, this.log, (sent) => this.notifications.fire(sent));
-    const link: Link = (this.link = { socket, client });
-    socket.once('close', () => this.closed(link));
+    const connection: BrokerConnection = (this.connection = { socket, client });
+    socket.once('close', () => this.closed(connection));
     const { store } = await client.request('hello', { version });
-    const key = await loadKey(this.context.secrets, { home, store });
+    const key = await this.context.secrets.get(keyName(home, store));
     if (!key) {
       this.enter('not_enrolled');
       return;
     }
-    link.approver = await logIn(client, key);
+    connection.approver = await logIn(client, importKey(key));
     await client.request('overview/watch', {});
     this.enter('ready', await client.request('overview/read', {}));
   }
 
   /** A broker that was told to stop takes its socket with it, and is left stopped. One that died is replaced. */
-  private closed(link: Link): void {
-    if (link !== this.link) return;
+  private closed(connection: BrokerConnection): void {
+    if (connection !== this.connection) return;
     const died = this.state === 'ready' && existsSync(this.home) && existsSync(socketPath(this.home));
-    this.link = undefined;
+    this.connection = undefined;
     if (died) void this.connect();
     else this.enter('stopped');
   }
 
   private async refresh(): Promise<void> {
     await this.connecting;
-    const link = this.link;
+    const connection = this.connection;
     try {
-      const overview = await link?.client.request('overview/read', {});
-      if (overview && link === this.link) this.enter('ready', overview);
+      const overview = await connection?.client.request('overview/read', {});
+      if (overview && connection === this.connection) this.enter('ready', overview);
     } catch (error) {
       const isGoing = isCurfewError(error) && error.reason === 'broker_unreachable';
-      if (link === this.link && !isGoing) this.fail(error);
+      if (connection === this.connection && !isGoing) this.fail(error);
     }
   }
 
@@ -161,22 +173,22 @@ export class Broker implements Requester, vscode.Disposable {
   private enter(state: BrokerState, overview?: Overview, error?: unknown): void {
     const isNew = state !== this.state;
     Object.assign(this, { state, overview, error });
-    if (!this.link && state !== 'connecting') this.lookLater();
+    if (!this.connection && state !== 'connecting') this.retryLater();
     if (isNew) this.stateChanges.fire(state);
     this.changes.fire();
   }
 
-  /** Joins a store or a broker that another program brings about. */
-  private lookLater(): void {
+  /** Connects once another program has set up the store or started a broker. */
+  private retryLater(): void {
     clearTimeout(this.timer);
     if (this.state === 'version_mismatch') return;
     const timer = (this.timer = setTimeout(() => {
       void this.isWorthConnecting().then((worth) => {
-        if (timer !== this.timer || this.link || this.state === 'connecting') return;
+        if (timer !== this.timer || this.connection || this.state === 'connecting') return;
         if (worth) void this.connect();
-        else this.lookLater();
+        else this.retryLater();
       });
-    }, lookMs));
+    }, retryMs));
   }
 
   private async isWorthConnecting(): Promise<boolean> {
@@ -186,3 +198,6 @@ export class Broker implements Requester, vscode.Disposable {
     return socket !== undefined;
   }
 }
+
+/** The folder is in the name, so that a broker elsewhere cannot get a signature by claiming this store's id. */
+const keyName = (home: string, store: string) => `approver-key v1 ${store} ${realpathSync.native(home)}`;

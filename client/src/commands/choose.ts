@@ -4,19 +4,19 @@ import type { GrantView } from '../../../server/src/protocol/grant';
 import type { PendingRequest } from '../../../server/src/protocol/request';
 import type { RunView } from '../../../server/src/protocol/run';
 import { cardOf, environmentNames } from '../../../server/src/words/card';
-import { targetNotes } from '../../../server/src/words/labels';
+import { targetLine } from '../../../server/src/words/labels';
 import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
-import { grantStanding } from '../sidebar/tasks';
+import { grantStatus } from '../sidebar/tasks';
 import { Cancelled, keyOf } from '../ui/commands';
 import { pick, tell } from '../ui/prompts';
 import { plain } from '../ui/text';
 
-export interface Choice extends vscode.QuickPickItem {
+export interface KeyedItem extends vscode.QuickPickItem {
   key: string;
 }
 
-export async function choose(title: string, noun: string, choices: Choice[], hint = ''): Promise<string> {
+export async function choose(title: string, noun: string, choices: KeyedItem[], hint = ''): Promise<string> {
   if (choices.length === 0) {
     tell(`There is no ${noun}.`);
     throw new Cancelled();
@@ -45,7 +45,7 @@ export async function chooseGrant(
   const describe = (grant: GrantView) => ({
     key: grant.grant,
     label: grant.task,
-    description: `${grantStanding(grant, Date.now())} · ${grant.actor}`,
+    description: `${grantStatus(grant, Date.now())} · ${grant.actor}`,
     detail: grant.purpose,
   });
   return (
@@ -90,10 +90,10 @@ export async function chooseRequest(broker: Broker, row: unknown, title: string)
 
 export async function chooseTarget(broker: Broker, row: unknown, title: string) {
   const { targets } = await broker.read();
-  const choices = targets.map(({ name, environment, no_posix_shell, address }) => ({
-    key: name,
-    label: name,
-    description: [...targetNotes({ environment, no_posix_shell }), address].join(' · '),
+  const choices = targets.map((each) => ({
+    key: each.name,
+    label: each.name,
+    description: targetLine(each),
   }));
   const name = keyOf(row) ?? (await choose(title, 'target', choices));
   const target = targets.find((other) => other.name === name);

@@ -1,18 +1,80 @@
+/** Commands that the packaged CLI carries out. */
 import { execFile } from 'node:child_process';
-import { join } from 'node:path';
+import { homedir } from 'node:os';
+import * as vscode from 'vscode';
 import * as z from 'zod';
 import { CurfewError, reasons } from '../../../server/src/protocol/errors';
+import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
+import { attempt } from '../ui/commands';
+import { confirm, pick, tell, withProgress } from '../ui/prompts';
+import type { Documents } from '../ui/tabs';
+import { plain } from '../ui/text';
 
-/** How to start the packaged CLI on the editor's own Node. */
-export function cliOf({ dist, home }: Broker, ...words: string[]) {
-  const env = { ELECTRON_RUN_AS_NODE: '1', CURFEW_HOME: home };
-  return { program: process.execPath, args: [join(dist, 'curfew.js'), ...words], env };
+const Agents = z.object({
+  agents: z.array(z.object({ agent: z.string(), name: z.string(), installed: z.boolean() })),
+});
+const Verified = z.object({ ok: z.boolean(), records_checked: z.number(), message: z.string().nullable() });
+
+export function cliCommands(broker: Broker, documents: Documents) {
+  return {
+    async connectAgent() {
+      const { agents } = Agents.parse(await runCli(broker, 'connect'));
+      const choices = agents
+        .sort((a, b) => Number(b.installed) - Number(a.installed))
+        .map(({ agent, name, installed }) => ({
+          agent,
+          label: name,
+          description: installed ? '' : 'not found',
+        }));
+      const question = 'Which agent? VS Code’s own has Curfew’s tools already.';
+      const { agent, label } = await pick('Connect an Agent', question, choices);
+      const detail =
+        'Curfew joins its MCP servers, and its other settings stay. It gets no access until you approve a request.';
+      await confirm(`Connect ${label} to Curfew?`, detail, 'Connect');
+      await withProgress(`Connecting ${label}…`, () => runCli(broker, 'connect', agent));
+      tell(`${label} is connected. Start it afresh, and ask it for something on one of your targets.`);
+    },
+
+    async doctor() {
+      const report = await withProgress('Checking this machine…', () => cliText(broker, 'doctor'));
+      await documents.show('Curfew Doctor.txt', report);
+    },
+
+    async verify() {
+      const result = await withProgress('Verifying the ledger…', () => runCli(broker, 'audit', 'verify'));
+      const { ok, records_checked, message } = Verified.parse(result);
+      if (ok) {
+        tell(`The ledger verifies: ${plural(records_checked, 'record')}, chained and signed.`);
+        return;
+      }
+      // A running broker must find the damage too: it then refuses calls, and offers a new ledger.
+      if (broker.state === 'ready') void attempt(() => broker.request('audit/verify', {}));
+      const text = plain(`The ledger does not verify. ${message ?? ''}`);
+      if (await vscode.window.showErrorMessage(text, 'Show Details'))
+        await documents.show('Verification.json', JSON.stringify(result, undefined, 2));
+    },
+
+    /** A task, because its terminal stays open to be read once the demo is over. */
+    async runDemo() {
+      const { program, args, env } = broker.cliCommand('demo', '--terminal');
+      const execution = new vscode.ProcessExecution(program, args, { env, cwd: homedir() });
+      const task = new vscode.Task(
+        { type: 'process' },
+        vscode.TaskScope.Workspace,
+        'Demo',
+        'Curfew',
+        execution,
+      );
+      task.presentationOptions = { echo: false, focus: true, clear: true };
+      await vscode.tasks.executeTask(task);
+    },
+  };
 }
 
 /** What the CLI prints, whatever its exit code: a check that fails has a report too. */
-export function cliText(broker: Broker, ...words: string[]): Promise<string> {
-  const { program, args, env } = cliOf(broker, ...words);
+function cliText(broker: Broker, ...words: string[]): Promise<string> {
+  const { program, args, env } = broker.cliCommand(...words);
   return new Promise((resolve, reject) => {
     execFile(program, args, { env: { ...process.env, ...env } }, (error, stdout, stderr) => {
       if (error && !stdout) reject(new Error(stderr || error.message));
@@ -21,12 +83,12 @@ export function cliText(broker: Broker, ...words: string[]): Promise<string> {
   });
 }
 
-const Failure = z.object({ error: z.string(), reason: z.enum(reasons), hint: z.string().optional() });
+const CliFailure = z.object({ error: z.string(), reason: z.enum(reasons), hint: z.string().optional() });
 
 /** The same with `--json`. An error that it printed is thrown. */
-export async function runCli(broker: Broker, ...words: string[]): Promise<unknown> {
+async function runCli(broker: Broker, ...words: string[]): Promise<unknown> {
   const result: unknown = JSON.parse(await cliText(broker, ...words, '--json'));
-  const { data: failure } = Failure.safeParse(result);
+  const { data: failure } = CliFailure.safeParse(result);
   if (failure) throw new CurfewError(failure.reason, failure.error, failure.hint);
   return result;
 }

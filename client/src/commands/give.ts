@@ -1,10 +1,10 @@
 /** Commands that lead to more access. Each ends at the card or a modal dialog. */
 import * as vscode from 'vscode';
-import { parseDuration } from '../../../server/src/words/time';
 import { CurfewError, invalid } from '../../../server/src/protocol/errors';
 import type { StopView } from '../../../server/src/protocol/methods/broker';
 import type { TargetView } from '../../../server/src/protocol/target';
 import { visible } from '../../../server/src/words/text';
+import { parseDuration } from '../../../server/src/words/time';
 import type { Cards } from '../approvals/cards';
 import { renew } from '../approvals/renewal';
 import type { Broker } from '../broker/broker';
@@ -21,8 +21,8 @@ export function givingCommands(broker: Broker, cards: Cards) {
       const grant = await chooseGrant(broker, row, 'Renew Grant', 'grant');
       const [{ run }, { runs }] = await Promise.all([broker.request('grant/show', { grant }), broker.read()]);
       const isAlive = runs.some((other) => other.run === run);
-      const heir = isAlive ? undefined : await chooseReceiver(broker, 'Renew Grant for Another Agent');
-      await renew(broker, cards, { grant, run: heir });
+      const receiver = isAlive ? undefined : await chooseReceiver(broker, 'Renew Grant for Another Agent');
+      await renew(broker, cards, { grant, run: receiver });
     },
 
     async grantAccess() {

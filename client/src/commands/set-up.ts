@@ -3,19 +3,18 @@ import { existsSync } from 'node:fs';
 import { homedir, hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
-import { CurfewError, isCurfewError, messageOf } from '../../../server/src/protocol/errors';
 import { storeFile, storeHome } from '../../../server/src/machine/paths';
+import { CurfewError, isCurfewError, messageOf } from '../../../server/src/protocol/errors';
 import { keyId, publicKeyOf } from '../../../server/src/protocol/signing';
 import { generateKey, logIn } from '../../../server/src/sdk/approver';
 import { describeKey, saveKey, unlockKey } from '../../../server/src/sdk/key-file';
 import { connectLocal } from '../../../server/src/sdk/local';
 import { setUp } from '../../../server/src/sdk/set-up';
 import type { Broker } from '../broker/broker';
-import { keepKey } from '../broker/keys';
 import { ask, confirm, tell, withProgress } from '../ui/prompts';
 
 export function setUpCommands(context: vscode.ExtensionContext, broker: Broker) {
-  /** Makes the editor's own key, and has the terminal's vouch for it. */
+  /** Makes the editor's own key, and enrols it with the terminal's key. */
   const enrolWith = async (home: string, terminalKey: KeyObject) => {
     const connection = await connectLocal({ home, dist: broker.dist });
     try {
@@ -24,7 +23,7 @@ export function setUpCommands(context: vscode.ExtensionContext, broker: Broker) 
       const key = generateKey();
       const label = `${vscode.env.appName} on ${hostname()}`;
       await approver.enrol({ public_key: publicKeyOf(key), person, duties, label });
-      await keepKey(context.secrets, { home, store: connection.broker.store }, key);
+      await broker.keepKey(home, connection.broker.store, key);
     } finally {
       connection.close();
     }

@@ -2,7 +2,7 @@ import { invalid } from '../../../server/src/protocol/errors';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import { fieldsOf } from '../../../server/src/protocol/record-schema';
 import type { Broker } from '../broker/broker';
-import { type Choice, choose } from '../commands/choose';
+import { choose, type KeyedItem } from '../commands/choose';
 import { ask, confirm } from '../ui/prompts';
 import { textOf } from './scopes';
 
@@ -28,7 +28,7 @@ export async function correctRecord(broker: Broker, record: LogRecord): Promise<
 }
 
 /** The fields that it has, with what they read now. A protected one is named and not shown. */
-function choicesIn(record: LogRecord): Choice[] {
+function choicesIn(record: LogRecord): KeyedItem[] {
   const declared = fieldsOf(record.kind) ?? [];
   const main = [...declared.map(({ field }) => field), 'time'].filter((key) => record[key] !== undefined);
   const hidden = declared.filter(

@@ -2,13 +2,13 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
 import type { ExportFormat, Selection } from '../../../server/src/features/exports/protocol/schema';
-import { plural } from '../../../server/src/words/text';
 import { exportFileName, saveExport } from '../../../server/src/sdk/export';
+import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { Cancelled } from '../ui/commands';
 import { confirm, pick, tell, withProgress } from '../ui/prompts';
 import { plain } from '../ui/text';
-import { inWords, type Scope } from './scopes';
+import { inWords, type RecordChoice } from './scopes';
 
 const title = 'Export Records';
 
@@ -26,7 +26,7 @@ const formats: { format: ExportFormat; label: string; detail: string }[] = [
 /** Asks only if there is a choice. `describe` says what a selection comes to. */
 export async function chooseScope(
   heading: string,
-  scopes: Scope[],
+  scopes: RecordChoice[],
   describe: (selection: Selection) => string,
 ) {
   const items = scopes.map(({ label, detail, selection }) => ({
@@ -39,7 +39,7 @@ export async function chooseScope(
   return (only && !second ? only : await pick(heading, 'Which records?', items)).selection;
 }
 
-export async function exportRecords(broker: Broker, scopes: Scope[]): Promise<void> {
+export async function exportRecords(broker: Broker, scopes: RecordChoice[]): Promise<void> {
   const describe = (selection: Selection) => inWords(selection, Date.now());
   const selection = await chooseScope(title, scopes, describe);
   const offered = formats.filter(({ format }) => format !== 'bundle' || isWhole(selection));
@@ -61,7 +61,7 @@ export async function exportRecords(broker: Broker, scopes: Scope[]): Promise<vo
   tell(`Exported ${plural(records, 'record')} to ${path}.`);
 }
 
-/** A bundle vouches for all of one grant, task or case. */
+/** A bundle must hold all the records of one grant, task or case. */
 function isWhole(selection: Selection): boolean {
   const [field = '', ...more] = Object.keys(selection).filter(
     (name) => selection[name as keyof Selection] !== undefined,

@@ -1,15 +1,15 @@
 /** A hold is in an approver's name, so each of these ends in a dialog that only a person can answer. */
-import { parseDuration, parseMoment } from '../../../server/src/words/time';
 import type { Selection } from '../../../server/src/features/exports/protocol/schema';
 import { plural } from '../../../server/src/words/text';
+import { parseDuration, parseMoment } from '../../../server/src/words/time';
 import type { Broker } from '../broker/broker';
 import { choose } from '../commands/choose';
 import { keyOf } from '../ui/commands';
 import { ask, confirm, tell } from '../ui/prompts';
 import { chooseScope } from './export';
-import { inWords, type Scope, selectorOf } from './scopes';
+import { inWords, type RecordChoice, selectorOf } from './scopes';
 
-export async function placeHold(broker: Broker, scopes: Scope[]): Promise<void> {
+export async function placeHold(broker: Broker, scopes: RecordChoice[]): Promise<void> {
   const title = 'Place a Hold';
   const describe = (selection: Selection) => inWords(selectorOf(selection), Date.now());
   const selection = await chooseScope(

@@ -1,11 +1,11 @@
 /** Which records an export or a hold is about. */
-import { localTime } from '../../../server/src/words/time';
 import type { Selection } from '../../../server/src/features/exports/protocol/schema';
-import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import type { Selector } from '../../../server/src/features/retention/protocol/schema';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
+import type { LogRecord } from '../../../server/src/protocol/methods/log';
+import { localTime } from '../../../server/src/words/time';
 
-export interface Scope {
+export interface RecordChoice {
   label: string;
   detail?: string;
   selection: Selection;
@@ -14,7 +14,7 @@ export interface Scope {
 export const textOf = (value: unknown) => (typeof value === 'string' ? value : undefined);
 
 /** What a record belongs to, narrowest first. */
-export function scopesOfRecord(record: LogRecord): Scope[] {
+export function scopesOfRecord(record: LogRecord): RecordChoice[] {
   const owners = (['grant', 'task', 'run', 'target'] as const).flatMap((field) => {
     const value = textOf(record[field]);
     return value ? { label: `Its ${field}`, selection: { [field]: value } } : [];
@@ -24,7 +24,7 @@ export function scopesOfRecord(record: LogRecord): Scope[] {
 }
 
 /** What a sidebar row stands for, or with no row all that the sidebar knows. */
-export function scopesOfRow(row: unknown, { grants, holds = [] }: Overview): Scope[] {
+export function scopesOfRow(row: unknown, { grants, holds = [] }: Overview): RecordChoice[] {
   const { kind, key } = (row instanceof Object ? row : {}) as Record<string, unknown>;
   const field = (['grant', 'task', 'run', 'hold'] as const).find((name) => textOf(kind)?.startsWith(name));
   if (field && typeof key === 'string')

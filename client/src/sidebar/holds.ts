@@ -1,18 +1,18 @@
-import { localTime } from '../../../server/src/words/time';
-import type { Overview } from '../../../server/src/protocol/methods/broker';
 import type {
   CaptureView,
   DeletionState,
   HoldView,
 } from '../../../server/src/features/retention/protocol/schema';
+import type { Overview } from '../../../server/src/protocol/methods/broker';
+import { localTime } from '../../../server/src/words/time';
 import { inWords } from '../evidence/scopes';
-import type { Row } from './rows';
+import type { TreeRow } from './rows';
 
-const warning: Row['icon'] = ['warning', 'list.warningForeground'];
+const warning: TreeRow['icon'] = ['warning', 'list.warningForeground'];
 const day = (time: string) => new Date(time).toLocaleDateString(undefined, { dateStyle: 'medium' });
 
-/** Whatever keeps records past the policy's word, with overdue reviews first. */
-export function holdRows({ holds = [], captures = [], deletion }: Overview, now: number): Row[] {
+/** Whatever keeps records for longer than the retention policy says, with overdue reviews first. */
+export function holdRows({ holds = [], captures = [], deletion }: Overview, now: number): TreeRow[] {
   return [
     ...deletionRows(deletion),
     ...holds.toSorted((a, b) => a.review_at.localeCompare(b.review_at)).map((hold) => holdRow(hold, now)),
@@ -20,8 +20,8 @@ export function holdRows({ holds = [], captures = [], deletion }: Overview, now:
   ];
 }
 
-function deletionRows(deletion: DeletionState | undefined): Row[] {
-  const row = (label: string, description: string): Row[] => [
+function deletionRows(deletion: DeletionState | undefined): TreeRow[] {
+  const row = (label: string, description: string): TreeRow[] => [
     { key: ' deletion', label, description, icon: warning, command: 'curfew.runRetention' },
   ];
   if (deletion?.suspended) return row('Erasure is suspended', 'confirm the holds and keys');
@@ -34,7 +34,7 @@ function deletionRows(deletion: DeletionState | undefined): Row[] {
 const reviewOf = ({ overdue, review_at }: HoldView | CaptureView) =>
   overdue ? `review overdue since ${day(review_at)}` : `review by ${day(review_at)}`;
 
-function holdRow(hold: HoldView, now: number): Row {
+function holdRow(hold: HoldView, now: number): TreeRow {
   const scopes = hold.selectors.map((selector) => inWords(selector, now));
   return {
     key: hold.case,
@@ -50,7 +50,7 @@ function holdRow(hold: HoldView, now: number): Row {
   };
 }
 
-function captureRow(capture: CaptureView, now: number): Row {
+function captureRow(capture: CaptureView, now: number): TreeRow {
   return {
     // A case may have both a hold and a capture. No case begins with a space.
     key: ` capture ${capture.case}`,

@@ -2,12 +2,11 @@ import type { Overview, StopView } from '../../../server/src/protocol/methods/br
 import type { Problem } from '../../../server/src/protocol/problem';
 import type { PendingRequest } from '../../../server/src/protocol/request';
 import { cardOf, environmentNames } from '../../../server/src/words/card';
-import { localTime } from '../../../server/src/words/time';
-import { timeLeft } from '../ui/text';
-import type { Row } from './rows';
+import { localTime, timeLeft } from '../../../server/src/words/time';
+import type { TreeRow } from './rows';
 
 /** Whatever waits for a person. */
-export function requestRows(overview: Overview, now: number): Row[] {
+export function requestRows(overview: Overview, now: number): TreeRow[] {
   const { ledger_fault, copy_of, problems = [], stops, requests } = overview;
   // A copy can have no successor, so its fault is listed with the other problems.
   const offersSuccession = ledger_fault !== undefined && copy_of === undefined;
@@ -19,7 +18,7 @@ export function requestRows(overview: Overview, now: number): Row[] {
   ];
 }
 
-function faultRow(fault: string): Row {
+function faultRow(fault: string): TreeRow {
   return {
     key: 'fault',
     label: 'Ledger fault',
@@ -31,7 +30,7 @@ function faultRow(fault: string): Row {
   };
 }
 
-function problemRow({ message, hint }: Problem): Row {
+function problemRow({ message, hint }: Problem): TreeRow {
   return {
     key: message,
     label: message,
@@ -40,7 +39,7 @@ function problemRow({ message, hint }: Problem): Row {
   };
 }
 
-function stopRow({ run, by, reason, at }: StopView, now: number): Row {
+function stopRow({ run, by, reason, at }: StopView, now: number): TreeRow {
   return {
     key: run ?? 'all',
     label: run ? 'One run is stopped' : 'Emergency stop',
@@ -51,7 +50,7 @@ function stopRow({ run, by, reason, at }: StopView, now: number): Row {
   };
 }
 
-function requestRow(request: PendingRequest, now: number): Row {
+function requestRow(request: PendingRequest, now: number): TreeRow {
   const card = cardOf(request);
   const { label, task, lapsesAt } = card;
   const environment = environmentNames(card);

@@ -1,5 +1,5 @@
 /** A sidebar row as data. Its text may come from anywhere: `Tree` keeps it text. */
-export interface Row {
+export interface TreeRow {
   /** What a command that is run on the row is about. Unique among its siblings. */
   key: string;
   label: string;
@@ -12,19 +12,19 @@ export interface Row {
   kind?: string;
   /** Runs on a click, with the row's key. */
   command?: string;
-  children?: Row[];
+  children?: TreeRow[];
   expanded?: boolean;
 }
 
 /** A row's place in a tree. VS Code knows it by identity, so it lasts while its row changes. */
-export interface Place {
+export interface TreeNode {
   readonly id: string;
   readonly key: string;
-  row: Omit<Row, 'children'>;
-  children: Place[];
+  row: Omit<TreeRow, 'children'>;
+  children: TreeNode[];
 }
 
-export function placesOf(rows: Row[], parent = ''): Place[] {
+export function placesOf(rows: TreeRow[], parent = ''): TreeNode[] {
   return rows.map(({ children = [], ...row }) => {
     // VS Code heeds `expanded` only for an id that is new to it, and a grant should fold when it ends.
     const id = `${parent}/${encodeURIComponent(row.key)}${row.expanded ? '+' : ''}`;
@@ -37,11 +37,11 @@ export function placesOf(rows: Row[], parent = ''): Place[] {
  * While VS Code redraws a list, the buttons of its rows lose their argument. While it redraws one row, that
  * row loses its `command`.
  */
-export function update(shown: Place[], next: Place[]): Place[] | undefined {
+export function update(shown: TreeNode[], next: TreeNode[]): TreeNode[] | undefined {
   if (shown.length !== next.length) return undefined;
   const redrawn = [];
   for (const [index, place] of shown.entries()) {
-    const { id, row, children } = next[index] as Place;
+    const { id, row, children } = next[index] as TreeNode;
     const differs = JSON.stringify(row) !== JSON.stringify(place.row);
     if (id !== place.id || (differs && row.command)) return undefined;
     const below = update(place.children, children);

@@ -1,19 +1,21 @@
 import { hostname } from 'node:os';
 import * as vscode from 'vscode';
+import type { TargetView } from '../../../server/src/protocol/target';
+import { targetLine } from '../../../server/src/words/labels';
 import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { explain, plain } from '../ui/text';
 import { holdRows } from './holds';
 import { requestRows } from './requests';
+import type { TreeRow } from './rows';
 import { statusOf } from './status';
-import { targetRows } from './targets';
 import { taskRows } from './tasks';
-import { Tree } from './tree';
+import { RowTree } from './tree';
 
-/** Keeps the views, the badge and the status item true to the broker and the clock. */
+/** Keeps the views, the badge and the status item up to date with the broker and the clock. */
 export function registerSidebar(context: vscode.ExtensionContext, broker: Broker): void {
-  const [requests, tasks, targets] = [new Tree('requests'), new Tree('tasks'), new Tree('targets')];
-  const holds = new Tree('holds');
+  const [requests, tasks, targets] = [new RowTree('requests'), new RowTree('tasks'), new RowTree('targets')];
+  const holds = new RowTree('holds');
   const item = vscode.window.createStatusBarItem('status', vscode.StatusBarAlignment.Left);
   item.name = 'Curfew';
   let timer: NodeJS.Timeout | undefined;
@@ -23,7 +25,7 @@ export function registerSidebar(context: vscode.ExtensionContext, broker: Broker
     const now = Date.now();
     requests.show(overview ? requestRows(overview, now) : []);
     tasks.show(overview ? taskRows(overview, now) : []);
-    targets.show(overview ? targetRows(overview) : []);
+    targets.show(overview?.targets.map(targetRow) ?? []);
     holds.show(overview ? holdRows(overview, now) : []);
     const waiting = overview?.requests.length ?? 0;
     requests.view.badge = { value: waiting, tooltip: `${plural(waiting, 'request')} waiting` };
@@ -45,7 +47,7 @@ export function registerSidebar(context: vscode.ExtensionContext, broker: Broker
   changed();
 }
 
-export function setContext(name: string, value: unknown): void {
+function setContext(name: string, value: unknown): void {
   void vscode.commands.executeCommand('setContext', `curfew.${name}`, value);
 }
 
@@ -67,4 +69,22 @@ function drawStatus(item: vscode.StatusBarItem, broker: Broker, now: number): vo
     item.backgroundColor = status.tone && new vscode.ThemeColor(`statusBarItem.${status.tone}Background`);
   }
   item.show();
+}
+
+function targetRow(target: TargetView): TreeRow {
+  const { name, channel, environment, account, address, no_posix_shell, marks } = target;
+  return {
+    key: name,
+    label: name,
+    description: targetLine(target),
+    tooltip: [
+      address,
+      `Environment: ${environment}`,
+      account && `Account: ${account}`,
+      no_posix_shell && 'No POSIX shell: rules name exact commands, which are sent as written',
+      ...marks.map(({ action, as }) => `${as}: ${action}`),
+    ],
+    icon: [channel === 'http' ? 'globe' : 'terminal'],
+    kind: 'target',
+  };
 }

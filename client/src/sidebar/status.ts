@@ -1,13 +1,13 @@
 import type { Overview } from '../../../server/src/protocol/methods/broker';
-import { plural } from '../../../server/src/words/text';
+import { joined, plural } from '../../../server/src/words/text';
+import { timeLeft } from '../../../server/src/words/time';
 import { type BrokerState, troubles } from '../broker/state';
-import { timeLeft } from '../ui/text';
 
 const day = 86_400_000;
 const sidebar = 'workbench.view.extension.curfew';
 
 /** What the status bar says. Its text is Curfew's own: none of it comes from an agent. */
-export interface Status {
+export interface StatusText {
   text: string;
   command: string;
   tone?: 'warning' | 'error';
@@ -17,7 +17,7 @@ export function statusOf(
   state: BrokerState,
   overview: Overview | undefined,
   now: number,
-): Status | undefined {
+): StatusText | undefined {
   if (state === 'not_set_up' || state === 'connecting') return undefined;
   if (state !== 'ready') return { text: troubles[state].text, command: sidebar };
   return overview && readyStatus(overview, now);
@@ -26,7 +26,7 @@ export function statusOf(
 function readyStatus(
   { ledger_fault, problems = [], stops, requests, grants }: Overview,
   now: number,
-): Status {
+): StatusText {
   const ends = grants.flatMap(({ state, ends_at }) => (state === 'active' && ends_at ? ends_at : [])).sort();
   const failedProof = grants.some(
     ({ closure }) => closure?.verified === false && now - Date.parse(closure.ended_at) < day,
@@ -40,7 +40,7 @@ function readyStatus(
     ends[0] && `${plural(ends.length, 'grant')}, ${timeLeft(ends[0], now)}`,
   ];
   return {
-    text: parts.filter(Boolean).join(' · ') || 'No grants',
+    text: joined(...parts) || 'No grants',
     command: requests.length > 0 && !alarm ? 'curfew.review' : sidebar,
     tone: alarm ? 'error' : requests.length > 0 || problems.length > 0 ? 'warning' : undefined,
   };

@@ -1,19 +1,17 @@
-import type { EndSource } from '../../../server/src/protocol/closure';
-import { proofPath } from '../../../server/src/words/labels';
+import type { TaskLink } from '../../../server/src/features/trackers/protocol/schema';
 import type { GrantView } from '../../../server/src/protocol/grant';
-import { localTime } from '../../../server/src/words/time';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
 import type { RuleView } from '../../../server/src/protocol/rule';
+import { proofPath } from '../../../server/src/words/labels';
 import { verdictWord } from '../../../server/src/words/rules';
-import { plural } from '../../../server/src/words/text';
-import type { TaskLink } from '../../../server/src/features/trackers/protocol/schema';
-import { timeLeft } from '../ui/text';
-import type { Row } from './rows';
+import { joined, plural, sentence } from '../../../server/src/words/text';
+import { localTime, timeLeft } from '../../../server/src/words/time';
+import type { TreeRow } from './rows';
 
 const isActive = ({ state }: GrantView) => state === 'active';
 
 /** Tasks with live grants first, and under each its grants, and under those the run and the rules. */
-export function taskRows({ grants, links = [] }: Overview, now: number): Row[] {
+export function taskRows({ grants, links = [] }: Overview, now: number): TreeRow[] {
   const approved = grants.filter(({ approved_at }) => approved_at !== undefined);
   const ended = approved.filter((grant) => !isActive(grant));
   const [lastEnded] = ended.sort((a, b) => (b.ended_at ?? '').localeCompare(a.ended_at ?? ''));
@@ -26,12 +24,10 @@ export function taskRows({ grants, links = [] }: Overview, now: number): Row[] {
     return {
       key: task,
       label: task,
-      description: [
+      description: joined(
         unreachable && 'tracker unreachable',
         live > 0 ? plural(live, 'live grant') : 'no live grant',
-      ]
-        .filter(Boolean)
-        .join(' · '),
+      ),
       kind: live > 0 ? 'task.live' : 'task',
       expanded: live > 0 || own.some((grant) => grant === lastEnded),
       children: [...linked.map((link) => linkRow(link, now)), ...own.map((grant) => grantRow(grant, now))],
@@ -40,13 +36,12 @@ export function taskRows({ grants, links = [] }: Overview, now: number): Row[] {
 }
 
 /** The time that is left, or how the grant ended. */
-export function grantStanding(grant: GrantView, now: number): string {
+export function grantStatus(grant: GrantView, now: number): string {
   if (isActive(grant)) return `${timeLeft(grant.ends_at ?? '', now)} left`;
-  const words = (source: EndSource) => source.replace('_', ' ').replace(/^./, (first) => first.toUpperCase());
-  return grant.end_source ? words(grant.end_source) : 'Ended';
+  return sentence(grant.end_source ?? 'ended');
 }
 
-function grantRow(grant: GrantView, now: number): Row {
+function grantRow(grant: GrantView, now: number): TreeRow {
   const { max_calls, calls_used, closure } = grant;
   const calls =
     max_calls === undefined ? plural(calls_used, 'call') : `${calls_used} of ${plural(max_calls, 'call')}`;
@@ -54,8 +49,8 @@ function grantRow(grant: GrantView, now: number): Row {
   const end = localTime(grant.ended_at ?? grant.ends_at ?? '', now);
   return {
     key: grant.grant,
-    label: grantStanding(grant, now),
-    description: [proof?.words, calls, grant.purpose].filter(Boolean).join(' · '),
+    label: grantStatus(grant, now),
+    description: joined(proof?.words, calls, grant.purpose),
     tooltip: [
       grant.purpose,
       grant.done_when && `Done when: ${grant.done_when}`,
@@ -73,7 +68,7 @@ function grantRow(grant: GrantView, now: number): Row {
   };
 }
 
-function linkRow({ tracker, key, state, problem, answered_at }: TaskLink, now: number): Row {
+function linkRow({ tracker, key, state, problem, answered_at }: TaskLink, now: number): TreeRow {
   return {
     key: `${tracker}:${key}`,
     label: key,
@@ -88,20 +83,20 @@ function linkRow({ tracker, key, state, problem, answered_at }: TaskLink, now: n
   };
 }
 
-function proofOf({ closure }: GrantView): { words: string; icon: Row['icon'] } {
+function proofOf({ closure }: GrantView): { words: string; icon: TreeRow['icon'] } {
   if (!closure) return { words: 'closing', icon: ['loading~spin'] };
   if (closure.verified) return { words: 'end proved', icon: ['verified'] };
   return { words: 'end not proved', icon: ['unverified', 'list.errorForeground'] };
 }
 
-function attemptRows({ attempts_after_end: attempts }: GrantView): Row[] {
+function attemptRows({ attempts_after_end: attempts }: GrantView): TreeRow[] {
   const label = `${plural(attempts, 'attempt')} after the end`;
   return attempts
     ? [{ key: 'attempts', label, description: 'refused', icon: ['warning', 'list.warningForeground'] }]
     : [];
 }
 
-function runRow({ run, actor, subject }: GrantView): Row {
+function runRow({ run, actor, subject }: GrantView): TreeRow {
   return { key: run, label: actor, tooltip: [actor, `For ${subject}`, run], icon: ['robot'], kind: 'run' };
 }
 
@@ -111,20 +106,20 @@ const ruleLooks = {
   refused: { icon: 'circle-slash', note: 'refused' },
 };
 
-function ruleRow(view: RuleView, place: number): Row {
+function ruleRow(view: RuleView, place: number): TreeRow {
   const { text, target, words, warnings, exceptions, refused } = view;
   const { icon, note } = ruleLooks[verdictWord(view)];
   const action = text.replace(`${target} `, '');
   return {
     key: String(place),
     label: action === '**' ? 'Anything else' : action,
-    description: [target, note, exceptions && !refused && 'with exceptions'].filter(Boolean).join(' · '),
+    description: joined(target, note, exceptions && !refused && 'with exceptions'),
     tooltip: [text, words, ...warnings],
     icon: [icon],
   };
 }
 
-function droppedRows({ excluded = [] }: GrantView): Row[] {
+function droppedRows({ excluded = [] }: GrantView): TreeRow[] {
   return excluded.map(({ text, except }) => ({
     key: `dropped ${text}`,
     label: text.slice(text.indexOf(' ') + 1),

@@ -1,31 +1,31 @@
 import * as vscode from 'vscode';
 import { plain } from '../ui/text';
-import { type Place, placesOf, type Row, update } from './rows';
+import { placesOf, type TreeNode, type TreeRow, update } from './rows';
 
 /** A native tree that shows whatever rows it was last given. */
-export class Tree implements vscode.TreeDataProvider<Place>, vscode.Disposable {
-  readonly view: vscode.TreeView<Place>;
-  private readonly changes = new vscode.EventEmitter<Place[] | undefined>();
+export class RowTree implements vscode.TreeDataProvider<TreeNode>, vscode.Disposable {
+  readonly view: vscode.TreeView<TreeNode>;
+  private readonly changes = new vscode.EventEmitter<TreeNode[] | undefined>();
   readonly onDidChangeTreeData = this.changes.event;
-  private places: Place[] = [];
+  private places: TreeNode[] = [];
 
   constructor(name: string) {
     this.view = vscode.window.createTreeView(`curfew.${name}`, { treeDataProvider: this });
   }
 
   /** Redraws only what has changed, since a redraw closes the hover that a person may be reading. */
-  show(rows: Row[]): void {
+  show(rows: TreeRow[]): void {
     const next = placesOf(rows);
     const redrawn = update(this.places, next);
     if (!redrawn) this.places = next;
     if (redrawn?.length !== 0) this.changes.fire(redrawn);
   }
 
-  getChildren(parent?: Place): Place[] {
+  getChildren(parent?: TreeNode): TreeNode[] {
     return parent?.children ?? this.places;
   }
 
-  getTreeItem({ id, row, children }: Place): vscode.TreeItem {
+  getTreeItem({ id, row, children }: TreeNode): vscode.TreeItem {
     const { key, label, description, tooltip, icon, kind, command, expanded } = row;
     const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
     const lines = (tooltip ?? [label, description]).flatMap((line) => (line ? plain(line) : []));

@@ -5,12 +5,12 @@ import { type ChannelName, Name } from '../../../server/src/protocol/target';
 import type { Broker } from '../broker/broker';
 import { ask, chooseFile, confirm, pick, tell, withProgress } from '../ui/prompts';
 import { explain, plain } from '../ui/text';
-import { askCredential, type Credential, saveCredential } from './credentials';
+import { askCredential, type EnteredCredential, saveCredential } from './credentials';
 import { sshHosts } from './ssh-hosts';
 
 const title = 'Add Target';
 
-type Draft = Omit<Params<'target/add'>, 'auth' | 'surroundings'> & { environment: string };
+type TargetDraft = Omit<Params<'target/add'>, 'auth' | 'surroundings'> & { environment: string };
 
 export async function addTarget(broker: Broker): Promise<void> {
   const taken = (await broker.read()).targets.map(({ name }) => name);
@@ -19,7 +19,7 @@ export async function addTarget(broker: Broker): Promise<void> {
   const environment = await askEnvironment();
   const credential = await askCredential(title, channel);
 
-  const draft: Draft = { name, url, environment };
+  const draft: TargetDraft = { name, url, environment };
   const facts = `Address: ${url}\nEnvironment: ${environment}\nLogin: ${credential.label}`;
   await confirm(
     `Add the target ${name}?`,
@@ -75,8 +75,8 @@ async function askEnvironment(): Promise<string> {
   return chosen === other ? ask({ title, prompt: 'The environment’s label.' }) : chosen.label;
 }
 
-/** Each host key that nobody has vouched for is shown before anything is saved. */
-async function save(broker: Broker, draft: Draft, credential: Credential): Promise<void> {
+/** Each host key that is not trusted yet is shown before anything is saved. */
+async function save(broker: Broker, draft: TargetDraft, credential: EnteredCredential): Promise<void> {
   const { unknown_host_key: key } = await saveCredential(title, credential, (spec) =>
     withProgress(`Adding ${draft.name}…`, () => broker.request('target/add', { ...draft, ...spec })),
   );
@@ -86,7 +86,7 @@ async function save(broker: Broker, draft: Draft, credential: Credential): Promi
   await save(broker, { ...draft, host_keys: [...(draft.host_keys ?? []), key.fingerprint] }, credential);
 }
 
-async function test(broker: Broker, draft: Draft, credential: Credential): Promise<void> {
+async function test(broker: Broker, draft: TargetDraft, credential: EnteredCredential): Promise<void> {
   const { name, url } = draft;
   try {
     const { message } = await withProgress(`Testing ${name}…`, () => broker.request('target/test', { name }));

@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { surroundings } from '../../../server/src/machine/paths';
 import type { Auth } from '../../../server/src/protocol/credential';
 import { isCurfewError } from '../../../server/src/protocol/errors';
 import type { ChannelName, CredentialSpec } from '../../../server/src/protocol/target';
@@ -10,13 +11,13 @@ interface Prompts {
   hidden: (prompt: string) => Promise<string>;
 }
 
-interface Kind {
+interface CredentialForm {
   label: string;
   description?: string;
   read: (prompts: Prompts) => Auth | Promise<Auth>;
 }
 
-const kinds: Record<ChannelName, Kind[]> = {
+const kinds: Record<ChannelName, CredentialForm[]> = {
   http: [
     {
       label: 'Bearer token',
@@ -100,13 +101,13 @@ const kinds: Record<ChannelName, Kind[]> = {
   ],
 };
 
-export interface Credential {
+export interface EnteredCredential {
   /** Its kind in words, such as `Bearer token`. */
   label: string;
   auth: Auth;
 }
 
-export async function askCredential(title: string, channel: ChannelName): Promise<Credential> {
+export async function askCredential(title: string, channel: ChannelName): Promise<EnteredCredential> {
   const { label, read } = await pick(title, 'How does Curfew log in?', kinds[channel]);
   const auth = await read({
     text: (prompt, value) => ask({ title, prompt, value }),
@@ -119,12 +120,11 @@ export async function askCredential(title: string, channel: ChannelName): Promis
 /** Hands a credential to `save`, and asks the person to unlock a key for as long as it is locked. */
 export async function saveCredential<T>(
   title: string,
-  credential: Credential,
+  credential: EnteredCredential,
   save: (spec: CredentialSpec) => Thenable<T>,
 ): Promise<T> {
-  const { PATH: path = '', SSH_AUTH_SOCK: ssh_auth_sock } = process.env;
   try {
-    return await save({ auth: [credential.auth], surroundings: { home: homedir(), path, ssh_auth_sock } });
+    return await save({ auth: [credential.auth], surroundings: surroundings() });
   } catch (error) {
     if (!isCurfewError(error) || error.reason !== 'key_locked') throw error;
     const passphrase = await ask({ title, prompt: `${error.message} Type its passphrase.`, password: true });

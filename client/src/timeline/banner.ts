@@ -1,12 +1,12 @@
-import { localTime } from '../../../server/src/words/time';
-import type { Overview } from '../../../server/src/protocol/methods/broker';
 import type { Integrity } from '../../../server/src/features/exports/protocol/schema';
 import type { Banner } from '../../../server/src/features/timeline/protocol/page';
+import type { Overview } from '../../../server/src/protocol/methods/broker';
+import { localTime } from '../../../server/src/words/time';
 import { type BrokerState, troubles } from '../broker/state';
 
 const verify = { label: 'Verify Now', action: 'verify' } as const;
 
-/** How far the records on show can be trusted. */
+/** How far the records that are shown can be trusted. */
 export function bannerOf(state: BrokerState, overview: Overview | undefined, now: number): Banner {
   if (state !== 'connecting' && state !== 'ready') {
     const { text, action: label } = troubles[state];

@@ -1,7 +1,7 @@
-import type { LogFilter, LogRecord } from '../../../server/src/protocol/methods/log';
 import type { Query } from '../../../server/src/features/timeline/protocol/page';
+import type { LogFilter, LogRecord } from '../../../server/src/protocol/methods/log';
 import type { Requester } from '../../../server/src/sdk/client';
-import { hasWords, parseSearch, readingsOf } from './search';
+import { hasWords, parseSearch, possibleFilters } from './search';
 
 /** No index has the words of a record, so a search for words reads this many of the newest. */
 const mostSearched = 10_000;
@@ -26,7 +26,7 @@ export async function find(broker: Requester, { search, kinds, period }: Query):
   let named: LogFilter = parsed.filter;
   const words: string[] = [];
   for (const word of parsed.words) {
-    const reading = await readingOf(broker, word, named);
+    const reading = await filterForWord(broker, word, named);
     if (reading) named = { ...named, ...reading };
     else words.push(word);
   }
@@ -36,8 +36,12 @@ export async function find(broker: Requester, { search, kinds, period }: Query):
 }
 
 /** A word that is the whole of some record's task, target, id or protected identifier means that. */
-async function readingOf(broker: Requester, word: string, taken: LogFilter): Promise<LogFilter | undefined> {
-  for (const reading of readingsOf(word)) {
+async function filterForWord(
+  broker: Requester,
+  word: string,
+  taken: LogFilter,
+): Promise<LogFilter | undefined> {
+  for (const reading of possibleFilters(word)) {
     if (Object.keys(reading).some((field) => field in taken)) continue;
     const { records } = await broker.request('log/read', { ...reading, newest_first: true, limit: 1 });
     if (records.length > 0) return reading;

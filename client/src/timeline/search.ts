@@ -6,15 +6,18 @@ const fields = [
   ...['task', 'target', 'person', 'grant', 'run', 'call', 'outcome', 'identifier'],
   ...['since', 'until'],
 ] as const;
-type Field = (typeof fields)[number];
+type SearchField = (typeof fields)[number];
 
 const longest = 2000;
 const term = /(?:([a-z]+):)?(?:"((?:[^"\\]|\\.)*)"|(\S+))/gi;
 
 /** Reads `task:INC-482 person:"Ada L" restart` as fields, and words that name no field. */
-export function parseSearch(search: string): { filter: Partial<Record<Field, string>>; words: string[] } {
+export function parseSearch(search: string): {
+  filter: Partial<Record<SearchField, string>>;
+  words: string[];
+} {
   if (search.length > longest) throw invalid('The search is over 2,000 characters.', 'Shorten it.');
-  const filter: Partial<Record<Field, string>> = {};
+  const filter: Partial<Record<SearchField, string>> = {};
   const words: string[] = [];
   const fieldNamed = (name: string) => fields.find((field) => field === name.toLowerCase());
   for (const [whole, name = '', quoted, bare = ''] of search.matchAll(term)) {
@@ -29,8 +32,8 @@ export function parseSearch(search: string): { filter: Partial<Record<Field, str
 }
 
 /** The fields that a word could be the whole value of, likeliest first. */
-export function readingsOf(word: string): LogFilter[] {
-  const most = { grant: 64, run: 64, call: 64 } as Partial<Record<Field, number>>;
+export function possibleFilters(word: string): LogFilter[] {
+  const most = { grant: 64, run: 64, call: 64 } as Partial<Record<SearchField, number>>;
   const readings = (['task', 'target', 'person', 'grant', 'run', 'call', 'outcome'] as const)
     .filter((field) => word.length <= (most[field] ?? 200))
     .map((field) => ({ [field]: word }));

@@ -1,5 +1,4 @@
 import * as vscode from 'vscode';
-import { invalid } from '../../../server/src/protocol/errors';
 import {
   type Action,
   FromTimeline,
@@ -7,14 +6,15 @@ import {
   type Question,
   type ToTimeline,
 } from '../../../server/src/features/timeline/protocol/page';
+import { invalid } from '../../../server/src/protocol/errors';
 import type { Broker } from '../broker/broker';
 import { troubles } from '../broker/state';
 import { correctRecord } from '../evidence/correct';
 import { exportRecords } from '../evidence/export';
 import { placeHold } from '../evidence/holds';
-import { type Scope, scopesOfRecord } from '../evidence/scopes';
+import { type RecordChoice, scopesOfRecord } from '../evidence/scopes';
 import { attempt, keyOf } from '../ui/commands';
-import { Page } from '../ui/page';
+import { Page } from '../ui/tabs';
 import { explain } from '../ui/text';
 import { detailOf, recordAt, summaryOf } from './answers';
 import { bannerOf } from './banner';
@@ -25,12 +25,12 @@ const gatherMs = 200;
 
 /** A window has one timeline. Run on a sidebar row, or with a grant or task, the command searches for that. */
 export function timelineCommands(extension: vscode.Uri, broker: Broker) {
-  let open: Timeline | undefined;
+  let open: TimelineTab | undefined;
   return {
     openTimeline(row: unknown) {
       if (open) open.page.panel.reveal();
       else {
-        open = new Timeline(extension, broker);
+        open = new TimelineTab(extension, broker);
         open.page.panel.onDidDispose(() => (open = undefined));
       }
       const key = keyOf(row);
@@ -40,7 +40,7 @@ export function timelineCommands(extension: vscode.Uri, broker: Broker) {
 }
 
 /** Answers the page's questions from the broker, and tells it when to ask again. */
-class Timeline {
+class TimelineTab {
   readonly page: Page<ToTimeline, FromTimeline>;
   /** For the query on show, and the one that is about to replace it. */
   private readonly found = new Map<string, Promise<Matches>>();
@@ -149,7 +149,7 @@ class Timeline {
 }
 
 /** Neither an export nor a hold can select by words, so that is not passed over in silence. */
-function scopeOf({ filter, words }: Matches): Scope {
+function scopeOf({ filter, words }: Matches): RecordChoice {
   if (words.length === 0) return { label: 'These records', selection: filter };
   throw invalid(
     `Records cannot be exported or held by a word such as “${words.join(' ')}”.`,

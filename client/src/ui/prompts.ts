@@ -11,7 +11,7 @@ function answered<T>(answer: T | undefined): T {
   return answer;
 }
 
-export interface Question extends Omit<vscode.InputBoxOptions, 'validateInput'> {
+export interface InputQuestion extends Omit<vscode.InputBoxOptions, 'validateInput'> {
   prompt: string;
   optional?: boolean;
   /** Returns or throws what is wrong with an answer. */
@@ -19,7 +19,7 @@ export interface Question extends Omit<vscode.InputBoxOptions, 'validateInput'> 
 }
 
 /** An input box. Commands can fill and accept one, so its answer is no proof of a person. */
-export async function ask({ optional, check, ...options }: Question): Promise<string> {
+export async function ask({ optional, check, ...options }: InputQuestion): Promise<string> {
   const tidy = (answer: string) => (options.password ? answer : answer.trim());
   const validateInput = (answer: string) => {
     if (tidy(answer) === '') return optional ? undefined : 'This cannot be empty.';

@@ -1,5 +1,5 @@
-import { formatDuration } from '../../../server/src/words/time';
-import { isCurfewError, messageOf } from '../../../server/src/protocol/errors';
+/** Text for the editor's native parts. */
+import { isCurfewError, messageOf, type Reason } from '../../../server/src/protocol/errors';
 import { visible } from '../../../server/src/words/text';
 
 /**
@@ -15,8 +15,14 @@ export function explain(error: unknown): string {
   return plain([messageOf(error), isCurfewError(error) ? error.hint : undefined].filter(Boolean).join(' '));
 }
 
-/** Whole minutes, and in the last minute seconds. */
-export function timeLeft(until: string, now: number): string {
-  const ms = Date.parse(until) - now;
-  return formatDuration(ms > 60_000 ? Math.ceil(ms / 60_000) * 60_000 : ms);
+const settledWords: Partial<Record<Reason, string>> = {
+  approval_expired: 'Lapsed: nobody decided this request in time, so nothing ran.',
+  already_decided: 'This request has already been decided.',
+  grant_ended: 'Lapsed: its grant or its run has ended, so nothing ran.',
+  not_found: 'Lapsed: the broker no longer has this request, so nothing ran.',
+};
+
+/** What to say if `error` means that a request is no longer waiting. */
+export function settledBy(error: unknown): string | undefined {
+  return isCurfewError(error) ? settledWords[error.reason] : undefined;
 }

@@ -1,4 +1,5 @@
 /** Turns `--auth` and its options into a credential. */
+import { surroundings } from '../machine/paths';
 import type { Auth, SecretSource } from '../protocol/credential';
 import { invalid, isCurfewError } from '../protocol/errors';
 import type { CredentialSpec } from '../protocol/target';
@@ -7,7 +8,7 @@ import { readTextIfNamed } from './input';
 import { each } from './options';
 import type { CurfewCommand } from './program';
 import { ask, hasTerminal } from './prompt';
-import { readSecrets, type SecretOptions, surroundings, withSecretOptions } from './secrets';
+import { readSecrets, type SecretOptions, withSecretOptions } from './secrets';
 
 export interface CredentialOptions extends SecretOptions {
   auth?: string[];

@@ -1,7 +1,6 @@
 /** Ways to give a secret that keep it out of a process's arguments. */
 import { Option } from 'commander';
-import { homedir } from 'node:os';
-import type { SecretSource, Surroundings } from '../protocol/credential';
+import type { SecretSource } from '../protocol/credential';
 import { invalid } from '../protocol/errors';
 import { plural } from '../words/text';
 import { readText } from './input';
@@ -79,10 +78,4 @@ export async function readProxy({ proxy, proxyLoginFile }: ProxyOptions): Promis
     throw invalid("The proxy's login is not user:password.", 'Put that alone in the file.');
   return Object.assign(url, { username: encodeURIComponent(user), password: encodeURIComponent(password) })
     .href;
-}
-
-/** The broker has a clean environment, so it is told the approver's. */
-export function surroundings(): Surroundings {
-  const { PATH: path = '', SSH_AUTH_SOCK: ssh_auth_sock } = process.env;
-  return { home: homedir(), path, ssh_auth_sock };
 }

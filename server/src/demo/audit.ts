@@ -2,38 +2,38 @@
 import { execFile } from 'node:child_process';
 import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Stage } from './stage';
+import type { DemoFolders, Narrator } from './narrator';
 
 /** Of what `curfew audit verify --json` prints. */
-interface Verdict {
+interface VerifyOutput {
   ok: boolean;
   records_checked: number;
   first_bad_seq: number | null;
   message: string | null;
 }
 
-export async function playAudit(stage: Stage, place: { folder: string; home: string; dist: string }) {
+export async function playAudit(narrator: Narrator, place: DemoFolders) {
   const copy = join(place.folder, 'copy');
   const verify = () =>
     new Promise<string>((resolve) => {
       const words = [join(place.dist, 'curfew.js'), 'audit', 'verify', copy, '--json'];
       const env = { ...process.env, CURFEW_HOME: join(place.folder, 'no-store') };
       execFile(process.execPath, words, { env }, (_, stdout) => resolve(stdout));
-    }).then((text) => JSON.parse(text) as Verdict);
+    }).then((text) => JSON.parse(text) as VerifyOutput);
 
-  await stage.step('Anyone can check the record, with no secret key and no broker.');
+  await narrator.step('Anyone can check the record, with no secret key and no broker.');
   cpSync(join(place.home, 'ledger'), copy, { recursive: true });
-  await stage.act('you', 'curfew audit verify, on a copy of the ledger');
+  await narrator.act('you', 'curfew audit verify, on a copy of the ledger');
   const whole = await verify();
   if (!whole.ok) throw new Error(`The ledger does not verify: ${whole.message ?? ''}`);
-  stage.result('good', `valid: ${whole.records_checked} records, chained and signed`);
+  narrator.result('good', `valid: ${whole.records_checked} records, chained and signed`);
 
   const seq = Math.floor(whole.records_checked / 2);
-  await stage.act('you', `Change one byte of record ${seq}, and verify again.`);
+  await narrator.act('you', `Change one byte of record ${seq}, and verify again.`);
   changeByte(copy, seq);
   const changed = await verify();
   if (changed.first_bad_seq !== seq) throw new Error('The changed record was not found.');
-  stage.result('bad', `broken at record ${seq}`, changed.message ?? '');
+  narrator.result('bad', `broken at record ${seq}`, changed.message ?? '');
   return { records_checked: whole.records_checked, first_bad_seq: changed.first_bad_seq };
 }
 

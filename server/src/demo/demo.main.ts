@@ -10,47 +10,41 @@ import { setUp } from '../sdk/set-up';
 import { startAgent } from './agent';
 import { playAudit } from './audit';
 import { openEditor } from './editor';
-import { type Cast, playIncident } from './incident';
+import { type DemoParts, playIncident } from './incident';
+import { type AskPerson, type DemoFolders, Narrator } from './narrator';
 import { Person } from './person';
 import { type Production, startProduction } from './production';
-import { type Ask, Stage } from './stage';
 
 export interface DemoOptions {
   dist: string;
   output: NodeJS.WriteStream;
   /** Without it, the demo plays the person too. */
-  ask?: Ask;
+  ask?: AskPerson;
   /** Whether to open VS Code, if `code` is on PATH. */
   editor: boolean;
 }
 
-interface Place {
-  folder: string;
-  home: string;
-  dist: string;
-}
-
 /** Rejects if one of Curfew's promises is seen to fail. */
 export async function runDemo({ dist, output, ask, editor }: DemoOptions) {
-  const stage = new Stage(output, ask);
-  stage.say(
+  const narrator = new Narrator(output, ask);
+  narrator.say(
     'Curfew lends an AI agent access to production for one task, takes it back,',
     'and proves both. In this demo the broker is real, the agent is scripted, and',
     'two small servers on this machine stand in for production.',
   );
-  if (!ask) stage.say('Nobody is at a terminal, so the demo plays your part too.');
+  if (!ask) narrator.say('Nobody is at a terminal, so the demo plays your part too.');
 
   const folder = scratchFolder();
   const place = { folder, home: join(folder, 'store'), dist };
   const production = await startProduction();
   const agent = startAgent(place);
   try {
-    const cast = { stage, production, agent, ...(await setScene(stage, place, production, editor)) };
-    const closure = await playIncident(cast);
-    await cast.client.request('audit/checkpoint', {});
-    const audit = await playAudit(stage, place);
-    await conclude(cast);
-    return { closure, restarts: production.world.restarts, ...audit };
+    const parts = { narrator, production, agent, ...(await setUpStore(narrator, place, production, editor)) };
+    const closure = await playIncident(parts);
+    await parts.client.request('audit/checkpoint', {});
+    const audit = await playAudit(narrator, place);
+    await conclude(parts);
+    return { closure, restarts: production.incident.restarts, ...audit };
   } finally {
     agent.stop();
     await stopBroker(place);
@@ -58,7 +52,7 @@ export async function runDemo({ dist, output, ask, editor }: DemoOptions) {
   }
 }
 
-/** It goes however the demo ends, and a broker exits when its store does. */
+/** It is deleted however the demo ends. A broker exits when its store is deleted. */
 function scratchFolder(): string {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'curfew-demo-')));
   process.once('exit', () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
@@ -66,41 +60,46 @@ function scratchFolder(): string {
   return folder;
 }
 
-async function setScene(stage: Stage, place: Place, production: Production, editor: boolean) {
-  await stage.step('You give Curfew two targets and their credentials.');
+async function setUpStore(narrator: Narrator, place: DemoFolders, production: Production, editor: boolean) {
+  await narrator.step('You give Curfew two targets and their credentials.');
   const passphrase = `demo-${randomBytes(2).toString('hex')}`;
   const keyFile = join(place.folder, 'master.key');
   const { key } = await setUp({ ...place, person: 'you', org: 'demo', keyFile, passphrase });
   const client = await connectLocal(place);
-  const person = new Person(stage, client, await logIn(client, key));
-  await addTargets(stage, client, place, production);
+  const person = new Person(narrator, client, await logIn(client, key));
+  await addTargets(narrator, client, place, production);
 
   if (editor && (await openEditor(place))) {
-    await stage.act('you', 'In the new VS Code window, press F1 and run “Curfew: Enrol This Editor”.');
-    stage.detail(`The passphrase is ${passphrase}`);
+    await narrator.act('you', 'In the new VS Code window, press F1 and run “Curfew: Enrol This Editor”.');
+    narrator.detail(`The passphrase is ${passphrase}`);
     await person.awaitEditor();
   }
   return { client, person };
 }
 
-async function addTargets(stage: Stage, client: Client, { folder }: Place, { ops, worker }: Production) {
+async function addTargets(
+  narrator: Narrator,
+  client: Client,
+  { folder }: DemoFolders,
+  { ops, worker }: Production,
+) {
   const surroundings = { home: folder, path: process.env.PATH ?? '' };
   const bearer = { kind: 'bearer', secret: { value: ops.token } } as const;
   await client.request('target/add', { name: 'ops', url: ops.url, auth: [bearer], surroundings });
-  await stage.act('you', `curfew target add ops ${ops.url} --auth bearer`);
+  await narrator.act('you', `curfew target add ops ${ops.url} --auth bearer`);
   const key = { kind: 'ssh-key', secret: { value: worker.key } } as const;
   const login = { url: worker.url, auth: [key], host_keys: [worker.hostKey] };
   await client.request('target/add', { name: 'worker', ...login, surroundings });
-  await stage.act('you', `curfew target add worker ${worker.url} --auth ssh-key`);
+  await narrator.act('you', `curfew target add worker ${worker.url} --auth ssh-key`);
 }
 
-async function conclude({ stage, agent, person, production }: Cast): Promise<void> {
+async function conclude({ narrator, agent, person, production }: DemoParts): Promise<void> {
   if (agent.heard.some((text) => text.includes(production.ops.token)))
     throw new Error('The agent saw a credential.');
-  stage.say('', 'The agent never held a credential, and has no access left.');
+  narrator.say('', 'The agent never held a credential, and has no access left.');
   if (person.hasEditor) {
-    stage.say('“Curfew: Open Timeline” in VS Code shows all that happened.');
-    await stage.ask?.('Close that window when you have seen enough, then press Enter.');
+    narrator.say('“Curfew: Open Timeline” in VS Code shows all that happened.');
+    await narrator.ask?.('Close that window when you have seen enough, then press Enter.');
   }
-  stage.say('For real work, start with `curfew init`, or with the Curfew view in VS Code.');
+  narrator.say('For real work, start with `curfew init`, or with the Curfew view in VS Code.');
 }

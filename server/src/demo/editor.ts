@@ -2,17 +2,10 @@
 import spawn from 'cross-spawn';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { DemoFolders } from './narrator';
 
 /** Resolves with whether `code` is on PATH and took the order to open a window. */
-export function openEditor({
-  folder,
-  home,
-  dist,
-}: {
-  folder: string;
-  home: string;
-  dist: string;
-}): Promise<boolean> {
+export function openEditor({ folder, home, dist }: DemoFolders): Promise<boolean> {
   const [data, workspace] = [join(folder, 'editor'), join(folder, 'INC-482')];
   mkdirSync(join(data, 'User'), { recursive: true });
   mkdirSync(workspace);

@@ -1,18 +1,18 @@
 /** The story from the request to the closure. It reports what happens, whatever the person decides. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Closure } from '../protocol/closure';
-import { localTime } from '../words/time';
-import { plural } from '../words/text';
 import type { Client } from '../sdk/client';
-import type { Agent, Answer } from './agent';
+import { plural } from '../words/text';
+import { localTime } from '../words/time';
+import type { DemoAgent, ToolAnswer } from './agent';
+import type { Narrator } from './narrator';
 import type { Person } from './person';
 import type { Production } from './production';
-import type { Stage } from './stage';
 
-export interface Cast {
-  stage: Stage;
+export interface DemoParts {
+  narrator: Narrator;
   client: Client;
-  agent: Agent;
+  agent: DemoAgent;
   person: Person;
   production: Production;
 }
@@ -21,55 +21,62 @@ const status = 'systemctl status checkout-worker';
 const restart = 'systemctl restart checkout-worker';
 
 /** Gives the grant's closure, or undefined if the person gave no grant. */
-export async function playIncident(cast: Cast): Promise<Closure | undefined> {
-  const { stage, person, production } = cast;
-  await stage.step('Checkout is down. An agent asks for access.');
-  const grant = await borrow(cast);
+export async function playIncident(parts: DemoParts): Promise<Closure | undefined> {
+  const { narrator, person, production } = parts;
+  await narrator.step('Checkout is down. An agent asks for access.');
+  const grant = await requestGrant(parts);
   if (!grant) return undefined;
   const get = async (path: string) => {
-    await stage.act('agent', `http GET ${path}`);
-    return report(stage, await use(cast, 'http', { grant, method: 'GET', url: production.ops.url + path }));
+    await narrator.act('agent', `http GET ${path}`);
+    return report(
+      narrator,
+      await use(parts, 'http', { grant, method: 'GET', url: production.ops.url + path }),
+    );
   };
   const run = async (command: string) => {
-    await stage.act('agent', `ssh worker ${command}`);
-    return report(stage, await use(cast, 'ssh', { grant, target: 'worker', command }));
+    await narrator.act('agent', `ssh worker ${command}`);
+    return report(narrator, await use(parts, 'ssh', { grant, target: 'worker', command }));
   };
 
-  await stage.step('It works within the rules. Curfew makes each call and adds the credential.');
+  await narrator.step('It works within the rules. Curfew makes each call and adds the credential.');
   if ((await get('/checkout/status')).output.join().includes('[redacted]')) {
-    await stage.act('curfew', 'The service echoed its token, so that was taken out.');
+    await narrator.act('curfew', 'The service echoed its token, so that was taken out.');
   }
   await run(status);
 
-  await stage.step('A call outside the rules never leaves.');
+  await narrator.step('A call outside the rules never leaves.');
   if ((await get('/customers/export')).fields.request_access) {
-    await stage.act('curfew', 'Tells the agent what it would have to ask you for.');
+    await narrator.act('curfew', 'Tells the agent what it would have to ask you for.');
   }
 
-  await stage.step('The restart waits for you, and runs once.');
+  await narrator.step('The restart waits for you, and runs once.');
   await run(restart);
   await run(status);
 
-  await stage.step('The task is over, and so is the access.');
+  await narrator.step('The task is over, and so is the access.');
   await person.revoke(grant);
-  const received = production.world.received;
+  const received = production.incident.received;
   const late = await get('/checkout/status');
-  const closure = await closureOf(cast.client, grant);
-  await stage.act('curfew', 'Tries each channel itself, and keeps the refusals as proof.');
+  const closure = await closureOf(parts.client, grant);
+  await narrator.act('curfew', 'Tries each channel itself, and keeps the refusals as proof.');
   for (const { operation, target, reason } of closure.proofs) {
-    stage.detail(`  ${`${target ?? ''} ${operation ?? ''}`.padEnd(28)} ${reason}`);
+    narrator.detail(`  ${`${target ?? ''} ${operation ?? ''}`.padEnd(28)} ${reason}`);
   }
-  if (late.fields.reason !== 'grant_ended' || production.world.received !== received || !closure.verified) {
+  if (
+    late.fields.reason !== 'grant_ended' ||
+    production.incident.received !== received ||
+    !closure.verified
+  ) {
     throw new Error('The grant’s end did not hold.');
   }
-  stage.result('good', `verified: ${plural(received, 'call')} reached production, and none after the end`);
+  narrator.result('good', `verified: ${plural(received, 'call')} reached production, and none after the end`);
   return closure;
 }
 
-async function borrow(cast: Cast): Promise<string | undefined> {
-  const { stage } = cast;
-  await stage.act('agent', 'request_access, over MCP');
-  const { fields } = await use(cast, 'request_access', {
+async function requestGrant(parts: DemoParts): Promise<string | undefined> {
+  const { narrator } = parts;
+  await narrator.act('agent', 'request_access, over MCP');
+  const { fields } = await use(parts, 'request_access', {
     task: 'INC-482',
     purpose: 'Find why checkout fails, and bring the worker back',
     duration: '30m',
@@ -77,18 +84,18 @@ async function borrow(cast: Cast): Promise<string | undefined> {
     ask: [`worker ${restart}`],
   });
   if (fields.state === 'active') {
-    stage.result(
+    narrator.result(
       'good',
       `granted until ${localTime(fields.ends_at ?? '', Date.now())}, to this process alone`,
     );
     return fields.grant;
   }
-  stage.result('bad', `no access: ${fields.reason ?? ''}`, fields.hint ?? '');
+  narrator.result('bad', `no access: ${fields.reason ?? ''}`, fields.hint ?? '');
   return undefined;
 }
 
 /** Calls a tool, and waits out whatever the person has to decide. */
-async function use({ agent, person }: Cast, tool: string, input: object): Promise<Answer> {
+async function use({ agent, person }: DemoParts, tool: string, input: object): Promise<ToolAnswer> {
   let answer = await agent.call(tool, { ...input, no_wait: true });
   while ((answer.fields.outcome ?? answer.fields.state) === 'pending') {
     const id = answer.fields.call ?? answer.fields.grant ?? '';
@@ -100,11 +107,12 @@ async function use({ agent, person }: Cast, tool: string, input: object): Promis
   return answer;
 }
 
-function report(stage: Stage, answer: Answer): Answer {
+function report(narrator: Narrator, answer: ToolAnswer): ToolAnswer {
   const { outcome, status, exit_code = '', reason = '', hint = '', ended_at } = answer.fields;
   const when = ended_at ? `, at ${localTime(ended_at, Date.now())}` : '';
-  if (outcome === 'denied') stage.result('bad', `refused: ${reason}${when}`, hint.replace(/(?<=\.) .*/, ''));
-  else stage.result('good', status ? `HTTP ${status}` : `exit code ${exit_code}`, ...answer.output);
+  if (outcome === 'denied')
+    narrator.result('bad', `refused: ${reason}${when}`, hint.replace(/(?<=\.) .*/, ''));
+  else narrator.result('good', status ? `HTTP ${status}` : `exit code ${exit_code}`, ...answer.output);
   return answer;
 }
 

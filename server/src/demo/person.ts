@@ -4,14 +4,14 @@ import type { PendingRequest } from '../protocol/request';
 import type { Approver } from '../sdk/approver';
 import type { Client } from '../sdk/client';
 import { cardOf, environmentNames } from '../words/card';
-import type { Stage } from './stage';
+import type { Narrator } from './narrator';
 
 export class Person {
   /** An editor is enrolled, and shows each request too. */
   hasEditor = false;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly narrator: Narrator,
     private readonly client: Client,
     private readonly approver: Approver,
   ) {}
@@ -20,7 +20,7 @@ export class Person {
   async decide(id: string): Promise<void> {
     const request = await this.client.request('request/show', { id }).catch(ifSettled);
     if (!request) return;
-    await this.stage.act('curfew', ...shortCard(request));
+    await this.narrator.act('curfew', ...shortCard(request));
     const question = this.hasEditor ? 'Click in VS Code, or answer here. Approve? [Y/n]' : 'Approve? [Y/n]';
     const isSettled = async () => {
       const { requests } = await this.client.request('request/list', {});
@@ -35,17 +35,18 @@ export class Person {
       ifSettled,
     );
     if (decided)
-      await this.stage.act('you', denies ? 'Deny.' : 'Approve. Your key signs exactly what you saw.');
+      await this.narrator.act('you', denies ? 'Deny.' : 'Approve. Your key signs exactly what you saw.');
   }
 
   /** Resolves once the grant has ended, however that happens. */
   async revoke(grant: string): Promise<void> {
     const hasEnded = async () => (await this.client.request('grant/show', { grant })).state === 'ended';
-    if (this.hasEditor) await this.stage.act('you', 'In VS Code, press F1 and run “Curfew: Revoke Grant”.');
+    if (this.hasEditor)
+      await this.narrator.act('you', 'In VS Code, press F1 and run “Curfew: Revoke Grant”.');
     const question = `${this.hasEditor ? 'Or press' : 'Press'} Enter to revoke the grant.`;
     if ((await this.unless(hasEnded, question)) === undefined) return;
     await this.client.request('grant/revoke', { grant, reason: 'The incident is over' });
-    await this.stage.act('you', `curfew revoke ${grant}`);
+    await this.narrator.act('you', `curfew revoke ${grant}`);
   }
 
   async awaitEditor(): Promise<void> {
@@ -63,7 +64,7 @@ export class Person {
     };
     const timer = setInterval(() => void look().catch(() => withdrawal.abort()), 250);
     try {
-      return (await this.stage.prompt(question, withdrawal.signal)).trim().toLowerCase();
+      return (await this.narrator.prompt(question, withdrawal.signal)).trim().toLowerCase();
     } catch (error) {
       if (withdrawal.signal.aborted) return undefined;
       throw error;

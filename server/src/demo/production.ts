@@ -6,7 +6,7 @@ import type { AddressInfo, Server } from 'node:net';
 import ssh2 from 'ssh2';
 
 /** The incident: the checkout worker is down until someone restarts it. */
-interface World {
+interface Incident {
   restarts: number;
   /** The requests and commands that have arrived with a good credential. */
   received: number;
@@ -15,32 +15,32 @@ interface World {
 export type Production = Awaited<ReturnType<typeof startProduction>>;
 
 export async function startProduction() {
-  const world: World = { restarts: 0, received: 0 };
-  const [ops, worker] = await Promise.all([startOps(world), startWorker(world)]);
+  const incident: Incident = { restarts: 0, received: 0 };
+  const [ops, worker] = await Promise.all([startOps(incident), startWorker(incident)]);
   const stop = () => {
     ops.server.close();
     worker.server.close();
   };
-  return { world, ops, worker, stop };
+  return { incident, ops, worker, stop };
 }
 
-async function startOps(world: World) {
+async function startOps(incident: Incident) {
   const token = `ops_${randomBytes(18).toString('base64url')}`;
   const server = createServer(({ url, headers }, response) => {
     const answer = (status: number, body: object) =>
       response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
     if (headers.authorization !== `Bearer ${token}`) return answer(401, { error: 'bad token' });
-    world.received++;
+    incident.received++;
     if (url !== '/checkout/status') return answer(404, { error: 'not found' });
     const health =
-      world.restarts > 0 ? { checkout: 'healthy', queued: 0 } : { checkout: 'failing', queued: 1482 };
+      incident.restarts > 0 ? { checkout: 'healthy', queued: 0 } : { checkout: 'failing', queued: 1482 };
     // Careless services do echo a credential.
     return answer(200, { ...health, caller: token });
   });
   return { server, token, url: `http://127.0.0.1:${await listen(server)}` };
 }
 
-async function startWorker(world: World) {
+async function startWorker(incident: Incident) {
   const [host, client] = [newKey(), newKey()];
   const server = new ssh2.Server({ hostKeys: [host.pem] }, (connection) => {
     connection.on('error', () => undefined);
@@ -50,7 +50,7 @@ async function startWorker(world: World) {
     });
     connection.on('session', (accept) => {
       accept().on('exec', (start, _refuse, { command }) => {
-        const [code, output] = execute(world, command);
+        const [code, output] = execute(incident, command);
         const channel = start();
         channel.write(output);
         channel.exit(code);
@@ -70,14 +70,14 @@ function holdsKey(login: ssh2.AuthContext, key: ssh2.ParsedKey): boolean {
 }
 
 /** No real program runs. */
-function execute(world: World, command: string): [exitCode: number, output: string] {
-  world.received++;
+function execute(incident: Incident, command: string): [exitCode: number, output: string] {
+  incident.received++;
   switch (command) {
     case 'systemctl restart checkout-worker':
-      world.restarts++;
+      incident.restarts++;
       return [0, ''];
     case 'systemctl status checkout-worker':
-      return world.restarts > 0
+      return incident.restarts > 0
         ? [0, '● checkout-worker.service\n  Active: active (running)\n']
         : [3, '× checkout-worker.service\n  Active: failed (Result: oom-kill)\n'];
     default:

@@ -1,9 +1,10 @@
 /** Where things are on this machine: the store's files, the broker's socket, and loopback. */
 import { lstatSync, mkdirSync, realpathSync } from 'node:fs';
+import { isIPv4 } from 'node:net';
 import { homedir, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import type { Surroundings } from '../protocol/credential';
 import { CurfewError } from '../protocol/errors';
-import { isIPv4 } from 'node:net';
 
 /** macOS silently cuts a socket's path at 104 bytes, and Linux at 108. */
 const longestSocketPath = 103;
@@ -57,4 +58,10 @@ export function shortName(text: string): string {
 /** Whether traffic to `host`, a name or an address, stays on this machine. */
 export function isLoopback(host: string): boolean {
   return isIPv4(host) ? host.startsWith('127.') : ['localhost', '::1', '[::1]'].includes(host.toLowerCase());
+}
+
+/** Where this person's programs and keys are. The broker has a clean environment, so an approver's client tells it. */
+export function surroundings(): Surroundings {
+  const { PATH: path = '', SSH_AUTH_SOCK: ssh_auth_sock } = process.env;
+  return { home: homedir(), path, ssh_auth_sock };
 }

@@ -1,7 +1,8 @@
 /** Short descriptions that the terminal, the editor and its pages share. */
 import type { Closure } from '../protocol/closure';
 import type { ProcessInfo } from '../protocol/run';
-import type { Target } from '../protocol/target';
+import type { Target, TargetView } from '../protocol/target';
+import { joined } from './text';
 
 /** What is shown beside a target's address. */
 export function targetNotes({
@@ -41,4 +42,9 @@ function whatItRuns(info: ProcessInfo): string | undefined {
 
 function fileName(path: string | undefined): string | undefined {
   return path?.split(/[\\/]/).at(-1);
+}
+
+/** A target in an editor's list, after its name. */
+export function targetLine({ environment, no_posix_shell, address }: TargetView): string {
+  return joined(...targetNotes({ environment, no_posix_shell }), address);
 }

@@ -19,6 +19,15 @@ export function exact(text: string): string {
 
 const spelt = (character: string) => `\\u{${(character.codePointAt(0) ?? 0).toString(16)}}`;
 
+/** Parts of a line, with a dot between them. Only strings and numbers count, so a part may be `condition && text`. */
+export function joined(...parts: unknown[]): string {
+  return parts.filter((part) => typeof part === 'number' || (typeof part === 'string' && part)).join(' · ');
+}
+
+/** `out_of_scope` as `Out of scope`. */
+export const sentence = (name: string) =>
+  name.replaceAll('_', ' ').replace(/^./, (first) => first.toUpperCase());
+
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

@@ -76,3 +76,9 @@ export function localTime(time: string | number, now: number): string {
   const day = isToday ? {} : ({ month: 'short', day: 'numeric' } as const);
   return date.toLocaleString(undefined, { ...day, hour: 'numeric', minute: '2-digit' }).replace(/\s/g, ' ');
 }
+
+/** Whole minutes, and in the last minute seconds. */
+export function timeLeft(until: string, now: number): string {
+  const ms = Date.parse(until) - now;
+  return formatDuration(ms > 60_000 ? Math.ceil(ms / 60_000) * 60_000 : ms);
+}

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { placesOf, type Row, update } from '../../../client/src/sidebar/rows';
+import { placesOf, type TreeRow, update } from '../../../client/src/sidebar/rows';
 
-const task = (...grants: Row[]): Row[] => [{ key: 'INC-1', label: 'INC-1', children: grants }];
-const grant = (key: string, description = '0 calls'): Row => ({ key, label: '30m left', description });
+const task = (...grants: TreeRow[]): TreeRow[] => [{ key: 'INC-1', label: 'INC-1', children: grants }];
+const grant = (key: string, description = '0 calls'): TreeRow => ({ key, label: '30m left', description });
 
 describe('a change to the sidebar’s rows', () => {
   it('redraws nothing if there is none', () => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import type { Lane } from '../../../server/src/features/timeline/protocol/methods';
-import { latestOf, spanAround, ticksOf } from '../../../webviews/src/timeline/span';
+import { latestOf, spanAround, ticksOf } from '../../../webviews/src/timeline/time';
 import { runs } from '../../support/soak';
 
 const now = Date.parse('2031-04-18T16:00:00Z');

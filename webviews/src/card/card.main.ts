@@ -1,20 +1,19 @@
-import '@vscode-elements/elements/dist/vscode-button/index.js';
-import '@vscode-elements/elements/dist/vscode-checkbox/index.js';
-import '@vscode-elements/elements/dist/vscode-textfield/index.js';
-import { html, LitElement, nothing } from 'lit';
+import { html, nothing } from 'lit';
 import type { FromCard, ToCard } from '../../../server/src/protocol/card';
 import { cardOf, type RequestCard } from '../../../server/src/words/card';
 import { formatDuration, localTime } from '../../../server/src/words/time';
-import { connectToHost } from '../host';
+import { connectToHost, notice, PageElement, useStyles, valueOf } from '../parts';
 import { checkChoices, type CheckedChoices, type Choices, grantSections } from './grant';
-import { notice, valueOf } from './parts';
 import { callSections, header, purposeSection } from './sections';
 import { styles } from './styles';
+import '@vscode-elements/elements/dist/vscode-button/index.js';
+import '@vscode-elements/elements/dist/vscode-checkbox/index.js';
+import '@vscode-elements/elements/dist/vscode-textfield/index.js';
 
 /** An agent can bring a card to the front. A click that was meant for what it covered must not approve it. */
 const armingMs = 600;
 
-class CardPage extends LitElement {
+class CardPage extends PageElement {
   private shown?: ToCard;
   private choices?: Choices;
   private note = '';
@@ -27,13 +26,8 @@ class CardPage extends LitElement {
 
   constructor() {
     super();
-    document.adoptedStyleSheets = styles.styleSheet ? [styles.styleSheet] : [];
+    useStyles(styles);
     setInterval(() => this.requestUpdate(), 5000);
-  }
-
-  /** In the page itself, where the icon font and the theme's classes apply. */
-  protected override createRenderRoot() {
-    return this;
   }
 
   private rearm(): void {

@@ -6,7 +6,7 @@ import type { Narrowing, Terms } from '../../../server/src/protocol/terms';
 import type { CardRule, GrantCard } from '../../../server/src/words/card';
 import { visible } from '../../../server/src/words/text';
 import { formatDuration, localTime, parseDuration } from '../../../server/src/words/time';
-import { code, facts, isChecked, literal, notice, section, valueOf } from './parts';
+import { code, facts, isChecked, literal, notice, section, valueOf } from '../parts';
 import { tracking } from './sections';
 
 /** What the person has changed on the card. Rules are named by their place. */
@@ -34,13 +34,13 @@ export function checkChoices(terms: Terms, { duration, drop, ask }: Choices): Ch
   }
 }
 
-interface Form extends CheckedChoices {
+interface GrantForm extends CheckedChoices {
   choices: Choices;
   change: (change: Partial<Choices>) => void;
   locked: boolean;
 }
 
-export function grantSections(card: GrantCard, form: Form) {
+export function grantSections(card: GrantCard, form: GrantForm) {
   const excluded = card.excluded.map(
     ({ text, except }) => html`<div>${code(text)}${except.map((kept) => html`, except ${code(kept)}`)}</div>`,
   );
@@ -57,7 +57,7 @@ export function grantSections(card: GrantCard, form: Form) {
   ];
 }
 
-function ruleItem(rule: CardRule, place: number, form: Form) {
+function ruleItem(rule: CardRule, place: number, form: GrantForm) {
   const { choices, change, locked } = form;
   const kept = rule.verdict !== 'dropped';
   return html`<li class=${kept ? '' : 'dropped'}>
@@ -80,7 +80,11 @@ function ruleItem(rule: CardRule, place: number, form: Form) {
 
 const modeWords = { dropped: 'Dropped', refused: 'Refused', ask: 'Asks each time' };
 
-function mode({ text, verdict, asksByChoice }: CardRule, place: number, { choices, change, locked }: Form) {
+function mode(
+  { text, verdict, asksByChoice }: CardRule,
+  place: number,
+  { choices, change, locked }: GrantForm,
+) {
   const isChosen = choices.ask.includes(place);
   // The box stays while the answer to unticking it is on its way, and so keeps the focus.
   const hasBox = verdict === 'allow' || (verdict === 'ask' && (isChosen || asksByChoice));
@@ -98,7 +102,7 @@ function toggled(places: number[], place: number, present: boolean): number[] {
   return [...places.filter((other) => other !== place), ...(present ? [place] : [])];
 }
 
-function limits(card: GrantCard, { choices, change, locked, narrowing }: Form) {
+function limits(card: GrantCard, { choices, change, locked, narrowing }: GrantForm) {
   const now = Date.now();
   return facts({
     Duration: html`<div class="duration">

@@ -2,7 +2,7 @@
 import { html, nothing } from 'lit';
 import type { CallCard, RequestCard } from '../../../server/src/words/card';
 import { localTime } from '../../../server/src/words/time';
-import { code, facts, icon, literal, notice, section } from './parts';
+import { code, facts, icon, literal, notice, section } from '../parts';
 
 /** What does not rest on the agent's word: where the access is, and which process asks. */
 export function header(card: RequestCard) {

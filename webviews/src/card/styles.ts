@@ -2,13 +2,9 @@ import { css } from 'lit';
 
 export const styles = css`
   body {
-    padding: 0;
     line-height: 1.45;
-    color: var(--vscode-foreground);
-    background: var(--vscode-editor-background);
   }
   main {
-    --line: var(--vscode-contrastBorder, var(--vscode-panel-border));
     max-width: 760px;
     margin: 0 auto;
     padding: 24px clamp(12px, 4vw, 32px);
@@ -16,16 +12,11 @@ export const styles = css`
   h1 {
     margin: 10px 0 12px;
     font-size: 22px;
-    font-weight: 600;
     line-height: 1.25;
   }
   h2 {
     margin: 0;
     font-size: 1.08em;
-    font-weight: 600;
-  }
-  b {
-    font-weight: 600;
   }
   p {
     margin: 0;
@@ -44,33 +35,13 @@ export const styles = css`
     justify-content: space-between;
     margin-bottom: 8px;
   }
-  .quiet,
   dt,
   summary {
     color: var(--vscode-descriptionForeground);
   }
-  .literal {
-    white-space: pre-wrap;
-    overflow-wrap: anywhere;
-  }
   code {
-    padding: 0;
     border-radius: 0;
-    background: none;
-    color: inherit;
-    font-family: var(--vscode-editor-font-family);
     font-size: 0.96em;
-    direction: ltr;
-    unicode-bidi: isolate-override;
-    font-variant-ligatures: none;
-  }
-  .unseen {
-    position: absolute;
-    width: 1px;
-    height: 1px;
-    overflow: hidden;
-    clip-path: inset(50%);
-    white-space: nowrap;
   }
 
   dl {

@@ -1,15 +1,15 @@
-/** The way from a task to an outcome, as far as a record goes along it. */
+/** The steps from a task to an outcome, as far as they apply to a record. */
 import { html, nothing } from 'lit';
-import { proofPath } from '../../../server/src/words/labels';
-import type { GrantView } from '../../../server/src/protocol/grant';
+import type { Detail } from '../../../server/src/features/timeline/protocol/page';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import type { ProcessInfo } from '../../../server/src/protocol/run';
-import type { Detail } from '../../../server/src/features/timeline/protocol/page';
-import { code, icon, literal } from '../card/parts';
-import { moment } from './clock';
-import { counted, joined, readingOf, sentence, textOf, type Tone } from './words';
+import { proofPath } from '../../../server/src/words/labels';
+import { joined, sentence } from '../../../server/src/words/text';
+import { code, icon, literal } from '../parts';
+import { moment } from './time';
+import { counted, textOf, type Tone, wordsFor } from './words';
 
-interface Link {
+interface ChainStep {
   name: string;
   icon: string;
   tone?: Tone;
@@ -21,47 +21,37 @@ interface Link {
 }
 
 export function chain(detail: Detail, searchFor: (field: string, value: string) => void) {
-  const links = [
-    taskLink(detail),
-    approverLink(detail),
-    runLink(detail),
-    ...callLinks(detail),
-    endLink(detail),
-  ];
-  const shown = links.filter((link) => link?.text) as (Link & { text: string })[];
-  const item = ({
-    name,
-    icon: codicon,
-    tone = 'quiet',
-    text,
-    isCode,
-    notes,
-    term: [field, value] = ['', undefined],
-  }: (typeof shown)[number]) =>
-    html`<li>
-      <span class="tone-${tone}">${icon(codicon)}</span>
+  const item = (step: ChainStep | undefined) => {
+    if (!step?.text) return [];
+    const { name, tone = 'quiet', text, isCode, notes, term: [field = '', value] = [] } = step;
+    const search = () => value && searchFor(field, value);
+    const button = html`<button class="link" title="Show its records" @click=${search}>
+      ${isCode ? code(text) : literal(text)}
+    </button>`;
+    return html`<li>
+      <span class="tone-${tone}">${icon(step.icon)}</span>
       <div>
         <h3>${name}</h3>
-        <p>
-          ${
-            value
-              ? html`<button class="link" title="Show its records" @click=${() => searchFor(field, value)}>
-                  ${isCode ? code(text) : literal(text)}
-                </button>`
-              : literal(text)
-          }
-        </p>
+        <p>${value ? button : literal(text)}</p>
         ${notes.map((note) => (note ? html`<p class="quiet">${literal(note)}</p>` : nothing))}
       </div>
     </li>`;
-  return shown.length > 0
-    ? html`<ol class="chain" aria-label="From task to outcome">
-        ${shown.map(item)}
-      </ol>`
-    : nothing;
+  };
+  const steps = [
+    taskStep(detail),
+    approverStep(detail),
+    runStep(detail),
+    ...callSteps(detail),
+    endStep(detail),
+  ];
+  const items = steps.flatMap(item);
+  if (items.length === 0) return nothing;
+  return html`<ol class="chain" aria-label="From task to outcome">
+    ${items}
+  </ol>`;
 }
 
-function taskLink({ record, grant }: Detail): Link {
+function taskStep({ record, grant }: Detail): ChainStep {
   const task = textOf(record.task);
   return {
     name: 'Task',
@@ -72,7 +62,7 @@ function taskLink({ record, grant }: Detail): Link {
   };
 }
 
-function approverLink({ record, grant, call }: Detail): Link {
+function approverStep({ record, grant, call }: Detail): ChainStep {
   const once = call.find(({ kind }) => kind === 'call_approved');
   const approver = textOf(once?.approver ?? record.approver) ?? grant?.approver;
   const granter =
@@ -91,7 +81,7 @@ function approverLink({ record, grant, call }: Detail): Link {
   };
 }
 
-function runLink({ record, grant, run }: Detail): Link {
+function runStep({ record, grant, run }: Detail): ChainStep {
   const process = run?.process as ProcessInfo | undefined;
   const subject = textOf(record.subject);
   return {
@@ -107,7 +97,7 @@ function runLink({ record, grant, run }: Detail): Link {
   };
 }
 
-function callLinks({ record, grant, call }: Detail): Link[] {
+function callSteps({ record, grant, call }: Detail): ChainStep[] {
   if (record.call === undefined) return [];
   const intent = call.find(({ kind }) => kind === 'call_intent');
   const rules = ((intent?.rules ?? []) as number[]).flatMap((place) => grant?.rules[place]?.text ?? []);
@@ -126,12 +116,12 @@ function callLinks({ record, grant, call }: Detail): Link[] {
         credential && `Credential: ${credential}`,
       ],
     },
-    outcome ? outcomeLink(outcome) : { name: 'Outcome', icon: 'ellipsis', text: 'None on record', notes: [] },
+    outcome ? outcomeStep(outcome) : { name: 'Outcome', icon: 'ellipsis', text: 'None on record', notes: [] },
   ];
 }
 
-function outcomeLink(outcome: LogRecord): Link {
-  const { icon: codicon, tone, title, result } = readingOf(outcome);
+function outcomeStep(outcome: LogRecord): ChainStep {
+  const { icon: codicon, tone, title, result } = wordsFor(outcome);
   const ended = textOf(outcome.ended_at);
   const notes = [
     (outcome.kind === 'call_refused' || outcome.sent === false) && 'Nothing was sent.',
@@ -147,7 +137,7 @@ function outcomeLink(outcome: LogRecord): Link {
   };
 }
 
-function endLink({ grant }: Detail): Link | undefined {
+function endStep({ grant }: Detail): ChainStep | undefined {
   if (!grant?.ended_at) return undefined;
   const { ended_at, end_source = 'ended', ended_by, closure, attempts_after_end: late } = grant;
   return {
@@ -159,12 +149,11 @@ function endLink({ grant }: Detail): Link | undefined {
       ended_by && `By ${ended_by}`,
       closure?.tracker_closed_at &&
         `Its item closed at ${moment(closure.tracker_closed_at)}, by the tracker’s clock`,
-      joined(proofOf(grant), late > 0 && `${counted(late, 'attempt')} after the end`),
+      joined(
+        closure && (closure.verified ? 'End proved' : 'End not proved'),
+        late > 0 && `${counted(late, 'attempt')} after the end`,
+      ),
       closure && proofPath(closure),
     ],
   };
-}
-
-function proofOf({ closure }: GrantView): string | undefined {
-  return closure && (closure.verified ? 'End proved' : 'End not proved');
 }

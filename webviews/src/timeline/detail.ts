@@ -1,14 +1,14 @@
 import { html, nothing } from 'lit';
-import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import type { Action, Detail, Revealed } from '../../../server/src/features/timeline/protocol/page';
-import { code, icon, literal } from '../card/parts';
+import type { LogRecord } from '../../../server/src/protocol/methods/log';
+import { sentence } from '../../../server/src/words/text';
+import { code, icon, link, literal, tool } from '../parts';
 import { chain } from './chain';
-import { inFull, moment } from './clock';
-import { concealing } from './inspector';
-import { link, tool } from './parts';
-import { readingOf, sentence, textOf } from './words';
+import { concealedRecords } from './inspector';
+import { inFull, moment } from './time';
+import { textOf, wordsFor } from './words';
 
-export interface Inspection {
+export interface DetailPane {
   detail: Detail;
   revealed?: Revealed;
   reveal: () => void;
@@ -17,10 +17,10 @@ export interface Inspection {
   close: () => void;
 }
 
-export function detailPane(inspection: Inspection) {
+export function detailPane(inspection: DetailPane) {
   const { detail, act, searchFor, close } = inspection;
   const { record, grant } = detail;
-  const { icon: name, tone, title, about } = readingOf(record);
+  const { icon: name, tone, title, about } = wordsFor(record);
   return html`<aside aria-label="Selected record">
     <header>
       <span class="tone-${tone}">${icon(name)}</span>
@@ -74,8 +74,8 @@ function erased({ erased: classes }: LogRecord) {
   return note('trash', html`<p><b>Erased:</b> its ${parts}. The record keeps its place in the chain.</p>`);
 }
 
-function concealed({ detail, revealed, reveal }: Inspection) {
-  if (concealing(detail).length === 0) return nothing;
+function concealed({ detail, revealed, reveal }: DetailPane) {
+  if (concealedRecords(detail).length === 0) return nothing;
   return html`<section class="concealed" aria-live="polite">
     <h3>Protected Values</h3>
     ${

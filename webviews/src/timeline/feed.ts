@@ -1,7 +1,14 @@
+import type {
+  Answers,
+  FromTimeline,
+  Query,
+  Question,
+  Summary,
+  ToTimeline,
+} from '../../../server/src/features/timeline/protocol/page';
 import { messageOf } from '../../../server/src/protocol/errors';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
-import type { Query, Summary } from '../../../server/src/features/timeline/protocol/page';
-import type { Ask } from './line';
+import { connectToHost } from '../parts';
 
 const pageLength = 100;
 const pagesKept = 60;
@@ -11,22 +18,22 @@ const fewLanes = 10;
 
 /**
  * What one query finds, read a page at a time. It has one question out at a time, so a fast scroll or a
- * busy agent never queues work for the broker. What it has stays on show until something newer comes.
+ * busy agent never queues work for the broker. What it has stays visible until something newer comes.
  */
 export class Feed {
   summary?: Summary;
   problem?: string;
   /** Without it, the picture has the latest few grants. */
   hasEveryLane: boolean;
-  private readonly pages = new Map<number, { records: LogRecord[]; edition: number }>();
-  private edition = 0;
+  private readonly pages = new Map<number, { records: LogRecord[]; version: number }>();
+  private version = 0;
   private summaryIsStale = true;
   private wanted: number[] = [];
   private isReading = false;
 
   constructor(
     readonly query: Query,
-    private readonly ask: Ask,
+    private readonly ask: AskExtension,
     private readonly changed: () => void,
   ) {
     this.hasEveryLane = query.period !== undefined;
@@ -71,7 +78,7 @@ export class Feed {
   private missing(): number | undefined {
     const count = this.summary?.count ?? 0;
     return this.wanted.find(
-      (page) => page * pageLength < count && this.pages.get(page)?.edition !== this.edition,
+      (page) => page * pageLength < count && this.pages.get(page)?.version !== this.version,
     );
   }
 
@@ -84,17 +91,41 @@ export class Feed {
       lanes: this.hasEveryLane ? undefined : fewLanes,
     });
     // A correction, a hold or an erasure changes how an old record reads.
-    this.edition++;
+    this.version++;
     if (isFirst) this.want(this.summary.count, this.summary.count);
   }
 
   private async readPage(page: number): Promise<void> {
-    const { query, edition } = this;
+    const { query, version } = this;
     const records = await this.ask({ ask: 'records', query, place: page * pageLength, limit: pageLength });
     this.pages.delete(page);
-    this.pages.set(page, { records, edition });
+    this.pages.set(page, { records, version });
     for (const old of [...this.pages.keys()].slice(0, -pagesKept)) this.pages.delete(old);
   }
 }
 
 const pageOf = (place: number) => Math.floor(place / pageLength);
+
+export type AskExtension = <Q extends Question>(question: Q) => Promise<Answers[Q['ask']]>;
+export type Notice = Exclude<ToTimeline, { id: number }>;
+
+/** Pairs each question with its answer. `listener` gets what the extension says unasked. */
+export function connectToExtension(listener: (notice: Notice) => void): AskExtension {
+  const waiting = new Map<number, { resolve(answer: unknown): void; reject(error: Error): void }>();
+  // An answer that was meant for this page before a reload matches no question of this one.
+  let id = Date.now() * 1000;
+  const send = connectToHost<ToTimeline, FromTimeline>((message) => {
+    if (!('id' in message)) {
+      listener(message);
+      return;
+    }
+    if (message.is === 'answer') waiting.get(message.id)?.resolve(message.answer);
+    else waiting.get(message.id)?.reject(new Error(message.message));
+    waiting.delete(message.id);
+  });
+  return (question) =>
+    new Promise((resolve, reject) => {
+      waiting.set(++id, { resolve, reject });
+      send({ id, question });
+    });
+}

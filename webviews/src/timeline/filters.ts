@@ -1,9 +1,8 @@
 import { html, nothing } from 'lit';
 import { live } from 'lit/directives/live.js';
 import type { Period, Query } from '../../../server/src/features/timeline/protocol/page';
-import { valueOf } from '../card/parts';
-import { between } from './clock';
-import { tool } from './parts';
+import { tool, valueOf } from '../parts';
+import { between } from './time';
 
 const kinds: Record<string, string[] | undefined> = {
   'All records': undefined,

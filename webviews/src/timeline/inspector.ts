@@ -1,6 +1,6 @@
-import { messageOf } from '../../../server/src/protocol/errors';
 import type { Detail, Revealed } from '../../../server/src/features/timeline/protocol/page';
-import type { Ask } from './line';
+import { messageOf } from '../../../server/src/protocol/errors';
+import type { AskExtension } from './feed';
 
 /** The selected record. With an arrow key held down, only the latest selection is read. */
 export class Inspector {
@@ -13,7 +13,7 @@ export class Inspector {
   private isReading = false;
 
   constructor(
-    private readonly ask: Ask,
+    private readonly ask: AskExtension,
     private readonly changed: () => void,
   ) {}
 
@@ -32,7 +32,7 @@ export class Inspector {
   async reveal(): Promise<void> {
     const { detail } = this;
     if (!detail) return;
-    const seqs = concealing(detail);
+    const seqs = concealedRecords(detail);
     const revealed = await this.ask({ ask: 'reveal', seqs });
     if (this.detail && identity(this.detail) === identity(detail)) this.revealed = revealed;
   }
@@ -61,7 +61,7 @@ export class Inspector {
 }
 
 /** A call's protected values are in its first records, whichever of them is selected. */
-export function concealing({ record, call }: Detail): number[] {
+export function concealedRecords({ record, call }: Detail): number[] {
   const records = [...call, record].filter(({ concealed }) => concealed.length > 0);
   return [...new Set(records.map(({ seq }) => seq))];
 }

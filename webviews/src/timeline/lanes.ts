@@ -1,13 +1,13 @@
 import { html, nothing, svg } from 'lit';
-import { formatDuration } from '../../../server/src/words/time';
 import type { Lane } from '../../../server/src/features/timeline/protocol/methods';
-import { visible } from '../../../server/src/words/text';
-import { icon } from '../card/parts';
-import { between } from './clock';
-import { describeMark, describeMarks, drawMarks, laneHeight, middle, nearest, place } from './marks';
-import { line, Plain } from './parts';
-import { isOpen, type Span, spanOf, ticksOf } from './span';
-import { number, sentence } from './words';
+import type { Summary } from '../../../server/src/features/timeline/protocol/page';
+import { sentence, visible } from '../../../server/src/words/text';
+import { timeLeft } from '../../../server/src/words/time';
+import { icon, line, link, PageElement } from '../parts';
+import type { Feed } from './feed';
+import { describeMark, describeMarks, drawMarks, laneHeight, legend, middle, nearest, place } from './marks';
+import { between, isOpen, latestOf, type Span, spanAround, spanOf, ticksOf } from './time';
+import { counted, number } from './words';
 
 /** Room for a mark at the very start, and for a proof and an attempt past the very end. */
 const inset = { left: 10, right: 44 };
@@ -15,7 +15,7 @@ const pixelsForTick = 96;
 /** A pointer that moves less than this has clicked. */
 const shortestDrag = 4;
 
-export interface Picture {
+interface Picture {
   lanes: Lane[];
   span: Span;
   now: number;
@@ -27,7 +27,7 @@ export interface Picture {
 }
 
 /** A lane for each grant, over one axis. */
-export class Lanes extends Plain {
+class Lanes extends PageElement {
   static override properties = {
     picture: { attribute: false },
     width: { state: true },
@@ -117,25 +117,25 @@ export class Lanes extends Plain {
       >
         <svg height=${laneHeight}>
           <path class="grid" d=${grid} />
-          ${this.life(lane, Math.max(-Infinity, ...placed.map(({ mark, x }) => (mark.kind === 'late' ? x : -Infinity))))}
+          ${this.bars(lane, Math.max(-Infinity, ...placed.map(({ mark, x }) => (mark.kind === 'late' ? x : -Infinity))))}
           ${drawMarks(lane, placed)}
           ${selected && svg`<circle class="ring" cx=${selected.x} cy=${selected.y} r=${selected.y === middle ? 11 : 7} />`}
           ${this.isDragging ? svg`<rect class="brush" x=${Math.min(from, to)} y="-2" width=${Math.abs(to - from)} height=${laneHeight + 4} />` : nothing}
         </svg>
       </div>
-      <div class="standing">${standing(lane, now)}</div>
+      <div class="standing">${laneStatus(lane, now)}</div>
     </li>`;
   }
 
   /** The wait for a decision, the time with access, what is left of it, and the way to the last late attempt. */
-  private life(lane: Lane, lastLate: number) {
+  private bars(lane: Lane, lastLate: number) {
     const { now } = this.picture;
     // Outside the span there are no marks, and a bar there would look idle.
     const at = (time: string | undefined, otherwise: number) =>
       this.xOf(Math.max(this.span.from, Math.min(time ? Date.parse(time) : otherwise, this.span.to)));
     const end = at(lane.ended_at, spanOf(lane, now).to);
     const start = at(lane.approved_at ?? lane.ended_at, spanOf(lane, now).to);
-    const thread = (style: string, from: number, to: number) =>
+    const dotted = (style: string, from: number, to: number) =>
       to > from ? svg`<path class=${style} d="M${from} ${middle}H${to}" />` : nothing;
     const bar = (style: string, from: number, to: number) =>
       svg`<rect class=${style} x=${from + 0.5} y=${middle - 5.5} width=${Math.max(1, to - from)} height="11" rx="2" />`;
@@ -143,8 +143,8 @@ export class Lanes extends Plain {
     const hadAccess =
       approved && Date.parse(approved) <= this.span.to && !(ended && Date.parse(ended) < this.span.from);
     return [
-      thread('wait', at(lane.requested_at, now), start),
-      thread('after tone-alarm', end, lastLate),
+      dotted('wait', at(lane.requested_at, now), start),
+      dotted('after tone-alarm', end, lastLate),
       lane.state === 'active' && now <= this.span.to
         ? bar('left', end, this.xOf(Date.parse(lane.ends_at ?? '')))
         : nothing,
@@ -188,14 +188,14 @@ function pointOf(event: PointerEvent) {
   return { track, x: Math.max(0, Math.min(event.clientX - left, width)), y: event.clientY - top };
 }
 
-function standing({ state, ends_at = '', end_source, proved, attempts_after_end: late }: Lane, now: number) {
+function laneStatus(
+  { state, ends_at = '', end_source, proved, attempts_after_end: late }: Lane,
+  now: number,
+) {
   if (state === 'pending') return html`<span>Waiting</span>`;
   if (state === 'denied') return html`<span>Denied</span>`;
-  if (state === 'active') {
-    const ms = Date.parse(ends_at) - now;
-    return html`<span>Live</span
-      ><span class="quiet">${formatDuration(ms > 60_000 ? Math.ceil(ms / 60_000) * 60_000 : ms)} left</span>`;
-  }
+  if (state === 'active')
+    return html`<span>Live</span><span class="quiet">${timeLeft(ends_at, now)} left</span>`;
   const alarm = (text: string) =>
     html`<span class="alarm"><span class="tone-alarm">${icon('warning')}</span>${text}</span>`;
   const second =
@@ -208,3 +208,34 @@ function standing({ state, ends_at = '', end_source, proved, attempts_after_end:
 }
 
 customElements.define('curfew-lanes', Lanes);
+
+/** The lanes over the query's period, or with none over the latest stretch of work. */
+export function pictureSection(feed: Feed, summary: Summary, picks: Omit<Picture, 'lanes' | 'span' | 'now'>) {
+  const { period } = feed.query;
+  const now = Date.now();
+  const lanes = feed.hasEveryLane ? summary.lanes : latestOf(summary.lanes, now);
+  if (lanes.length === 0 && !period) return nothing;
+  const picture: Picture = {
+    ...picks,
+    lanes: lanes.toSorted((a, b) => b.requested_at.localeCompare(a.requested_at)),
+    span: period ? { from: period.since, to: period.until ?? now } : spanAround(lanes, now),
+    now,
+  };
+  const isPart = lanes.length < summary.grants;
+  const toggle = () => {
+    feed.hasEveryLane = !feed.hasEveryLane;
+    feed.refresh();
+  };
+  const canToggle = !period && (isPart || feed.hasEveryLane);
+  return html`<section class="picture" aria-label="Grants over time">
+    <curfew-lanes .picture=${picture}></curfew-lanes>
+    <footer>
+      ${legend}
+      <span class="quiet">
+        ${isPart ? `${lanes.length} of ${counted(summary.grants, 'grant')}` : nothing}
+        ${lanes.length === 0 ? 'No grant in this range' : nothing}
+      </span>
+      ${canToggle ? link(feed.hasEveryLane ? 'Show Fewer' : 'Show More', toggle) : nothing}
+    </footer>
+  </section>`;
+}

@@ -4,11 +4,10 @@ import { virtualize } from '@lit-labs/virtualizer/virtualize.js';
 import { html, nothing, type PropertyValues } from 'lit';
 import { guard } from 'lit/directives/guard.js';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
-import { icon } from '../card/parts';
-import { isSameDay, moment } from './clock';
+import { icon, line, PageElement } from '../parts';
 import type { Feed } from './feed';
-import { line, Plain } from './parts';
-import { counted, readingOf, textOf } from './words';
+import { isSameDay, moment } from './time';
+import { counted, textOf, wordsFor } from './words';
 
 export const rowHeight = 22;
 /** The virtualizer's scroller is at most 8,200,000 pixels high. */
@@ -28,7 +27,7 @@ export interface Listing {
 }
 
 /** The matches, newest first. Once scrolled it stays still, and says how many records have come since. */
-export class List extends Plain {
+export class List extends PageElement {
   static override properties = { listing: { attribute: false } };
   declare listing: Listing;
   /** How many matches the rows stand for. */
@@ -36,7 +35,7 @@ export class List extends Plain {
   private rows: number[] = [];
   private range = { first: 0, last: 0 };
   /** The place of the row that the keyboard is on, and whether its record is still to be selected. */
-  private cursor?: { place: number; isOwed: boolean };
+  private cursor?: { place: number; awaitsSelection: boolean };
 
   private get scroller(): HTMLElement | null {
     return this.querySelector('.rows');
@@ -44,7 +43,7 @@ export class List extends Plain {
 
   /** Scrolls to a place and selects its record, once that has been read. */
   async goTo(place: number): Promise<void> {
-    this.cursor = { place, isOwed: true };
+    this.cursor = { place, awaitsSelection: true };
     if (place >= this.count) this.catchUp();
     this.requestUpdate();
     await this.updateComplete;
@@ -89,9 +88,9 @@ export class List extends Plain {
 
   protected override updated(): void {
     this.wantRows();
-    const record = this.cursor?.isOwed ? this.listing.feed.at(this.cursor.place) : undefined;
+    const record = this.cursor?.awaitsSelection ? this.listing.feed.at(this.cursor.place) : undefined;
     if (!record || !this.cursor) return;
-    this.cursor.isOwed = false;
+    this.cursor.awaitsSelection = false;
     this.listing.select(record);
   }
 
@@ -142,7 +141,7 @@ export class List extends Plain {
     const record = place < 0 ? undefined : this.listing.feed.at(place);
     return html`<div
       id="place-${place}"
-      class="row ${record && readingOf(record).tone === 'alarm' ? 'alarming' : ''}"
+      class="row ${record && wordsFor(record).tone === 'alarm' ? 'alarming' : ''}"
       role="option"
       aria-selected=${record !== undefined && record.seq === this.listing.seq}
       aria-posinset=${index + 1}
@@ -170,7 +169,7 @@ export class List extends Plain {
 }
 
 function cells(record: LogRecord) {
-  const { icon: name, tone, title, about, result } = readingOf(record);
+  const { icon: name, tone, title, about, result } = wordsFor(record);
   const flag = (codicon: string, label: string, list?: unknown[]) =>
     list?.length
       ? html`<span class="codicon codicon-${codicon}" role="img" aria-label=${label} title=${label}></span>`

@@ -1,13 +1,13 @@
 /** How each kind of mark is drawn. They differ in shape and height as well as colour. */
 import { html, svg } from 'lit';
 import type { Lane, LaneMark, LaneMarkKind } from '../../../server/src/features/timeline/protocol/methods';
-import { between, moment } from './clock';
+import { between, moment } from './time';
 import { number, type Tone } from './words';
 
 export const laneHeight = 40;
 export const middle = laneHeight / 2;
 
-interface Shape {
+interface MarkShape {
   name: string;
   tone: Tone;
   /** Above or below the middle of the lane. */
@@ -22,7 +22,7 @@ interface Shape {
 const disc = 'm-7 0a7 7 0 1 0 14 0a7 7 0 1 0-14 0z';
 
 /** In the order of drawing. */
-export const shapes: Record<LaneMarkKind, Shape> = {
+export const shapes: Record<LaneMarkKind, MarkShape> = {
   call: { name: 'Call', tone: 'call', rise: 0, fill: 'm-1-5h2v10h-2z' },
   failure: { name: 'Failed', tone: 'warning', rise: 12, stroke: 'm-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0' },
   refusal: { name: 'Refused', tone: 'warning', rise: 12, stroke: 'm-3-3l6 6m0-6l-6 6' },
@@ -37,7 +37,7 @@ export const shapes: Record<LaneMarkKind, Shape> = {
     cutOut: 'm0-3v5m0 1.5v1.6',
   },
 };
-const failedProof: Shape = {
+const failedProof: MarkShape = {
   name: 'End not proved',
   tone: 'alarm',
   rise: 0,
@@ -80,7 +80,7 @@ export function drawMarks(lane: Lane, placed: Placed[]) {
   });
 }
 
-function draw(kind: LaneMarkKind, { tone, fill, stroke, cutOut }: Shape, points: string[]) {
+function draw(kind: LaneMarkKind, { tone, fill, stroke, cutOut }: MarkShape, points: string[]) {
   const path = (style: string, shape?: string) =>
     shape && svg`<path class=${style} d=${points.map((point) => point + shape).join('')} />`;
   return svg`<g class="tone-${tone}" data-mark=${kind}>

@@ -6,30 +6,33 @@ import '@vscode-elements/elements/dist/vscode-toolbar-button/index.js';
 import './list';
 import { html, nothing } from 'lit';
 import { guard } from 'lit/directives/guard.js';
-import { messageOf } from '../../../server/src/protocol/errors';
 import type { Action, Banner, Summary } from '../../../server/src/features/timeline/protocol/page';
-import { icon, literal } from '../card/parts';
+import { messageOf } from '../../../server/src/protocol/errors';
+import { joined } from '../../../server/src/words/text';
+import { icon, link, literal, PageElement, tool, useStyles } from '../parts';
 import { detailPane } from './detail';
-import { Feed } from './feed';
+import { connectToExtension, Feed, type Notice } from './feed';
 import { filterControls, type Filters, isFiltered, noFilters, queryOf, term } from './filters';
 import { Inspector } from './inspector';
-import { type Notice, openLine } from './line';
+import { pictureSection } from './lanes';
 import { type List, type Listing, mostRows } from './list';
-import { link, Plain, tool } from './parts';
-import { pictureSection } from './picture';
-import { isOpen } from './span';
-import { styles } from './styles';
-import { counted, joined, number } from './words';
+import { base } from './styles/base';
+import { detail as detailStyles } from './styles/detail';
+import { list } from './styles/list';
+import { page } from './styles/page';
+import { picture } from './styles/picture';
+import { isOpen } from './time';
+import { counted, number } from './words';
 
 const typingMs = 250;
 const bannerIcons = { good: 'verified', plain: 'info', warning: 'warning', error: 'error' };
 
-class Timeline extends Plain {
-  private readonly ask = openLine((notice) => this.hear(notice));
+class TimelinePage extends PageElement {
+  private readonly ask = connectToExtension((notice) => this.onNotice(notice));
   private banner?: Banner;
   private filters = noFilters;
   private typing?: ReturnType<typeof setTimeout>;
-  /** The feed of the latest query, and the one on show, which stays until the other has something to show. */
+  /** The feed of the latest query, and the one that is shown, which stays until the other has something to show. */
   private feed = this.newFeed();
   private shown = this.feed;
   private readonly inspector = new Inspector(this.ask, () => this.requestUpdate());
@@ -37,12 +40,12 @@ class Timeline extends Plain {
 
   constructor() {
     super();
-    document.adoptedStyleSheets = styles.flatMap(({ styleSheet }) => styleSheet ?? []);
+    useStyles(base, page, picture, list, detailStyles);
     setInterval(() => this.shown.summary?.lanes.some(isOpen) && this.requestUpdate(), 1000);
     window.addEventListener('keydown', (event) => this.onKey(event));
   }
 
-  private hear(notice: Notice): void {
+  private onNotice(notice: Notice): void {
     if (notice.is === 'banner') this.banner = notice.banner;
     if (notice.is === 'search') this.change({ ...noFilters, search: notice.search });
     if (notice.is === 'change') {
@@ -185,4 +188,4 @@ class Timeline extends Plain {
   }
 }
 
-customElements.define('curfew-timeline', Timeline);
+customElements.define('curfew-timeline', TimelinePage);

@@ -2,11 +2,11 @@
 import type { Closure } from '../../../server/src/protocol/closure';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import type { Terms } from '../../../server/src/protocol/terms';
-import { plural } from '../../../server/src/words/text';
+import { joined, plural, sentence } from '../../../server/src/words/text';
 
 export type Tone = 'quiet' | 'call' | 'good' | 'approval' | 'warning' | 'alarm';
 
-export interface Reading {
+export interface RecordWords {
   icon: string;
   tone: Tone;
   title: string;
@@ -19,110 +19,89 @@ export interface Reading {
 export const textOf = (value: unknown) =>
   typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;
 
-/** `out_of_scope` as `Out of scope`. */
-export const sentence = (name: string) =>
-  name.replaceAll('_', ' ').replace(/^./, (first) => first.toUpperCase());
-
-export const joined = (...parts: unknown[]) => parts.map(textOf).filter(Boolean).join(' · ');
 export const number = (count: number) => count.toLocaleString();
 export const counted = (count: number, noun: string) => plural(count, noun).replace(/^\d+/, number(count));
 
 const by = (name: unknown) => (textOf(name) ? `by ${String(name)}` : undefined);
 
-export function readingOf(record: LogRecord): Reading {
+type Look = [icon: string, tone: Tone, title: string];
+
+const looks = {
+  grant_requested: ['key', 'quiet', 'Access requested'],
+  grant_approved: ['check', 'approval', 'Grant approved'],
+  grant_denied: ['close', 'warning', 'Request denied'],
+  request_refused: ['close', 'warning', 'Request refused'],
+  token_refused: ['warning', 'alarm', 'Ended token used'],
+  grant_ended: ['debug-stop', 'quiet', 'Grant ended'],
+  end_proved: ['verified', 'good', 'End proved'],
+  end_not_proved: ['unverified', 'alarm', 'End not proved'],
+  tracker_outage_began: ['debug-disconnect', 'warning', 'Tracker outage began'],
+  tracker_outage_ended: ['link', 'quiet', 'Tracker outage ended'],
+  erased: ['trash', 'quiet', 'Erased'],
+  call_held: ['question', 'quiet', 'Approval asked'],
+  call_approved: ['check', 'approval', 'Call approved'],
+  call_intent: ['arrow-right', 'quiet', 'Call allowed'],
+  call_refused: ['close', 'warning', 'Call refused'],
+  probe_refused: ['shield', 'good', 'Probe refused'],
+  late_attempt: ['warning', 'alarm', 'Attempt after the end'],
+  call_succeeded: ['pass', 'call', 'Call succeeded'],
+  call_failed: ['error', 'warning', 'Call failed'],
+  call_unknown: ['error', 'warning', 'Outcome unknown'],
+} satisfies Record<string, Look>;
+
+function shownAs(look: keyof typeof looks, about?: unknown, result?: unknown): RecordWords {
+  const [icon, tone, title] = looks[look];
+  return { icon, tone, title, about: textOf(about), result: textOf(result) };
+}
+
+export function wordsFor(record: LogRecord): RecordWords {
+  const { kind, reason } = record;
   const purpose = (record.terms as Terms | undefined)?.purpose;
-  if (record.kind.startsWith('call_')) {
-    return { ...callReading(record), about: [record.target, record.operation].map(textOf).join(' ').trim() };
-  }
-  switch (record.kind) {
+  const call = [record.target, record.operation].map(textOf).join(' ').trim();
+  switch (kind) {
     case 'grant_requested':
-      return { icon: 'key', tone: 'quiet', title: 'Access requested', about: purpose };
+      return shownAs(kind, purpose);
     case 'grant_approved':
-      return {
-        icon: 'check',
-        tone: 'approval',
-        title: 'Grant approved',
-        about: purpose,
-        result: by(record.approver),
-      };
+      return shownAs(kind, purpose, by(record.approver));
     case 'grant_denied':
-      return {
-        icon: 'close',
-        tone: 'warning',
-        title: 'Request denied',
-        about: textOf(record.note),
-        result: by(record.approver),
-      };
+      return shownAs(kind, record.note, by(record.approver));
     case 'request_refused':
-      return { icon: 'close', tone: 'warning', title: 'Request refused', result: textOf(record.reason) };
+      return shownAs(kind, undefined, reason);
     case 'token_refused': {
-      const about = joined(counted(Number(record.attempts), String(record.attempted)), record.subject);
-      return {
-        icon: 'warning',
-        tone: 'alarm',
-        title: 'Ended token used',
-        about,
-        result: textOf(record.token_end),
-      };
+      const attempts = counted(Number(record.attempts), String(record.attempted));
+      return shownAs(kind, joined(attempts, record.subject), record.token_end);
     }
-    case 'grant_ended': {
-      const about = joined(sentence(String(record.source)), record.reason);
-      return { icon: 'debug-stop', tone: 'quiet', title: 'Grant ended', about, result: by(record.by) };
-    }
-    case 'tracker_outage_began':
-      return {
-        icon: 'debug-disconnect',
-        tone: 'warning',
-        title: 'Tracker outage began',
-        about: joined(record.tracker, record.key, record.problem),
-      };
-    case 'tracker_outage_ended':
-      return {
-        icon: 'link',
-        tone: 'quiet',
-        title: 'Tracker outage ended',
-        about: joined(record.tracker, record.key),
-      };
+    case 'grant_ended':
+      return shownAs(kind, joined(sentence(String(record.source)), reason), by(record.by));
     case 'grant_closed': {
       const { verified, calls_succeeded, proofs } = record.closure as Closure;
       const about = `${counted(calls_succeeded, 'call')} succeeded · ${counted(proofs.length, 'probe')}`;
-      return verified
-        ? { icon: 'verified', tone: 'good', title: 'End proved', about }
-        : { icon: 'unverified', tone: 'alarm', title: 'End not proved', about };
+      return shownAs(verified ? 'end_proved' : 'end_not_proved', about);
     }
+    case 'tracker_outage_began':
+      return shownAs(kind, joined(record.tracker, record.key, record.problem));
+    case 'tracker_outage_ended':
+      return shownAs(kind, joined(record.tracker, record.key));
     case 'erased':
-      return {
-        icon: 'trash',
-        tone: 'quiet',
-        title: 'Erased',
-        about: `A record of the class ${record.class}`,
-      };
+      return shownAs(kind, `A record of the class ${record.class}`);
+    case 'call_held':
+    case 'call_intent':
+      return shownAs(kind, call);
+    case 'call_approved':
+      return shownAs(kind, call, by(record.approver));
+    case 'call_refused': {
+      const isLate = reason === 'grant_ended' && !record.under_way;
+      return shownAs(record.probe ? 'probe_refused' : isLate ? 'late_attempt' : kind, call, reason);
+    }
+    case 'call_result': {
+      const { outcome, exit_code, status } = record;
+      const code = exit_code === undefined ? status : `exit ${String(textOf(exit_code))}`;
+      if (outcome === 'ok') return shownAs('call_succeeded', call, code);
+      return shownAs(outcome === 'unknown' ? 'call_unknown' : 'call_failed', call, code ?? outcome);
+    }
     default:
-      return otherReading(record);
+      return otherWords(record);
   }
-}
-
-function callReading(record: LogRecord): Reading {
-  const reason = textOf(record.reason);
-  if (record.kind === 'call_held') return { icon: 'question', tone: 'quiet', title: 'Approval asked' };
-  if (record.kind === 'call_approved')
-    return { icon: 'check', tone: 'approval', title: 'Call approved', result: by(record.approver) };
-  if (record.kind === 'call_intent') return { icon: 'arrow-right', tone: 'quiet', title: 'Call allowed' };
-  if (record.kind === 'call_refused') {
-    if (record.probe) return { icon: 'shield', tone: 'good', title: 'Probe refused', result: reason };
-    if (reason === 'grant_ended' && !record.under_way)
-      return { icon: 'warning', tone: 'alarm', title: 'Attempt after the end', result: reason };
-    return { icon: 'close', tone: 'warning', title: 'Call refused', result: reason };
-  }
-  const code = record.exit_code === undefined ? record.status : `exit ${String(textOf(record.exit_code))}`;
-  return record.outcome === 'ok'
-    ? { icon: 'pass', tone: 'call', title: 'Call succeeded', result: textOf(code) }
-    : {
-        icon: 'error',
-        tone: 'warning',
-        title: record.outcome === 'unknown' ? 'Outcome unknown' : 'Call failed',
-        result: textOf(code ?? record.outcome),
-      };
 }
 
 const icons: [RegExp, string, Tone?][] = [
@@ -163,7 +142,7 @@ const subjects = [
   'org',
 ];
 
-function otherReading(record: LogRecord): Reading {
+function otherWords(record: LogRecord): RecordWords {
   const [, icon = 'gear', tone = 'quiet'] = icons.find(([kinds]) => kinds.test(record.kind)) ?? [];
   const subject = subjects.map((field) => textOf(record[field])).find(Boolean);
   const records = Array.isArray(record.seqs) && counted(record.seqs.length, 'record');

@@ -8,10 +8,7 @@ export const base = css`
     overflow: hidden;
   }
   body {
-    --line: var(--vscode-contrastBorder, var(--vscode-panel-border));
     --gutter: 16px;
-    background: var(--vscode-editor-background);
-    color: var(--vscode-foreground);
     line-height: 1.4;
   }
   h2,
@@ -25,11 +22,6 @@ export const base = css`
     padding: 0;
     font-size: inherit;
     list-style: none;
-  }
-  b,
-  h2,
-  h3 {
-    font-weight: 600;
   }
   button {
     padding: 0;
@@ -53,34 +45,13 @@ export const base = css`
     text-decoration: underline;
   }
   code {
-    padding: 0;
-    background: none;
-    color: inherit;
-    font-family: var(--vscode-editor-font-family);
     font-size: 0.94em;
-    direction: ltr;
-    unicode-bidi: isolate-override;
-    font-variant-ligatures: none;
-  }
-  .literal {
-    white-space: pre-wrap;
-    overflow-wrap: anywhere;
   }
   .cut {
     min-width: 0;
     overflow: hidden;
     text-overflow: ellipsis;
     white-space: nowrap;
-  }
-  .quiet {
-    color: var(--vscode-descriptionForeground);
-  }
-  .unseen {
-    position: absolute;
-    width: 1px;
-    height: 1px;
-    overflow: hidden;
-    clip-path: inset(50%);
   }
   .tone-quiet {
     color: var(--vscode-icon-foreground);

@@ -5,7 +5,7 @@ import { exitCodes } from '../../../cli/exit-codes';
 import { readTextIfNamed } from '../../../cli/input';
 import { approverRequest } from '../../../cli/login';
 import type { CommandGroup } from '../../../cli/program';
-import { surroundings } from '../../../cli/secrets';
+import { surroundings } from '../../../machine/paths';
 import { plural } from '../../../words/text';
 import { WitnessKind } from '../protocol/schema';
 import { type HttpOptions, httpParams, withHttpOptions, witnessTable } from './outlets';

@@ -1,6 +1,5 @@
-/** Which stretch of time the picture shows, and where its axis has ticks. */
+/** How the timeline writes times, which stretch of time its picture shows, and where the axis has ticks. */
 import type { Lane } from '../../../server/src/features/timeline/protocol/methods';
-import { day, minute, second } from './clock';
 
 export interface Span {
   from: number;
@@ -24,7 +23,7 @@ export function spanAround(lanes: Lane[], now: number): Span {
   return { from, to: Math.max(from + shortest, ...spans.map((span) => span.to)) };
 }
 
-/** The lanes back to the last long lull. Beside last week's, today's would be slivers. Takes the latest first. */
+/** The lanes back to the last long pause. Beside last week's, today's would be slivers. Takes the latest first. */
 export function latestOf(lanes: Lane[], now: number): Lane[] {
   const lull = lanes.findIndex((lane, place) => {
     const { from, to } = spanAround(lanes.slice(0, place), now);
@@ -53,3 +52,24 @@ export function ticksOf({ from, to }: Span, most: number): { time: number; label
   }
   return ticks;
 }
+
+/** Each format is made once, since a scrolling list uses it for every row. */
+const format = (options: Intl.DateTimeFormatOptions) => {
+  const made = new Intl.DateTimeFormat(undefined, options);
+  return (time: number | string) => made.format(new Date(time)).replace(/\s/g, ' ');
+};
+
+export const day = format({ month: 'short', day: 'numeric' });
+export const minute = format({ hour: 'numeric', minute: '2-digit' });
+export const second = format({ hour: 'numeric', minute: '2-digit', second: '2-digit' });
+export const inFull = format({ dateStyle: 'medium', timeStyle: 'long' });
+
+export const isSameDay = (a: number | string, b: number | string) =>
+  new Date(a).toDateString() === new Date(b).toDateString();
+
+/** With the day, unless that is today. */
+export const moment = (time: number | string) =>
+  isSameDay(time, Date.now()) ? second(time) : `${day(time)}, ${second(time)}`;
+
+export const between = (from: number, to: number) =>
+  `${moment(from)} – ${isSameDay(from, to) ? second(to) : moment(to)}`;

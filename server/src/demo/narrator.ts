@@ -8,15 +8,15 @@ const actMs = 200;
 const indent = ' '.repeat(11);
 
 /** Resolves with what the person typed. Aborting withdraws the question. */
-export type Ask = (question: string, signal?: AbortSignal) => Promise<string>;
+export type AskPerson = (question: string, signal?: AbortSignal) => Promise<string>;
 
-/** Where the demo is told. Without `ask`, nobody is watching, and it does not pause. */
-export class Stage {
+/** Prints the demo. Without `ask`, nobody is watching, and it does not pause. */
+export class Narrator {
   private steps = 0;
 
   constructor(
     private readonly output: NodeJS.WriteStream,
-    readonly ask?: Ask,
+    readonly ask?: AskPerson,
   ) {}
 
   say(...lines: string[]): void {
@@ -60,4 +60,11 @@ export class Stage {
   private write(line: string): void {
     this.output.write(`${line}\n`);
   }
+}
+
+/** The demo's scratch folder, the store inside it, and the folder of Curfew's programs. */
+export interface DemoFolders {
+  folder: string;
+  home: string;
+  dist: string;
 }
