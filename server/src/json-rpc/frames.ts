@@ -10,8 +10,8 @@ const lengthHeader = /content-length: *(\d{1,15}) *$/i;
 const otherHeader = /^(?!content-length:)[\w-]+:/i;
 
 /** One message in the Language Server Protocol's framing, ready for a single write. */
-export function frame(json: string): string {
-  return `Content-Length: ${Buffer.byteLength(json)}\r\n\r\n${json}`;
+export function frame(json: string, bytesAfter = 0): string {
+  return `Content-Length: ${Buffer.byteLength(json) + bytesAfter}\r\n\r\n${json}`;
 }
 
 /** Splits a stream into messages. After bytes that are no message, it finds the next one. */

@@ -41,6 +41,28 @@ export function encodeMessage(message: RpcMessage): string {
   return JSON.stringify({ jsonrpc: '2.0', ...message });
 }
 
+/**
+ * A result's `raw` member is not JSON: its bytes follow the JSON text, after a NUL, in the same message. Only a
+ * client that asks for it gets one. Base64 in JSON costs several times the rest of a download's work.
+ */
+export function encodeResponse(id: RequestId, result: unknown): [json: string, raw?: Buffer] {
+  const { raw } = (result ?? {}) as { raw?: unknown };
+  if (!Buffer.isBuffer(raw)) return [encodeMessage({ id, result: result ?? null })];
+  return [`${encodeMessage({ id, result: { ...(result as object), raw: undefined } })}\0`, raw];
+}
+
+/** Reads what the broker sent. Null if it is no message. */
+export function decodeMessage(bytes: Buffer): RpcMessage | null {
+  const end = bytes.indexOf(0);
+  try {
+    if (end < 0) return JSON.parse(bytes.toString()) as RpcMessage | null;
+    const message = JSON.parse(bytes.toString('utf8', 0, end)) as { result: object };
+    return { ...message, result: { ...message.result, raw: bytes.subarray(end + 1) } };
+  } catch {
+    return null;
+  }
+}
+
 export function isRpcMessage(value: unknown): value is RpcMessage {
   if (typeof value !== 'object' || value === null) return false;
   const { jsonrpc, id, method } = value as Record<string, unknown>;

@@ -2,7 +2,14 @@ import { EventEmitter } from 'node:events';
 import { CurfewError } from '../protocol/errors';
 import { limits } from '../protocol/limits';
 import type { MethodName, Notifications, Params, Result } from '../protocol/methods';
-import { cancelMethod, encodeMessage, fromRpcError, messageTooLarge, type RpcMessage } from './messages';
+import {
+  cancelMethod,
+  decodeMessage,
+  encodeMessage,
+  fromRpcError,
+  messageTooLarge,
+  type RpcMessage,
+} from './messages';
 import type { MessageStream } from './streams';
 
 interface Unsettled {
@@ -76,8 +83,8 @@ export class RpcClient {
   }
 
   /** Takes one message from the broker. Whatever sends anything else is no broker, and is left. */
-  receive(json: string | undefined): void {
-    const message = parse(json);
+  receive(bytes: Buffer | undefined): void {
+    const message = bytes && decodeMessage(bytes);
     if (!message) this.close();
     else if (message.method !== undefined) this.events.emit(message.method, message.params);
     else if (message.error) this.take(message.id)?.reject(fromRpcError(message.error));
@@ -99,13 +106,5 @@ export class RpcClient {
     if (json.length * 3 > limits.messageBytes && Buffer.byteLength(json) > limits.messageBytes)
       throw messageTooLarge();
     this.stream.send(json);
-  }
-}
-
-function parse(json = ''): RpcMessage | null {
-  try {
-    return JSON.parse(json) as RpcMessage | null;
-  } catch {
-    return null;
   }
 }

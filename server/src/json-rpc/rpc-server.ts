@@ -1,7 +1,7 @@
 import { invalid, isCurfewError } from '../protocol/errors';
 import type { RequestId } from '../protocol/json-outline';
 import { type Incoming, rejection } from './incoming';
-import { cancelMethod, encodeMessage, rpcCodes, toRpcError } from './messages';
+import { cancelMethod, encodeMessage, encodeResponse, rpcCodes, toRpcError } from './messages';
 
 /** Does what the client of one connection asks. */
 export interface RequestHandler {
@@ -24,7 +24,7 @@ export class RpcServer {
   /** `report` is told of errors that the client is not shown. */
   constructor(
     private readonly handler: RequestHandler,
-    private readonly send: (json: string) => void,
+    private readonly send: (json: string, raw?: Buffer) => void,
     private readonly report: (error: unknown) => void,
   ) {}
 
@@ -59,16 +59,16 @@ export class RpcServer {
     const cancellation = new AbortController();
     this.cancellations.set(id, cancellation);
     this.bytesInFlight += bytes;
-    let response: string;
+    let response: ReturnType<typeof encodeResponse>;
     try {
       const result = await this.handler.request(method, params, cancellation);
-      response = encodeMessage({ id, result: result ?? null });
+      response = encodeResponse(id, result);
     } catch (error) {
       if (!isCurfewError(error) && !cancellation.signal.aborted) this.report(error);
-      response = encodeMessage({ id, error: toRpcError(error) });
+      response = [encodeMessage({ id, error: toRpcError(error) })];
     }
     this.cancellations.delete(id);
     this.bytesInFlight -= bytes;
-    this.send(response);
+    this.send(...response);
   }
 }

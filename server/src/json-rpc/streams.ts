@@ -5,8 +5,8 @@ import { frame } from './frames';
 
 /** A socket or a WebSocket, as either end of a connection writes to it and controls it. */
 export interface MessageStream {
-  /** Calls `written` when the OS has taken the message, or never will. */
-  send(json: string, written?: () => void): void;
+  /** Calls `written` when the OS has taken the message, or never will. `raw` is the rest of the message. */
+  send(json: string, written?: () => void, raw?: Buffer): void;
   pause(): void;
   resume(): void;
   close(): void;
@@ -14,9 +14,10 @@ export interface MessageStream {
 
 export function socketStream(socket: Socket): MessageStream {
   return {
-    send(json, written) {
+    send(json, written, raw) {
       gatherWrites(socket);
-      socket.write(frame(json), written);
+      if (raw) socket.write(frame(json, raw.length));
+      socket.write(raw ?? frame(json), written);
     },
     pause: () => socket.pause(),
     resume: () => socket.resume(),
@@ -30,7 +31,7 @@ export function socketStream(socket: Socket): MessageStream {
 
 export function webSocketStream(socket: WebSocket): MessageStream {
   return {
-    send: (json, written) => socket.send(json, written),
+    send: (json, written, raw) => socket.send(raw ? Buffer.concat([Buffer.from(json), raw]) : json, written),
     pause: () => socket.pause(),
     resume: () => socket.resume(),
     close: () => socket.terminate(),

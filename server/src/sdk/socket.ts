@@ -62,11 +62,11 @@ export function clientOn(socket: Socket): RpcClient {
     const parts: Buffer[] = [];
     return {
       add: (bytes) => parts.push(bytes),
-      finish: () => (parts.length === 1 ? parts[0] : Buffer.concat(parts))?.toString(),
+      finish: () => (parts.length === 1 ? parts[0] : Buffer.concat(parts)),
     };
   });
   socket.on('data', (chunk: Buffer) => {
-    for (const json of frames.read(chunk)) client.receive(json);
+    for (const bytes of frames.read(chunk)) client.receive(bytes);
   });
   socket.on('close', () => client.close());
   return client;

@@ -25,7 +25,7 @@ export async function openWebSocket(
   const { WebSocket } = await import('ws');
   const socket = new WebSocket(address, { headers, ...tls, handshakeTimeout: handshakeMs, maxPayload: 0 });
   const client = new RpcClient(webSocketStream(socket));
-  socket.on('message', (data: Buffer) => client.receive(data.toString()));
+  socket.on('message', (data: Buffer) => client.receive(data));
   socket.on('close', () => client.close());
   return new Promise((resolve, reject) => {
     const hint = 'Check CURFEW_URL, that WebSocket is turned on, and for a private CA, CURFEW_CA_FILE.';

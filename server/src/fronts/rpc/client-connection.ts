@@ -83,7 +83,7 @@ export class ClientConnection {
     } catch (error) {
       handler = failedService(error).connect(peer);
     }
-    this.server = new RpcServer(handler, (json) => this.send(json), report);
+    this.server = new RpcServer(handler, (json, raw) => this.send(json, raw), report);
     this.readOn();
   }
 
@@ -131,15 +131,16 @@ export class ClientConnection {
     );
   }
 
-  private send(json: string): void {
+  private send(json: string, raw?: Buffer): void {
     if (this.isDropped) return;
-    const bytes = json.length + writeOverhead;
+    const bytes = json.length + (raw?.length ?? 0) + writeOverhead;
     this.bytesUnread += bytes;
-    this.stream.send(json, () => {
+    const written = () => {
       this.bytesUnread -= bytes;
       this.countMemory();
       this.readOn();
-    });
+    };
+    this.stream.send(json, written, raw);
     this.countMemory();
   }
 }
