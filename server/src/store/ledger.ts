@@ -1,5 +1,6 @@
 /** What the broker needs of a store, whatever keeps the records. store/file/ keeps them in files. */
 import type { ErasableClass, Range } from '../verify/envelope';
+import type { Verification } from '../verify/verify-ledger';
 
 export type { ErasableClass, Range };
 export type MainClass = 'action' | 'denial' | 'grant' | 'governance';
@@ -189,6 +190,8 @@ export interface FullLedger extends Ledger {
   copy<T>(use: (copy: Copy) => Promise<T>): Promise<T>;
   /** No snapshot is saved while `isAhead` says that the projections hold a change that has no record yet. */
   skipSnapshotsWhile(isAhead: () => boolean): void;
+  /** Checks every stored record as the offline verifier does, away from the caller's thread. It changes nothing. */
+  verify(signal: AbortSignal): Promise<Verification>;
   /** Sets `fault`, for damage that a verification found. */
   markDamaged(why: string): void;
   /**

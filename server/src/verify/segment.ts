@@ -2,7 +2,7 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import type { Database } from 'sql.js';
 import type { StoredRecord } from './envelope';
-import type { Sql, Value } from './sql';
+import type { Sql, SqlValue } from './sql';
 
 /** A segment's records, which can be gone through again. Undefined comes last, where SQLite could read no further. */
 export type SegmentContent = Iterable<StoredRecord | undefined>;
@@ -34,7 +34,7 @@ export function* selectRecords(sql: Sql, db: Database, where = 'true'): Generato
   }
 }
 
-function asPart(value: Value = null): Uint8Array | undefined {
+function asPart(value: SqlValue = null): Uint8Array | undefined {
   if (value === null) return undefined;
   return value instanceof Uint8Array ? value : Buffer.from(String(value));
 }

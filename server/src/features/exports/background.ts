@@ -12,7 +12,7 @@ const retryMs = 5 * 60_000;
 
 export type ExportThread = JobThread<Jobs>;
 
-/** Verifying and delivering run there, so that the broker's thread neither loads their libraries nor waits for their hashing. */
+/** Deliveries run there, so that the broker's thread never loads their libraries. */
 export function exportThread({ dist, clock }: ExportContext): ExportThread {
   return new JobThread(join(dist, 'exports-worker.js'), clock);
 }

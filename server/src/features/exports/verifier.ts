@@ -2,8 +2,7 @@ import * as z from 'zod';
 import { isoTime } from '../../platform/clock';
 import { messageOf } from '../../protocol/errors';
 import type { Problem } from '../../protocol/problem';
-import { ledgerDir } from '../../store/file/state';
-import { readProgress, writeProgress, isDue, type ExportThread, exportThread } from './background';
+import { readProgress, writeProgress, isDue } from './background';
 import type { ExportContext } from './feature';
 import { VerificationResult } from './protocol/schema';
 
@@ -22,8 +21,7 @@ export class ScheduledVerifier {
   /** Resolves once the last broker's findings have been read. */
   readonly ready: Promise<void>;
   private pass: Promise<VerificationResult> | undefined;
-  private thread: ExportThread | undefined;
-  private closed = false;
+  private readonly closed = new AbortController();
 
   constructor(private readonly context: ExportContext) {
     this.ready = readProgress(context, 'verification', Saved).then((saved) => {
@@ -65,8 +63,7 @@ export class ScheduledVerifier {
   }
 
   async close(): Promise<void> {
-    this.closed = true;
-    await this.thread?.close();
+    this.closed.abort(new Error('The broker is stopping.'));
     await this.pass;
   }
 
@@ -76,7 +73,7 @@ export class ScheduledVerifier {
     let verdict = await this.verifyOnce();
     // Damage stops every call, so it has to be seen twice.
     if (verdict.state === 'damaged') verdict = await this.verifyOnce();
-    if (this.closed) return verdict;
+    if (this.closed.signal.aborted) return verdict;
 
     const isNew = verdict.state !== this.verdict?.state || verdict.message !== this.verdict.message;
     this.verdict = verdict;
@@ -91,14 +88,10 @@ export class ScheduledVerifier {
   }
 
   private async verifyOnce(): Promise<VerificationResult> {
-    const { home, dist, ledger, clock } = this.context;
+    const { ledger, clock } = this.context;
     const known = { at: isoTime(clock.now()), key_source: 'ledger' } as const;
-    // The checkpoint in memory shows files that were cut or replaced under the broker.
-    const checkpoint = ledger.checkpoints().at(-1);
-    const thread = (this.thread = exportThread(this.context));
     try {
-      if (this.closed) throw new Error('The broker is stopping.');
-      const found = await thread.run('verifyLedger', ledgerDir(home), { dist, checkpoint });
+      const found = await ledger.verify(this.closed.signal);
       const good = found.last_good_checkpoint;
       return {
         ...known,
@@ -112,8 +105,6 @@ export class ScheduledVerifier {
       };
     } catch (error) {
       return { ...known, state: 'error', records_checked: 0, message: messageOf(error) };
-    } finally {
-      await thread.close();
     }
   }
 }

@@ -153,6 +153,7 @@ export class Archive {
       throw error;
     } finally {
       this.state.rewriting = undefined;
+      release(bytes);
     }
     await writeCache(this.store, indexPath(home, first), index).catch(report);
   }
@@ -170,4 +171,9 @@ export class Archive {
 function clip(erasure: Erasure, span: Span): Erasure {
   const ranges = erasure.ranges.filter(([first, last]) => first < endOf(span) && last >= span.first);
   return { class: erasure.class, ranges };
+}
+
+/** Moves the memory to a new object, which V8 frees at its next small collection. An older one would wait for a full one. */
+function release({ buffer }: Uint8Array): void {
+  structuredClone(buffer, { transfer: [buffer as ArrayBuffer] });
 }

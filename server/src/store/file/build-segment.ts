@@ -1,6 +1,6 @@
-import type { SqlJsStatic } from 'sql.js';
 import type { StoredRecord } from '../../verify/envelope';
 import { leafHash } from '../../verify/merkle';
+import type { Sql, SqlValue } from '../../verify/sql';
 
 const pageSize = 16_384;
 const schema = `CREATE TABLE records (
@@ -8,35 +8,46 @@ const schema = `CREATE TABLE records (
   main BLOB, protected BLOB, diagnostic BLOB, capture BLOB
 )`;
 
+/** Where a SQLite file's header gives its number of pages. */
+const pageCountOffset = 28;
+
 /** A segment's file. `expectedBytes` is a guess at its size, and only saves work. */
 export function buildSegment(
-  sql: SqlJsStatic,
+  sql: Sql,
   first: number,
   records: Iterable<StoredRecord>,
   expectedBytes: number,
 ): Uint8Array {
-  const db = new sql.Database(emptySegment(sql, expectedBytes));
+  const file = emptySegment(sql, expectedBytes);
+  const db = new sql.Database(file);
   try {
-    db.run('PRAGMA journal_mode = OFF; BEGIN');
-    const insert = db.prepare('INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?)');
-    let seq = first;
-    for (const { envelope, parts } of records) {
-      insert.run([seq++, leafHash(envelope), envelope, ...[0, 1, 2, 3].map((slot) => parts[slot] ?? null)]);
-    }
-    insert.free();
-    const [pages] = db.exec('COMMIT; PRAGMA page_count');
-    return db.export().subarray(0, Number(pages?.values[0]?.[0]) * pageSize);
+    // Rows are only added at the end, so a few pages of cache are enough.
+    db.run('PRAGMA journal_mode = OFF; PRAGMA cache_size = 16; BEGIN');
+    sql.runEach(db, 'INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?)', rowsOf(first, records));
+    const pages = Number(db.exec('COMMIT; PRAGMA page_count')[0]?.values[0]?.[0]);
+    // sql.js writes into the buffer that it was given, unless that is too small. `export` makes a copy.
+    const isInFile = pages * pageSize <= file.length && file.readUInt32BE(pageCountOffset) === pages;
+    return (isInFile ? file : db.export()).subarray(0, pages * pageSize);
   } finally {
     db.close();
   }
 }
 
+function* rowsOf(first: number, records: Iterable<StoredRecord>): Generator<SqlValue[]> {
+  let seq = first;
+  for (const { envelope, parts } of records) {
+    yield [seq++, leafHash(envelope), envelope, ...[0, 1, 2, 3].map((slot) => parts[slot] ?? null)];
+  }
+}
+
 /** With zeros after it to grow into. sql.js copies a file each time it grows by an eighth. */
-function emptySegment(sql: SqlJsStatic, room: number): Buffer {
+function emptySegment(sql: Sql, room: number): Buffer {
   const db = new sql.Database();
   try {
     const bytes = db.run(`PRAGMA page_size = ${pageSize}; PRAGMA user_version = 1; ${schema}`).export();
-    return Buffer.concat([bytes], bytes.length + room);
+    const file = Buffer.alloc(bytes.length + room);
+    file.set(bytes);
+    return file;
   } finally {
     db.close();
   }

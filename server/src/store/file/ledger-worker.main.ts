@@ -12,4 +12,4 @@ function movable(result: unknown): ArrayBuffer[] {
   return bytes ? [bytes.buffer as ArrayBuffer] : [];
 }
 
-void loadSql(dist).then((sql) => serveJobs(new SegmentJobs(sql, home, keys), movable));
+void loadSql(dist).then((sql) => serveJobs(new SegmentJobs(sql, home, keys, dist), movable));

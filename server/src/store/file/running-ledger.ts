@@ -37,7 +37,7 @@ export class RunningLedger implements FullLedger {
   private readonly fileCheck: FileCheck;
   private readonly appender: Appender;
   private readonly checkpointer: Checkpointer;
-  /** One for reading and sealing alike, since each thread with sql.js takes some 50 MB. */
+  /** One for reading and sealing alike, since each such thread takes some 30 MB. */
   private readonly worker: SegmentWorker;
   private readonly archive: Archive;
   private readonly reader: Reader;
@@ -237,6 +237,21 @@ export class RunningLedger implements FullLedger {
 
   skipSnapshotsWhile(isAhead: () => boolean) {
     this.archive.isAhead = isAhead;
+  }
+
+  /** It has a thread of its own, so that no search waits for it. */
+  async verify(signal: AbortSignal) {
+    signal.throwIfAborted();
+    const worker = new SegmentWorker(this.store);
+    const stop = () => void worker.close();
+    signal.addEventListener('abort', stop);
+    try {
+      // The checkpoint in memory shows files that were cut or replaced under the broker.
+      return await worker.run('verify', this.checkpoints().at(-1));
+    } finally {
+      signal.removeEventListener('abort', stop);
+      await worker.close();
+    }
   }
 
   markDamaged(why: string) {

@@ -3,8 +3,8 @@
  * database. Both hold keyed pseudonyms in place of terms, and are bound to the segment's digest.
  */
 import { createHmac } from 'node:crypto';
-import type { SqlJsStatic } from 'sql.js';
 import { cipherOverhead, decrypt, encrypt } from '../../platform/cipher';
+import type { Sql } from '../../verify/sql';
 import type { DataKeys } from './keys';
 import type { Segment } from './state';
 import { splitTerms, type Columns, type Filter } from './terms';
@@ -26,7 +26,7 @@ function bloomBits(name: number): number[] {
 }
 
 /** `columns` has each record of the segment, in order. */
-export function buildIndex(sql: SqlJsStatic, keys: DataKeys, digest: string, columns: Columns): Buffer {
+export function buildIndex(sql: Sql, keys: DataKeys, digest: string, columns: Columns): Buffer {
   const places = new Map<string, number[]>();
   for (const [place, terms] of columns.terms.entries()) {
     for (const term of splitTerms(terms)) {
@@ -40,19 +40,19 @@ export function buildIndex(sql: SqlJsStatic, keys: DataKeys, digest: string, col
   }
   return Buffer.concat([
     encrypt(keys.cache, bloomContext(digest), bloom),
-    encrypt(keys.cache, tablesContext(digest), buildTables(sql, [...columns.times], named)),
+    encrypt(keys.cache, tablesContext(digest), buildTables(sql, columns.times, named)),
   ]);
 }
 
 /** A record's place is its position in the segment. A term has its places as a JSON list. */
-function buildTables(sql: SqlJsStatic, times: number[], named: { name: number; at: number[] }[]): Uint8Array {
+function buildTables(sql: Sql, times: Float64Array, named: { name: number; at: number[] }[]): Uint8Array {
   const db = new sql.Database();
   try {
     db.run(`CREATE TABLE records (place INTEGER PRIMARY KEY, time INTEGER);
       CREATE TABLE terms (term INTEGER, places TEXT); BEGIN`);
-    db.run('INSERT INTO records SELECT key, value FROM json_each(?)', [JSON.stringify(times)]);
-    const terms = named.map(({ name, at }) => [name, at]);
-    db.run('INSERT INTO terms SELECT value ->> 0, value -> 1 FROM json_each(?)', [JSON.stringify(terms)]);
+    sql.runEach(db, 'INSERT INTO records VALUES (?, ?)', times.entries());
+    const terms = named.sort((a, b) => a.name - b.name).map(({ name, at }) => [name, JSON.stringify(at)]);
+    sql.runEach(db, 'INSERT INTO terms VALUES (?, ?)', terms);
     db.run('CREATE INDEX by_term ON terms (term); COMMIT');
     return db.export();
   } finally {
@@ -70,7 +70,7 @@ export function isRuledOut(keys: DataKeys, digest: string, head: Uint8Array, fil
 
 /** The sequence numbers of the matches, ascending. Undefined if this is not that segment's index. */
 export function searchIndex(
-  sql: SqlJsStatic,
+  sql: Sql,
   keys: DataKeys,
   { first, digest }: Segment,
   index: Uint8Array,

@@ -10,6 +10,7 @@ import { journalLines } from '../../verify/journal';
 import { sha256 } from '../../verify/merkle';
 import { fileReader, readSegment, selectRecords } from '../../verify/segment';
 import type { Sql } from '../../verify/sql';
+import { verifyLedger } from '../../verify/verify-ledger';
 import { buildSegment } from './build-segment';
 import type { DataKeys } from './keys';
 import { decodeRecord, linkOf } from './record';
@@ -35,7 +36,12 @@ export class SegmentJobs {
     private readonly sql: Sql,
     private readonly home: string,
     private readonly keys: DataKeys,
+    private readonly dist: string,
   ) {}
+
+  verify(checkpoint: string | undefined) {
+    return verifyLedger(ledgerDir(this.home), { dist: this.dist, checkpoint });
+  }
 
   /** Whatever can be read of a segment, unchecked. */
   readWhole(first: number) {
