@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { eventually } from '../support/eventually';
 import { type HttpsServer, startHttpsServer } from '../support/https-server';
@@ -106,12 +106,14 @@ describe('the CLI, for an agent', () => {
 
   it('sends nothing if -o cannot be written or the body is too large, and a refusal spares the file', async () => {
     const sent = ops.requests.length;
+    writeFileSync(join(store.folder, 'huge'), '');
+    truncateSync(join(store.folder, 'huge'), 2 ** 30 + 1);
     assert.match(
       (await store.json(http('-o', 'no/such', 'GET', `${ops.url}/read/a`), { code: 2 })).hint,
       /Nothing was sent/,
     );
     assert.equal(
-      (await store.json(http('-d', '@/dev/zero', 'POST', `${ops.url}/query`), { code: 2 })).reason,
+      (await store.json(http('-d', '@huge', 'POST', `${ops.url}/query`), { code: 2 })).reason,
       'too_large',
     );
     await store.json(http('-o', 'refused.bin', 'GET', `${ops.url}/admin`), { code: 77 });

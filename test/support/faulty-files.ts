@@ -47,6 +47,7 @@ export class FaultyFiles {
     readFile: fs.readFile,
     readdir: fs.readdir,
     stat: fs.stat,
+    statfs: fs.statfs,
     open: (path: string, flags: string | number, mode?: number) =>
       flags === 'r' ? this.open(path, flags) : this.change('open', path, () => this.open(path, flags, mode)),
     rename: (from: string, to: string) =>

@@ -27,6 +27,8 @@ import type { Machine } from './machine';
 import { Markers } from './markers';
 import { ProbeClient } from '../fronts/rpc/probe-client';
 import { keySourceOf, readStoreFile } from '../store/store-file';
+import { Spool } from '../store/spool';
+import { Uploads } from '../fronts/rpc/uploads';
 import { Watchers } from '../fronts/rpc/watchers';
 import { WebSocketSwitch } from '../fronts/rpc/web-socket';
 
@@ -89,6 +91,7 @@ export async function assemble(
     ...{ home, dist, host, files, vault, watchers, endings, approvals, senders, gate, markers, prober },
     requests: new Requests(context, approvals, endings),
     results: new Results(context, inFlight, endings),
+    uploads: new Uploads(new Spool(home, files), gate, clock),
     inFlight,
     callLog,
     supplied,

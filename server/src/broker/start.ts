@@ -81,6 +81,7 @@ async function close(
   await within(clock, inFlight.idle(), { ms: stopGraceMs });
   await inFlight.cancel();
   dispatcher.endWaits();
+  await parts.uploads.close();
   await senders.close();
   recorder.close();
   await ledger.close();

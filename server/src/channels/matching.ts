@@ -8,7 +8,7 @@ export const fillerFor = (other?: boolean) => (other ? 'sample' : 'probe');
 /** A call's input, from whichever of its parameters has it. */
 export function givenInput(text?: string, base64?: string, upload?: Input): Buffer | Input | undefined {
   if ([text, base64, upload].filter((given) => given !== undefined).length > 1)
-    throw invalid('The input is given twice.', 'Give text or base64, not both.');
+    throw invalid('The input is given twice.', 'Give text, base64 or an upload, and only one.');
   if (base64 !== undefined) return Buffer.from(base64, 'base64');
   return text === undefined ? upload : Buffer.from(text);
 }

@@ -4,7 +4,7 @@ import type { Requester } from '../sdk/client';
 import { type AgentOptions, forPerson } from './agent';
 import { outputOptions, showCall } from './call-result';
 import type { Cli } from './cli';
-import { readBytes } from './input';
+import { openInput, sendInput } from './input';
 import { checkWritable } from './output-file';
 
 export interface CallOptions extends AgentOptions {
@@ -20,10 +20,13 @@ export interface CallOptions extends AgentOptions {
 export async function httpCall(cli: Cli, method: string, url: string, options: CallOptions): Promise<void> {
   const { header: headers, data, output } = options;
   if (output !== undefined) checkWritable(output);
-  const body = data?.startsWith('@') ? { body_base64: await base64Of(data.slice(1)) } : { body: data };
-  await send(cli, options, (client, common) =>
-    client.request('call/http', { ...common, method, url, headers, ...body }),
-  );
+  const input = data?.startsWith('@') ? openInput(data.slice(1)) : undefined;
+  await send(cli, options, (client, common) => {
+    const params = { ...common, method, url, headers };
+    return input
+      ? sendInput(client, 'call/http', params, input)
+      : client.request('call/http', { ...params, body: data });
+  });
 }
 
 export async function sshCall(
@@ -32,10 +35,11 @@ export async function sshCall(
   command: string,
   options: CallOptions,
 ): Promise<void> {
-  const stdin_base64 = options.stdin ? await base64Of('-') : undefined;
-  await send(cli, options, (client, common) =>
-    client.request('call/ssh', { ...common, target, command, stdin_base64 }),
-  );
+  const input = options.stdin ? openInput('-') : undefined;
+  await send(cli, options, (client, common) => {
+    const params = { ...common, target, command };
+    return input ? sendInput(client, 'call/ssh', params, input) : client.request('call/ssh', params);
+  });
 }
 
 /** If the call needs approval, this says so before it waits. */
@@ -57,5 +61,3 @@ async function send(
   const { call = first } = await client.request('request/wait', { id: first.call, ...reading });
   showCall(cli, call, output);
 }
-
-const base64Of = async (file: string) => (await readBytes(file)).toString('base64');

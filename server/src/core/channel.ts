@@ -34,6 +34,11 @@ export interface Channel<T extends ChannelTypes = ChannelTypes> {
    * be of any channel, and another CurfewError if it is malformed.
    */
   parseCall(params: T['params'], targets: Target[], upload?: Input): T['call'];
+  /**
+   * `parseCall` sees only the start of an upload. What this returns is given every piece in order, once the call
+   * has parsed, and throws a CurfewError to refuse it.
+   */
+  uploadInspector?(params: T['params']): (piece: Buffer, isLast: boolean) => void;
   /** The parameters for the ACTION in `TARGET ACTION`, as checks, probes and drills give a call. */
   paramsOf(action: string, target: Target): T['params'];
   matcher: Matcher<Pick<T, 'call' | 'action' | 'pattern'>>;

@@ -2,7 +2,10 @@ import type * as fs from 'node:fs/promises';
 import { dirname } from 'node:path';
 
 /** The file operations that the store uses, passed in so that tests can fail each one. */
-export type Files = Pick<typeof fs, 'open' | 'readFile' | 'readdir' | 'rename' | 'rm' | 'mkdir' | 'stat'>;
+export type Files = Pick<
+  typeof fs,
+  'open' | 'readFile' | 'readdir' | 'rename' | 'rm' | 'mkdir' | 'stat' | 'statfs'
+>;
 
 /** Pieces are drawn one at a time, with other work in between. */
 export type FileData = string | Uint8Array | Generator<Uint8Array>;

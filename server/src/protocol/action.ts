@@ -34,6 +34,6 @@ export interface Input {
   readonly sha256: string;
   /** The part that is in memory. It is the whole input only if its length is `size`. */
   readonly start: Buffer;
-  /** Every byte, from the beginning. Throws before it would yield a byte that has changed. */
+  /** Every byte: `start` with no wait, then the rest. Throws before it would yield a byte that has changed. */
   read(): Iterable<Buffer> | AsyncIterable<Buffer>;
 }

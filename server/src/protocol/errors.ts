@@ -33,6 +33,7 @@ export const reasons = [
   'version_mismatch',
   'internal',
   'grant_ambiguous',
+  'no_space',
 ] as const;
 export type Reason = (typeof reasons)[number];
 
@@ -73,6 +74,17 @@ export function orNothing<T>(read: () => T): T | undefined {
 
 export function invalid(message: string, hint?: string): CurfewError {
   return new CurfewError('invalid_request', message, hint);
+}
+
+export function inputTooLarge(): CurfewError {
+  return new CurfewError('too_large', 'The input is over 1 GiB.', 'Compress it, or send it in parts.');
+}
+
+export function wrongInputSize(stated: number): CurfewError {
+  return invalid(
+    `The input does not have the ${stated} bytes that were stated.`,
+    'If its file changed, try again.',
+  );
 }
 
 export function messageOf(error: unknown): string {

@@ -1,5 +1,6 @@
 const KiB = 1024;
 const MiB = 1024 * KiB;
+const GiB = 1024 * MiB;
 const second = 1000;
 const minute = 60 * second;
 const hour = 60 * minute;
@@ -7,7 +8,16 @@ const hour = 60 * minute;
 /** Listed for users in docs/limits.md. */
 export const limits = {
   messageBytes: 16 * MiB,
+  /** The most input that may come inside a call's own message. More is an upload. */
   bodyBytes: 8 * MiB,
+  uploadBytes: GiB,
+  uploadPieceBytes: { least: 64 * KiB, most: MiB },
+  uploadsPerRun: { count: 8, bytes: 4 * GiB },
+  uploadsInAll: { count: 32, bytes: 16 * GiB },
+  uploadIdleMs: 10 * minute,
+  /** Of the store's disk, what uploads leave for the ledger. */
+  bytesKeptFree: 256 * MiB,
+  capturedBytes: MiB,
   commandBytes: 64 * KiB,
   outputBytesPerCall: 16 * MiB,
   decodedBytes: 256 * MiB,

@@ -46,6 +46,8 @@ export const PendingGrant = z.object({
 });
 export type PendingGrant = z.infer<typeof PendingGrant>;
 
+const ShownBytes = z.object({ encoding: z.enum(['text', 'base64']), data: z.string() });
+
 export const PendingCall = z.object({
   kind: z.literal('call'),
   ...pending,
@@ -60,7 +62,9 @@ export const PendingCall = z.object({
   /** The one approver who may say yes. */
   by: z.string().optional(),
   /** The whole of `content.input`. Only `request/show` gives it. */
-  input: z.object({ encoding: z.enum(['text', 'base64']), data: z.string() }).optional(),
+  input: ShownBytes.optional(),
+  /** In place of `input`, for one that is too large to show: its first bytes. Earlier clients show only a warning. */
+  input_start: ShownBytes.optional(),
 });
 export type PendingCall = z.infer<typeof PendingCall>;
 

@@ -4,5 +4,6 @@ export type { MethodName, Notifications, Params, Result } from '../protocol/meth
 export { version } from '../protocol/version';
 export type { Client, Connection, ConnectOptions } from './client';
 export { connect } from './connect';
+export { callWithInput, type InputOptions } from './input';
 export { reconnecting, type ReconnectingClient } from './reconnecting';
 export { wasUnanswered } from '../json-rpc/rpc-client';

@@ -126,12 +126,14 @@ function agentOf({ actor, process, claimed_name }: RunView) {
 }
 
 /** Undefined also for a request from a list, which comes without the input's bytes. */
-function inputOf({ content, input }: PendingCall) {
-  if (!content.input || !input) return undefined;
+function inputOf({ content, input, input_start }: PendingCall) {
+  const shown = input ?? input_start;
+  if (!content.input || !shown) return undefined;
   const size = plural(content.input.size, 'byte');
+  const about = shown.encoding === 'text' ? size : `${size} that are not text, in base64`;
   return {
-    data: input.data,
-    about: input.encoding === 'text' ? size : `${size} that are not text, in base64`,
+    data: shown.data,
+    about: input ? about : `${about}. Only the start is shown. The rest is sent too, and is not shown`,
   };
 }
 

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import aws4 from 'aws4';
 import * as z from 'zod';
 import { invalid } from '../../protocol/errors';
@@ -14,6 +14,7 @@ export interface AwsKeys {
   expiresAt?: number;
 }
 
+const digestHeader = 'x-amz-content-sha256';
 const word = z.string().regex(/^[!-~]+$/);
 
 /** What a `credential_process` prints. */
@@ -66,25 +67,35 @@ export function canSignForAws(
 /** The headers to add, and their signature, with which anyone could repeat the request for some minutes. */
 export function signForAws(
   request: Request,
+  bodySha256: string | undefined,
   host: string,
   keys: AwsKeys,
   now: number,
 ): { headers: Request['headers']; signature: string } {
   const added: Request['headers'] = [['x-amz-date', new Date(now).toISOString().replace(/[:-]|\.\d+/g, '')]];
   if (keys.sessionToken) added.push(['x-amz-security-token', keys.sessionToken]);
-  if (['s3', 'aoss'].includes(keys.service)) {
-    added.push([
-      'x-amz-content-sha256',
-      createHash('sha256')
-        .update(request.body ?? '')
-        .digest('hex'),
-    ]);
-  }
-  const { method, path, body } = request;
+  const digest = bodySha256 ?? hash('sha256', '');
+  const sendsDigest = ['s3', 'aoss'].includes(keys.service);
+  if (sendsDigest) added.push([digestHeader, digest]);
+  const { method, path } = request;
   const { region, service } = keys;
-  const headers = joined([...request.headers, ...added]);
+  // The signer takes the body's digest from this header, whether or not the header is itself signed.
+  const headers: Record<string, string> = {
+    ...joined([...request.headers, ...added]),
+    [digestHeader]: digest,
+  };
+  const extraHeadersToIgnore = Object.assign(Object.create(null) as object, { [digestHeader]: !sendsDigest });
   // The signer gets a copy, and only its header is used: it would re-encode the path.
-  const copy = { host, method, path, body, headers, region, service, doNotModifyHeaders: true };
+  const copy = {
+    host,
+    method,
+    path,
+    headers,
+    extraHeadersToIgnore,
+    region,
+    service,
+    doNotModifyHeaders: true,
+  };
   const signer = new aws4.RequestSigner(copy, keys);
   signer.datetime = headers['x-amz-date'] ?? '';
   const authorization = signer.authHeader();

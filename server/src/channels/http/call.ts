@@ -4,6 +4,8 @@ import type { HttpEndpoint } from '../../protocol/http-endpoint';
 import type { Compressed, Sending, Sent } from '../../core/sender';
 import { checkGzipFiles } from '../../output/gzip-files';
 import { OutputCollector } from '../../output/collector';
+import { isInMemory } from '../../core/input';
+import { InputFeed, scrubbedStart } from '../input-feed';
 import { signForAws } from './aws';
 import { codingsIn, type ResponseHeaders } from './body';
 import { hasSecrets } from './credential';
@@ -35,6 +37,7 @@ export class Call {
   private readonly exchange: Exchange;
   /** Secrets beyond the credential's: cookies, and signatures. */
   private readonly secrets: string[] = [];
+  private feed: InputFeed | undefined;
   private head: Pick<Sent, 'status' | 'headers' | 'redirect'> = {};
   private compressed: { coding: string; collector: OutputCollector } | undefined;
 
@@ -60,7 +63,11 @@ export class Call {
       else if (redirectTo) this.follow(redirectTo);
       else this.start().catch((error: unknown) => this.exchange.stop(error));
       const sent = this.result(await this.exchange.done);
-      return await checkGzipFiles(sent, this.session.scrubberWith(this.secrets), signal);
+      return await checkGzipFiles(
+        this.feed?.qualify(sent) ?? sent,
+        this.session.scrubberWith(this.secrets),
+        signal,
+      );
     } finally {
       cancelTimer();
       signal.removeEventListener('abort', cancel);
@@ -75,11 +82,18 @@ export class Call {
     const cookie = endpoint.cookies ? await session.cookieFor(action) : '';
     if (cookie) this.secrets.push(...(session.cookies?.secrets ?? []));
     const request = withKeys(action, keys, cookie);
+    const { input } = action;
     const aws = keys.find((each) => each.aws)?.aws;
     if (aws) {
-      const signed = signForAws(request, new URL(endpoint.origin).host, aws, this.clock.now());
+      const signed = signForAws(request, input?.sha256, new URL(endpoint.origin).host, aws, this.clock.now());
       request.headers.push(...signed.headers);
       this.secrets.push(signed.signature);
+    }
+    if (!input || isInMemory(input)) request.body = input?.start;
+    else {
+      this.feed = new InputFeed(input);
+      request.body = this.feed.pieces();
+      request.headers.push(['content-length', String(input.size)]);
     }
     if (this.exchange.isOpen) this.exchange.start(session.connections.to(endpoint.origin), request);
   }
@@ -139,7 +153,7 @@ export class Call {
     const { head } = this;
     const { keepInput, action } = this.sending;
     const input =
-      keepInput && action.input && this.session.scrubberWith(this.secrets).bytes(action.input.start);
+      keepInput && action.input && scrubbedStart(action.input, this.session.scrubberWith(this.secrets));
     const compressed = this.endCompressed(!error);
     const output = body ? { body: { ...body, ...(compressed && { compressed }) } } : {};
     const seen = { sent, ...head, ...(input && { input }), output };

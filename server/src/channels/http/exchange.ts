@@ -9,7 +9,8 @@ export interface Request {
   /** Goes on the wire as it is. */
   path: string;
   headers: [name: string, value: string][];
-  body?: Buffer;
+  /** One that comes in pieces needs a Content-Length among `headers`. */
+  body?: Buffer | AsyncIterable<Buffer>;
 }
 
 export interface Observer {
@@ -46,7 +47,9 @@ export class Exchange implements Dispatcher.DispatchHandler {
     return this.resolve !== undefined;
   }
 
-  start(dispatcher: Dispatcher, { method, path, headers, body }: Request): void {
+  start(dispatcher: Dispatcher, { method, path, headers, body: given }: Request): void {
+    // undici's documentation allows an async iterable, and its types leave that out.
+    const body = given as Buffer | undefined;
     dispatcher.dispatch({ method, path, headers: headers.flat(), body, idempotent: false }, this);
   }
 

@@ -6,7 +6,7 @@ import type { HttpCall as HttpParams } from '../../protocol/methods/calls';
 import { parseCredential } from './credential';
 import { Failure } from './failure';
 import { grantFile } from './grant-file';
-import { type HttpCall, paramsOf, parseParams } from './rules/call';
+import { type HttpCall, paramsOf, parseParams, uploadInspector } from './rules/call';
 import { matcher } from './rules/matcher';
 import { presets } from './rules/presets';
 import type { HttpPattern } from './rules/route';
@@ -25,6 +25,7 @@ export const http: Channel<{
   schemes: ['http', 'https'],
   address: ({ origin, base_path }) => origin + base_path,
   parseCall: parseParams,
+  uploadInspector,
   paramsOf,
   matcher,
   presets,

@@ -12,8 +12,8 @@ export function setsKey(pair: string, key: string): boolean {
   return name === folded(key) || name.startsWith(`${folded(key)}[`);
 }
 
-/** The action with the credential added. Nothing that the agent wrote is changed. */
-export function withKeys({ method, path, headers, input }: HttpAction, keys: Keys[], cookie = ''): Request {
+/** The action's head with the credential added. Nothing that the agent wrote is changed. */
+export function withKeys({ method, path, headers }: HttpAction, keys: Keys[], cookie = ''): Request {
   const added = keys.flatMap((each) => each.headers ?? []);
   const query = keys.flatMap((each) => each.query ?? []).join('&');
   const all = [...headers, ...added];
@@ -22,7 +22,6 @@ export function withKeys({ method, path, headers, input }: HttpAction, keys: Key
     method,
     path: query ? `${path}${path.includes('?') ? '&' : '?'}${query}` : path,
     headers: cookie ? withCookie(all, cookie) : all,
-    body: input?.start,
   };
 }
 

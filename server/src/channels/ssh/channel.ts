@@ -4,6 +4,7 @@ import type { SshAction } from '../../protocol/action';
 import type { SshEndpoint } from '../../protocol/ssh-endpoint';
 import type { Sender, Sending, Sent } from '../../core/sender';
 import { checkGzipFiles } from '../../output/gzip-files';
+import { scrubbedStart } from '../input-feed';
 import { RecentlyUsed } from '../recently-used';
 import { type Interruption, runCommand } from './command';
 import { readCredential } from './credential';
@@ -57,7 +58,7 @@ export function createSshSender({ clock }: { clock: Clock }): Sender<SshEndpoint
       const ran = await runCommand(session, call.action, { scrubber, clock, interrupt: interrupt.signal });
       const sent = await checkGzipFiles(ran, scrubber, call.signal);
       const { input } = call.action;
-      return call.keepInput && input ? { ...sent, input: scrubber.bytes(input.start) } : sent;
+      return call.keepInput && input ? { ...sent, input: scrubbedStart(input, scrubber) } : sent;
     } catch (error) {
       if (error === 'timeout' || error === 'cancelled') return notSent(error);
       const failure = SshFailure.from(error, 'session');

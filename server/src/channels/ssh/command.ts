@@ -3,6 +3,7 @@ import type { SshAction } from '../../protocol/action';
 import type { Output, Sent } from '../../core/sender';
 import { OutputCollector } from '../../output/collector';
 import type { Scrubber } from '../../output/scrub';
+import { InputFeed } from '../input-feed';
 import { requestExec, requestKill } from './internals';
 import { lineFor, startByte } from './login-shell';
 import type { Session } from './pool';
@@ -39,6 +40,7 @@ export function runCommand(session: Session, action: SshAction, running: Running
   const stderr = new OutputCollector(scrubber);
   const { line, wrapped } = lineFor(action);
   const seen: Seen = { closed: false, awaitsStart: wrapped };
+  const feed = action.input && new InputFeed(action.input);
 
   /** The shell's start-up files may have printed something before the start byte. */
   function withoutStartByte(chunk: Buffer): Buffer {
@@ -56,7 +58,8 @@ export function runCommand(session: Session, action: SshAction, running: Running
       settled = true;
       cancelWait?.();
       session.end(!seen.closed);
-      resolve(conclude(action, seen, { stdout: stdout.end(), stderr: stderr.end() }));
+      const sent = conclude(action, seen, { stdout: stdout.end(), stderr: stderr.end() });
+      resolve(feed?.qualify(sent) ?? sent);
     };
 
     channel.on('data', (chunk: Buffer) => settled || stdout.write(withoutStartByte(chunk)));
@@ -73,17 +76,27 @@ export function runCommand(session: Session, action: SshAction, running: Running
 
     // sshd signals the whole process group, but only while the shell lives. After a TERM that
     // ended the shell alone, there would be no way to reach the rest.
-    interrupt.addEventListener('abort', () => {
-      if (settled) return;
-      seen.interruption = interrupt.reason as Interruption;
+    const kill = (interruption: Interruption) => {
+      if (settled || seen.interruption) return;
+      seen.interruption = interruption;
       requestKill(channel);
       cancelWait = clock.after(killWaitMs, settle);
-    });
+    };
+    interrupt.addEventListener('abort', () => kill(interrupt.reason as Interruption));
+
+    /** Stdin is ended only after its last byte, or the command would take a part for the whole. */
+    const writeStdin = async () => {
+      for await (const piece of feed?.pieces() ?? []) {
+        if (settled || seen.interruption || !channel.writable) return;
+        await new Promise((written) => channel.write(piece, written));
+      }
+      channel.end();
+    };
 
     requestExec(channel, line, (accepted) => {
       seen.refused = !accepted;
       if (!accepted) settle();
-      else if (!settled) channel.end(action.input?.start);
+      else if (!settled) writeStdin().catch(() => kill('cancelled'));
     });
   });
 }

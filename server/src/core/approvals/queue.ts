@@ -15,6 +15,7 @@ import type { Endings } from '../grants/endings';
 import { about, type Grant, stateOf } from '../grants/grant';
 import { alreadySuperseded } from '../grants/overtaken';
 import { narrowedTerms, scopeOf } from '../grants/scope';
+import type { ShownInput } from '../input';
 import type { Context } from '../state';
 import type { TaskTracking } from '../grants/tracking';
 import { grantCard } from '../grants/views';
@@ -37,7 +38,8 @@ export interface HeldCall {
   grant: Grant;
   /** Drawn from the policy at the time of the call, so it is the authority on who may approve. */
   card(): PendingCall;
-  input?: PendingCall['input'];
+  /** Only `show` gives it. */
+  shownInput: ShownInput;
   lapses: Deadline;
   /** Called exactly once. Resolves when the answer is on disk. */
   answer(answer: Answer): Promise<void>;
@@ -83,7 +85,7 @@ export class ApprovalQueue {
     const held = this.held.get(id);
     const card = held?.card();
     // Drawing the card checks the grant's deadline again, which may release the call.
-    if (held && card && this.held.has(id)) return this.tracked({ ...card, input: held.input }, held.grant);
+    if (held && card && this.held.has(id)) return this.tracked({ ...card, ...held.shownInput }, held.grant);
     const grant = this.context.state.grants.get(id);
     if (grant && stateOf(grant) === 'pending' && !this.deciding.has(id)) return this.cardOf(grant, narrowing);
     if (!grant) throw gone(this.fates.get(id));

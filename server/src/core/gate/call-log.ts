@@ -5,6 +5,7 @@ import { isoTime } from '../../platform/clock';
 import { freshBytes } from '../../platform/random';
 import type { Event } from '../../protocol/events';
 import { CallFacts, type Digest, type Protected } from '../../protocol/events/calls';
+import { limits } from '../../protocol/limits';
 import type { Signed } from '../approvals/queue';
 import { addressOf } from '../channel';
 import { byBroker } from '../grants/grant';
@@ -18,7 +19,6 @@ import { credentialName } from '../targets/registry';
 import type { Approved, Call, Permitted, Recorded } from './call';
 
 const errorChars = 1000;
-const capturedBytes = 1024 * 1024;
 
 /** Each method resolves when its record is on disk, and rejects if the call must not go on. */
 export class CallLog {
@@ -243,7 +243,7 @@ function capturePart(input: Buffer | undefined, streams: Streams): Event<'call_r
   ];
   return Object.fromEntries(
     contents.flatMap(([name, bytes]) =>
-      bytes?.length ? [[name, bytes.toString('base64', 0, capturedBytes)]] : [],
+      bytes?.length ? [[name, bytes.toString('base64', 0, limits.capturedBytes)]] : [],
     ),
   );
 }

@@ -15,8 +15,8 @@ import type { Credential } from '../targets/registry';
 export interface Arrival {
   /** The broker's own attempt, to prove that a grant has ended. It is never sent, whatever the checks say. */
   probe?: true;
-  /** The person's token that came with it was refused. The call is then recorded as the agent's own. */
-  refusedToken?: Refusal;
+  /** Why it is refused already: its upload failed, or its person's token did, and it counts as the agent's own. */
+  refusedAlready?: Refusal;
   /** It follows another call's redirect. With `to`, it is that call again, sent there with no credential. */
   redirect?: { of: string; hops: number; to?: URL; approver?: Signer };
 }

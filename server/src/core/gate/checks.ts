@@ -24,7 +24,7 @@ export interface Earlier {
 
 /** If the grant's time has run out, it must have been ended in this same tick. */
 export function runChecks(state: State, call: Call, now: number, earlier: Earlier): Permitted | Refusal {
-  const barred = call.refusedToken ?? (call.grant && checkGrant(state, call.grant, call.caller, now));
+  const barred = call.refusedAlready ?? (call.grant && checkGrant(state, call.grant, call.caller, now));
   if (barred) return barred;
   if (call.flaw) return call.flaw;
 

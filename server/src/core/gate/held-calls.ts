@@ -1,5 +1,4 @@
 /** Calls that wait for a person: what the person signs, what they are shown, and their answer. */
-import { isUtf8 } from 'node:buffer';
 import { isoTime } from '../../platform/clock';
 import { limits } from '../../protocol/limits';
 import type { CallContent } from '../../protocol/request';
@@ -9,6 +8,7 @@ import { deadlineIn } from '../grants/deadline';
 import { deniedHint, endedRefusal, type Refusal, refusalOf } from '../grants/refusals';
 import { cardBasis } from '../grants/views';
 import type { Signer } from '../identity/approvers';
+import { inputWarnings, shownInput } from '../input';
 import type { Context } from '../state';
 import { targetDigest } from '../targets/registry';
 import { isRefusal, type Permitted } from './call';
@@ -97,16 +97,11 @@ export class HeldCalls {
     const { task, purpose, owner, done_when } = grant.terms;
     const requested_at = isoTime(clock.now());
     const lapses = deadlineIn(limits.pendingMs, clock);
-    const bytes = action.input?.start;
     return {
       id: call.id,
       grant,
       lapses,
-      input:
-        bytes &&
-        (isUtf8(bytes)
-          ? { encoding: 'text', data: bytes.toString() }
-          : { encoding: 'base64', data: bytes.toString('base64') }),
+      shownInput: shownInput(action.input),
       card() {
         const judged = judge();
         const current = isRefusal(judged) ? held : judged;
@@ -115,7 +110,7 @@ export class HeldCalls {
           kind: 'call',
           id: call.id,
           ...basis,
-          warnings: [...basis.warnings, ...current.warnings],
+          warnings: [...basis.warnings, ...current.warnings, ...inputWarnings(action.input)],
           targets: [state.registry.view(current.target)],
           requested_at,
           lapses_at: lapses.at,

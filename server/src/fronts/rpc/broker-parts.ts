@@ -20,6 +20,7 @@ import type { Vault } from '../../store/vault/vault';
 import type { BrokerProcess } from './broker-process';
 import type { Results } from './call-results';
 import type { ProbeClient } from './probe-client';
+import type { Uploads } from './uploads';
 import type { Watchers } from './watchers';
 import type { WebSocketSwitch } from './web-socket';
 
@@ -44,6 +45,7 @@ export interface BrokerParts extends Context {
   callLog: CallLog;
   senders: Senders;
   results: Results;
+  uploads: Uploads;
   requests: Requests;
   approvals: ApprovalQueue;
   endings: Endings;

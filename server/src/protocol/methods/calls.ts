@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { CallResult, OutputOptions, StreamName } from '../call';
 import { reasons } from '../errors';
 import { GrantView } from '../grant';
-import { Count, Id, method } from '../method';
+import { Count, Id, method, Nothing } from '../method';
 import { ActionClass } from '../rule';
 
 /** How long to wait before answering `pending`. Without it, as long as it takes. */
@@ -14,6 +14,10 @@ export const PersonToken = z.string().max(16_384).optional();
 /** If it is left out, the broker chooses among the run's grants. */
 const CallGrant = Id.optional();
 
+/** Says that a call's input follows it, in `upload/write`. The client chooses `id`. `size` is in bytes. */
+export const UploadHeader = z.strictObject({ id: Id, size: Count.optional() });
+export type UploadHeader = z.infer<typeof UploadHeader>;
+
 const call = {
   grant: CallGrant,
   /** Such as `30s`. */
@@ -22,6 +26,7 @@ const call = {
   /** With false, a call that needs approval answers `pending` at once. */
   wait_for_approval: z.boolean().optional(),
   person_token: PersonToken,
+  upload: UploadHeader.optional(),
   ...OutputOptions.shape,
 };
 
@@ -47,6 +52,12 @@ export const callMethods = {
   /** A refusal is a result with outcome `denied`, not an error. */
   'call/http': method('agent', { ...call, ...HttpCall.shape }, CallResult),
   'call/ssh': method('agent', { ...call, ...SshCall.shape }, CallResult),
+  /** The next piece of the input of a call that is waiting for it on this connection. */
+  'upload/write': method(
+    'agent',
+    { upload: Id, offset: Count, data: z.base64(), last: z.boolean().optional() },
+    Nothing,
+  ),
   /** Says what the gate would do with `TARGET ACTION` and any headers. Nothing is sent or recorded. */
   'call/check': method(
     'agent',

@@ -1,4 +1,4 @@
-import { toInput } from '../../../core/input';
+import { isInMemory, toInput } from '../../../core/input';
 import { firstWord } from '../../../core/rules/catalog';
 import type { CallPart, ParsedCall } from '../../../core/rules/matcher';
 import type { HttpAction, Input } from '../../../protocol/action';
@@ -9,7 +9,8 @@ import { givenInput, searchable } from '../../matching';
 import { checkHeaders, type Header } from './headers';
 import { locate } from './locate';
 import { bestOf, matchingRoutes, matchRoute, resemblesRoute, SplitPath } from './match';
-import { methodOverride, readParameters, soleValue, type Parameters } from './parameters';
+import { overrideSearch, refuseOverride } from './method-override';
+import { readParameters, soleValue, type Parameters } from './parameters';
 import { hasExactPath, type HttpPattern, parseMethod, type Route } from './route';
 import { decode, hasDotSegment, segmentsOf } from './url';
 
@@ -37,6 +38,10 @@ export function parseParams(params: HttpParams, targets: Target[], upload?: Inpu
     { method, url, headers: headers.map(splitHeader), body: givenInput(body, body_base64, upload) },
     targets,
   );
+}
+
+export function uploadInspector({ headers = [] }: HttpParams) {
+  return overrideSearch(headers.map(splitHeader));
 }
 
 function splitHeader(line: string): Header {
@@ -74,14 +79,9 @@ export function parseHttpCall(request: HttpRequest, targets: Target[]): HttpCall
   if (path.length > longestPath) {
     throw new CurfewError('too_large', 'The path is over 8 KiB.', 'Send the long part in a query or a body.');
   }
-  const parameters = readParameters(query ?? '', headers, input?.start);
-  const override = methodOverride(parameters);
-  if (override) {
-    throw invalid(
-      `An agent may not set the parameter ${override}.`,
-      `Leave out ${override}. Use the method itself.`,
-    );
-  }
+  const parameters = readParameters(query ?? '', headers, input);
+  refuseOverride(parameters);
+  if (input && parameters.hidden && isInMemory(input)) overrideSearch(headers)(input.start, true);
   const sent = query === undefined ? wirePath : `${wirePath}?${query}`;
   const call: HttpCall = {
     channel: 'http',
@@ -120,8 +120,8 @@ function wholeOf(call: HttpCall): CallPart<HttpPattern> {
     ownClass() {
       const { action, path, parameters } = call;
       // `GET /?Action=…` is how AWS takes writes too.
-      const namesAction =
-        parameters.actions.length > 0 && (/^\/+$/.test(path) || soleValue(parameters, 'Action'));
+      const mayNameAction = parameters.actions.length > 0 || parameters.hidden;
+      const namesAction = mayNameAction && (/^\/+$/.test(path) || soleValue(parameters, 'Action'));
       return ['GET', 'HEAD', 'OPTIONS'].includes(action.method) && !namesAction ? 'read' : 'unclassed';
     },
     // If the covering rule names this very path, an ask rule for a path that only looks like it does not apply.

@@ -1,3 +1,5 @@
+import { isInMemory } from '../../../core/input';
+import type { Input } from '../../../protocol/action';
 import { oncePer } from '../../../core/rules/lookup';
 import { headerValues, type Header } from './headers';
 import { decode, fullyDecoded } from './url';
@@ -17,6 +19,7 @@ export interface Parameters {
 }
 
 const mostFormFields = 10_000;
+export const longestKey = 256;
 
 /** Frameworks fold `Service`, `service[]` and `service[0]` into `service`, and PHP folds dots and spaces. */
 export function looseKey(key: string): string {
@@ -27,13 +30,14 @@ export function looseKey(key: string): string {
   return name.toLowerCase().replace(/[. ]/g, '_');
 }
 
-export function readParameters(query: string, headers: Header[], body: Buffer | undefined): Parameters {
-  const types = headerValues(headers, 'content-type').map((type) => type.toLowerCase());
+export function readParameters(query: string, headers: Header[], input: Input | undefined): Parameters {
+  const types = contentTypes(headers);
+  const body = input && isInMemory(input) ? input.start : undefined;
   const fields = body?.length && mayBeForm(types, body) ? body.toString().split(/[&;]/, mostFormFields) : [];
   const anywhere = new Map<string, string[]>();
   for (const field of [...query.split(/[&;]/), ...fields]) {
     const [key, value] = toPair(field);
-    if (key === '' || key.length > 256) continue;
+    if (key === '' || key.length > longestKey) continue;
     const name = looseKey(key);
     const values = anywhere.get(name) ?? [];
     values.push(value);
@@ -43,7 +47,7 @@ export function readParameters(query: string, headers: Header[], body: Buffer | 
   return {
     query: query.split('&').map(toPair),
     anywhere,
-    hidden: Boolean(body?.length) && (encoded || fields.length === mostFormFields),
+    hidden: Boolean(input?.size) && (!body || encoded || fields.length === mostFormFields),
     actions: [
       ...headerValues(headers, 'x-amz-target'),
       ...(anywhere.get('action') ?? []),
@@ -52,10 +56,13 @@ export function readParameters(query: string, headers: Header[], body: Buffer | 
   };
 }
 
+export const contentTypes = (headers: Header[]): string[] =>
+  headerValues(headers, 'content-type').map((type) => type.toLowerCase());
+
 const actionField = /[&;][+ ]{0,8}(a|%[46]1)(c|%[46]3)(t|%[57]4)(i|%[46]9)(o|%[46]f)(n|%[46]e)=/i;
 
 /** Some servers read a form whatever its label says, so only a body that also looks like JSON is passed over. */
-function mayBeForm(types: string[], body: Buffer): boolean {
+export function mayBeForm(types: string[], body: Buffer): boolean {
   if (types.some((type) => type.includes('urlencoded'))) return true;
   const json = types.length > 0 && types.every((type) => type.includes('json'));
   return !(json && /^\s*[[{]/.test(body.toString('latin1', 0, 64))) || actionField.test(body.toString());
@@ -83,10 +90,4 @@ export function soleValue(parameters: Parameters, key: string): string | undefin
 export function soleAction({ actions, hidden }: Parameters): string | undefined {
   const [action = ''] = actions;
   return actions.length === 1 && !hidden && /^\w[\w.]{0,199}$/.test(action) ? action : undefined;
-}
-
-const overrides = ['_method', '_httpmethod', '$httpmethod', 'x-http-method', 'x-http-method-override'];
-
-export function methodOverride({ anywhere }: Parameters): string | undefined {
-  return overrides.find((key) => anywhere.has(key));
 }

@@ -4,9 +4,11 @@ import { refusalOf } from '../../../core/grants/refusals';
 import { parseCall } from '../../../core/rules';
 import type { Waiting } from '../call-results';
 import type { Caller } from '../../../core/identity/caller';
+import type { InFlightCall } from '../../../core/gate/in-flight';
+import type { Input } from '../../../protocol/action';
 import { newId } from '../../../platform/ids';
 import { isCurfewError } from '../../../protocol/errors';
-import type { callMethods } from '../../../protocol/methods/calls';
+import type { callMethods, UploadHeader } from '../../../protocol/methods/calls';
 import type { ChannelName } from '../../../protocol/target';
 import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
@@ -14,10 +16,15 @@ import type { ClientSession } from '../client-session';
 import { seenGrant, whenDecided } from './sight';
 import { requireGrant, requireRun } from '../../../core/grants/lookup';
 
-type CallParams = Waiting & { grant?: string; timeout?: string; person_token?: string };
+type CallParams = Waiting & {
+  grant?: string;
+  timeout?: string;
+  person_token?: string;
+  upload?: UploadHeader;
+};
 
 export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
-  const { state, gate, results } = parts;
+  const { state, gate, results, uploads } = parts;
   const { channels } = state.registry;
 
   /** A probe stands in the grant's own run's place, so that nothing but the end can be what refuses it. */
@@ -37,22 +44,32 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
       return [await session.caller(person_token), {}];
     } catch (error) {
       if (!isCurfewError(error)) throw error;
-      return [own, { refusedToken: refusalOf(error) }];
+      return [own, { refusedAlready: refusalOf(error) }];
     }
   }
 
   async function call(channel: Channel, params: CallParams, session: ClientSession, signal: AbortSignal) {
     const { grant, timeout } = params;
-    let caller: Caller, arrival: Arrival;
+    const upload = params.upload && uploads.expect(session, params.upload);
+    let submitted: InFlightCall | undefined;
     try {
-      [caller, arrival] = await identify(session, params);
+      const [caller, arrival] = await identify(session, params);
+      const submissionOf = (input?: Input): Submission => ({
+        ...{ grant, timeout, channel: channel.name, ...arrival },
+        parse: (targets) => channel.parseCall(params, targets, input),
+      });
+      const inspector = () => channel.uploadInspector?.(params);
+      const submission = upload
+        ? await uploads.receive(upload, { caller, submissionOf, inspector, signal })
+        : submissionOf();
+      submitted = await gate.submit(caller, submission);
     } catch (error) {
       // A new run cannot be recorded either, and its call is refused like any other.
       if (!isCurfewError(error) || error.reason !== 'ledger_unavailable') throw error;
       return { call: newId('c'), outcome: 'denied' as const, truncated: false, ...refusalOf(error) };
+    } finally {
+      if (upload) void uploads.drop(upload, submitted?.done);
     }
-    const parse: Submission['parse'] = (targets) => channel.parseCall(params, targets);
-    const submitted = await gate.submit(caller, { grant, timeout, channel: channel.name, parse, ...arrival });
     return results.wait(submitted, params, signal);
   }
 
@@ -60,6 +77,7 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
     ...(Object.fromEntries(
       channels.map((channel) => [`call/${channel.name}`, call.bind(undefined, channel)]),
     ) as Record<`call/${ChannelName}`, never>),
+    'upload/write': (piece, session) => uploads.write(session, piece).then(() => ({})),
     async 'call/check'({ grant, action, headers, person_token }, session) {
       const parse: Submission['parse'] = (targets) => parseCall(action, targets, channels, headers);
       // Only a record would use the channel's name.
