@@ -11,6 +11,7 @@ import { openVault } from '../../../server/src/store/vault/vault';
 import { verifyLedger } from '../../../server/src/verify/verify-ledger';
 import { eventually } from '../../support/eventually';
 import { dist } from '../../support/programs';
+import { readSnapshot } from '../../support/snapshot';
 import { assertHas, day, type Rig, startRig } from './rig';
 
 const everyProjection = (): Projection[] => [
@@ -31,25 +32,7 @@ describe('deletion', () => {
   });
   afterEach(() => rig.stop());
 
-  /** What the projections hold once they have loaded the stopped broker's snapshot. */
-  async function snapshot() {
-    const { home, clock } = rig;
-    await files.stat(join(home, 'cache', 'snapshot'));
-    const source = keySourceOf(await readStoreFile(home, files), dist, files);
-    const secrets = await openVault({ home, source, files });
-    const projections = everyProjection();
-    let loaded = false;
-    const first = projections[0];
-    const load = first.load.bind(first);
-    first.load = (saved) => {
-      loaded = true;
-      load(saved);
-    };
-    const place = { home, dist, secrets, anchor: source.anchor, clock, files, projections };
-    await (await openLedger({ ...place, report: assert.ifError })).close();
-    assert.ok(loaded);
-    return JSON.stringify(projections.map((projection) => projection.save()));
-  }
+  const snapshot = () => readSnapshot(rig);
 
   it('erases each class at the instant its period ends, and records what it did', async () => {
     const { call } = await rig.incident('INC-1');
