@@ -13,20 +13,22 @@ import { channels } from '../../server/src/channels';
 
 /** What the projections hold once they have loaded the stopped broker's snapshot. */
 export async function readSnapshot({ home, clock }: Pick<InProcess, 'home' | 'clock'>) {
-    await files.stat(join(home, 'cache', 'snapshot'));
-    const source = keySourceOf(await readStoreFile(home, files), dist, files);
-    const secrets = await openVault({ home, source, files });
-    const projections: Projection[] = [...Object.values(emptyState(channels)), ...features().flatMap((each) => each.projections)];
-    let loaded = false;
-    const first = projections[0];
-    const load = first.load.bind(first);
-    first.load = (saved) => {
-      loaded = true;
-      load(saved);
-    };
-    const place = { home, dist, secrets, anchor: source.anchor, clock, files, projections };
-    await (await openLedger({ ...place, report: assert.ifError })).close();
-    assert.ok(loaded);
-    return JSON.stringify(projections.map((projection) => projection.save()));
-  }
-
+  await files.stat(join(home, 'cache', 'snapshot'));
+  const source = keySourceOf(await readStoreFile(home, files), dist, files);
+  const secrets = await openVault({ home, source, files });
+  const projections: Projection[] = [
+    ...Object.values(emptyState(channels)),
+    ...features().flatMap((each) => each.projections),
+  ];
+  let loaded = false;
+  const first = projections[0];
+  const load = first.load.bind(first);
+  first.load = (saved) => {
+    loaded = true;
+    load(saved);
+  };
+  const place = { home, dist, secrets, anchor: source.anchor, clock, files, projections };
+  await (await openLedger({ ...place, report: assert.ifError })).close();
+  assert.ok(loaded);
+  return JSON.stringify(projections.map((projection) => projection.save()));
+}

@@ -156,7 +156,9 @@ describe('grants and runs that have left memory', () => {
       runs.map(({ run }) => run),
       [held.run],
     );
-    await assert.rejects(rig.person.request('grant/show', { grant: gone.grant }), { reason: 'grant_unknown' });
+    await assert.rejects(rig.person.request('grant/show', { grant: gone.grant }), {
+      reason: 'grant_unknown',
+    });
     assert.ok(!(await snapshot()).includes(gone.grant));
   });
 
@@ -165,6 +167,8 @@ describe('grants and runs that have left memory', () => {
     const grant = await rig.open(agents[0], 'INC-1');
     await Promise.all(agents.slice(1).map((agent) => agent.request('run/own', {})));
     await rig.restart(() => agents.forEach((agent) => agent.exit()));
-      await eventually(async () => assert.ok((await rig.person.request('grant/show', { grant })).closure?.verified));
+    await eventually(async () =>
+      assert.ok((await rig.person.request('grant/show', { grant })).closure?.verified),
+    );
   });
 });

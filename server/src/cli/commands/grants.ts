@@ -14,6 +14,7 @@ import { approverRequest, asApprover, canUnlock } from '../login';
 import { wholeNumber } from '../options';
 import type { CommandGroup } from '../program';
 import { termsOf, type TermsOptions, withTermsOptions } from '../terms';
+import type { Params } from '../../protocol/methods';
 
 interface ListOptions extends AgentOptions {
   all?: boolean;
@@ -58,7 +59,7 @@ export const grantCommands: CommandGroup = (program, cli) => {
     .action(async (options: ListOptions) => {
       const { all, task, state, limit } = options;
       const client = all ? (await asApprover(cli)).client : await cli.connect();
-      const list = await client.request('grant/list', { task, state, limit, ...(await forPerson(options)) });
+      const list = await listGrants(client, { task, state, limit, ...(await forPerson(options)) });
       const rows = list.grants.map((view) => [view.grant, view.task, view.state, endWords(view), view.actor]);
       const empty = all ? 'No grants.' : 'This run has no grants. For every run’s, add --all.';
       cli.show(list, table(['GRANT', 'TASK', 'STATE', 'END', 'AGENT'], rows, empty));
@@ -96,6 +97,17 @@ export const grantCommands: CommandGroup = (program, cli) => {
       noteIfCut(cli, rows.length, list.not_shown);
     });
 };
+
+/** The broker limits an answer's size, so a long list comes in pages. */
+async function listGrants(client: Requester, { limit = 100, ...filter }: Params<'grant/list'>) {
+  const grants: GrantView[] = [];
+  for (;;) {
+    const next = { limit: limit - grants.length, before: grants.at(-1)?.grant };
+    const page = await client.request('grant/list', { ...filter, ...next });
+    grants.push(...page.grants);
+    if (!page.not_shown || page.grants.length === 0 || grants.length >= limit) return { ...page, grants };
+  }
+}
 
 function noteIfCut(cli: Cli, shown: number, notShown = 0): void {
   const all = shown + notShown;

@@ -1,28 +1,20 @@
 import type { Run } from '../identity/run-book';
 import { tokenEndReasons } from '../identity/tokens';
-import { type Clock, isoTime } from '../../platform/clock';
+import { isoTime } from '../../platform/clock';
 import type { Event } from '../../protocol/events';
 import type { Author } from '../../protocol/events/grants';
-import type { Ending } from '../../protocol/grant';
-import { timeLeft } from './deadline';
+import { dueEnd } from './deadline';
 import { about, byBroker, type End, type Grant, sameTask } from './grant';
 import { overtaken } from './overtaken';
-import { prepareRuleViews } from './rule-views';
 import type { Context } from '../state';
-import { grantView } from './views';
 
-/** The end that time has brought to a grant, if it has. */
-function dueEnd(grant: Grant, clock: Clock): End | undefined {
-  const deadline = grant.approval?.ends ?? grant.lapses;
-  if (timeLeft(deadline, clock) > 0) return undefined;
-  const booted = Math.max(clock.now() - clock.uptime(), Date.parse(grant.approval?.at ?? grant.requestedAt));
-  if (deadline.boot !== clock.boot && booted < Date.parse(deadline.at)) {
-    return { at: isoTime(booted), source: 'rebooted', ...byBroker };
-  }
-  return { at: deadline.at, source: grant.approval ? 'expired' : 'lapsed', ...byBroker };
+export interface EndedGrants {
+  grants: Grant[];
+  /** Whether the ends and their cause are on disk. They are in force either way. */
+  durable: boolean;
 }
 
-/** Ends grants: in memory first, then in the space that the ledger reserves for it. */
+/** Ends grants. An end takes effect in memory at once, and is then written to space that the ledger keeps for it. */
 export class Endings {
   private readonly writes = new WeakMap<Grant, Promise<boolean>>();
   private readonly exited = new WeakSet<Run>();
@@ -31,7 +23,7 @@ export class Endings {
     context.state.grants.events.on('ended', (grant) => this.write(grant));
   }
 
-  /** Makes up what was missed while no broker ran. */
+  /** At a start: records the ends that have no record, and ends what ran out while no broker ran. */
   recover(): void {
     const { grants } = this.context.state;
     for (const grant of grants.unsettled()) if (grant.endSeq === undefined) this.write(grant);
@@ -96,7 +88,7 @@ export class Endings {
   }
 
   /** Ends the grants of the runs that came with this token. */
-  endRunsOf(token: string, end: Omit<End, 'at'>): Promise<Ending> {
+  endRunsOf(token: string, end: Omit<End, 'at'>): Promise<EndedGrants> {
     const { grants, runs } = this.context.state;
     return this.end(
       grants.open().filter(({ run }) => runs.requireSummary(run).token === token),
@@ -105,33 +97,33 @@ export class Endings {
   }
 
   /** Ends these grants now. One that has ended already keeps its first end. */
-  async end(grants: Grant[], end: Omit<End, 'at'>): Promise<Ending> {
+  async end(grants: Grant[], end: Omit<End, 'at'>): Promise<EndedGrants> {
     for (const grant of grants) this.endNow(grant, end);
-    return this.ending(grants, true);
+    return this.whenWritten(grants, true);
   }
 
   /** Closes a task or engages a stop, with all the ends that follow. */
-  async endBy(cause: Event<'task_closed' | 'stop_engaged'>): Promise<Ending> {
+  async endBy(cause: Event<'task_closed' | 'stop_engaged'>): Promise<EndedGrants> {
     const { state, clock, recorder } = this.context;
-    // Anyone may ask for these, so one that changes nothing gets neither the haste nor the space kept for ends.
-    for (let backlog; (backlog = recorder.backlog()) && !this.bites(cause);) await backlog;
-    if (recorder.isDeepInDebt && !this.bites(cause)) {
-      if (cause.kind === 'stop_engaged') return this.ending([], state.stops.isRecorded(cause.run));
+    // Anyone may ask for these, so one that changes nothing waits its turn and may not use the space kept for ends.
+    for (let backlog; (backlog = recorder.backlog()) && !this.changesAnything(cause);) await backlog;
+    if (recorder.isDeepInDebt && !this.changesAnything(cause)) {
+      if (cause.kind === 'stop_engaged') return this.whenWritten([], state.stops.isRecorded(cause.run));
       await recorder.record(cause);
-      return this.ending([], true);
+      return this.whenWritten([], true);
     }
     for (const grant of state.grants.open()) this.settle(grant);
     const now = isoTime(clock.now());
-    const written = recorder.recordEventually(cause, { reserved: this.bites(cause) });
+    const written = recorder.recordEventually(cause, { reserved: this.changesAnything(cause) });
     if (cause.kind === 'stop_engaged') state.stops.engage(cause, now);
     const ended = state.grants.endFor(cause, now);
-    return this.ending(
+    return this.whenWritten(
       ended,
       (await written) || (cause.kind === 'stop_engaged' && state.stops.isRecorded(cause.run)),
     );
   }
 
-  private bites(cause: Event<'task_closed' | 'stop_engaged'>): boolean {
+  private changesAnything(cause: Event<'task_closed' | 'stop_engaged'>): boolean {
     const { stops, grants } = this.context.state;
     return cause.kind === 'stop_engaged'
       ? !stops.list().some(({ run }) => run === cause.run)
@@ -151,14 +143,13 @@ export class Endings {
     this.context.state.grants.end(grant, { ...end, at: isoTime(this.context.clock.now()) });
   }
 
-  private async ending(grants: Grant[], durable: boolean): Promise<Ending> {
-    const { ledger, state } = this.context;
+  private async whenWritten(grants: Grant[], durable: boolean): Promise<EndedGrants> {
+    const { ledger } = this.context;
     await Promise.all(grants.flatMap((grant) => this.writes.get(grant) ?? []));
-    await prepareRuleViews(grants, state);
     // An end that was recorded earlier may have gone with its file.
     await ledger.checkStorage();
     return {
-      grants: grants.map((grant) => grantView(grant, state)),
+      grants,
       durable: durable && !ledger.fault && grants.every((grant) => grant.endSeq !== undefined || !grant.end),
     };
   }

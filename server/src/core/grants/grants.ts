@@ -5,7 +5,7 @@ import { erasedBy, type Gone } from '../../store/erased';
 import type { Entry, Projection } from '../../store/ledger';
 import type { RunBook } from '../identity/run-book';
 import { eventOf } from '../recorder';
-import { consequenceOf } from './consequences';
+import { endCauseOf } from './end-causes';
 import { type End, endedSince, type Grant, isOpen, isSettled, sameTask } from './grant';
 import { applyChange, countCall, type GrantChange, requestedGrant } from './grant-records';
 
@@ -71,12 +71,12 @@ export class Grants implements Projection {
     this.events.emit('changed', grant);
   }
 
-  /** Ends the grants that `cause` ends, and returns them. */
-  endFor(cause: Event, at: string): Grant[] {
-    const consequence = consequenceOf(cause);
-    if (!consequence) return [];
-    const { source, by, via, reason, tracker_closed_at } = consequence;
-    const reached = this.open().filter((grant) => consequence.reaches(grant));
+  /** Ends the grants that `event` ends, and returns them. */
+  endFor(event: Event, at: string): Grant[] {
+    const cause = endCauseOf(event);
+    if (!cause) return [];
+    const { source, by, via, reason, tracker_closed_at } = cause;
+    const reached = this.open().filter((grant) => cause.reaches(grant));
     for (const grant of reached) this.end(grant, { at, source, by, via, reason, tracker_closed_at });
     return reached;
   }

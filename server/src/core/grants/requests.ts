@@ -16,28 +16,28 @@ import type { Endings } from './endings';
 import { byBroker, type Grant } from './grant';
 import { alreadySuperseded } from './overtaken';
 import { copyRuleViews, prepareRuleViews } from './rule-views';
-import { Slowing } from './slowing';
+import { RepeatLimit } from '../../platform/rate-limit';
 import type { Context } from '../state';
-import { drawUp, requestOf, withFile } from './terms';
+import { termsFor, requestOf, withFile } from './terms';
 import { findGrant, requireGrant, requireRun } from './lookup';
 
 /** Turns what is asked for into a pending grant. */
 export class Requests {
-  private readonly slowing: Slowing;
+  private readonly repeats: RepeatLimit;
 
   constructor(
     private readonly context: Context,
     private readonly approvals: ApprovalQueue,
     private readonly endings: Endings,
   ) {
-    this.slowing = new Slowing(context.clock);
+    this.repeats = new RepeatLimit(context.clock);
   }
 
   /** An agent asks. A system identity with an unattended role is answered at once, either way. */
   async ask(caller: Caller, request: GrantRequest): Promise<Grant> {
     const { grantIndex } = this.context.state;
     const unapproved = caller.run.grants.filter((id) => grantIndex.get(id)?.approvedBy === undefined);
-    await this.slowing.wait(caller.run, unapproved.length);
+    await this.repeats.wait(caller.run, unapproved.length);
     const old =
       request.supersedes === undefined ? undefined : await requireGrant(this.context, request.supersedes);
     if (old && (old.run !== caller.run.run || old.terms.subject !== caller.subject)) {
@@ -51,17 +51,19 @@ export class Requests {
     const unattended = caller.subject.startsWith(systemPrefix)
       ? (this.context.state.subjects.rolesOf(caller.subject) ?? []).filter((role) => role.unattended)
       : [];
-    return unattended.length > 0 ? this.take(caller, terms, unattended) : this.submit(caller, terms);
+    return unattended.length > 0
+      ? this.grantUnattended(caller, terms, unattended)
+      : this.submit(caller, terms);
   }
 
-  /** An approver draws a request up for a run. */
+  /** An approver makes a request on a run's behalf. */
   async propose(approver: string, run: string, request: GrantRequest): Promise<Grant> {
     const old = await findGrant(this.context, request.supersedes ?? '');
     const caller = await this.callerIn(run);
     return this.submit(caller, this.termsOf(request, caller.subject, old), approver);
   }
 
-  /** An approver draws up the same scope again, what was dropped from it included. */
+  /** An approver requests the same scope again. Rules that were dropped from it stay dropped. */
   async renew(
     approver: string,
     old: Grant,
@@ -72,12 +74,12 @@ export class Requests {
     const { subject } = old.terms;
     const before = requestOf(old.terms);
     const { purpose = before.purpose, duration = before.duration, run = old.run } = changes;
-    const drawn = this.termsOf(
+    const checked = this.termsOf(
       { ...before, verify: [], purpose, duration, supersedes: old.id },
       subject,
       old,
     );
-    const terms = { ...drawn, verify: before.verify };
+    const terms = { ...checked, verify: before.verify };
     return this.submit(await this.callerIn(run, subject), terms, approver);
   }
 
@@ -96,7 +98,7 @@ export class Requests {
     events.off('changed', listener);
   }
 
-  /** The run as it would come itself to ask for `subject`, which is by default its own. */
+  /** The caller that this run would be if it asked for `subject` itself. By default that is its own subject. */
   private async callerIn(id: string, subject?: string): Promise<Caller> {
     const { tokens, settings } = this.context.state;
     const run = await requireRun(this.context, id);
@@ -115,10 +117,10 @@ export class Requests {
     const { registry, settings } = this.context.state;
     const now = this.context.clock.now();
     const bounds = { registry, maxGrantMs: settings.maxGrantMs, now };
-    return drawUp(withFile(request, registry, now), subject, bounds, superseded?.terms);
+    return termsFor(withFile(request, registry, now), subject, bounds, superseded?.terms);
   }
 
-  private async take(caller: Caller, asked: Terms, roles: Role[]): Promise<Grant> {
+  private async grantUnattended(caller: Caller, asked: Terms, roles: Role[]): Promise<Grant> {
     const { state } = this.context;
     const offers = roles.map((role) => {
       const terms = { ...asked, max_calls: asked.max_calls ?? role.unattended?.max_calls };
@@ -150,14 +152,14 @@ export class Requests {
 
   private async submit(caller: Caller, terms: Terms, proposedBy?: string): Promise<Grant> {
     const { state, clock, recorder } = this.context;
-    const objection = this.objection(caller, terms);
-    if (objection) return this.refuse(caller, terms, objection);
+    const refusal = this.refusalOf(caller, terms);
+    if (refusal) return this.refuse(caller, terms, refusal);
     const grant = newId('g');
     const lapses = deadlineIn(limits.pendingMs, clock);
     const event = {
       kind: 'grant_requested',
       grant,
-      ...facts(caller, terms),
+      ...whoAsked(caller, terms),
       terms,
       lapses,
       proposed_by: proposedBy,
@@ -176,15 +178,15 @@ export class Requests {
     return recorded;
   }
 
-  private objection(caller: Caller, terms: Terms): CurfewError | undefined {
+  private refusalOf(caller: Caller, terms: Terms): CurfewError | undefined {
     const { state, runs } = this.context;
     if (!runs.isAlive(caller.run)) return exited();
     if (state.subjects.get(caller.subject).disabled) return disabledError(caller.subject);
-    const bare = terms.targets.find(({ name }) => !credentialFor(caller, name, state.registry));
+    const lacking = terms.targets.find(({ name }) => !credentialFor(caller, name, state.registry));
     return (
       state.stops.refusal(caller.run.run) ??
       alreadySuperseded(terms, state) ??
-      (bare && noCredential(caller, bare.name)) ??
+      (lacking && noCredential(caller, lacking.name)) ??
       this.approvals.crowding(caller.run.run)
     );
   }
@@ -195,11 +197,11 @@ export class Requests {
     for (let backlog; (backlog = recorder.backlog());) await backlog;
     await recorder.record({
       kind: 'request_refused',
-      ...facts(caller, terms),
+      ...whoAsked(caller, terms),
       reason: error.reason,
       rules,
     });
-    await this.slowing.wait(caller.run, this.context.state.runs.refusalsOf(caller.run));
+    await this.repeats.wait(caller.run, this.context.state.runs.refusalsOf(caller.run));
     throw error;
   }
 }
@@ -208,6 +210,6 @@ function exited(): CurfewError {
   return new CurfewError('wrong_run', 'That run has exited.', 'Ask from a run that is alive.');
 }
 
-function facts(caller: Caller, { task, subject }: Terms) {
+function whoAsked(caller: Caller, { task, subject }: Terms) {
   return { task, run: caller.run.run, subject, actor: actorOf(caller) };
 }

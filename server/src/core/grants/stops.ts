@@ -1,25 +1,26 @@
-import { erasedBy, type Gone } from '../../store/erased';
+import { erasedBy } from '../../store/erased';
 import type { Entry, Projection } from '../../store/ledger';
 import { eventOf } from '../recorder';
 import { CurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
 import type { StopView } from '../../protocol/methods/broker';
 
-/** The emergency stops in force, and when each task was last closed. */
+/** The emergency stops in force, and the tasks that have been closed. */
 export class Stops implements Projection {
-  readonly name = 'stops/2';
+  readonly name = 'stops/3';
   readonly takes = ['stop_engaged', 'stop_lifted', 'task_closed'] as const;
   readonly forgetsErased = true;
   private stops: StopView[] = [];
   /** Those that are in force in memory alone. */
   private readonly unrecorded = new WeakSet<StopView>();
-  private closedTasks = new Map<string, Pick<Entry, 'seq' | 'time'>>();
+  /** In lower case, each with the record of its latest closing. */
+  private closedTasks = new Map<string, number>();
 
   list(): StopView[] {
     return this.stops;
   }
 
-  /** The stop that holds a run. */
+  /** The stop that applies to a run: its own, or one for everything. */
   over(run: string): StopView | undefined {
     return this.stops.find((stop) => (stop.run ?? run) === run);
   }
@@ -42,8 +43,8 @@ export class Stops implements Projection {
     );
   }
 
-  closedAt(task: string): string | undefined {
-    return this.closedTasks.get(task.toLowerCase())?.time;
+  wasClosed(task: string): boolean {
+    return this.closedTasks.has(task.toLowerCase());
   }
 
   /** Takes effect at once; the caller records it. */
@@ -57,13 +58,9 @@ export class Stops implements Projection {
     return stop;
   }
 
-  private forget(gone: Gone): void {
-    for (const [task, { seq }] of this.closedTasks) if (gone(seq)) this.closedTasks.delete(task);
-  }
-
   apply(entry: Entry): void {
     const gone = erasedBy(entry, 'grant');
-    if (gone) this.forget(gone);
+    if (gone) for (const [task, seq] of this.closedTasks) if (gone(seq)) this.closedTasks.delete(task);
     const event = eventOf(entry, this.takes);
     if (event.kind === 'stop_engaged') this.unrecorded.delete(this.engage(event, entry.time));
     else if (event.kind === 'stop_lifted')
@@ -71,8 +68,7 @@ export class Stops implements Projection {
       this.stops = this.stops.filter(
         (stop) => (event.run ?? stop.run) !== stop.run || this.unrecorded.has(stop),
       );
-    else if (event.kind === 'task_closed')
-      this.closedTasks.set(event.task.toLowerCase(), { seq: entry.seq, time: entry.time });
+    else if (event.kind === 'task_closed') this.closedTasks.set(event.task.toLowerCase(), entry.seq);
   }
 
   save() {

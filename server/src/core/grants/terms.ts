@@ -18,10 +18,10 @@ interface Bounds {
 }
 
 /**
- * Checks a request and pins what it relies on. Throws a CurfewError that names what to mend. What was dropped
+ * Checks a request and pins what it relies on. Throws a CurfewError that says what to change. What was dropped
  * from the terms that it supersedes stays dropped, unless it asks for that very rule.
  */
-export function drawUp(request: GrantRequest, subject: string, bounds: Bounds, superseded?: Terms): Terms {
+export function termsFor(request: GrantRequest, subject: string, bounds: Bounds, superseded?: Terms): Terms {
   const { registry } = bounds;
   const { task, purpose, done_when, owner, max_calls, supersedes, verify = [] } = request;
   if (!task) throw invalid('The request names no task.', 'Give the work item, such as --task INC-482.');

@@ -97,7 +97,7 @@ export function grantCard(grant: Grant, state: State, narrowing?: Narrowing): Pe
 function* warningsOf({ terms }: Grant, { stops, subjects, registry }: State): Generator<string> {
   if (terms.rules.length >= limits.rulesBeforeWarning)
     yield `It has ${terms.rules.length} rules. Read them all.`;
-  if (stops.closedAt(terms.task)) yield 'This task has been closed before.';
+  if (stops.wasClosed(terms.task)) yield 'This task has been closed before.';
   const roles = subjects.rolesOf(terms.subject);
   const beyond = roles ? beyondRoles(roles, terms, registry) : [];
   if (beyond.length > 0) yield `The subject's roles may refuse calls under: ${beyond.join('; ')}`;

@@ -46,7 +46,8 @@ export class Tokens implements Projection {
   }
 
   get(id: string): Token | undefined {
-    return this.list().find(({ token }) => token === id);
+    for (const token of this.byVerifier.values()) if (token.token === id) return token;
+    return undefined;
   }
 
   /** The valid token with this id, or those of the subject with this name. `system:` may be left out. */

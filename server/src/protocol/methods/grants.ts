@@ -57,13 +57,14 @@ export const grantMethods = {
   ),
   /** An agent sees its own run's grants; a key with `approve` or `audit` sees all. So too for the next three. */
   'grant/show': method('agent', grant, GrantView),
-  /** Newest first. */
+  /** Newest first, and no more than fit in 8 MiB. For the next page, give the last one shown as `before`. */
   'grant/list': method(
     'agent',
     {
       task: Label.optional(),
       state: GrantState.optional(),
       limit: Count.optional(),
+      before: Id.optional(),
       person_token: PersonToken,
     },
     z.object({ grants: z.array(GrantView), not_shown: NotShown }),

@@ -1,22 +1,21 @@
-import { type Grant, isOwn, sameTask } from '../../../core/grants/grant';
+import { type Grant, sameTask } from '../../../core/grants/grant';
+import type { GrantSummary } from '../../../core/grants/grant-index';
+import { noSuchGrant } from '../../../core/grants/grants';
 import type { RefusedTokens } from '../../../core/grants/refused-tokens';
-import { closureReport } from '../../../core/grants/report';
-import { review } from '../../../core/grants/review';
+import { closureReport } from '../reports/closure-report';
+import { review } from '../reports/review';
 import { prepareRuleViews } from '../../../core/grants/rule-views';
 import { scopeOf } from '../../../core/grants/scope';
-import { Slowing } from '../../../core/grants/slowing';
 import { runView } from '../../../core/identity/run-book';
-import { within } from '../../../platform/wait';
-import { CurfewError } from '../../../protocol/errors';
-import type { Ending } from '../../../protocol/grant';
+import type { GrantView } from '../../../protocol/grant';
 import type { grantMethods } from '../../../protocol/methods/grants';
 import { parseMoment } from '../../../words/time';
 import { redact } from '../../../core/rules';
 import { writeGrantFile } from '../../../core/documents/grant-file/write';
 import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
-import type { ClientSession } from '../client-session';
-import { notOwn, seenEnding, seenGrant, seesAllGrants, sightOf, trackedView, whenDecided } from './sight';
+import { endingHandlers } from './endings';
+import { seenGrant, seesAllGrants, visibleTo, trackedView, whenDecided } from './sight';
 import {
   findGrant,
   findGrants,
@@ -29,40 +28,39 @@ import {
 /** A closure follows its end within moments, so whoever looks just then is shown it. */
 const closureWaitMs = 2000;
 const listedByDefault = 100;
-const beyond = (limit: number, { length }: unknown[]) => (length > limit ? length - limit : undefined);
-/** How long a revoke waits to learn whom a person's token names. */
-const personWaitMs = 1000;
+const beyond = (shown: number, { length }: unknown[]) => (length > shown ? length - shown : undefined);
+/** A list stops before the grant that would take it past this size. */
+const listBytes = 8 * 2 ** 20;
+const readAtOnce = 50;
 
 export function grantHandlers(
   parts: BrokerParts,
   refusedTokens: RefusedTokens,
 ): Handlers<typeof grantMethods> {
-  const { state, clock, recorder, endings, approvals, requests, inFlight } = parts;
+  const { state, clock, endings, approvals, requests } = parts;
   const { grants } = state;
   const view = (grant: Grant) => trackedView(parts, grant);
-  const worded = (reason: string | undefined) => reason && redact(reason);
 
   async function withClosure(grant: Grant, signal: AbortSignal) {
-    const settled = () => !grant.end || !grant.approval || grant.closure !== undefined;
-    await requests.until(grant, settled, { ms: closureWaitMs, signal });
+    const owesNoClosure = () => !grant.end || !grant.approval || grant.closure !== undefined;
+    await requests.until(grant, owesNoClosure, { ms: closureWaitMs, signal });
     return view(grant);
   }
 
-  /** Whom a person's token names. A bad token or a slow issuer must not hold up a local revoke. */
-  async function personOf(token: string): Promise<string | undefined> {
-    const proof = parts.personTokens.verify(state.settings.issuer, token).catch(() => undefined);
-    return (await within(clock, proof, { ms: personWaitMs }))?.subject;
-  }
-
-  const slowing = new Slowing(clock);
-  const emptyEndings = new WeakMap<ClientSession, number>();
-  /** The ending has been made. Only its answer waits, for a client that keeps ending nothing. */
-  async function answerEnding(session: ClientSession, ending: Ending) {
-    if (ending.grants.length > 0) return seenEnding(session, ending);
-    const times = (emptyEndings.get(session) ?? 0) + 1;
-    emptyEndings.set(session, times);
-    await slowing.wait(session, times);
-    return ending;
+  /** Reads a few grants at a time, so that it reads little more than fits. */
+  async function listOf(found: GrantSummary[], limit: number) {
+    const views: GrantView[] = [];
+    let bytes = 0;
+    for (let at = 0; at < Math.min(limit, found.length); at += readAtOnce) {
+      for (const grant of await findGrants(parts, found.slice(at, Math.min(limit, at + readAtOnce)))) {
+        const shown = await view(grant);
+        bytes += Buffer.byteLength(JSON.stringify(shown));
+        if (bytes > listBytes && views.length > 0)
+          return { grants: views, not_shown: beyond(views.length, found) };
+        views.push(shown);
+      }
+    }
+    return { grants: views, not_shown: beyond(limit, found) };
   }
 
   return {
@@ -72,18 +70,19 @@ export function grantHandlers(
     },
     'grant/show': async (params, session, signal) =>
       withClosure(await seenGrant(parts, session, params), signal),
-    async 'grant/list'({ task, state: wanted, limit = listedByDefault, person_token }, session) {
-      const sees = await sightOf(session, person_token);
+    async 'grant/list'({ task, state: wanted, limit = listedByDefault, before, person_token }, session) {
+      const sees = await visibleTo(session, person_token);
       for (const grant of grants.open()) endings.settle(grant);
+      const last = before === undefined ? undefined : state.grantIndex.get(before);
+      if (before !== undefined && !last) throw noSuchGrant();
       const found = summarizeGrants(state).filter(
         (grant) =>
+          grant.seq < (last?.seq ?? Infinity) &&
           sees(grant) &&
           (task === undefined || sameTask(grant.task, task)) &&
           (wanted === undefined || summaryState(grant) === wanted),
       );
-      const shown = await findGrants(parts, found.slice(0, limit));
-      await prepareRuleViews(shown, state);
-      return { grants: await Promise.all(shown.map(view)), not_shown: beyond(limit, found) };
+      return listOf(found, limit);
     },
     async 'grant/file'(params, session) {
       const grant = await seenGrant(parts, session, params);
@@ -93,71 +92,11 @@ export function grantHandlers(
     async 'grant/report'(params, session, signal) {
       const grant = await withClosure(await seenGrant(parts, session, params), signal);
       const corrections = session.key?.duties.includes('audit') ?? false;
-      const sight = { corrections, otherRuns: seesAllGrants(session) };
-      return { markdown: await closureReport(grant, parts.shown, sight) };
+      const rights = { corrections, otherRuns: seesAllGrants(session) };
+      return { markdown: await closureReport(grant, parts.shown, rights) };
     },
 
-    async 'grant/finish'({ grant: id, reason, person_token }, session) {
-      const grant = grants.get(id) ?? (await requireGrant(parts, id));
-      const caller = await session.caller(person_token);
-      if (!isOwn(grant, caller)) throw notOwn();
-      return endings.end([grant], {
-        source: 'finished',
-        by: caller.subject,
-        via: caller.run.actor,
-        reason: worded(reason),
-      });
-    },
-    async 'grant/revoke'({ grant: id, reason, person_token }, session) {
-      const grant = grants.get(id) ?? (await requireGrant(parts, id));
-      const author = session.author();
-      let person;
-      if (session.peer.transport === 'ws') {
-        person = (await session.caller(person_token)).subject;
-        if (person !== grant.terms.subject) {
-          throw new CurfewError(
-            'not_permitted',
-            'The grant is for another subject.',
-            'Ask an approver to revoke it.',
-          );
-        }
-      } else if (person_token !== undefined) person = await personOf(person_token);
-      const end = { source: 'revoked', ...author, by: person ?? author.by, reason: worded(reason) } as const;
-      return seenEnding(session, await endings.end([grant], end), person);
-    },
-    async 'run/revoke'({ run, reason }, session) {
-      state.runs.requireSummary(run);
-      const held = grants.open().filter((grant) => grant.run === run);
-      const end = { source: 'revoked', ...session.author(), reason: worded(reason) } as const;
-      return seenEnding(session, await endings.end(held, end));
-    },
-    async 'task/close'({ task, reason }, session) {
-      const cause = { kind: 'task_closed', task, ...session.author(), reason: worded(reason) } as const;
-      return answerEnding(session, await endings.endBy(cause));
-    },
-    async 'stop/engage'({ run, reason }, session) {
-      if (run !== undefined) state.runs.requireSummary(run);
-      const ending = endings.endBy({
-        kind: 'stop_engaged',
-        run,
-        ...session.author(),
-        reason: redact(reason),
-      });
-      void inFlight.cancel(run);
-      parts.watchers.changed();
-      return answerEnding(session, await ending);
-    },
-    async 'stop/resume'({ run }, { person: by }) {
-      if (run !== undefined && state.stops.list().some((stop) => stop.run === undefined)) {
-        throw new CurfewError(
-          'stopped',
-          'Everything is stopped, not only that run.',
-          'Resume without naming a run.',
-        );
-      }
-      await recorder.record({ kind: 'stop_lifted', by, run });
-      return {};
-    },
+    ...endingHandlers(parts),
 
     async 'request/list'() {
       await prepareRuleViews(approvals.pendingGrants(), state);
@@ -174,7 +113,10 @@ export function grantHandlers(
     },
     async 'request/decide'(decided, { approver }) {
       await findGrant(parts, decided.id);
-      const grant = await approvals.decide(approver, { ...decided, note: worded(decided.note) });
+      const grant = await approvals.decide(approver, {
+        ...decided,
+        note: decided.note && redact(decided.note),
+      });
       return { id: decided.id, kind: grant.id === decided.id ? 'grant' : 'call', grant: await view(grant) };
     },
     'grant/propose': async ({ run, ...request }, { person }) =>

@@ -2,7 +2,7 @@ import { type Grant, stateOf } from '../../../core/grants/grant';
 import { prepareRuleViews } from '../../../core/grants/rule-views';
 import { grantView } from '../../../core/grants/views';
 import { CurfewError } from '../../../protocol/errors';
-import type { Ending, GrantView } from '../../../protocol/grant';
+import type { GrantView } from '../../../protocol/grant';
 import type { BrokerParts } from '../broker-parts';
 import type { ClientSession } from '../client-session';
 import { noSuchGrant } from '../../../core/grants/grants';
@@ -20,8 +20,8 @@ export function seesAllGrants({ key }: ClientSession): boolean {
   return key?.duties.some((duty) => duty === 'approve' || duty === 'audit') ?? false;
 }
 
-/** Which grants the visitor may see: an agent its own, and a key with `approve` or `audit` all. */
-export async function sightOf(
+/** Which grants the client may see: an agent its own, and a key with `approve` or `audit` all. */
+export async function visibleTo(
   session: ClientSession,
   personToken?: string,
 ): Promise<(grant: { run: string; subject: string }) => boolean> {
@@ -30,7 +30,7 @@ export async function sightOf(
   return ({ run, subject }) => run === caller.run.run && subject === caller.subject;
 }
 
-/** The grant as it is at this instant, if the visitor may see it. */
+/** The grant as it is at this instant, if the client may see it. */
 export async function seenGrant(
   parts: BrokerParts,
   session: ClientSession,
@@ -38,31 +38,10 @@ export async function seenGrant(
 ): Promise<Grant> {
   const summary = parts.state.grantIndex.get(id);
   if (!summary) throw noSuchGrant();
-  if (!(await sightOf(session, person_token))(summary)) throw notOwn();
+  if (!(await visibleTo(session, person_token))(summary)) throw notOwn();
   const grant = await requireGrant(parts, id);
   parts.endings.settle(grant);
   return grant;
-}
-
-/**
- * Anyone may end a grant, which must not become a way to read it. `person` is the one whose token came
- * with the request, once that has been verified.
- */
-export function seenEnding(session: ClientSession, ending: Ending, person?: string): Ending {
-  if (seesAllGrants(session)) return ending;
-  const caller = session.knownCaller();
-  const sees = ({ run, subject }: GrantView) =>
-    run === caller?.run.run && subject === (person ?? caller.subject);
-  return { ...ending, grants: ending.grants.map((view) => (sees(view) ? view : withheld(view))) };
-}
-
-/** `superseded_by` stays, so that whoever revokes a replaced grant learns that its successor is live. */
-function withheld({ grant, state, reason, ended_at, end_source, superseded_by }: GrantView): GrantView {
-  return {
-    ...{ grant, state, reason, ended_at, end_source, superseded_by, withheld: true },
-    ...{ task: '', purpose: '', subject: '', run: '', actor: '', requested_at: '' },
-    ...{ rules: [], targets: [], calls_used: 0, attempts_after_end: 0 },
-  };
 }
 
 export async function whenDecided(

@@ -1,11 +1,11 @@
-import type { Records } from '../../store/ledger';
-import { eventOf } from '../recorder';
-import type { Closure } from '../../protocol/closure';
-import { proofPath } from '../../words/labels';
-import { CurfewError } from '../../protocol/errors';
-import type { Event } from '../../protocol/events';
-import type { GrantView } from '../../protocol/grant';
-import { plural, visible } from '../../words/text';
+import type { Records } from '../../../store/ledger';
+import { eventOf } from '../../../core/recorder';
+import type { Closure } from '../../../protocol/closure';
+import { proofPath } from '../../../words/labels';
+import { CurfewError } from '../../../protocol/errors';
+import type { Event } from '../../../protocol/events';
+import type { GrantView } from '../../../protocol/grant';
+import { plural, visible } from '../../../words/text';
 
 const attemptsListed = 200;
 
@@ -23,13 +23,17 @@ function section(title: string, items: string[], ifNone?: string): string[] {
 }
 
 /** What the reader may see beyond the grant itself. */
-interface Sight {
+interface ReaderRights {
   corrections: boolean;
   otherRuns: boolean;
 }
 
 /** A grant's closure as Markdown, with the attempts that came after it. */
-export async function closureReport(grant: GrantView, ledger: Records, sight: Sight): Promise<string> {
+export async function closureReport(
+  grant: GrantView,
+  ledger: Records,
+  rights: ReaderRights,
+): Promise<string> {
   const { closure } = grant;
   if (!closure) {
     throw new CurfewError(
@@ -44,7 +48,7 @@ export async function closureReport(grant: GrantView, ledger: Records, sight: Si
       ? "**Verified.** After the end, the broker's own request on each channel was refused with `grant_ended`."
       : '**Not verified.** The broker could not show that access had ended. Engage an emergency stop and investigate.',
     ...section('Grant', facts(grant, closure)),
-    ...section('Corrections', sight.corrections ? await corrections(grant.grant, ledger) : []),
+    ...section('Corrections', rights.corrections ? await corrections(grant.grant, ledger) : []),
     ...section(
       'Rules',
       grant.rules.map(({ mode, text }) => `${mode} ${code(text)}`),
@@ -73,7 +77,7 @@ export async function closureReport(grant: GrantView, ledger: Records, sight: Si
       ),
     ),
     ...section('What this does not prove', closure.not_proved),
-    ...section('Later attempts', await laterAttempts(grant, closure, ledger, sight), 'None so far.'),
+    ...section('Later attempts', await laterAttempts(grant, closure, ledger, rights), 'None so far.'),
   ];
   return `${blocks.join('\n\n')}\n`;
 }
@@ -136,7 +140,7 @@ async function laterAttempts(
   { grant, run, subject }: GrantView,
   closure: Closure,
   ledger: Records,
-  sight: Sight,
+  rights: ReaderRights,
 ): Promise<string[]> {
   const query = { grant, kind: ['call_refused', 'token_refused'], after: closure.records.before - 1 };
   const lines = [];
@@ -144,7 +148,7 @@ async function laterAttempts(
     const event = eventOf(entry);
     if (event.kind === 'token_refused') lines.push(`${entry.time}: ${tokenAttempts(event)}`);
     if (event.kind !== 'call_refused') continue;
-    if (!sight.otherRuns && (event.run !== run || event.subject !== subject)) {
+    if (!rights.otherRuns && (event.run !== run || event.subject !== subject)) {
       lines.push(`${entry.time}: a call by another run or person, refused with ${code(event.reason)}`);
       continue;
     }

@@ -3,7 +3,7 @@ import { digestOf } from '../../protocol/signing';
 import { targetDigest } from '../targets/registry';
 import { byBroker, type End, type Grant, sameTask } from './grant';
 
-interface Consequence extends Omit<End, 'at'> {
+interface EndCause extends Omit<End, 'at'> {
   reaches(grant: Grant): boolean;
 }
 
@@ -11,7 +11,7 @@ interface Consequence extends Omit<End, 'at'> {
  * Which grants an event ends. The end follows from the cause's own record, so a crash between that
  * and the grants' `grant_ended` records revives nothing.
  */
-export function consequenceOf(event: Event): Consequence | undefined {
+export function endCauseOf(event: Event): EndCause | undefined {
   switch (event.kind) {
     case 'task_closed': {
       const { by, via, reason, tracker_closed_at } = event;
@@ -51,7 +51,7 @@ export function consequenceOf(event: Event): Consequence | undefined {
   }
 }
 
-function changed(what: 'target' | 'preset', by: string, name: string, digest?: string): Consequence {
+function changed(what: 'target' | 'preset', by: string, name: string, digest?: string): EndCause {
   return {
     source: `${what}_changed`,
     by,

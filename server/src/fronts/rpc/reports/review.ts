@@ -1,12 +1,12 @@
-import type { Records } from '../../store/ledger';
-import { eventOf } from '../recorder';
-import type { Review } from '../../protocol/methods/grants';
-import type { GrantSummary } from './grant-index';
-import { findGrants, summarizeGrants } from './lookup';
-import { prepareRuleViews } from './rule-views';
-import type { Context } from '../state';
-import { trackerOutages } from './tracking';
-import { grantView } from './views';
+import type { Records } from '../../../store/ledger';
+import { eventOf } from '../../../core/recorder';
+import type { Review } from '../../../protocol/methods/grants';
+import type { GrantSummary } from '../../../core/grants/grant-index';
+import { findGrants, summarizeGrants } from '../../../core/grants/lookup';
+import { prepareRuleViews } from '../../../core/grants/rule-views';
+import type { Context } from '../../../core/state';
+import type { TrackerOutage } from '../../../protocol/tracking';
+import { grantView } from '../../../core/grants/views';
 
 const refusalsListed = 1000;
 
@@ -63,4 +63,30 @@ async function refusedTokens(ledger: Records, since: number): Promise<Review['re
     byToken.set(token, { token, subject, token_end, attempts, last_at: entry.time, via });
   }
   return [...byToken.values()];
+}
+
+/** The times since `since` when a grant was active and its tracker could not be read, oldest first. */
+async function trackerOutages(
+  grants: Map<string, GrantSummary>,
+  ledger: Records,
+  since: number,
+): Promise<TrackerOutage[]> {
+  const outages: TrackerOutage[] = [];
+  const ongoing = new Map<string, TrackerOutage>();
+  for await (const entry of ledger.read({ kind: ['tracker_outage_began', 'tracker_outage_ended'] })) {
+    const event = eventOf(entry);
+    if (event.kind !== 'tracker_outage_began' && event.kind !== 'tracker_outage_ended') continue;
+    const { grant, task, tracker, key } = event;
+    const id = `${grant} ${tracker} ${key}`;
+    if (event.kind === 'tracker_outage_began') {
+      const ended_at = grants.get(grant)?.end?.at;
+      const outage = { grant, task, tracker, key, problem: event.problem, began_at: entry.time, ended_at };
+      outages.push(outage);
+      ongoing.set(id, outage);
+    } else {
+      const outage = ongoing.get(id);
+      if (outage) outage.ended_at = entry.time;
+    }
+  }
+  return outages.filter(({ ended_at }) => ended_at === undefined || Date.parse(ended_at) >= since);
 }
