@@ -3,7 +3,7 @@ import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { randomUUID } from 'node:crypto';
-import { type Core, runCommand } from '../../server/src/broker/run';
+import { type BrokerJobs, runCommand } from '../../server/src/broker/commands';
 import { withLanguageServer } from '../../server/src/fronts/language/language-server';
 import { CurfewError } from '../../server/src/protocol/errors';
 import { version } from '../../server/src/protocol/version';
@@ -79,4 +79,4 @@ function setUpStore({ home, request }) {
   return Promise.resolve({ store: request.store, verifier_key: 'key' });
 }
 
-void runCommand(process.argv[2], __dirname, { startService, setUpStore } as Core);
+void runCommand(process.argv[2], __dirname, { startService, setUpStore } as BrokerJobs);

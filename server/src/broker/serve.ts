@@ -1,14 +1,17 @@
-import { existsSync } from 'node:fs';
+/** The broker's process: its lock, its signals and its log. */
+import { appendFileSync, existsSync, renameSync, statSync } from 'node:fs';
 import type { BrokerProcess } from '../fronts/rpc/broker-process';
 import { Listeners, stopping } from '../fronts/rpc/listeners';
 import { failedService, type Service } from '../fronts/rpc/service';
-import { lockFile, socketPath, storeFile } from '../machine/paths';
+import { lockFile, logFile, socketPath, storeFile } from '../machine/paths';
 import { tryLock, type Lock } from '../platform/native';
+import { isCurfewError } from '../protocol/errors';
 import { clientOn, dial, explainUnreachable, notSetUp } from '../sdk/socket';
-import type { Started } from '../sdk/spawn';
-import { logError } from './error-log';
+import type { ServeOutcome } from '../sdk/spawn';
 
 const watchMs = 1000;
+const mostLogBytes = 256 * 1024;
+const longestLogEntry = 4000;
 
 /**
  * Makes this process the store's broker, unless another is. Once it holds the lock it ends by exiting.
@@ -18,7 +21,7 @@ const watchMs = 1000;
 export async function serve(
   home: string,
   start: (host: BrokerProcess) => Promise<Service>,
-): Promise<Started> {
+): Promise<ServeOutcome> {
   if (!existsSync(storeFile(home))) throw notSetUp(home);
   let provide: (service: Service) => void = () => undefined;
   const service = new Promise<Service>((resolve) => (provide = resolve));
@@ -72,4 +75,26 @@ async function listen(home: string, service: Promise<Service>): Promise<BrokerPr
 function exit(lock: Lock): never {
   lock.release();
   process.exit();
+}
+
+/** Notes an error in broker.log. When that is full it becomes broker.log.1, replacing the last. */
+export function logError(home: string, error: unknown): void {
+  const path = logFile(home);
+  const entry = `${new Date().toISOString()} ${describe(error).slice(0, longestLogEntry)}\n`;
+  try {
+    if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > mostLogBytes) renameSync(path, `${path}.1`);
+    appendFileSync(path, entry, { mode: 0o600 });
+  } catch {
+    // The disk is full or the store is gone, and there is nowhere else to say so.
+  }
+}
+
+/** The kind of error and where it arose. Libraries quote their input in messages, so most are left out. */
+function describe(error: unknown): string {
+  if (!(error instanceof Error)) return `A thrown ${typeof error}`;
+  const { name, message, stack = '', code, syscall } = error as NodeJS.ErrnoException;
+  const detail = isCurfewError(error) || syscall !== undefined ? message : code;
+  const afterMessage = stack.includes(message) ? stack.slice(stack.indexOf(message) + message.length) : '';
+  const frames = afterMessage.split('\n').filter((line) => line.startsWith('    at '));
+  return [detail === undefined ? name : `${name}: ${detail}`, ...frames].join('\n');
 }

@@ -25,3 +25,6 @@ export const RestoreRequest = z.object({
   key_file: z.string().optional(),
 });
 export type RestoreRequest = z.infer<typeof RestoreRequest>;
+
+/** What `broker.js init` reads. It writes the key file itself, because it holds the store's lock. */
+export type InitInput = SetUpRequest & { approver_file: string };

@@ -2,9 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { open, rename, rm } from 'node:fs/promises';
 import { invalid, isCurfewError, messageOf } from '../protocol/errors';
 import type { Params } from '../protocol/methods';
-import type { Client } from './client';
-
-type Requester = Pick<Client, 'request'>;
+import type { Requester } from './client';
 
 /** Passes an export to `write`, a piece at a time. */
 export async function streamExport(

@@ -10,7 +10,7 @@ import { spawnDetached } from './spawn';
 import { readToken } from './web-socket';
 
 /** Opens a connection, and asks to resume the run of this secret. */
-export type Resume = (secret: string | undefined) => Promise<Connection>;
+type Resume = (secret: string | undefined) => Promise<Connection>;
 
 /** Returns a function that connects, each time as the same run for as long as its lease is renewed. */
 export function leaseHolder(options: ConnectOptions): (resume: Resume) => Promise<Connection> {

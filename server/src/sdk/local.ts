@@ -3,10 +3,11 @@ import { resolve } from 'node:path';
 import { CurfewError, isCurfewError } from '../protocol/errors';
 import type { Params } from '../protocol/methods';
 import { logFile, storeHome } from '../machine/paths';
+import { pidState } from '../machine/processes';
 import { isOlder, version } from '../protocol/version';
 import type { Client, Connection, ConnectOptions } from './client';
 import { clientOn, dial } from './socket';
-import { runBroker, type Started } from './spawn';
+import { runBroker, type ServeOutcome } from './spawn';
 
 export type LocalOptions = Pick<ConnectOptions, 'home' | 'dist' | 'start' | 'client'>;
 
@@ -30,7 +31,7 @@ export async function connectLocal(options: LocalOptions, token?: string): Promi
   const { start = true, client } = options;
   const hello = { version, client, token };
   const giveUpAt = Date.now() + lockedMs;
-  let started: Started | undefined;
+  let started: ServeOutcome | undefined;
   let spawnAt = 0;
   for (;;) {
     const found = await findBroker(place.home, hello);
@@ -41,7 +42,7 @@ export async function connectLocal(options: LocalOptions, token?: string): Promi
     else if (Date.now() < spawnAt) await sleep(pollMs);
     else if (Date.now() > giveUpAt) throw notAnswering(place.home);
     else {
-      started = await runBroker<Started>(place, 'serve');
+      started = await runBroker<ServeOutcome>(place, 'serve');
       spawnAt = Date.now() + respawnMs;
     }
   }
@@ -80,16 +81,20 @@ export async function greet(
   hello: Params<'hello'>,
   silence: () => CurfewError,
 ): Promise<Connection> {
-  let timer: NodeJS.Timeout | undefined;
-  const limit = new Promise<never>((_, reject) => (timer = setTimeout(() => reject(silence()), answerMs)));
   try {
-    return Object.assign(client, { broker: await Promise.race([client.request('hello', hello), limit]) });
+    return Object.assign(client, { broker: await withTimeout(client.request('hello', hello), answerMs, silence) });
   } catch (error) {
     client.close();
     throw error;
-  } finally {
-    clearTimeout(timer);
   }
+}
+
+/** Rejects with `timedOut()` after `ms`. The work goes on. */
+export function withTimeout<T>(work: Promise<T>, ms: number, timedOut: () => Error): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(timedOut()), ms);
+    void work.then(resolve, reject).then(() => clearTimeout(timer));
+  });
 }
 
 /** A broker closes its connections only by exiting, after it has let go of the lock. */
@@ -104,15 +109,7 @@ async function stop(connection: Connection): Promise<void> {
   }
   // The pid lingers until the parent collects it, which a container's init may never do.
   const reapedBy = Date.now() + reapMs;
-  while (isAlive(connection.broker.pid) && Date.now() < reapedBy) await sleep(pollMs);
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
+  while (pidState(connection.broker.pid) === 'own' && Date.now() < reapedBy) await sleep(pollMs);
 }
 
 function isGoing(error: unknown): boolean {

@@ -1,6 +1,7 @@
 /** How a client takes access away when no broker can: it leaves a marker. */
 import { CurfewError, isCurfewError, messageOf, type Reason } from '../protocol/errors';
 import type { Removal } from '../protocol/removal';
+import { withTimeout } from './local';
 import { MarkerFolder } from './markers';
 import { dial } from './socket';
 
@@ -46,10 +47,8 @@ export async function connectInTime<T>(home: string, connect: () => Promise<T>):
 }
 
 /** Rejects if the broker has not answered in time. The request stays sent. */
-export async function answerInTime<T>(answer: Promise<T>, ms = patienceMs.work): Promise<T> {
-  let timer: NodeJS.Timeout | undefined;
-  const silence = new Promise<never>((_, reject) => (timer = setTimeout(() => reject(frozen(ms)), ms)));
-  return Promise.race([answer, silence]).finally(() => clearTimeout(timer));
+export function answerInTime<T>(answer: Promise<T>, ms = patienceMs.work): Promise<T> {
+  return withTimeout(answer, ms, () => frozen(ms));
 }
 
 function frozen(ms: number): CurfewError {

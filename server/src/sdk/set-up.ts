@@ -1,6 +1,6 @@
 import { type KeyObject, randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
-import type { SetUpRequest, SetUpResult } from '../protocol/setup';
+import type { InitInput, SetUpResult } from '../protocol/setup';
 import { publicKeyOf, signEnrolment } from '../protocol/signing';
 import { generateKey, trimmed } from './approver';
 import { sealKey } from './key-file';
@@ -18,9 +18,6 @@ export interface SetUpOptions {
   /** The passphrase came from `CURFEW_PASSPHRASE_FILE`, and may come from there again. */
   fromFile?: boolean;
 }
-
-/** What `broker.js init` reads. It writes the key file itself, because it holds the store's lock. */
-export type InitInput = SetUpRequest & { approver_file: string };
 
 /** Makes a store whose first approver key, returned unlocked, has every duty. Never replaces a store. */
 export async function setUp(options: SetUpOptions): Promise<SetUpResult & { key: KeyObject }> {

@@ -5,10 +5,10 @@ import { fromRpcError, type RpcError } from '../json-rpc/messages';
 import { explainUnreachable } from './socket';
 
 /** The one line that `broker.js` prints for whoever started it. */
-export type Report<T> = { result: T } | { error: RpcError };
+export type BrokerReport<T> = { result: T } | { error: RpcError };
 
 /** `busy`: another process holds the store's lock. */
-export type Started = 'ready' | 'busy';
+export type ServeOutcome = 'ready' | 'busy';
 
 /** What the keychain needs. An agent may be the one who starts the broker, so nothing else passes. */
 const inherited = [
@@ -21,7 +21,7 @@ const inherited = [
  * What keeps a busy broker small, and can only be set as it starts: V8's room for new objects, and
  * that glibc gives back the large buffers that sealing frees.
  */
-const thrift = {
+const memorySettings = {
   flags: ['--max-semi-space-size=8'],
   env: { MALLOC_ARENA_MAX: '2', MALLOC_MMAP_THRESHOLD_: String(1 << 20) },
 };
@@ -56,7 +56,7 @@ export function runBroker<T>(
 ): Promise<T> {
   return new Promise((resolve, reject) => {
     const script = join(dist, 'broker.js');
-    const child = spawnDetached(script, [command], { CURFEW_HOME: home, ...thrift.env }, thrift.flags);
+    const child = spawnDetached(script, [command], { CURFEW_HOME: home, ...memorySettings.env }, memorySettings.flags);
     let output = '';
     child.stdin.on('error', () => undefined).end(input);
     child.stdout.setEncoding('utf8').on('data', (text: string) => {
@@ -64,7 +64,7 @@ export function runBroker<T>(
       if (!output.endsWith('\n')) return;
       child.stdout.destroy();
       child.unref();
-      const report = JSON.parse(output) as Report<T>;
+      const report = JSON.parse(output) as BrokerReport<T>;
       if ('error' in report) reject(fromRpcError(report.error));
       else resolve(report.result);
     });

@@ -1,5 +1,6 @@
 import { CurfewError, isCurfewError, messageOf } from '../../protocol/errors';
-import type { Connection, ConnectOptions, Requester } from '../../sdk/client';
+import type { ConnectOptions, Requester } from '../../sdk/client';
+import { withTimeout } from '../../sdk/local';
 import { reconnecting, type ReconnectingClient } from '../../sdk/reconnecting';
 import { wasUnanswered } from '../../json-rpc/rpc-client';
 import { lines, type Reply } from './reply';
@@ -34,31 +35,21 @@ export class Bridge {
     conversation?: string,
   ): Promise<Reply> {
     const answerBy = performance.now() + this.patienceMs - this.marginMs;
-    let connected = false;
-    let timer: NodeJS.Timeout | undefined;
-    try {
+    let stage = 'connecting' as 'connecting' | 'sent' | 'abandoned';
+    const send = async () => {
       const work = tool.prepare(input);
-      return await new Promise<Reply>((resolve, reject) => {
-        let hasGivenUp = false;
-        timer = setTimeout(() => {
-          hasGivenUp = true;
-          reject(connected ? unanswered() : unreached());
-        }, this.patienceMs);
-        const send = (connection: Connection) => {
-          if (hasGivenUp) return;
-          connected = true;
-          const broker: Requester = {
-            request: (method, params) => connection.request(method, params, signal),
-          };
-          work(broker, Math.max(0, Math.floor(answerBy - performance.now()))).then(resolve, reject);
-        };
-        this.clientFor(conversation, name).connect().then(send).catch(reject);
-      });
+      const connection = await this.clientFor(conversation, name).connect();
+      if (stage === 'abandoned') throw unreached();
+      stage = 'sent';
+      const broker: Requester = { request: (method, params) => connection.request(method, params, signal) };
+      return work(broker, Math.max(0, Math.floor(answerBy - performance.now())));
+    };
+    try {
+      return await withTimeout(send(), this.patienceMs, () => (stage === 'sent' ? unanswered() : unreached()));
     } catch (error) {
-      const lost = connected && (wasUnanswered(error) || error instanceof TimedOut);
-      return failure(error, lost && tool.effect !== 'none' ? 'unknown' : 'error');
-    } finally {
-      clearTimeout(timer);
+      const isLost = stage === 'sent' && (wasUnanswered(error) || error instanceof TimedOut);
+      stage = 'abandoned';
+      return failure(error, isLost && tool.effect !== 'none' ? 'unknown' : 'error');
     }
   }
 

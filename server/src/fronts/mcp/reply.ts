@@ -10,7 +10,7 @@ const cutMark = '[… cut …]';
 /** All but printable ASCII, line ends, tabs and the joiners that emoji and some scripts need. */
 const maybeUnseen = /(?:(?!\u200c|\u200d|\ufe0f)[^\t\n\r -~])+|\r(?!\n)/g;
 
-export type Fields = Record<string, string | number | boolean | undefined>;
+type ReplyFields = Record<string, string | number | boolean | undefined>;
 
 export const sizeOf = (text: string): number => Buffer.byteLength(text);
 
@@ -30,7 +30,7 @@ export function fit(text: string, bytes: number): string {
 }
 
 /** No value can start a line of its own. */
-export function lines(fields: Fields, bytesEach = valueBytes): string {
+export function lines(fields: ReplyFields, bytesEach = valueBytes): string {
   let text = '';
   for (const [key, value] of Object.entries(fields)) {
     if (value === undefined) continue;

@@ -5,10 +5,10 @@ import type { Requester } from '../../sdk/client';
 import type { Reply } from './reply';
 
 /** What a tool can change: nothing, this run's grants, or a target. */
-export type Effect = 'none' | 'grants' | 'target';
+type Effect = 'none' | 'grants' | 'target';
 
 /** `waitMs` is how long the broker may hold the answer back before it says `pending`. */
-export type Work = (broker: Requester, waitMs: number) => Promise<Reply>;
+type Work = (broker: Requester, waitMs: number) => Promise<Reply>;
 
 interface Definition<Shape extends z.ZodRawShape> {
   title: string;

@@ -4,7 +4,7 @@ import type { Clock } from '../../platform/clock';
 import type { ApproverView } from '../../protocol/approver';
 import type { Notifications } from '../../protocol/methods';
 
-export interface Watcher {
+interface WatchingClient {
   /** Undefined once its key has been removed. */
   readonly key: ApproverView | undefined;
   notify(name: string, params: unknown): void;
@@ -14,7 +14,7 @@ const gatherMs = 100;
 
 /** The connections that asked to hear of changes. */
 export class Watchers {
-  readonly all = new Set<Watcher>();
+  readonly all = new Set<WatchingClient>();
   private due = false;
   private recordsTold = 0;
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { logError } from '../../../../server/src/broker/error-log';
+import { logError } from '../../../../server/src/broker/serve';
 import { CurfewError } from '../../../../server/src/protocol/errors';
 import { scratch } from '../../../support/scratch';
 

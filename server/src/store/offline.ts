@@ -1,16 +1,28 @@
+/** Changes to a store's folder that are made under its lock, while no broker serves it. */
 import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import * as files from 'node:fs/promises';
+import { approverFile, lockFile, storeFile } from '../machine/paths';
 import { replaceFile } from '../platform/files';
 import { tryLock, type Lock } from '../platform/native';
-import { CurfewError, invalid, messageOf } from '../protocol/errors';
-import { approverFile, lockFile, storeFile } from '../machine/paths';
-import type { InitInput } from '../sdk/set-up';
+import { CurfewError, invalid, isCurfewError, messageOf } from '../protocol/errors';
+import type { InitInput } from '../protocol/setup';
+
+/** Runs `job` under the store's lock, unless another process holds that. */
+export async function withStoreLock<T>(home: string, job: () => Promise<T>): Promise<T | 'busy'> {
+  try {
+    const lock = lockStore(home);
+    return lock ? await job().finally(() => lock.release()) : 'busy';
+  } catch (error) {
+    if (isCurfewError(error)) throw error;
+    throw invalid(`Cannot change ${home}: ${messageOf(error)}`, 'Check that this user can write to it.');
+  }
+}
 
 /**
  * Makes a store under its lock. The approver's key goes in first, so that a store never lacks one, and
  * whatever was in its place is put back if the rest fails.
  */
-export async function init<T>(home: string, input: string, setUpStore: (request: unknown) => Promise<T>) {
+export async function initStore<T>(home: string, input: string, setUpStore: (request: unknown) => Promise<T>) {
   const { approver_file, ...request } = parse(input);
   const lock = lockNewStore(home);
   const path = approverFile(home);
@@ -30,6 +42,11 @@ export async function init<T>(home: string, input: string, setUpStore: (request:
   }
 }
 
+function lockStore(home: string): Lock | undefined {
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  return tryLock(lockFile(home));
+}
+
 function parse(input: string): InitInput {
   try {
     const parsed = JSON.parse(input) as InitInput;
@@ -43,8 +60,7 @@ function parse(input: string): InitInput {
 function lockNewStore(home: string): Lock {
   let lock: Lock | undefined;
   try {
-    mkdirSync(home, { recursive: true, mode: 0o700 });
-    lock = tryLock(lockFile(home));
+    lock = lockStore(home);
   } catch (error) {
     const hint = 'Set CURFEW_HOME to a folder that this user can write to.';
     throw invalid(`Cannot make a store in ${home}: ${messageOf(error)}`, hint);
