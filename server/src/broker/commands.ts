@@ -31,7 +31,9 @@ export async function runCommand(command: string | undefined, dist: string, jobs
       printReport({ result: await serve(home, (host) => jobs.startService({ home, dist, host })) });
     } else if (command === 'init') {
       const input = await text(process.stdin);
-      printReport({ result: await initStore(home, input, (request) => jobs.setUpStore({ home, dist, request })) });
+      printReport({
+        result: await initStore(home, input, (request) => jobs.setUpStore({ home, dist, request })),
+      });
     } else if (command === 'restore') {
       const request = await json(process.stdin).catch(() => undefined);
       printReport({ result: await withStoreLock(home, () => jobs.restoreStore({ home, dist, request })) });

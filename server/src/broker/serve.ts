@@ -2,7 +2,7 @@
 import { appendFileSync, existsSync, renameSync, statSync } from 'node:fs';
 import type { BrokerProcess } from '../fronts/rpc/broker-process';
 import { Listeners, stopping } from '../fronts/rpc/listeners';
-import { failedService, type Service } from '../fronts/rpc/service';
+import type { Service } from '../fronts/rpc/service';
 import { lockFile, logFile, socketPath, storeFile } from '../machine/paths';
 import { tryLock, type Lock } from '../platform/native';
 import { isCurfewError } from '../protocol/errors';
@@ -23,17 +23,17 @@ export async function serve(
   start: (host: BrokerProcess) => Promise<Service>,
 ): Promise<ServeOutcome> {
   if (!existsSync(storeFile(home))) throw notSetUp(home);
-  let provide: (service: Service) => void = () => undefined;
+  let provide: (service: Promise<Service>) => void = () => undefined;
   const service = new Promise<Service>((resolve) => (provide = resolve));
   const host = await listen(home, service).catch((error: unknown) => {
     throw explainUnreachable(error, home);
   });
   if (!host) return 'busy';
   try {
-    provide(await start(host));
+    provide(start(host));
+    await service;
     return 'ready';
   } catch (error) {
-    provide(failedService(error));
     host.stop();
     throw error;
   }

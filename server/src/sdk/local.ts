@@ -82,7 +82,9 @@ export async function greet(
   silence: () => CurfewError,
 ): Promise<Connection> {
   try {
-    return Object.assign(client, { broker: await withTimeout(client.request('hello', hello), answerMs, silence) });
+    return Object.assign(client, {
+      broker: await withTimeout(client.request('hello', hello), answerMs, silence),
+    });
   } catch (error) {
     client.close();
     throw error;

@@ -56,7 +56,12 @@ export function runBroker<T>(
 ): Promise<T> {
   return new Promise((resolve, reject) => {
     const script = join(dist, 'broker.js');
-    const child = spawnDetached(script, [command], { CURFEW_HOME: home, ...memorySettings.env }, memorySettings.flags);
+    const child = spawnDetached(
+      script,
+      [command],
+      { CURFEW_HOME: home, ...memorySettings.env },
+      memorySettings.flags,
+    );
     let output = '';
     child.stdin.on('error', () => undefined).end(input);
     child.stdout.setEncoding('utf8').on('data', (text: string) => {

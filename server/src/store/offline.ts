@@ -22,7 +22,11 @@ export async function withStoreLock<T>(home: string, job: () => Promise<T>): Pro
  * Makes a store under its lock. The approver's key goes in first, so that a store never lacks one, and
  * whatever was in its place is put back if the rest fails.
  */
-export async function initStore<T>(home: string, input: string, setUpStore: (request: unknown) => Promise<T>) {
+export async function initStore<T>(
+  home: string,
+  input: string,
+  setUpStore: (request: unknown) => Promise<T>,
+) {
   const { approver_file, ...request } = parse(input);
   const lock = lockNewStore(home);
   const path = approverFile(home);

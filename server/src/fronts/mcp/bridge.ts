@@ -45,7 +45,9 @@ export class Bridge {
       return work(broker, Math.max(0, Math.floor(answerBy - performance.now())));
     };
     try {
-      return await withTimeout(send(), this.patienceMs, () => (stage === 'sent' ? unanswered() : unreached()));
+      return await withTimeout(send(), this.patienceMs, () =>
+        stage === 'sent' ? unanswered() : unreached(),
+      );
     } catch (error) {
       const isLost = stage === 'sent' && (wasUnanswered(error) || error instanceof TimedOut);
       stage = 'abandoned';

@@ -3,7 +3,7 @@ import { SerialQueue } from '../../platform/queues';
 import { CurfewError } from '../../protocol/errors';
 import type { Client } from '../../sdk/client';
 import type { WsSettings } from './broker-process';
-import type { Backend, Service } from './service';
+import { type Backend, failedService, type Service } from './service';
 import { type Listener, listenOnSocket } from './socket-listener';
 import { listenOnWebSocket, type WsListener } from './ws-listener';
 
@@ -19,8 +19,9 @@ export class Listeners {
   private readonly wsChanges = new SerialQueue();
   private isClosing = false;
 
+  /** If `service` rejects, every client is told that error, and never just that the broker is stopping. */
   constructor({ service, report }: Backend) {
-    this.backend = { service: service.then((started) => this.untilClosing(started)), report };
+    this.backend = { service: service.then((started) => this.untilClosing(started), failedService), report };
   }
 
   async listenOnSocket(path: string): Promise<void> {
