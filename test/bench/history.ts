@@ -9,7 +9,7 @@ import { assemble } from '../../server/src/broker/assemble';
 import type { Draft, Entry, Ledger } from '../../server/src/store/ledger';
 import { newId } from '../../server/src/platform/ids';
 import { storeFile } from '../../server/src/machine/paths';
-import { Tree } from '../../server/src/verify/merkle';
+import { MerkleTree } from '../../server/src/verify/merkle';
 import { eventually } from '../support/eventually';
 import { FakeClock } from '../support/fake-clock';
 import { startHttpsServer } from '../support/https-server';
@@ -111,7 +111,7 @@ async function copyTask(pattern: Entry[], task: string, ledger: Ledger, laterMs:
 
   const closing = drafts.findIndex(({ event }) => event.kind === 'grant_closed');
   const { grant, closure } = drafts[closing].event;
-  const tree = new Tree();
+  const tree = new MerkleTree();
   for (const entry of await append(drafts.slice(0, closing)))
     if (entry.event?.grant === grant) tree.add(entry.hash);
   const root = Buffer.from(tree.root(), 'hex').toString('base64');

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { setImmediate as turn } from 'node:timers/promises';
 import type { Draft, Entry } from '../../server/src/store/ledger';
-import type { RunningLedger } from '../../server/src/store/file/running-ledger';
+import type { FileLedger } from '../../server/src/store/file/file-ledger';
 import { eventually } from '../support/eventually';
 import { FaultyFiles, type Loss, losses } from '../support/faulty-files';
 import { soak, some } from '../support/soak';
@@ -14,7 +14,7 @@ class Told {
   refused: unknown[] = [];
   erased = false;
 
-  async append(ledger: RunningLedger, draft: Draft, reserved = false) {
+  async append(ledger: FileLedger, draft: Draft, reserved = false) {
     await ledger.append(draft, { reserved }).then(
       (entry) => this.kept.push(entry),
       (error: unknown) => this.refused.push((expectUnavailable(error), draft.event.n)),
@@ -34,7 +34,7 @@ function expectUnavailable(error: unknown) {
   assert.equal((error as { reason?: string }).reason, 'ledger_unavailable', String(error));
 }
 
-const works: Record<string, (ledger: RunningLedger, told: Told, disk: FaultyFiles) => Promise<unknown>> = {
+const works: Record<string, (ledger: FileLedger, told: Told, disk: FaultyFiles) => Promise<unknown>> = {
   append: async (ledger, told) => {
     await told.append(ledger, call(10));
     await Promise.all(calls(3, 11).map((draft) => told.append(ledger, draft)));

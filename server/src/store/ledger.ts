@@ -1,11 +1,10 @@
 /** What the broker needs of a store, whatever keeps the records. store/file/ keeps them in files. */
-import type { ErasableClass, Range } from '../verify/envelope';
+import type { MainClass } from '../protocol/event';
+import type { ErasableClass, PartClass, Range } from '../verify/envelope';
 import type { Verification } from '../verify/verify-ledger';
 
-export type { ErasableClass, Range };
-export type MainClass = 'action' | 'denial' | 'grant' | 'governance';
-export type SideClass = 'protected' | 'diagnostic' | 'capture';
-export type PartClass = MainClass | SideClass;
+export type { ErasableClass, MainClass, PartClass, Range };
+export type SideClass = Exclude<PartClass, MainClass>;
 
 /** Plain JSON. */
 export type Fields = Readonly<Record<string, unknown>>;

@@ -5,7 +5,7 @@ import { storeFile } from '../machine/paths';
 import { keyFileSource } from './vault/key-file';
 import type { KeySource } from './vault/key-source';
 import { keychainSource } from './vault/keychain';
-import { parseStored } from './vault/stored';
+import { parseStored } from './vault/format';
 
 /** store.json says only where the master key is. Editing it can lock the store, and can give nothing. */
 const StoreFile = z.object({ version: z.literal(1), store: z.string(), key_file: z.string().optional() });

@@ -42,3 +42,13 @@ export function unavailable(cause: unknown): CurfewError {
     "Check that the store's disk has space and can be written to.",
   );
 }
+
+/** For whatever would change the anchor or the master key, which a copy shares with its original. */
+export function refuseOnCopy({ copyOf }: Faulty): void {
+  if (copyOf === undefined) return;
+  throw new CurfewError(
+    'ledger_unavailable',
+    `This is a copy of the store in ${copyOf}.`,
+    faultHint({ copyOf }),
+  );
+}

@@ -1,9 +1,9 @@
-import { Damage, type DamageCode, type Place } from './damage';
+import { Damage, type DamageCode, type DamagePlace } from './damage';
 import { noPredecessor, parseEnvelope, slotOf, type Envelope, type StoredRecord } from './envelope';
-import { leafHash, sha256, Tree, type SavedTree } from './merkle';
-import { checkSignature, parseNote, parseVerifierKey, type VerifierKey } from './note';
+import { leafHash, sha256, MerkleTree, type SavedTree } from './merkle';
+import { checkSignature, parseNote, parseVerifierKey, type VerifierKey } from './checkpoint';
 
-export interface Link {
+export interface HashedEnvelope {
   envelope: Envelope;
   hash: string;
 }
@@ -22,7 +22,7 @@ export function endorsementText(origin: string, prev: string, verifierKey: strin
 
 /** What is known after the records so far, and so what the next one must look like. */
 export class Chain {
-  readonly tree: Tree;
+  readonly tree: MerkleTree;
   /** The hash of the latest record. */
   last: string;
   origin: string;
@@ -30,7 +30,7 @@ export class Chain {
   readonly keys: string[];
 
   constructor(saved?: SavedChain) {
-    this.tree = new Tree(saved?.tree);
+    this.tree = new MerkleTree(saved?.tree);
     this.last = saved?.last ?? noPredecessor;
     this.origin = saved?.origin ?? '';
     this.keys = [...(saved?.keys ?? [])];
@@ -45,7 +45,7 @@ export class Chain {
   }
 
   /** Throws `Damage` unless `record` can come next. */
-  check(record: StoredRecord): Link {
+  check(record: StoredRecord): HashedEnvelope {
     const hash = leafHash(record.envelope);
     if (record.row && record.row.hash !== hash) throw this.damage('record_altered', 'was changed', record);
     const envelope = parseEnvelope(record.envelope);
@@ -61,7 +61,7 @@ export class Chain {
     return { envelope, hash };
   }
 
-  add({ envelope, hash }: Link): void {
+  add({ envelope, hash }: HashedEnvelope): void {
     this.tree.add(hash);
     this.last = hash;
     if (envelope.public?.type === 'genesis') this.origin = envelope.public.origin;
@@ -74,7 +74,7 @@ export class Chain {
 
   /** Damage at the next record, of which `found` is what could be read. */
   damage(code: DamageCode, what: string, found?: { envelope: string }, seq = this.size): Damage {
-    const place: Place = { seq, expectedPredecessor: this.last };
+    const place: DamagePlace = { seq, expectedPredecessor: this.last };
     if (found) {
       place.hash = leafHash(found.envelope);
       place.observedPredecessor = /"prev":"([0-9a-f]{64})"/.exec(found.envelope)?.[1];

@@ -1,7 +1,6 @@
 import type { Chain } from './chain';
-import { parseCheckpoint, type Checkpoint } from './checkpoint';
+import { parseCheckpoint, type Checkpoint, checkSignature } from './checkpoint';
 import { Damage } from './damage';
-import { checkSignature } from './note';
 
 interface Claim extends Checkpoint {
   /** What messages call it. */
@@ -9,7 +8,7 @@ interface Claim extends Checkpoint {
   outside: boolean;
 }
 
-interface Outside {
+interface OutsideCheckpoint {
   note: string;
   label: string;
 }
@@ -26,7 +25,7 @@ export class CheckpointCheck {
   private readonly waiting: Claim[] = [];
 
   /** Stored checkpoints of fewer than `from` records are passed over. */
-  constructor(stored: string[], outside: Outside | Outside[] = [], from = 0) {
+  constructor(stored: string[], outside: OutsideCheckpoint | OutsideCheckpoint[] = [], from = 0) {
     if (stored.length === 0) this.damage = new Damage('checkpoint_missing', 'The ledger has no checkpoint.');
     for (const note of stored) this.expect(note, 'A stored checkpoint', false, from);
     for (const { note, label } of [outside].flat()) this.expect(note, label, true, 0);

@@ -23,7 +23,7 @@ export type DamageCode =
   | 'bad_timestamp';
 
 /** The first bad record. What cannot be read from it is left out. */
-export interface Place {
+export interface DamagePlace {
   seq: number;
   hash?: string;
   expectedPredecessor?: string;
@@ -36,7 +36,7 @@ export class Damage extends Error {
   constructor(
     readonly code: DamageCode,
     message: string,
-    readonly place?: Place,
+    readonly place?: DamagePlace,
   ) {
     super(message);
   }

@@ -1,4 +1,4 @@
-import type { Link } from './chain';
+import type { HashedEnvelope } from './chain';
 import { Damage } from './damage';
 import { partClasses, slotOf, type Erasure, type PartClass, type StoredRecord } from './envelope';
 
@@ -10,7 +10,7 @@ export class ErasureCheck {
   private missing = new Uint8Array(0);
   private readonly announced: (Erasure & { seq: number })[] = [];
 
-  add({ envelope }: Link, record: StoredRecord): void {
+  add({ envelope }: HashedEnvelope, record: StoredRecord): void {
     for (const part of envelope.parts) {
       if (!record.parts[slotOf(part.class)]) this.mark(envelope.seq, part.class);
     }

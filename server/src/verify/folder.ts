@@ -3,7 +3,7 @@ import type * as fs from 'node:fs/promises';
 import { join } from 'node:path';
 import { splitNotes } from './checkpoint';
 
-export type Reading = Pick<typeof fs, 'readFile' | 'readdir' | 'stat'>;
+export type ReadableFiles = Pick<typeof fs, 'readFile' | 'readdir' | 'stat'>;
 
 export const checkpointsName = 'checkpoints';
 export const tornName = 'torn';
@@ -39,7 +39,7 @@ export function isMissing(error: unknown): boolean {
 }
 
 /** In order. A segment stands in for the journal that it was sealed from. */
-export async function listRecordFiles(files: Reading, dir: string): Promise<RecordFile[]> {
+export async function listRecordFiles(files: ReadableFiles, dir: string): Promise<RecordFile[]> {
   const list = async () => (await ifPresent(files.readdir(dir))) ?? [];
   // One listing can miss both a journal and its segment, if it is taken while one replaces the other.
   const names = new Set([...(await list()), ...(await list())]);
@@ -51,12 +51,12 @@ export async function listRecordFiles(files: Reading, dir: string): Promise<Reco
   return [...found.values()];
 }
 
-export async function readStoredNotes(files: Reading, dir: string): Promise<string[]> {
+export async function readStoredNotes(files: ReadableFiles, dir: string): Promise<string[]> {
   return splitNotes((await ifPresent(files.readFile(join(dir, checkpointsName), 'utf8'))) ?? '');
 }
 
 /** The torn tails that were set aside. */
-export async function listTornTails(files: Reading, dir: string) {
+export async function listTornTails(files: ReadableFiles, dir: string) {
   const names = (await ifPresent(files.readdir(join(dir, tornName)))) ?? [];
   return names.sort().flatMap((name) => {
     const [, seq, bytes, digest] = /^(\d{12})-(\d+)-([0-9a-f]{64})$/.exec(name) ?? [];

@@ -7,7 +7,7 @@ const newline = 0x0a;
 const tab = 0x09;
 const zero = 0x30;
 
-export interface Line {
+export interface JournalLine {
   /** Byte offsets: `end` is past the newline. */
   start: number;
   end: number;
@@ -49,7 +49,7 @@ export function withoutPadding(journal: Buffer): Buffer {
   return journal.subarray(0, journal.findLastIndex((byte) => byte !== 0) + 1);
 }
 
-export function* journalLines(journal: Buffer, from = 0): Generator<Line> {
+export function* journalLines(journal: Buffer, from = 0): Generator<JournalLine> {
   for (let start = from; start < journal.length;) {
     const end = journal.indexOf(newline, start) + 1 || journal.length;
     yield { start, end, record: parseLine(journal.subarray(start, end)) };
@@ -58,8 +58,8 @@ export function* journalLines(journal: Buffer, from = 0): Generator<Line> {
 }
 
 /** Whether `line` is intact, and so is each later line of its commit. */
-export function isCommitted(journal: Buffer, line: Line): boolean {
-  const endsCommit = ({ start }: Line) =>
+export function isCommitted(journal: Buffer, line: JournalLine): boolean {
+  const endsCommit = ({ start }: JournalLine) =>
     journal[start + checkLength + 1] !== zero || journal[start + checkLength + 2] === tab;
   if (!line.record) return false;
   if (endsCommit(line)) return true;

@@ -19,7 +19,7 @@ export function nodeHash(left: string, right: string): string {
 }
 
 export function merkleRoot(leaves: Iterable<string>): string {
-  const tree = new Tree();
+  const tree = new MerkleTree();
   for (const leaf of leaves) tree.add(leaf);
   return tree.root();
 }
@@ -34,7 +34,7 @@ export interface SavedTree {
 }
 
 /** A growing tree that forgets its leaves. */
-export class Tree {
+export class MerkleTree {
   size: number;
   /** The roots of the complete subtrees that make up the tree, widest first. */
   private readonly edge: string[];

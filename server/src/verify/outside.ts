@@ -1,7 +1,6 @@
 /** Checkpoints and a key as people keep them. */
 import { invalid } from '../protocol/errors';
-import { type Checkpoint, parseCheckpoint } from './checkpoint';
-import { parseVerifierKey } from './note';
+import { type Checkpoint, parseCheckpoint, parseVerifierKey } from './checkpoint';
 
 /** The texts of signed notes that were kept elsewhere. */
 export interface OutsideNotes {

@@ -1,15 +1,15 @@
 /** One pass over a ledger's records. The verifier and the broker's recovery both make it. */
-import type { Chain, Link } from './chain';
+import type { Chain, HashedEnvelope } from './chain';
 import type { CheckpointCheck } from './checkpoint-check';
 import { Damage } from './damage';
 import { parseEnvelope, type StoredRecord } from './envelope';
 import { ErasureCheck } from './erasure-check';
-import { ifPresent, journalPath, type Reading, type RecordFile } from './folder';
-import { hasLaterBatch, isCommitted, journalLines, withoutPadding, type Line } from './journal';
+import { ifPresent, journalPath, type ReadableFiles, type RecordFile } from './folder';
+import { hasLaterBatch, isCommitted, journalLines, withoutPadding, type JournalLine } from './journal';
 import type { SegmentContent } from './segment';
 
 export interface Walk {
-  files: Reading;
+  files: ReadableFiles;
   dir: string;
   chain: Chain;
   checkpoints: CheckpointCheck;
@@ -17,7 +17,7 @@ export interface Walk {
   /** Called before a journal's first record. */
   onJournal?(first: number): void;
   /** Called before a good record joins the chain. May throw `Damage`. */
-  onRecord?(link: Link, record: StoredRecord, line?: Line): void;
+  onRecord?(hashed: HashedEnvelope, record: StoredRecord, line?: JournalLine): void;
   onFileDone?(file: RecordFile): void;
 }
 
@@ -26,20 +26,20 @@ export interface TornTail {
   bytes: Buffer;
 }
 
-export interface Walked {
+export interface WalkResult {
   damage?: Damage | undefined;
   torn?: TornTail | undefined;
 }
 
 /** Leaves `chain` at the last good record. Faults in checkpoints are left in `checkpoints`. */
-export async function walkRecords(walk: Walk, recordFiles: RecordFile[]): Promise<Walked> {
+export async function walkRecords(walk: Walk, recordFiles: RecordFile[]): Promise<WalkResult> {
   const { chain, checkpoints } = walk;
   const erasures = new ErasureCheck();
   const take: Take = (record, line) => {
-    const link = chain.check(record);
-    walk.onRecord?.(link, record, line);
-    erasures.add(link, record);
-    chain.add(link);
+    const hashed = chain.check(record);
+    walk.onRecord?.(hashed, record, line);
+    erasures.add(hashed, record);
+    chain.add(hashed);
     checkpoints.reached(chain);
   };
   let torn: TornTail | undefined;
@@ -64,7 +64,7 @@ export async function walkRecords(walk: Walk, recordFiles: RecordFile[]): Promis
   return { torn, damage: erasures.unannounced(covered) };
 }
 
-type Take = (record: StoredRecord, line?: Line) => void;
+type Take = (record: StoredRecord, line?: JournalLine) => void;
 
 function takeSegment(chain: Chain, records: SegmentContent, take: Take): void {
   try {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import type { Entry, Query } from '../../../server/src/store/ledger';
-import type { RunningLedger } from '../../../server/src/store/file/running-ledger';
+import type { FileLedger } from '../../../server/src/store/file/file-ledger';
 import { parseCheckpoint } from '../../../server/src/verify/checkpoint';
 import { leafHash, merkleRoot, sha256 } from '../../../server/src/verify/merkle';
 import { verifyConsistency, verifyInclusion } from '../../../server/src/verify/proofs';
@@ -28,7 +28,7 @@ function literally(entries: Entry[], query: Query) {
 }
 
 describe('reading a ledger of two segments and a journal', () => {
-  let ledger: RunningLedger;
+  let ledger: FileLedger;
   let entries: Entry[];
   let start: number;
   after(closeLedgers);

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { leafHash, merkleRoot, Tree } from '../../../server/src/verify/merkle';
+import { leafHash, merkleRoot, MerkleTree } from '../../../server/src/verify/merkle';
 import {
   consistencyPath,
   inclusionPath,
@@ -61,9 +61,9 @@ describe('Merkle trees', () => {
 
   it('carries on from a saved tree, and remembers its wide subtrees', () => {
     const d = data(1100);
-    let tree = new Tree();
+    let tree = new MerkleTree();
     for (const [index, leaf] of d.entries()) {
-      if (index === 700) tree = new Tree(JSON.parse(JSON.stringify(tree.save())));
+      if (index === 700) tree = new MerkleTree(JSON.parse(JSON.stringify(tree.save())));
       tree.add(leafHash(leaf));
     }
     assert.deepEqual(

@@ -1,9 +1,14 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { parseCheckpoint, splitNotes } from '../../../server/src/verify/checkpoint';
+import {
+  parseCheckpoint,
+  splitNotes,
+  checkSignature,
+  parseNote,
+  parseVerifierKey,
+} from '../../../server/src/verify/checkpoint';
 import { formatEnvelope, parseEnvelope, type Envelope } from '../../../server/src/verify/envelope';
 import { formatLine, journalLines, parseLine } from '../../../server/src/verify/journal';
-import { checkSignature, parseNote, parseVerifierKey } from '../../../server/src/verify/note';
 import { closeLedgers, TestStore } from '../ledger/test-store';
 import { runs } from '../../support/soak';
 

@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { appendFileSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { Keys } from '../../../server/src/store/file/keys';
+import { LedgerKeys } from '../../../server/src/store/file/keys';
 import type { Entry } from '../../../server/src/store/ledger';
-import { contentOf, encodeRecord } from '../../../server/src/store/file/record';
+import { pendingRecord, encodeRecord } from '../../../server/src/store/file/record';
 import { endorsementText } from '../../../server/src/verify/chain';
 import type { Public, StoredRecord } from '../../../server/src/verify/envelope';
 import { formatLine, journalLines } from '../../../server/src/verify/journal';
@@ -83,8 +83,8 @@ describe('verifyLedger', () => {
 
   /** A record that is well formed and linked, from someone who lacks the store's keys. */
   function forged(seq: number, open?: Public) {
-    const keys = { ...Keys.load(store.secrets).data, part: new Uint8Array(32) };
-    const content = contentOf({ class: 'governance', event: { kind: 'forged' } }, entries[0].time, open);
+    const keys = { ...LedgerKeys.load(store.secrets).data, part: new Uint8Array(32) };
+    const content = pendingRecord({ class: 'governance', event: { kind: 'forged' } }, entries[0].time, open);
     return encodeRecord(keys, content, seq, entries[seq - 1].hash).stored;
   }
 
@@ -256,7 +256,7 @@ describe('verifyLedger', () => {
   });
 
   it('refuses a signing key that the old one did not endorse', async () => {
-    const stranger = Keys.load((await TestStore.create()).secrets);
+    const stranger = LedgerKeys.load((await TestStore.create()).secrets);
     const next = stranger.usable();
     const endorsement = stranger.sign(next, endorsementText('curfew/store-1', entries[7].hash, next));
     editJournal((records) => [

@@ -2,7 +2,7 @@ import type { Ledger } from '../../store/ledger';
 import { eventOf } from '../recorder';
 import type { Closure } from '../../protocol/closure';
 import type { Protected } from '../../protocol/events/calls';
-import { Tree } from '../../verify/merkle';
+import { MerkleTree } from '../../verify/merkle';
 import type { Grant } from './grant';
 
 /** A call that succeeded, as `TARGET ACTION`. */
@@ -16,7 +16,7 @@ const successesKept = 1000;
 /** What a grant's records say, for its closure. */
 export async function historyOf({ id, seq }: Grant, ledger: Ledger) {
   const before = ledger.size;
-  const tree = new Tree();
+  const tree = new MerkleTree();
   const open = new Map<string, { action?: string; read: boolean }>();
   const successes = new Map<string, Success>();
   const inFlight: Closure['in_flight'] = [];

@@ -1,11 +1,11 @@
 import { dirname, isAbsolute } from 'node:path';
 import type { CopiedFile, FullLedger } from '../../store/ledger';
 import { type Files, syncFolder } from '../../platform/files';
+import { isInside } from '../../store/vault/paths';
 import { newId } from '../../platform/ids';
 import { CurfewError, invalid, isCurfewError, messageOf } from '../../protocol/errors';
 import type { Params, Result } from '../../protocol/methods';
 import { approverFile } from '../../machine/paths';
-import { isInside } from '../../store/vault/paths';
 import type { Vault } from '../../store/vault/vault';
 import { ifPresent } from '../../verify/folder';
 import { writeBackup } from './backup-file';

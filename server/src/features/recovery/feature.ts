@@ -4,7 +4,7 @@ import { invalid } from '../../protocol/errors';
 import type { recoveryMethods } from './protocol/methods';
 import { backUp, checkDestination } from './backup';
 import { redact } from '../../core/rules';
-import { refuseOnCopy } from '../../store/file/anchor';
+import { refuseOnCopy } from '../../store/unavailable';
 import type { Feature, Handlers } from '../feature';
 import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 import type { ClientSession } from '../../fronts/rpc/client-session';

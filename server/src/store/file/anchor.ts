@@ -2,18 +2,15 @@
  * Decides which folder may move a store's anchor. A store and a copy of it have the same id and the same
  * keys, so the anchor is kept with the path of the folder that it belongs to.
  */
-import type { FullLedger } from '../ledger';
-import { faultHint } from '../unavailable';
 import type { Files } from '../../platform/files';
+import { realPath } from '../vault/paths';
 import type { Anchor, Secrets } from '../../platform/secrets';
-import { CurfewError } from '../../protocol/errors';
 import { storeFile } from '../../machine/paths';
 import type { KeySource } from '../vault/key-source';
-import { realPath } from '../vault/paths';
 import { ifPresent } from '../../verify/folder';
 import { readStoreFile } from '../store-file';
 
-interface Options {
+interface AnchorOptions {
   home: string;
   source: KeySource;
   vault: Secrets;
@@ -27,7 +24,7 @@ const secondAnchorMark = 'anchor/second';
  * A folder that has moved takes the anchor along, and is checked against it like any other. While the
  * anchor's folder still holds the store, any other folder is a copy, and gets `copyOf`.
  */
-export async function openAnchor(options: Options): Promise<Anchor> {
+export async function openAnchor(options: AnchorOptions): Promise<Anchor> {
   const { source, vault, files } = options;
   const here = realPath(options.home);
   const made = await timeMade(options);
@@ -51,22 +48,16 @@ export async function openAnchor(options: Options): Promise<Anchor> {
   };
 }
 
-/** For whatever would change the anchor or the master key, which a copy shares with its original. */
-export function refuseOnCopy({ copyOf }: FullLedger): void {
-  if (copyOf === undefined) return;
-  throw new CurfewError(
-    'ledger_unavailable',
-    `This is a copy of the store in ${copyOf}.`,
-    faultHint({ copyOf }),
-  );
-}
-
 /**
  * The first release recorded no folder, so the first folder to open one of its stores may be a copy. That folder
  * goes on under a second anchor, which starts where the first stands. The first anchor is left for an original
  * that turns up later, which shows itself by being older.
  */
-async function usesSecondAnchor({ source, vault }: Options, here: string, made: number): Promise<boolean> {
+async function usesSecondAnchor(
+  { source, vault }: AnchorOptions,
+  here: string,
+  made: number,
+): Promise<boolean> {
   if (vault.get(secondAnchorMark) !== undefined) return true;
   if ((await source.entry('folder').read()) !== undefined) return false;
   const secondMade = await source.entry('second-made').read();
@@ -76,7 +67,7 @@ async function usesSecondAnchor({ source, vault }: Options, here: string, made: 
 }
 
 /** When this folder's store.json was made. Infinity if the disk does not say, or the file is plainly a copy. */
-async function timeMade({ home, files }: Options): Promise<number> {
+async function timeMade({ home, files }: AnchorOptions): Promise<number> {
   const { birthtimeMs = 0, mtimeMs = 0 } = (await ifPresent(files.stat(storeFile(home)))) ?? {};
   // A file is made before it is written, unless a copy has carried its time over.
   return birthtimeMs > 0 && birthtimeMs <= mtimeMs ? birthtimeMs : Infinity;

@@ -4,8 +4,8 @@ import { formatLine } from '../../verify/journal';
 import type { FileCheck } from './file-check';
 import { JournalFile } from './journal-file';
 import type { Entry } from '../ledger';
-import { encodeRecord, type Content, type Encoded } from './record';
-import { lengthOf, project, type State, type Store } from './state';
+import { encodeRecord, type PendingRecord, type EncodedRecord } from './record';
+import { lengthOf, project, type LedgerState, type StoreContext } from './state';
 import { searchableOf } from './terms';
 import { faulted, headMoved, unavailable } from '../unavailable';
 
@@ -18,7 +18,7 @@ const journalLimits = { records: 8192, bytes: 12 << 20, ms: 24 * 3_600_000 };
 
 /** Records that are written together or not at all. */
 interface Commit {
-  contents: Content[];
+  contents: PendingRecord[];
   reserved: boolean;
   resolve: (entries: Entry[]) => void;
   reject: (error: unknown) => void;
@@ -48,8 +48,8 @@ export class Appender {
   private unsettled = 0;
 
   constructor(
-    private readonly store: Store,
-    private readonly state: State,
+    private readonly store: StoreContext,
+    private readonly state: LedgerState,
     fileCheck: FileCheck,
     private readonly events: AppenderEvents,
   ) {
@@ -66,7 +66,7 @@ export class Appender {
   }
 
   /** The head is checked twice: here against what this writer knows, and at the write against the journal's length. */
-  commit(contents: Content[], expectedHead: number, reserved: boolean): Promise<Entry[]> {
+  commit(contents: PendingRecord[], expectedHead: number, reserved: boolean): Promise<Entry[]> {
     return new Promise((resolve, reject) => {
       if (expectedHead !== this.head) throw headMoved(expectedHead, this.head);
       const batch = (this.filling ??= this.queueBatch());
@@ -81,7 +81,7 @@ export class Appender {
   }
 
   /** Writes what `make` gives once every earlier commit has settled, and before any later one. */
-  async commitInTurn(make: () => Content): Promise<Entry> {
+  async commitInTurn(make: () => PendingRecord): Promise<Entry> {
     const [entry] = await new Promise<Entry[]>((resolve, reject) => {
       this.inTurn(() => {
         const contents = [make()];
@@ -211,7 +211,7 @@ export class Appender {
   }
 
   /** Takes a record that is on disk into the chain, the search terms and the projections. */
-  private accept(record: Encoded, lineLength: number): Entry {
+  private accept(record: EncodedRecord, lineLength: number): Entry {
     const { state, store } = this;
     const { entry } = record;
     state.addRow(searchableOf(entry), lineLength);

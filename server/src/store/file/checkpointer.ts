@@ -8,7 +8,7 @@ import { checkpointText, parseCheckpoint } from '../../verify/checkpoint';
 import { checkpointsName } from '../../verify/folder';
 import type { FileCheck } from './file-check';
 import type { CheckpointFailures } from '../ledger';
-import { ledgerDir, type State, type Store } from './state';
+import { ledgerDir, type LedgerState, type StoreContext } from './state';
 import { faulted, unavailable } from '../unavailable';
 
 /** Leaves part of the promised second for the write. */
@@ -16,7 +16,7 @@ const delayMs = 700;
 const retryMs = 5000;
 const anchorRetryMs = 60_000;
 
-interface Stored {
+interface StoredCheckpoint {
   size: number;
   note: string;
 }
@@ -38,7 +38,7 @@ export function thinOut<T extends { size: number }>(checkpoints: T[]): T[] {
 /** Signs and stores checkpoints, then copies the latest to the anchor. */
 export class Checkpointer {
   readonly failures: CheckpointFailures = {};
-  private stored: Stored[];
+  private stored: StoredCheckpoint[];
   /** Unset at first, so that each start writes the anchor: that shows that it can, and tells it of a move. */
   private anchored: string | undefined;
   private readonly storing = new SerialQueue();
@@ -48,8 +48,8 @@ export class Checkpointer {
   private stopped = false;
 
   constructor(
-    private readonly store: Store,
-    private readonly state: State,
+    private readonly store: StoreContext,
+    private readonly state: LedgerState,
     private readonly fileCheck: FileCheck,
     private readonly anchor: Anchor,
     notes: string[],

@@ -1,7 +1,15 @@
 import { subtle } from 'node:crypto';
 import { basename } from 'node:path';
 import { ifPresent, journalPath, segmentPath } from '../../verify/folder';
-import { ledgerDir, lengthOf, stampOf, type Segment, type Span, type State, type Store } from './state';
+import {
+  ledgerDir,
+  lengthOf,
+  stampOf,
+  type Segment,
+  type RecordSpan,
+  type LedgerState,
+  type StoreContext,
+} from './state';
 import { faulted } from '../unavailable';
 
 /**
@@ -13,8 +21,8 @@ export class FileCheck {
   private readonly rechecked = new WeakMap<Segment, string>();
 
   constructor(
-    private readonly store: Store,
-    private readonly state: State,
+    private readonly store: StoreContext,
+    private readonly state: LedgerState,
     /** Called once, when a file is first found to have been replaced or removed. */
     private readonly onFailure: () => void,
   ) {}
@@ -43,7 +51,7 @@ export class FileCheck {
     return faulted(state);
   }
 
-  private async isInPlace(span: Span, path: string): Promise<boolean> {
+  private async isInPlace(span: RecordSpan, path: string): Promise<boolean> {
     const { files } = this.store;
     if (!span.sealed) {
       const length = lengthOf(span);

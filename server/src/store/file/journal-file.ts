@@ -3,8 +3,8 @@ import { constants, type FileHandle } from 'node:fs/promises';
 import { replaceFile, syncFolder, writeAll } from '../../platform/files';
 import { ifPresent, isMissing, journalPath } from '../../verify/folder';
 import type { FileCheck } from './file-check';
-import { ledgerDir, lengthOf, reservePath, type Journal, type State, type Store } from './state';
-import { setTornTailAside } from './tidy';
+import { ledgerDir, lengthOf, reservePath, type Journal, type LedgerState, type StoreContext } from './state';
+import { setTornTailAside } from './crash-cleanup';
 
 /** About a thousand ends and stops. */
 const reserveLength = 1 << 20;
@@ -13,7 +13,7 @@ const { O_CREAT, O_DSYNC, O_RDWR, O_TRUNC } = constants;
 /** On Linux this makes a write end with `fdatasync`, and saves a trip to the thread pool. On macOS it does less. */
 const syncingFlag = () => (process.platform === 'linux' ? O_DSYNC : 0);
 
-interface Open {
+interface OpenJournal {
   journal: Journal;
   path: string;
   handle: FileHandle;
@@ -29,15 +29,15 @@ interface Open {
  * the disk is full, so that no other process can take its space. The caller owes one call at a time.
  */
 export class JournalFile {
-  private open: Open | undefined;
+  private open: OpenJournal | undefined;
   /** The journal to go on with, until it is opened or ended. */
   private resumed: Journal | undefined;
   private hasReserve = false;
   private readonly reservePath: string;
 
   constructor(
-    private readonly store: Store,
-    private readonly state: State,
+    private readonly store: StoreContext,
+    private readonly state: LedgerState,
     private readonly fileCheck: FileCheck,
   ) {
     this.resumed = state.journals.at(-1);
@@ -121,7 +121,7 @@ export class JournalFile {
     this.resumed = this.state.startJournal();
   }
 
-  private async openJournal(): Promise<Open> {
+  private async openJournal(): Promise<OpenJournal> {
     const { files, home } = this.store;
     const path = journalPath(ledgerDir(home), this.resumed?.first ?? this.state.chain.size);
     await this.fileCheck.expectInPlace();
@@ -142,12 +142,12 @@ export class JournalFile {
     }
   }
 
-  private expectLength(open: Open, records: number): void {
+  private expectLength(open: OpenJournal, records: number): void {
     const length = lengthAtPath(open);
     if (length !== Math.max(records, open.padded)) throw this.fileCheck.fail(open.path);
   }
 
-  private async undoFailedWrite(open: Open): Promise<void> {
+  private async undoFailedWrite(open: OpenJournal): Promise<void> {
     if (open.dirtyTo === undefined) return;
     const start = lengthOf(open.journal);
     await open.handle.truncate(Math.max(start, open.padded));
@@ -165,7 +165,7 @@ export class JournalFile {
  * Undefined if the path leads to another file, or to none. The kernel answers from memory for a file that is
  * open, in a small part of the time that a trip to the thread pool takes.
  */
-function lengthAtPath({ path, identity }: Open): number | undefined {
+function lengthAtPath({ path, identity }: OpenJournal): number | undefined {
   try {
     const found = statSync(path, { bigint: true });
     return identityOf(found) === identity ? Number(found.size) : undefined;

@@ -8,11 +8,11 @@ import {
 } from 'node:crypto';
 import type { Secrets } from '../../platform/secrets';
 import { CurfewError } from '../../protocol/errors';
-import { formatVerifierKey } from '../../verify/note';
+import { formatVerifierKey } from '../../verify/checkpoint';
 
 const secretName = 'ledger/keys';
 
-interface Saved {
+interface SavedKeys {
   version: 1;
   store: string;
   org: string;
@@ -37,14 +37,14 @@ export interface DataKeys {
 }
 
 /** The ledger's keys, which it keeps in the vault. */
-export class Keys {
+export class LedgerKeys {
   readonly data: DataKeys;
   /** The signing key last used. Parsing one takes far longer than signing with it. */
   private parsed: { pem: string; key: KeyObject } | undefined;
 
   private constructor(
     private readonly secrets: Secrets,
-    private saved: Saved,
+    private saved: SavedKeys,
   ) {
     const bytes = (key: string) => new Uint8Array(Buffer.from(key, 'base64'));
     this.data = {
@@ -55,9 +55,9 @@ export class Keys {
     };
   }
 
-  static async create(secrets: Secrets, store: string, org: string): Promise<Keys> {
+  static async create(secrets: Secrets, store: string, org: string): Promise<LedgerKeys> {
     const key = () => randomBytes(32).toString('base64');
-    const keys = new Keys(secrets, {
+    const keys = new LedgerKeys(secrets, {
       version: 1,
       store,
       org,
@@ -71,9 +71,9 @@ export class Keys {
     return keys;
   }
 
-  static load(secrets: Secrets): Keys {
+  static load(secrets: Secrets): LedgerKeys {
     const saved = secrets.get(secretName);
-    if (saved) return new Keys(secrets, JSON.parse(saved) as Saved);
+    if (saved) return new LedgerKeys(secrets, JSON.parse(saved) as SavedKeys);
     throw new CurfewError(
       'ledger_unavailable',
       "The vault lacks the ledger's keys.",
@@ -140,7 +140,7 @@ export class Keys {
     return this.parsed.key;
   }
 
-  private async change(changes: Partial<Saved>): Promise<void> {
+  private async change(changes: Partial<SavedKeys>): Promise<void> {
     const saved = { ...this.saved, ...changes };
     await this.secrets.put(secretName, JSON.stringify(saved));
     this.saved = saved;

@@ -4,16 +4,16 @@ import type { Anchor, Secrets } from '../../platform/secrets';
 import { CurfewError, invalid } from '../../protocol/errors';
 import { parseCheckpoint } from '../../verify/checkpoint';
 import { ifPresent, readStoredNotes } from '../../verify/folder';
-import { foundNext, promoteNext } from './founding';
-import { Keys } from './keys';
+import { buildNextLedger, promoteNext } from './new-ledger';
+import { LedgerKeys } from './keys';
 import type { Projection } from '../ledger';
 import { replay } from './replay';
-import { RunningLedger } from './running-ledger';
+import { FileLedger } from './file-ledger';
 import { ledgerDir } from './state';
-import { tidy } from './tidy';
+import { cleanUpAfterCrash } from './crash-cleanup';
 import { unavailable } from '../unavailable';
 
-interface Common {
+interface CommonOptions {
   /** The store's folder. */
   home: string;
   secrets: Secrets;
@@ -21,13 +21,13 @@ interface Common {
   files: Files;
 }
 
-export interface CreateOptions extends Common {
+export interface CreateOptions extends CommonOptions {
   /** The store's id. */
   store: string;
   org: string;
 }
 
-export interface OpenOptions extends Common {
+export interface OpenOptions extends CommonOptions {
   /** The folder that holds ledger-worker.js and sql-wasm.wasm. */
   dist: string;
   anchor: Anchor;
@@ -50,17 +50,17 @@ export async function createLedger({
   if (await ifPresent(files.stat(ledgerDir(home)))) {
     throw new CurfewError('already_exists', `There is already a ledger in ${home}.`);
   }
-  const keys = await Keys.create(secrets, store, org);
-  await foundNext({ home, files, clock, keys }, keys.name, keys.usable());
+  const keys = await LedgerKeys.create(secrets, store, org);
+  await buildNextLedger({ home, files, clock, keys }, keys.name, keys.usable());
   await promoteNext({ home, files });
 }
 
 /** For a ledger that was unpacked from a backup. The mark is in the vault, where only succession gets past it. */
-export async function markRestored(secrets: Secrets, { home, files }: Pick<Common, 'home' | 'files'>) {
+export async function markRestored(secrets: Secrets, { home, files }: Pick<CommonOptions, 'home' | 'files'>) {
   const [note = ''] = await readStoredNotes(files, ledgerDir(home));
   const origin = parseCheckpoint(note)?.origin;
   if (origin === undefined) throw invalid('The backup holds no ledger.', 'Use another.');
-  await Keys.load(secrets).markRestored(origin);
+  await LedgerKeys.load(secrets).markRestored(origin);
 }
 
 /**
@@ -69,17 +69,17 @@ export async function markRestored(secrets: Secrets, { home, files }: Pick<Commo
  * Its projections get those records, then each later governance event that is intact.
  * Those of a restored ledger get governance alone.
  */
-export async function openLedger({ secrets, anchor, ...options }: OpenOptions): Promise<RunningLedger> {
-  const store = { ...options, keys: Keys.load(secrets) };
+export async function openLedger({ secrets, anchor, ...options }: OpenOptions): Promise<FileLedger> {
+  const store = { ...options, keys: LedgerKeys.load(secrets) };
   const anchored = await anchor.read();
   try {
     await promoteNext(store);
     const replayed = await replay(store, anchored);
     replayed.state.copyOf = anchor.copyOf;
     if (anchor.copyOf !== undefined) replayed.state.fault = `It is a copy of the store in ${anchor.copyOf}.`;
-    const ledger = new RunningLedger(store, anchor, replayed);
+    const ledger = new FileLedger(store, anchor, replayed);
     if (ledger.fault) return ledger;
-    await tidy(store, replayed.state);
+    await cleanUpAfterCrash(store, replayed.state);
     await ledger.resume(replayed.slow);
     return ledger;
   } catch (error) {

@@ -1,14 +1,31 @@
 import { Damage } from '../../verify/damage';
 import type { StoredRecord } from '../../verify/envelope';
-import { journalPath } from '../../verify/folder';
+import {
+  journalPath,
+  checkpointsName,
+  journalName,
+  listTornTails,
+  segmentName,
+  tornName,
+} from '../../verify/folder';
 import { parseLine } from '../../verify/journal';
-import type { Archive } from './archive';
-import type { Entry, Query } from '../ledger';
+import type { FileRewriter } from './file-rewriter';
+import type { Entry, Query, CopiedFile } from '../ledger';
 import { decodeRecord } from './record';
 import type { SegmentWorker } from './segment-worker';
-import { endOf, ledgerDir, type Journal, type Segment, type Span, type State, type Store } from './state';
-import { filterOf, matcher, type Filter } from './terms';
+import {
+  endOf,
+  ledgerDir,
+  type Journal,
+  type Segment,
+  type RecordSpan,
+  type LedgerState,
+  type StoreContext,
+  lengthOf,
+} from './state';
+import { filterOf, matcher, type SearchFilter } from './terms';
 import { faulted, unavailable } from '../unavailable';
+import { join } from 'node:path';
 
 /** Few enough to decrypt without holding up the event loop. */
 const pageLength = 200;
@@ -19,12 +36,12 @@ const gapBytes = 8192;
 /** Finds and reads records, in journals and segments alike. */
 export class Reader {
   /** Matches in each whole segment, by terms, so that paging passes over it at no cost. */
-  private readonly counts = new WeakMap<Span, Map<string, number>>();
+  private readonly counts = new WeakMap<RecordSpan, Map<string, number>>();
 
   constructor(
-    private readonly store: Store,
-    private readonly state: State,
-    private readonly archive: Archive,
+    private readonly store: StoreContext,
+    private readonly state: LedgerState,
+    private readonly rewriter: FileRewriter,
     private readonly worker: SegmentWorker,
   ) {}
 
@@ -74,7 +91,7 @@ export class Reader {
   }
 
   /** The first record of each span that could hold a match. */
-  private candidates({ from, to, since, until }: Filter): number[] {
+  private candidates({ from, to, since, until }: SearchFilter): number[] {
     return this.state.spans
       .filter(
         (span) => span.first < to && endOf(span) > from && span.earliest < until && span.latest >= since,
@@ -82,7 +99,7 @@ export class Reader {
       .map(({ first }) => first);
   }
 
-  private knownCount(first: number, filter: Filter): number | undefined {
+  private knownCount(first: number, filter: SearchFilter): number | undefined {
     const span = this.state.spanOf(first);
     if (!liesWithin(span, filter)) return undefined;
     return filter.groups.length === 0
@@ -90,7 +107,7 @@ export class Reader {
       : this.counts.get(span)?.get(JSON.stringify(filter.groups));
   }
 
-  private search(first: number, filter: Filter): Promise<number[]> {
+  private search(first: number, filter: SearchFilter): Promise<number[]> {
     return this.withSpan(first, async (span) => {
       if (span.sealed) return this.searchSegment(span, filter);
       const matches = matcher(filter);
@@ -98,11 +115,11 @@ export class Reader {
     });
   }
 
-  private async searchSegment(segment: Segment, filter: Filter): Promise<number[]> {
+  private async searchSegment(segment: Segment, filter: SearchFilter): Promise<number[]> {
     if (filter.groups.length === 0 && liesInTime(segment, filter)) return seqsOf(segment, filter);
     const { seqs, rebuilt } = await this.worker.run('search', segment, filter);
     if (rebuilt && !this.state.fault) {
-      this.archive.inTurn(() => this.archive.keepIndex(segment, rebuilt)).catch(this.store.report);
+      this.rewriter.inTurn(() => this.rewriter.keepIndex(segment, rebuilt)).catch(this.store.report);
     }
     if (liesWithin(segment, filter)) {
       const counts = [...(this.counts.get(segment) ?? [])].slice(-countsKept);
@@ -133,15 +150,15 @@ export class Reader {
   }
 
   /** Sealing or erasure may replace the span's file under `use`, which then runs again. */
-  private async withSpan<T>(seq: number, use: (span: Span) => Promise<T>): Promise<T> {
+  private async withSpan<T>(seq: number, use: (span: RecordSpan) => Promise<T>): Promise<T> {
     const span = this.state.spanOf(seq);
     try {
       return await use(span);
     } catch (error) {
-      if (this.state.spanOf(seq) === span) await this.archive.settled();
+      if (this.state.spanOf(seq) === span) await this.rewriter.settled();
       if (this.state.spanOf(seq) !== span) return this.withSpan(seq, use);
       if (!(error instanceof Damage)) throw unavailable(error);
-      this.archive.markDamaged(error.message);
+      this.rewriter.markDamaged(error.message);
       throw faulted({ fault: error.message });
     }
   }
@@ -160,15 +177,36 @@ function stretchesOf(rows: Journal['rows']) {
   return stretches;
 }
 
-function liesInTime(span: Span, { since, until }: Filter): boolean {
+function liesInTime(span: RecordSpan, { since, until }: SearchFilter): boolean {
   return span.earliest >= since && span.latest < until;
 }
 
-function liesWithin(span: Span, filter: Filter): boolean {
+function liesWithin(span: RecordSpan, filter: SearchFilter): boolean {
   return span.first >= filter.from && endOf(span) <= filter.to && liesInTime(span, filter);
 }
 
-export function seqsOf(span: Span, { from, to }: { from: number; to: number }): number[] {
+export function seqsOf(span: RecordSpan, { from, to }: { from: number; to: number }): number[] {
   const start = Math.max(span.first, from);
   return Array.from({ length: Math.min(endOf(span), to) - start }, (_, index) => start + index);
+}
+
+/** The files of the first `size` records, and `notes`. The caller owes that none is rewritten meanwhile. */
+export async function* copyLedger(
+  { files, home }: StoreContext,
+  state: LedgerState,
+  size: number,
+  notes: string[],
+): AsyncGenerator<CopiedFile> {
+  const dir = ledgerDir(home);
+  const copied = async (name: string, length?: number) => ({
+    name,
+    bytes: (await files.readFile(join(dir, name))).subarray(0, length),
+  });
+  for (const span of state.spans.filter(({ first }) => first < size)) {
+    yield span.sealed
+      ? await copied(segmentName(span.first))
+      : await copied(journalName(span.first), span.rows[size - span.first]?.start ?? lengthOf(span));
+  }
+  for (const { name } of await listTornTails(files, dir)) yield await copied(`${tornName}/${name}`);
+  yield { name: checkpointsName, bytes: Buffer.from(notes.join('')) };
 }

@@ -1,6 +1,6 @@
 /** From a draft to a stored record, and back to an entry. */
 import { freshBytes } from '../../platform/ids';
-import type { Link } from '../../verify/chain';
+import type { HashedEnvelope } from '../../verify/chain';
 import { Damage } from '../../verify/damage';
 import {
   formatEnvelope,
@@ -20,26 +20,31 @@ import type { Draft, Entry, MainClass, PartClass, SideClass } from '../ledger';
 const saltLength = 16;
 
 /** A draft that is ready to be encrypted, once its place in the chain is known. */
-export interface Content {
+export interface PendingRecord {
   draft: Draft;
   time: string;
   parts: { class: PartClass; json: string }[];
   public?: Public | undefined;
 }
 
-export interface Encoded extends Link {
+export interface EncodedRecord extends HashedEnvelope {
   stored: StoredRecord;
   entry: Entry;
 }
 
-export function contentOf(draft: Draft, time: string, open?: Public): Content {
-  const parts: Content['parts'] = [{ class: draft.class, json: JSON.stringify(draft.event) }];
+export function pendingRecord(draft: Draft, time: string, open?: Public): PendingRecord {
+  const parts: PendingRecord['parts'] = [{ class: draft.class, json: JSON.stringify(draft.event) }];
   for (const name of sideClasses)
     if (draft[name]) parts.push({ class: name, json: JSON.stringify(draft[name]) });
   return { draft, time, parts, public: open };
 }
 
-export function encodeRecord(keys: DataKeys, content: Content, seq: number, prev: string): Encoded {
+export function encodeRecord(
+  keys: DataKeys,
+  content: PendingRecord,
+  seq: number,
+  prev: string,
+): EncodedRecord {
   const { draft, time } = content;
   const envelope: Envelope = { parts: [], seq, prev, time, public: content.public };
   const place = formatPlace(envelope);
@@ -64,14 +69,14 @@ export function encodeRecord(keys: DataKeys, content: Content, seq: number, prev
 }
 
 /** For a record that the chain has accepted before. */
-export function linkOf(record: StoredRecord): Link {
+export function hashEnvelope(record: StoredRecord): HashedEnvelope {
   const envelope = parseEnvelope(record.envelope);
   if (!envelope) throw new Damage('record_malformed', 'A record has a malformed envelope.');
   return { envelope, hash: leafHash(record.envelope) };
 }
 
 /** The salted plaintext of each part that is not erased. Throws `Damage` for one that this store did not write there. */
-export function openParts(keys: DataKeys, { envelope, hash }: Link, record: StoredRecord) {
+export function openParts(keys: DataKeys, { envelope, hash }: HashedEnvelope, record: StoredRecord) {
   const context = formatPlace(envelope);
   return envelope.parts.flatMap((header) => {
     const stored = record.parts[slotOf(header.class)];
@@ -83,11 +88,11 @@ export function openParts(keys: DataKeys, { envelope, hash }: Link, record: Stor
   });
 }
 
-export function decodeRecord(keys: DataKeys, record: StoredRecord, link = linkOf(record)): Entry {
-  const { seq, time, parts } = link.envelope;
+export function decodeRecord(keys: DataKeys, record: StoredRecord, hashed = hashEnvelope(record)): Entry {
+  const { seq, time, parts } = hashed.envelope;
   const erased = parts.map((part) => part.class).filter((name) => !record.parts[slotOf(name)]);
-  const entry: Entry = { seq, time, hash: link.hash, class: parts[0]?.class as MainClass, erased };
-  for (const { class: name, salted } of openParts(keys, link, record)) {
+  const entry: Entry = { seq, time, hash: hashed.hash, class: parts[0]?.class as MainClass, erased };
+  for (const { class: name, salted } of openParts(keys, hashed, record)) {
     const member = name === entry.class ? 'event' : (name as SideClass);
     entry[member] = JSON.parse(salted.toString('utf8', saltLength)) as Draft['event'];
   }

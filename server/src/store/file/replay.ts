@@ -8,17 +8,17 @@ import { decodeRecord } from './record';
 import { salvageGovernance } from './salvage';
 import { SegmentWorker } from './segment-worker';
 import { readSnapshot, type Snapshot } from './snapshot';
-import { ledgerDir, project, stampOf, State, type Segment, type Store } from './state';
+import { ledgerDir, project, stampOf, LedgerState, type Segment, type StoreContext } from './state';
 import { searchableOf } from './terms';
 
 export interface Replayed {
-  state: State;
+  state: LedgerState;
   notes: string[];
   /** Whether it read segments, which a new snapshot would spare the next start. */
   slow: boolean;
 }
 
-interface Found {
+interface FoundFiles {
   recordFiles: RecordFile[];
   notes: string[];
   anchor: string | undefined;
@@ -26,7 +26,7 @@ interface Found {
 
 const restored = 'It was restored from a backup, and lacks whatever came after.';
 
-export async function replay(store: Store, anchored: string | undefined): Promise<Replayed> {
+export async function replay(store: StoreContext, anchored: string | undefined): Promise<Replayed> {
   const dir = ledgerDir(store.home);
   const notes = await readStoredNotes(store.files, dir);
   const origin = parseCheckpoint(notes.at(-1) ?? '')?.origin;
@@ -35,14 +35,14 @@ export async function replay(store: Store, anchored: string | undefined): Promis
   const worker = new SegmentWorker(store);
   try {
     const snapshot = await readSnapshot(store);
-    let pass = new Pass(
+    let pass = new ReplayPass(
       store,
       worker,
       snapshot && (await fits(store, snapshot, found)) ? snapshot : undefined,
     );
     await pass.run(found);
     if (!pass.projecting) {
-      pass = new Pass(store, worker);
+      pass = new ReplayPass(store, worker);
       await pass.run(found);
     }
     const { state, slow } = pass;
@@ -58,7 +58,7 @@ export async function replay(store: Store, anchored: string | undefined): Promis
 }
 
 /** Its segments are untouched, and the checkpoints that matter can be checked without them. */
-async function fits({ files, home }: Store, snapshot: Snapshot, found: Found): Promise<boolean> {
+async function fits({ files, home }: StoreContext, snapshot: Snapshot, found: FoundFiles): Promise<boolean> {
   const latest = [found.notes.at(-1) ?? '', ...(found.anchor === undefined ? [] : [found.anchor])];
   if (latest.some((note) => (parseCheckpoint(note)?.size ?? 0) < snapshot.base.tree.size)) return false;
   const untouched = snapshot.segments.map(async ({ first, stamp }, index) => {
@@ -69,22 +69,22 @@ async function fits({ files, home }: Store, snapshot: Snapshot, found: Found): P
   return (await Promise.all(untouched)).every(Boolean);
 }
 
-class Pass {
-  readonly state: State;
+class ReplayPass {
+  readonly state: LedgerState;
   /** False until the records lead to the snapshot's root. Till then the projections are untouched. */
   projecting: boolean;
   slow = false;
 
   constructor(
-    private readonly store: Store,
+    private readonly store: StoreContext,
     private readonly worker: SegmentWorker,
     private readonly snapshot?: Snapshot,
   ) {
-    this.state = new State(snapshot);
+    this.state = new LedgerState(snapshot);
     this.projecting = !snapshot;
   }
 
-  async run({ recordFiles, notes, anchor }: Found): Promise<void> {
+  async run({ recordFiles, notes, anchor }: FoundFiles): Promise<void> {
     const { state, store } = this;
     const outside =
       anchor === undefined ? undefined : { note: anchor, label: 'The anchor outside the store' };
@@ -110,7 +110,7 @@ class Pass {
       checkpoints,
       readSegment: (first) => this.readSegment(first),
       onJournal: () => state.startJournal(),
-      onRecord: (link, record, line) => {
+      onRecord: (hashed, record, line) => {
         this.loadIfReached();
         // If these records do not lead to the snapshot's root, this pass is thrown away.
         const known = snapshot?.searchable[state.chain.size - snapshot.base.tree.size];
@@ -118,11 +118,11 @@ class Pass {
           state.addRow(known, line.end - line.start);
           return;
         }
-        const entry = decodeRecord(store.keys.data, record, link);
+        const entry = decodeRecord(store.keys.data, record, hashed);
         if (line) state.addRow(searchableOf(entry), line.end - line.start);
         else this.extendSegment(entry);
         if (!this.projecting) return;
-        state.note(link, entry);
+        state.note(hashed, entry);
         // A backup's grants and runs are over, and some are past their period.
         if (entry.class === 'governance' || !store.keys.isRestored(state.chain.origin))
           project(store, state, entry);

@@ -5,7 +5,7 @@ import { journalLines } from '../../verify/journal';
 import type { Entry } from '../ledger';
 import { decodeRecord } from './record';
 import type { SegmentWorker } from './segment-worker';
-import { ledgerDir, type Store } from './state';
+import { ledgerDir, type StoreContext } from './state';
 
 /** The ledger's own events, which speak of one chain and mean nothing in another. */
 const ownKinds = ['genesis', 'erasure', 'signing_key_changed', 'succession', 'torn_tail'];
@@ -14,7 +14,11 @@ const ownKinds = ['genesis', 'erasure', 'signing_key_changed', 'succession', 'to
  * The governance events from record `from` on, in order, past any damage. One that decrypts was written
  * by this store with that number, so a removed key stays removed and a hold stays in place.
  */
-export async function salvageGovernance(store: Store, worker: SegmentWorker, from: number): Promise<Entry[]> {
+export async function salvageGovernance(
+  store: StoreContext,
+  worker: SegmentWorker,
+  from: number,
+): Promise<Entry[]> {
   const dir = ledgerDir(store.home);
   const recordFiles = await listRecordFiles(store.files, dir);
   const found = new Map<number, Entry>();
@@ -31,7 +35,7 @@ export async function salvageGovernance(store: Store, worker: SegmentWorker, fro
   return [...found.values()].sort((a, b) => a.seq - b.seq);
 }
 
-function governanceIn(store: Store, record: StoredRecord | undefined): Entry | undefined {
+function governanceIn(store: StoreContext, record: StoredRecord | undefined): Entry | undefined {
   if (!record?.envelope.includes('"class":"governance"')) return undefined;
   try {
     const entry = decodeRecord(store.keys.data, record);

@@ -7,7 +7,7 @@ import { cipherOverhead, decrypt, encrypt } from '../../platform/cipher';
 import type { Sql } from '../../verify/sql';
 import type { DataKeys } from './keys';
 import type { Segment } from './state';
-import { splitTerms, type Columns, type Filter } from './terms';
+import { splitTerms, type Columns, type SearchFilter } from './terms';
 
 const bloomBytes = 32_768;
 /** How much of an index `isRuledOut` needs. */
@@ -61,7 +61,7 @@ function buildTables(sql: Sql, times: Float64Array, named: { name: number; at: n
 }
 
 /** True only if this is that segment's index, and no record in it can match. */
-export function isRuledOut(keys: DataKeys, digest: string, head: Uint8Array, filter: Filter): boolean {
+export function isRuledOut(keys: DataKeys, digest: string, head: Uint8Array, filter: SearchFilter): boolean {
   const bloom = decrypt(keys.cache, bloomContext(digest), head);
   if (!bloom) return false;
   const isSet = (bit: number) => ((bloom[bit >> 3] ?? 0) & (1 << (bit & 7))) !== 0;
@@ -74,7 +74,7 @@ export function searchIndex(
   keys: DataKeys,
   { first, digest }: Segment,
   index: Uint8Array,
-  filter: Filter,
+  filter: SearchFilter,
 ): number[] | undefined {
   const tables = decrypt(keys.cache, tablesContext(digest), index.subarray(indexHeadLength));
   if (!tables) return undefined;

@@ -13,14 +13,14 @@ import type { Sql } from '../../verify/sql';
 import { verifyLedger } from '../../verify/verify-ledger';
 import { buildSegment } from './build-segment';
 import type { DataKeys } from './keys';
-import { decodeRecord, linkOf } from './record';
+import { decodeRecord, hashEnvelope } from './record';
 import { buildIndex, indexHeadLength, isRuledOut, searchIndex } from './search-index';
 import { cacheDir, ledgerDir, type Segment } from './state';
-import { columnsOf, searchableOf, type Columns, type Filter, type Searchable } from './terms';
+import { columnsOf, searchableOf, type Columns, type SearchFilter, type Searchable } from './terms';
 
 export const indexPath = (home: string, first: number) => join(cacheDir(home), `${numbered(first)}.index`);
 
-export interface Built {
+export interface BuiltSegment {
   bytes: Uint8Array;
   digest: string;
   index: Uint8Array;
@@ -50,14 +50,14 @@ export class SegmentJobs {
   }
 
   /** Makes a segment of a journal whose records lead from `base` to the hash `last`. */
-  seal(base: SavedChain, length: number, last: string, columns: Columns): Built {
+  seal(base: SavedChain, length: number, last: string, columns: Columns): BuiltSegment {
     const journal = this.read(journalPath(ledgerDir(this.home), base.tree.size));
     const records = checked(journal.subarray(0, length), new Chain(base), last);
     return this.indexed(buildSegment(this.sql, base.tree.size, records, length), columns);
   }
 
   /** Makes the segment afresh, so no free page holds what goes. Undefined if nothing goes. */
-  erase(segment: Segment, erasures: Erasure[]): Built | undefined {
+  erase(segment: Segment, erasures: Erasure[]): BuiltSegment | undefined {
     // From the file, whose damage must not be covered over with a copy that a search read earlier.
     this.close();
     const db = this.open(segment);
@@ -71,7 +71,7 @@ export class SegmentJobs {
     }
     /** Whether anything went. */
     const strip = (record: StoredRecord): boolean => {
-      const { seq, parts } = linkOf(record).envelope;
+      const { seq, parts } = hashEnvelope(record).envelope;
       const slots = parts
         .filter((part) => (going[seq - segment.first] ?? 0) & bit(part.class))
         .map((part) => slotOf(part.class))
@@ -90,7 +90,7 @@ export class SegmentJobs {
   }
 
   /** Gives `rebuilt` as well if the stored index was missing or stale. */
-  search(segment: Segment, filter: Filter): { seqs: number[]; rebuilt?: Uint8Array | undefined } {
+  search(segment: Segment, filter: SearchFilter): { seqs: number[]; rebuilt?: Uint8Array | undefined } {
     const { sql, keys } = this;
     const { digest, first, count } = segment;
     const path = indexPath(this.home, first);
@@ -134,14 +134,14 @@ export class SegmentJobs {
     this.opened = undefined;
   }
 
-  private rebuild({ first }: Segment, records: Iterable<StoredRecord>): Built {
+  private rebuild({ first }: Segment, records: Iterable<StoredRecord>): BuiltSegment {
     const rows: Searchable[] = [];
     const note = (record: StoredRecord) => rows.push(this.searchable(record));
     const bytes = buildSegment(this.sql, first, tap(records, note), this.opened?.length ?? 0);
     return this.indexed(bytes, columnsOf(rows));
   }
 
-  private indexed(bytes: Uint8Array, columns: Columns): Built {
+  private indexed(bytes: Uint8Array, columns: Columns): BuiltSegment {
     const digest = sha256(bytes);
     return { bytes, digest, index: buildIndex(this.sql, this.keys, digest, columns) };
   }

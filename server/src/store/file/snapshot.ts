@@ -4,7 +4,7 @@ import { type FileData, replaceFile, syncFolder } from '../../platform/files';
 import type { SavedChain } from '../../verify/chain';
 import type { TreeHead } from '../../verify/proofs';
 import { decrypt, encryptPieces } from '../../platform/cipher';
-import { cacheDir, type Segment, type State, type Store } from './state';
+import { cacheDir, type Segment, type LedgerState, type StoreContext } from './state';
 import type { Searchable } from './terms';
 
 export interface Snapshot {
@@ -21,10 +21,11 @@ export interface Snapshot {
 
 const itemsInLine = 100;
 
-const pathOf = (store: Store) => join(cacheDir(store.home), 'snapshot');
-const contextOf = (store: Store) => `snapshot 4 ${JSON.stringify(store.projections.map(({ name }) => name))}`;
+const pathOf = (store: StoreContext) => join(cacheDir(store.home), 'snapshot');
+const contextOf = (store: StoreContext) =>
+  `snapshot 4 ${JSON.stringify(store.projections.map(({ name }) => name))}`;
 
-export async function writeSnapshot(store: Store, state: State): Promise<void> {
+export async function writeSnapshot(store: StoreContext, state: LedgerState): Promise<void> {
   const { chain } = state;
   const snapshot: Snapshot = {
     segments: state.segments,
@@ -58,7 +59,7 @@ function* parseLines(bytes: Buffer): Generator {
 }
 
 /** Undefined if there is none that these projections can use. */
-export async function readSnapshot(store: Store): Promise<Snapshot | undefined> {
+export async function readSnapshot(store: StoreContext): Promise<Snapshot | undefined> {
   const stored = await store.files.readFile(pathOf(store)).catch(() => undefined);
   const lines = stored && decrypt(store.keys.data.cache, contextOf(store), stored);
   if (!lines) return undefined;
@@ -67,17 +68,17 @@ export async function readSnapshot(store: Store): Promise<Snapshot | undefined> 
   return snapshot;
 }
 
-export async function removeSnapshot(store: Store): Promise<void> {
+export async function removeSnapshot(store: StoreContext): Promise<void> {
   await removeCache(store, pathOf(store));
 }
 
-export async function writeCache(store: Store, path: string, data: FileData): Promise<void> {
+export async function writeCache(store: StoreContext, path: string, data: FileData): Promise<void> {
   await store.files.mkdir(cacheDir(store.home), { recursive: true, mode: 0o700 });
   await replaceFile(store.files, path, data);
 }
 
 /** Durable, and takes a half-written successor too. */
-export async function removeCache({ files, home }: Store, path: string): Promise<void> {
+export async function removeCache({ files, home }: StoreContext, path: string): Promise<void> {
   await files.mkdir(cacheDir(home), { recursive: true, mode: 0o700 });
   for (const each of [path, `${path}.tmp`]) await files.rm(each, { force: true });
   await syncFolder(files, cacheDir(home));

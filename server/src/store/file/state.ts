@@ -2,20 +2,20 @@ import { join } from 'node:path';
 import type { Clock } from '../../platform/clock';
 import type { Files } from '../../platform/files';
 import { messageOf } from '../../protocol/errors';
-import { Chain, type Link, type SavedChain } from '../../verify/chain';
+import { Chain, type HashedEnvelope, type SavedChain } from '../../verify/chain';
 import type { Erasure } from '../../verify/envelope';
 import type { TornTail } from '../../verify/walk';
-import type { Keys } from './keys';
+import type { LedgerKeys } from './keys';
 import type { Entry, Projection } from '../ledger';
 import type { Searchable } from './terms';
 
 /** What every part of an open ledger is given. */
-export interface Store {
+export interface StoreContext {
   home: string;
   dist: string;
   files: Files;
   clock: Clock;
-  keys: Keys;
+  keys: LedgerKeys;
   projections: readonly Projection[];
   report: (error: unknown) => void;
   holdsLock?: () => boolean;
@@ -26,7 +26,7 @@ export const reservePath = (home: string) => join(home, 'ledger.reserve');
 export const cacheDir = (home: string) => join(home, 'cache');
 
 /** Consecutive records in one file. */
-interface Extent {
+interface SpanBounds {
   first: number;
   count: number;
   /** Record times, in milliseconds. The clock may have gone back in between. */
@@ -35,7 +35,7 @@ interface Extent {
 }
 
 /** Immutable: a file that is written again gets a new one. */
-export interface Segment extends Extent {
+export interface Segment extends SpanBounds {
   sealed: true;
   /** The SHA-256 of the file. */
   digest: string;
@@ -43,7 +43,7 @@ export interface Segment extends Extent {
   stamp: string;
 }
 
-export interface Journal extends Extent {
+export interface Journal extends SpanBounds {
   sealed: false;
   /** The chain before its first record. */
   base: SavedChain;
@@ -51,9 +51,9 @@ export interface Journal extends Extent {
   rows: (Searchable & { start: number; end: number })[];
 }
 
-export type Span = Segment | Journal;
+export type RecordSpan = Segment | Journal;
 
-export const endOf = (span: Span) => span.first + span.count;
+export const endOf = (span: RecordSpan) => span.first + span.count;
 export const lengthOf = (journal: Journal) => journal.rows.at(-1)?.end ?? 0;
 
 export async function stampOf(files: Files, path: string): Promise<string> {
@@ -62,9 +62,9 @@ export async function stampOf(files: Files, path: string): Promise<string> {
 }
 
 /** What is known of the durable records. */
-export class State {
+export class LedgerState {
   /** Segments, then journals. */
-  readonly spans: Span[];
+  readonly spans: RecordSpan[];
   readonly chain: Chain;
   /** Announced, and not known to be finished. */
   erasures: Erasure[] = [];
@@ -73,7 +73,7 @@ export class State {
   /** The half-written end of the last journal, until it is set aside. No record can be written before that. */
   torn: TornTail | undefined;
   /** The span whose file is being written again. */
-  rewriting: Span | undefined;
+  rewriting: RecordSpan | undefined;
   fault: string | undefined;
   /** The original's folder, if the fault is that this store is a copy. */
   copyOf: string | undefined;
@@ -96,8 +96,8 @@ export class State {
     return this.chain.keys.at(-1) ?? '';
   }
 
-  spanOf(seq: number): Span {
-    return this.spans.findLast((span) => span.first <= seq) as Span;
+  spanOf(seq: number): RecordSpan {
+    return this.spans.findLast((span) => span.first <= seq) as RecordSpan;
   }
 
   startJournal(): Journal {
@@ -119,12 +119,12 @@ export class State {
   }
 
   /** Follows the ledger's own events. */
-  note({ envelope }: Link, { event }: Entry): void {
+  note({ envelope }: HashedEnvelope, { event }: Entry): void {
     if (event?.kind === 'torn_tail') this.tornTails.add(String(event.file));
     if (envelope.public?.type === 'erasure') this.erasures.push(envelope.public);
   }
 
-  replace(span: Span, segment: Segment): void {
+  replace(span: RecordSpan, segment: Segment): void {
     this.spans[this.spans.indexOf(span)] = segment;
   }
 }
@@ -133,7 +133,7 @@ export class State {
  * A projection that throws may have missed a record that takes access away, so the ledger gets a fault:
  * no call leaves, and no snapshot is saved. The other projections still get the record.
  */
-export function project({ projections, report }: Store, state: State, entry: Entry): void {
+export function project({ projections, report }: StoreContext, state: LedgerState, entry: Entry): void {
   for (const projection of takersOf(projections, entry.event?.kind)) {
     try {
       projection.apply(entry);

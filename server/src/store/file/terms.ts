@@ -6,7 +6,7 @@ const plainFields = ['grant', 'task', 'run', 'call', 'target', 'outcome', 'captu
 const personFields = ['subject', 'approver', 'by'];
 
 /** A query, less its order and paging. Each lower bound is included, and each upper bound is not. */
-export interface Filter {
+export interface SearchFilter {
   /** A match has one term of every group. */
   groups: string[][];
   since: number;
@@ -52,7 +52,7 @@ export function searchableOf(entry: Entry): Searchable {
   return { time: Date.parse(entry.time), terms: joinTerms(terms) };
 }
 
-export function filterOf(query: Query, size: number): Filter {
+export function filterOf(query: Query, size: number): SearchFilter {
   const groups = (['kind', ...plainFields, 'person', 'identifier', 'holding'] as const).flatMap((field) => {
     const wanted = query[field];
     return wanted === undefined ? [] : [[wanted].flat().map((value) => term(field, value))];
@@ -75,7 +75,7 @@ export function splitTerms(terms: string): string[] {
 }
 
 /** `from` and `to` are left to the caller. */
-export function matcher({ groups, since, until }: Filter): (record: Searchable) => boolean {
+export function matcher({ groups, since, until }: SearchFilter): (record: Searchable) => boolean {
   const wanted = groups.map((group) => group.map((each) => joinTerms([each])));
   return ({ time, terms }) =>
     time >= since && time < until && wanted.every((group) => group.some((each) => terms.includes(each)));

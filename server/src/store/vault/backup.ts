@@ -1,9 +1,8 @@
 import { randomBytes, scrypt } from 'node:crypto';
 import * as z from 'zod';
 import { CurfewError, invalid } from '../../protocol/errors';
-import { keyBytes } from './key';
-import { decryptVault, encryptVault, freshContents, VaultFile } from './format';
-import { parseStored } from './stored';
+import { keyBytes } from './key-source';
+import { decryptVault, encryptVault, freshContents, VaultFile, parseStored } from './format';
 
 /** A vault whose master key comes from a passphrase, so that it outlives the keychain and any rotation. */
 const Backup = VaultFile.extend({ salt: z.base64() });

@@ -1,13 +1,11 @@
 import { basename, dirname } from 'node:path';
 import * as z from 'zod';
 import { type Files, replaceFile, syncFolder } from '../../platform/files';
+import { realPath } from './paths';
 import type { Anchor } from '../../platform/secrets';
 import { CurfewError, invalid, isCurfewError, messageOf } from '../../protocol/errors';
-import { newKey, parseKey } from './key';
-import type { EntryName, KeySource } from './key-source';
-import { latestOnly } from './latest-only';
-import { realPath } from './paths';
-import { isMissing, parseStored } from './stored';
+import { newKey, parseKey, type EntryName, type KeySource, latestOnly } from './key-source';
+import { isNoSuchFile, parseStored } from './format';
 
 export interface KeyFileOptions {
   path: string;
@@ -22,10 +20,10 @@ const largestKeyFile = 1024;
 
 /** Keeps the master key in a file of 32 bytes as base64, and the anchor beside it. */
 export function keyFileSource(options: KeyFileOptions): KeySource {
-  return new KeyFile(options);
+  return new KeyFileSource(options);
 }
 
-class KeyFile implements KeySource {
+class KeyFileSource implements KeySource {
   readonly path: string;
   readonly description: string;
   readonly anchor: Anchor = {
@@ -56,7 +54,7 @@ class KeyFile implements KeySource {
   read(): Promise<Buffer> {
     return this.explained(async () => {
       const stats = await this.files.stat(this.path).catch((error: unknown) => {
-        if (!isMissing(error)) throw error;
+        if (!isNoSuchFile(error)) throw error;
         const hint = 'Put it back, or mount the volume that holds it. A new key would not open the vault.';
         throw new CurfewError('vault_locked', `The key file ${this.path} is missing.`, hint);
       });
@@ -145,7 +143,7 @@ class KeyFile implements KeySource {
       await this.files.stat(path);
       return true;
     } catch (error) {
-      if (isMissing(error)) return false;
+      if (isNoSuchFile(error)) return false;
       throw error;
     }
   }

@@ -1,6 +1,7 @@
 import type { Anchor } from '../../platform/secrets';
+import { randomBytes } from 'node:crypto';
 
-/** What is kept beside the anchor. broker/anchor.ts says what each is for. */
+/** What is kept beside the anchor. store/file/anchor.ts says what each is for. */
 export type EntryName = 'folder' | 'second-anchor' | 'second-folder' | 'second-made';
 
 /**
@@ -24,4 +25,32 @@ export interface KeySource {
    * the one that is kept.
    */
   replace(next: Buffer, prepare: () => Promise<void>): Promise<void>;
+}
+
+export const keyBytes = 32;
+
+export function newKey(): Buffer {
+  return randomBytes(keyBytes);
+}
+
+/** Undefined unless `text` is exactly one key in base64, give or take white space and a byte order mark. */
+export function parseKey(text: string): Buffer | undefined {
+  const trimmed = text.trim();
+  const key = Buffer.from(trimmed, 'base64');
+  return key.length === keyBytes && key.toString('base64') === trimmed ? key : undefined;
+}
+
+export function latestOnly(write: (value: string) => Promise<void>): (value: string) => Promise<void> {
+  let latest: string;
+  let waiting: Promise<void> | undefined;
+  let idle = Promise.resolve();
+  return (value) => {
+    latest = value;
+    waiting ??= idle.then(() => {
+      waiting = undefined;
+      return write(latest);
+    });
+    idle = waiting.catch(() => undefined);
+    return waiting;
+  };
 }

@@ -2,10 +2,8 @@ import type { Clock } from '../../platform/clock';
 import type { Anchor } from '../../platform/secrets';
 import { systemClock } from '../../platform/system-clock';
 import { CurfewError } from '../../protocol/errors';
-import { newKey, parseKey } from './key';
-import type { EntryName, KeySource } from './key-source';
+import { newKey, parseKey, type EntryName, type KeySource, latestOnly } from './key-source';
 import { KeychainProcess, type KeychainRequest } from './keychain-process';
-import { latestOnly } from './latest-only';
 
 export interface KeychainOptions {
   /** The store's id. */
@@ -19,7 +17,7 @@ export interface KeychainOptions {
   command?: string;
 }
 
-type Entry = 'master-key' | 'anchor' | 'probe' | EntryName;
+type KeychainEntry = 'master-key' | 'anchor' | 'probe' | EntryName;
 
 /** After a failed anchor write, so that a locked keychain does not prompt at every checkpoint. */
 const anchorRestMs = 60_000;
@@ -31,10 +29,10 @@ const unlockHint =
 
 /** Keeps the master key and the anchor in the OS keychain, under the service `curfew`. */
 export function keychainSource(options: KeychainOptions): KeySource {
-  return new Keychain(options);
+  return new KeychainSource(options);
 }
 
-class Keychain implements KeySource {
+class KeychainSource implements KeySource {
   readonly description = 'the OS keychain';
   readonly anchor = this.entry('anchor');
   private readonly store: string;
@@ -87,14 +85,14 @@ class Keychain implements KeySource {
   }
 
   /** "None" is believed only from a keychain that gives the master key both before and after saying so. */
-  private async readEntry(name: Entry): Promise<string | undefined> {
+  private async readEntry(name: KeychainEntry): Promise<string | undefined> {
     await this.read();
     const text = await this.get(name);
     if (text === null) await this.read();
     return text ?? undefined;
   }
 
-  private async writeEntry(name: Entry, text: string): Promise<void> {
+  private async writeEntry(name: KeychainEntry, text: string): Promise<void> {
     if (this.anchorFailure && this.clock.uptime() < this.anchorFailure.until) throw this.anchorFailure.error;
     try {
       await this.set(name, text);
@@ -104,15 +102,15 @@ class Keychain implements KeySource {
     }
   }
 
-  private get(entry: Entry): Promise<string | null> {
+  private get(entry: KeychainEntry): Promise<string | null> {
     return this.ask({ action: 'get', account: this.account(entry) });
   }
 
-  private async set(entry: Entry, value: string): Promise<void> {
+  private async set(entry: KeychainEntry, value: string): Promise<void> {
     await this.ask({ action: 'set', account: this.account(entry), value });
   }
 
-  private account(entry: Entry): string {
+  private account(entry: KeychainEntry): string {
     return `${this.store}/${entry}`;
   }
 

@@ -1,10 +1,11 @@
 import { join } from 'node:path';
 import { type Files, replaceFile } from '../../platform/files';
+import { isInside } from './paths';
 import type { Secrets } from '../../platform/secrets';
 import { SerialQueue } from '../../platform/queues';
 import { CurfewError, invalid, messageOf } from '../../protocol/errors';
 import { decryptBackup, encryptBackup } from './backup';
-import { newKey } from './key';
+import { newKey, type KeySource } from './key-source';
 import {
   alsoUnder,
   type Contents,
@@ -13,10 +14,9 @@ import {
   encryptVault,
   freshContents,
   VaultFile,
+  isNoSuchFile,
+  parseStored,
 } from './format';
-import type { KeySource } from './key-source';
-import { isInside } from './paths';
-import { isMissing, parseStored } from './stored';
 
 export interface VaultOptions {
   /** The store's folder. The caller holds its lock. */
@@ -142,7 +142,7 @@ async function readVault(options: VaultOptions): Promise<string | undefined> {
   try {
     return await options.files.readFile(vaultPath(options), 'utf8');
   } catch (error) {
-    if (isMissing(error)) return undefined;
+    if (isNoSuchFile(error)) return undefined;
     const hint = 'Run Curfew as the user who owns the store.';
     throw new CurfewError('vault_locked', `The vault cannot be read: ${messageOf(error)}`, hint);
   }

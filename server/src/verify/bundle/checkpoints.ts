@@ -1,13 +1,19 @@
 /** Whose ledger a bundle comes from, and which checkpoints it agrees with. */
 import { endorsementText } from '../chain';
-import { parseCheckpoint, type Checkpoint } from '../checkpoint';
+import {
+  parseCheckpoint,
+  type Checkpoint,
+  checkSignature,
+  parseNote,
+  parseVerifierKey,
+  type SignedNote,
+} from '../checkpoint';
 import { Damage } from '../damage';
-import { checkSignature, parseNote, parseVerifierKey, type Note } from '../note';
 import { verifyConsistency } from '../proofs';
 import { malformed } from './format';
 import { damageAt, type Disclosed } from './records';
 
-export interface Signer {
+export interface LedgerSigner {
   origin: string;
   /** Each verifier key, with the record that brought it in. The last is in force. */
   keys: { key: string; since: number }[];
@@ -20,7 +26,7 @@ export function readCheckpoint(note: string): Checkpoint {
 }
 
 /** Genesis names the first key, and each key endorses the next. */
-export function signerOf(records: Disclosed[]): Signer {
+export function signerOf(records: Disclosed[]): LedgerSigner {
   const genesis = records[0]?.seq === 0 ? records[0].public : undefined;
   if (genesis?.type !== 'genesis') throw malformed("It lacks the ledger's first record.");
   const { origin } = genesis;
@@ -38,7 +44,7 @@ export function signerOf(records: Disclosed[]): Signer {
 }
 
 /** The checkpoint is of this ledger, by the key that was in force at its size. */
-export function checkSigned(checkpoint: Checkpoint, { origin, keys }: Signer): void {
+export function checkSigned(checkpoint: Checkpoint, { origin, keys }: LedgerSigner): void {
   const label = `The checkpoint of ${checkpoint.size} records`;
   if (checkpoint.origin !== origin) throw new Damage('wrong_origin', `${label} is of another ledger.`);
   if (!isSignedBy(checkpoint, keys.findLast(({ since }) => since < checkpoint.size)?.key)) {
@@ -73,7 +79,7 @@ export function checkOutside(outside: Checkpoint, held: Checkpoint[]): void {
   }
 }
 
-function isSignedBy(note: Note, verifierKey = ''): boolean {
+function isSignedBy(note: SignedNote, verifierKey = ''): boolean {
   const key = parseVerifierKey(verifierKey);
   return key !== undefined && checkSignature(note, key) === 'good';
 }

@@ -12,7 +12,7 @@ export const largestBundle = 2 ** 30;
 const longestLine = 2 ** 25;
 
 const Proof = z.array(z.string().regex(/^[0-9a-f]{64}$/)).max(128);
-const Note = z.string().max(10_000);
+const NoteText = z.string().max(10_000);
 
 const RecordLine = z.strictObject({
   envelope: z.string(),
@@ -24,16 +24,16 @@ export type RecordLine = z.infer<typeof RecordLine>;
 
 /** `consistency` joins it to the bundle's head. */
 const CheckpointLine = z.strictObject({
-  checkpoint: Note,
+  checkpoint: NoteText,
   consistency: Proof,
   timestamp: z.string().max(100_000).optional(),
 });
 export type CheckpointLine = z.infer<typeof CheckpointLine>;
 
-const HeadLine = z.strictObject({ head: Note });
-const SealLine = z.strictObject({ seal: RecordLine, checkpoint: Note, consistency: Proof });
+const HeadLine = z.strictObject({ head: NoteText });
+const SealLine = z.strictObject({ seal: RecordLine, checkpoint: NoteText, consistency: Proof });
 const MiddleLine = z.union([RecordLine, CheckpointLine]);
-export type Line = z.infer<typeof HeadLine | typeof MiddleLine | typeof SealLine>;
+export type BundleLine = z.infer<typeof HeadLine | typeof MiddleLine | typeof SealLine>;
 
 export interface Bundle {
   /** The checkpoint that each record's proof leads to. */
@@ -46,7 +46,7 @@ export interface Bundle {
 }
 
 /** With no `<` in it, a line cannot end the element that holds it. */
-export function formatLine(line: Line): string {
+export function formatBundleLine(line: BundleLine): string {
   return `${JSON.stringify(line).replaceAll('<', '\\u003c')}\n`;
 }
 
@@ -69,7 +69,7 @@ export function parseBundle(file: Buffer): Bundle {
     const json = jsonIn(line);
     const parsed = schema.safeParse(json);
     // No digest covers the seal's line. Markup in it, or in a member that JSON then overrides, could replace the report.
-    if (!parsed.success || formatLine(json as Line) !== `${line}\n`)
+    if (!parsed.success || formatBundleLine(json as BundleLine) !== `${line}\n`)
       throw malformed(`Line ${at + 1} is not what belongs there.`);
     return parsed.data;
   };

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { Damage, type DamageCode } from '../damage';
 import { parseEnvelope, type Envelope } from '../envelope';
 import { leafHash, sha256 } from '../merkle';
-import { strictBase64 } from '../note';
+import { strictBase64 } from '../checkpoint';
 import { verifyInclusion, type TreeHead } from '../proofs';
 import { jsonIn } from '../../protocol/json-outline';
 import type { RecordLine } from './format';

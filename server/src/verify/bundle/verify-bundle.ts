@@ -4,7 +4,7 @@ import { keyId } from '../../protocol/signing';
 import { Damage } from '../damage';
 import { chooseNotes, countNotes, type OutsideNotes, tidyKey } from '../outside';
 import { checkTimestamp, type Timestamp } from '../timestamp';
-import type { Verification } from '../verification';
+import type { Verification } from '../verify-ledger';
 import { checkApprovals, type Approval } from './approvals';
 import { checkExtends, checkOutside, checkSigned, readCheckpoint, signerOf } from './checkpoints';
 import { parseBundle, type Bundle, type CheckpointLine } from './format';

@@ -6,7 +6,7 @@ import { readCheckpoint } from '../../../verify/bundle/checkpoints';
 import {
   evidenceEnd,
   evidenceStart,
-  formatLine,
+  formatBundleLine,
   largestBundle,
   opening,
 } from '../../../verify/bundle/format';
@@ -57,7 +57,7 @@ export async function* writeBundle(
   const last = readCheckpoint(await ledger.checkpoint());
   if (ledger.verifierKey !== verifierKey) throw changedMeanwhile('The signing key changed');
   const consistency = await ledger.consistencyProof(head.size, last.size);
-  yield formatLine({
+  yield formatBundleLine({
     seal: await disclose(ledger, sealed.seq, last, []),
     checkpoint: last.note,
     consistency,
@@ -90,14 +90,14 @@ async function* writeContent(
     records: shown(seqs.filter((seq) => !envelopes.has(seq))),
   });
 
-  yield `${evidenceStart}\n${formatLine({ head: head.note })}`;
+  yield `${evidenceStart}\n${formatBundleLine({ head: head.note })}`;
   for (const seq of seqs) {
     const line = await disclose(ledger, seq, head, reveal ? ['protected', 'diagnostic'] : []);
-    yield formatLine(envelopes.has(seq) ? { ...line, parts: {} } : line);
+    yield formatBundleLine(envelopes.has(seq) ? { ...line, parts: {} } : line);
   }
   for (const { note, size, witness } of earlier) {
     const consistency = await ledger.consistencyProof(size, head.size);
-    yield formatLine({ checkpoint: note, consistency, timestamp: witness?.timestamp });
+    yield formatBundleLine({ checkpoint: note, consistency, timestamp: witness?.timestamp });
   }
 }
 

@@ -1,7 +1,7 @@
 import type { ApproverView } from '../../../protocol/approver';
 import type { approverMethods } from '../../../protocol/methods/approvers';
 import { keyId } from '../../../protocol/signing';
-import { refuseOnCopy } from '../../../store/file/anchor';
+import { refuseOnCopy } from '../../../store/unavailable';
 import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 

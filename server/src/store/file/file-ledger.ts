@@ -6,49 +6,48 @@ import { parseCheckpoint } from '../../verify/checkpoint';
 import { areRanges, isErasable, slotOf, type Public, type StoredRecord } from '../../verify/envelope';
 import { listTornTails } from '../../verify/folder';
 import { Appender } from './appender';
-import { Archive } from './archive';
+import { FileRewriter } from './file-rewriter';
 import { Checkpointer } from './checkpointer';
-import { copyLedger } from './copy';
-import { foundSuccessor } from './founding';
+import { copyLedger, Reader } from './reader';
+import { buildSuccessor } from './new-ledger';
 import { FileCheck } from './file-check';
-import { asJson } from '../ledger';
-import type {
-  Copy,
-  Disclosure,
-  Draft,
-  Entry,
-  ErasureRequest,
-  Fields,
-  FullLedger,
-  Query,
-  SideClass,
+import {
+  asJson,
+  type Copy,
+  type Disclosure,
+  type Draft,
+  type Entry,
+  type ErasureRequest,
+  type Fields,
+  type FullLedger,
+  type Query,
+  type SideClass,
 } from '../ledger';
-import { Prover } from './prover';
-import { Reader } from './reader';
-import { contentOf, linkOf, openParts } from './record';
+import { ProofBuilder } from './proof-builder';
+import { pendingRecord, hashEnvelope, openParts } from './record';
 import type { Replayed } from './replay';
-import { SegmentWorker } from './segment-worker';
-import { ledgerDir, type State, type Store } from './state';
+import { SegmentWorker, verifyInWorker } from './segment-worker';
+import { ledgerDir, type LedgerState, type StoreContext } from './state';
 import { closed, unavailable } from '../unavailable';
 
 /** Joins the parts of an open ledger. `FullLedger` has the contracts. */
-export class RunningLedger implements FullLedger {
-  private readonly state: State;
+export class FileLedger implements FullLedger {
+  private readonly state: LedgerState;
   private readonly fileCheck: FileCheck;
   private readonly appender: Appender;
   private readonly checkpointer: Checkpointer;
   /** One for reading and sealing alike, since each such thread takes some 30 MB. */
   private readonly worker: SegmentWorker;
-  private readonly archive: Archive;
+  private readonly rewriter: FileRewriter;
   private readonly reader: Reader;
-  private readonly prover: Prover;
+  private readonly proofs: ProofBuilder;
   private readonly listeners = new Set<(entry: Entry) => void>();
   private closing: Promise<void> | undefined;
   /** Set while a torn tail could not be recorded. */
   private owesTornTails = false;
 
   constructor(
-    private readonly store: Store,
+    private readonly store: StoreContext,
     private readonly anchor: Anchor,
     { state, notes }: Replayed,
   ) {
@@ -56,13 +55,13 @@ export class RunningLedger implements FullLedger {
     this.fileCheck = new FileCheck(store, state, () => this.checkpointer.anchorAcknowledged());
     this.appender = new Appender(store, state, this.fileCheck, {
       durable: (entry) => this.announce(entry),
-      journalEnded: () => void this.archive.inTurn(() => this.archive.seal()).catch(store.report),
+      journalEnded: () => void this.rewriter.inTurn(() => this.rewriter.seal()).catch(store.report),
     });
     this.checkpointer = new Checkpointer(store, state, this.fileCheck, anchor, notes);
     this.worker = new SegmentWorker(store);
-    this.archive = new Archive(store, state, this.appender, this.checkpointer, this.worker);
-    this.reader = new Reader(store, state, this.archive, this.worker);
-    this.prover = new Prover(state, this.reader);
+    this.rewriter = new FileRewriter(store, state, this.appender, this.checkpointer, this.worker);
+    this.reader = new Reader(store, state, this.rewriter, this.worker);
+    this.proofs = new ProofBuilder(state, this.reader);
   }
 
   get size() {
@@ -95,22 +94,22 @@ export class RunningLedger implements FullLedger {
 
   /** Finishes what the last run left undone. On a full disk it cannot, and ending and stopping must still work. */
   async resume(snapshotDue: boolean): Promise<void> {
-    const { archive } = this;
+    const { rewriter } = this;
     const steps = [
       () => this.appender.prepare(),
       () => this.recordTornTails(),
       () => this.checkpointer.now(),
-      () => archive.inTurn(() => archive.finishErasures()),
+      () => rewriter.inTurn(() => rewriter.finishErasures()),
     ];
     for (const step of steps) await step().catch(this.store.report);
-    archive.inTurn(() => archive.seal()).catch(this.store.report);
-    if (snapshotDue) archive.inTurn(() => archive.snapshot()).catch(this.store.report);
+    rewriter.inTurn(() => rewriter.seal()).catch(this.store.report);
+    if (snapshotDue) rewriter.inTurn(() => rewriter.snapshot()).catch(this.store.report);
   }
 
   commit(drafts: readonly Draft[], expectedHead: number, { reserved = false } = {}): Promise<Entry[]> {
     if (this.closing) return Promise.reject(closed());
     const time = isoTime(this.store.clock.now());
-    const contents = drafts.map((draft) => contentOf(draft, time));
+    const contents = drafts.map((draft) => pendingRecord(draft, time));
     return this.appender.commit(contents, expectedHead, reserved);
   }
 
@@ -151,23 +150,23 @@ export class RunningLedger implements FullLedger {
       throw new CurfewError('not_found', `The ledger has no record ${seq}.`);
     }
     const [record] = (await this.reader.fetch([seq])) as [StoredRecord];
-    const parts = openParts(this.store.keys.data, linkOf(record), record)
+    const parts = openParts(this.store.keys.data, hashEnvelope(record), record)
       .filter((part) => slotOf(part.class) === 0 || sides.some((side) => side === part.class))
       .map((part) => [part.class, part.salted.toString('base64')] as const);
     return { seq, envelope: record.envelope, parts: Object.fromEntries(parts) };
   }
 
   inclusionProof(seq: number, size: number) {
-    return this.prover.inclusion(seq, size);
+    return this.proofs.inclusion(seq, size);
   }
 
   consistencyProof(from: number, to: number) {
-    return this.prover.consistency(from, to);
+    return this.proofs.consistency(from, to);
   }
 
   /** Moves the journal's records into a segment now. */
   seal() {
-    return this.chore(() => this.sealAll());
+    return this.rewrite(() => this.sealAll());
   }
 
   async erase({ class: name, ranges, fields, confirm }: ErasureRequest): Promise<Entry> {
@@ -175,19 +174,19 @@ export class RunningLedger implements FullLedger {
     if (!areRanges(ranges, this.size))
       throw invalid('An erasure needs ascending ranges of existing records.');
     const erasure = { class: name, ranges: ranges.map(([first, last]) => [first, last] as const) };
-    return this.chore(async () => {
+    return this.rewrite(async () => {
       await this.sealAll();
       const announcement = await this.appender.commitInTurn(() => {
         confirm?.();
         return this.own({ ...fields, kind: 'erasure', ...erasure }, { type: 'erasure', ...erasure });
       });
-      await this.archive.finishErasures();
+      await this.rewriter.finishErasures();
       return announcement;
     });
   }
 
   changeSigningKey(fields?: Fields): Promise<string> {
-    return this.chore(async () => {
+    return this.rewrite(async () => {
       const { keys } = this.store;
       const next = await keys.addSigningKey();
       await this.appender.commitInTurn(() => {
@@ -212,7 +211,7 @@ export class RunningLedger implements FullLedger {
   }
 
   copy<T>(use: (copy: Copy) => Promise<T>): Promise<T> {
-    return this.chore(async () => {
+    return this.rewrite(async () => {
       const checkpoint = await this.checkpointer.now();
       const size = parseCheckpoint(checkpoint)?.size ?? 0;
       const { notes } = this.checkpointer;
@@ -236,26 +235,16 @@ export class RunningLedger implements FullLedger {
   }
 
   skipSnapshotsWhile(isAhead: () => boolean) {
-    this.archive.isAhead = isAhead;
+    this.rewriter.isAhead = isAhead;
   }
 
-  /** It has a thread of its own, so that no search waits for it. */
-  async verify(signal: AbortSignal) {
-    signal.throwIfAborted();
-    const worker = new SegmentWorker(this.store);
-    const stop = () => void worker.close();
-    signal.addEventListener('abort', stop);
-    try {
-      // The checkpoint in memory shows files that were cut or replaced under the broker.
-      return await worker.run('verify', this.checkpoints().at(-1));
-    } finally {
-      signal.removeEventListener('abort', stop);
-      await worker.close();
-    }
+  /** The checkpoint in memory shows files that were cut or replaced under the broker. */
+  verify(signal: AbortSignal) {
+    return verifyInWorker(this.store, this.checkpoints().at(-1), signal);
   }
 
   markDamaged(why: string) {
-    this.archive.markDamaged(why);
+    this.rewriter.markDamaged(why);
   }
 
   async succeed(fields: Fields = {}, unwritten: readonly Draft[] = []) {
@@ -263,7 +252,7 @@ export class RunningLedger implements FullLedger {
     await this.close();
     try {
       const handover = { anchored: await this.anchor.read(), fields, unwritten };
-      const { note, ...result } = await foundSuccessor(this.store, this.state, handover);
+      const { note, ...result } = await buildSuccessor(this.store, this.state, handover);
       await this.anchor.write(note).catch(this.store.report);
       return result;
     } catch (error) {
@@ -279,12 +268,12 @@ export class RunningLedger implements FullLedger {
   }
 
   private async shutDown(): Promise<void> {
-    const { archive, store } = this;
-    await archive.settled();
+    const { rewriter, store } = this;
+    await rewriter.settled();
     await this.appender.close().catch(store.report);
     if (!this.fault) await this.checkpointer.now().catch(store.report);
-    if (!this.fault) await archive.inTurn(() => archive.snapshot()).catch(store.report);
-    await archive.settled();
+    if (!this.fault) await rewriter.inTurn(() => rewriter.snapshot()).catch(store.report);
+    await rewriter.settled();
     await Promise.all([this.checkpointer.stop(), this.worker.release()]);
   }
 
@@ -292,18 +281,22 @@ export class RunningLedger implements FullLedger {
     if (this.closing) throw closed();
   }
 
-  private async chore<T>(job: () => Promise<T>): Promise<T> {
+  private async rewrite<T>(job: () => Promise<T>): Promise<T> {
     this.expectOpen();
-    return this.archive.inTurn(job);
+    return this.rewriter.inTurn(job);
   }
 
   private async sealAll(): Promise<void> {
     await this.appender.endJournal();
-    await this.archive.seal();
+    await this.rewriter.seal();
   }
 
   private own(event: Draft['event'], open: Public) {
-    return contentOf({ class: 'governance', event: asJson(event) }, isoTime(this.store.clock.now()), open);
+    return pendingRecord(
+      { class: 'governance', event: asJson(event) },
+      isoTime(this.store.clock.now()),
+      open,
+    );
   }
 
   private announce(entry: Entry): void {

@@ -16,22 +16,27 @@ import {
 import { formatLine } from '../../verify/journal';
 import { walkRecords } from '../../verify/walk';
 import type { Draft, Fields } from '../ledger';
-import { contentOf, encodeRecord, type Content } from './record';
+import { pendingRecord, encodeRecord, type PendingRecord } from './record';
 import { salvageGovernance } from './salvage';
 import { SegmentWorker } from './segment-worker';
-import { cacheDir, ledgerDir, type State, type Store } from './state';
+import { cacheDir, ledgerDir, type LedgerState, type StoreContext } from './state';
 
-type Founder = Pick<Store, 'home' | 'files' | 'clock' | 'keys'>;
+type NewLedgerContext = Pick<StoreContext, 'home' | 'files' | 'clock' | 'keys'>;
 
 const nextDir = (home: string) => join(home, 'ledger.next');
 
 /** Writes genesis, then `rest`, under a checkpoint. `promoteNext` makes it the ledger. */
-export async function foundNext(store: Founder, origin: string, verifierKey: string, rest: Content[] = []) {
+export async function buildNextLedger(
+  store: NewLedgerContext,
+  origin: string,
+  verifierKey: string,
+  rest: PendingRecord[] = [],
+) {
   const { home, files, clock, keys } = store;
   const named = { origin, verifier_key: verifierKey };
   const draft: Draft = { class: 'governance', event: { kind: 'genesis', ...keys.owner, ...named } };
   const chain = new Chain();
-  const lines = [contentOf(draft, isoTime(clock.now()), { type: 'genesis', ...named }), ...rest].map(
+  const lines = [pendingRecord(draft, isoTime(clock.now()), { type: 'genesis', ...named }), ...rest].map(
     (content) => {
       const record = encodeRecord(keys.data, content, chain.size, chain.last);
       chain.add(record);
@@ -48,14 +53,14 @@ export async function foundNext(store: Founder, origin: string, verifierKey: str
 }
 
 /** Does nothing unless there is no ledger, and a whole one is waiting. */
-export async function promoteNext({ home, files }: Pick<Store, 'home' | 'files'>): Promise<void> {
+export async function promoteNext({ home, files }: Pick<StoreContext, 'home' | 'files'>): Promise<void> {
   if (await ifPresent(files.stat(ledgerDir(home)))) return;
   if (!(await ifPresent(files.stat(join(nextDir(home), checkpointsName))))) return;
   await files.rename(nextDir(home), ledgerDir(home));
   await syncFolder(files, home);
 }
 
-interface Handover {
+interface SuccessionTerms {
   anchored: string | undefined;
   fields: Fields;
   /** What happened after the ledger stopped taking records, such as an emergency stop. */
@@ -63,11 +68,15 @@ interface Handover {
 }
 
 /** The caller owes a ledger that is closed. A crash leaves the old one in place, or the new. */
-export async function foundSuccessor(store: Store, state: State, { anchored, fields, unwritten }: Handover) {
+export async function buildSuccessor(
+  store: StoreContext,
+  state: LedgerState,
+  { anchored, fields, unwritten }: SuccessionTerms,
+) {
   const { home, files, clock, keys } = store;
   const { carried, lastGood } = await survey(store, state);
   const time = isoTime(clock.now());
-  for (const draft of unwritten) if (draft.class === 'governance') carried.push(contentOf(draft, time));
+  for (const draft of unwritten) if (draft.class === 'governance') carried.push(pendingRecord(draft, time));
   const id = randomBytes(4).toString('hex');
   const keptAs = `ledger-${time.replace(/[-:]|\.\d+/g, '')}-${id}`;
   const event = {
@@ -81,8 +90,8 @@ export async function foundSuccessor(store: Store, state: State, { anchored, fie
   };
   const open = { type: 'succession', checkpoint: lastGood?.note ?? null, carried: carried.length } as const;
   const origin = `${keys.name}/${id}`;
-  const contents = [...carried, contentOf({ class: 'governance', event }, time, open)];
-  const note = await foundNext(store, origin, keys.usable(state.verifierKey), contents);
+  const contents = [...carried, pendingRecord({ class: 'governance', event }, time, open)];
+  const note = await buildNextLedger(store, origin, keys.usable(state.verifierKey), contents);
   await keys.answerAnchor(origin, anchored);
   await files.rm(cacheDir(home), { recursive: true, force: true });
   await ifPresent(files.rename(ledgerDir(home), join(home, keptAs)));
@@ -91,7 +100,7 @@ export async function foundSuccessor(store: Store, state: State, { anchored, fie
 }
 
 /** Reads the files afresh, since damage may have come after the start. Carried events keep their times. */
-async function survey(store: Store, state: State) {
+async function survey(store: StoreContext, state: LedgerState) {
   const { files } = store;
   const dir = ledgerDir(store.home);
   const worker = new SegmentWorker(store);
@@ -103,7 +112,7 @@ async function survey(store: Store, state: State) {
       await listRecordFiles(files, dir),
     );
     const carried = (await salvageGovernance(store, worker, 0)).flatMap(({ event, time }) =>
-      event ? [contentOf({ class: 'governance', event }, time)] : [],
+      event ? [pendingRecord({ class: 'governance', event }, time)] : [],
     );
     const { lastGood } = checkpoints;
     return { carried, lastGood: lastGood && lastGood.size <= state.chain.size ? lastGood : undefined };

@@ -2,20 +2,20 @@ import { invalid } from '../../protocol/errors';
 import { leafHash, merkleRoot, nodeHash, tileWidth } from '../../verify/merkle';
 import { consistencyPath, inclusionPath, split, type Subtree } from '../../verify/proofs';
 import { seqsOf, type Reader } from './reader';
-import type { State } from './state';
+import type { LedgerState } from './state';
 
 const tilesKept = 8;
 const rootsKept = 512;
 
 /** Makes proofs from the subtrees that the tree remembers, and at most two tiles of leaves. */
-export class Prover {
+export class ProofBuilder {
   /** Leaves by their tile's first record. An export asks for neighbours one after another. */
   private readonly tiles = new Map<number, string[]>();
   /** A subtree's root never changes, and neighbours' proofs share most of theirs. */
   private readonly recent = new Map<string, string>();
 
   constructor(
-    private readonly state: State,
+    private readonly state: LedgerState,
     private readonly reader: Reader,
   ) {}
 

@@ -6,7 +6,7 @@ import { slotOf, type Erasure } from '../../verify/envelope';
 import { journalPath, listTornTails, segmentPath, tornName } from '../../verify/folder';
 import type { Appender } from './appender';
 import type { Checkpointer } from './checkpointer';
-import { indexPath, type Built } from './segment-jobs';
+import { indexPath, type BuiltSegment } from './segment-jobs';
 import type { SegmentWorker } from './segment-worker';
 import { removeCache, removeSnapshot, writeCache, writeSnapshot } from './snapshot';
 import {
@@ -16,15 +16,15 @@ import {
   stampOf,
   type Journal,
   type Segment,
-  type Span,
-  type State,
-  type Store,
+  type RecordSpan,
+  type LedgerState,
+  type StoreContext,
 } from './state';
 import { columnsOf } from './terms';
 import { faulted, unavailable } from '../unavailable';
 
 /** Everything that rewrites files: sealing, erasing and caches. The caller owes each a turn from `inTurn`. */
-export class Archive {
+export class FileRewriter {
   private readonly queue = new SerialQueue();
   private readonly dir: string;
   /** Set once the projections may hold something that was erased. */
@@ -35,8 +35,8 @@ export class Archive {
   private readonly leftovers = new Set<number>();
 
   constructor(
-    private readonly store: Store,
-    private readonly state: State,
+    private readonly store: StoreContext,
+    private readonly state: LedgerState,
     private readonly appender: Appender,
     private readonly checkpointer: Checkpointer,
     private readonly worker: SegmentWorker,
@@ -135,7 +135,7 @@ export class Archive {
     this.leftovers.add(journal.first);
   }
 
-  private async install(span: Span, { bytes, digest, index }: Built): Promise<void> {
+  private async install(span: RecordSpan, { bytes, digest, index }: BuiltSegment): Promise<void> {
     const { files, home, report } = this.store;
     const { first, count, earliest, latest } = span;
     const path = segmentPath(this.dir, first);
@@ -168,7 +168,7 @@ export class Archive {
   }
 }
 
-function clip(erasure: Erasure, span: Span): Erasure {
+function clip(erasure: Erasure, span: RecordSpan): Erasure {
   const ranges = erasure.ranges.filter(([first, last]) => first < endOf(span) && last >= span.first);
   return { class: erasure.class, ranges };
 }

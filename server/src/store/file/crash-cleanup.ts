@@ -5,12 +5,12 @@ import { replaceFile, syncFolder, writeAll } from '../../platform/files';
 import { ifPresent, journalPath, numbered, tornName } from '../../verify/folder';
 import { sha256 } from '../../verify/merkle';
 import type { TornTail } from '../../verify/walk';
-import { cacheDir, ledgerDir, lengthOf, reservePath, type State, type Store } from './state';
+import { cacheDir, ledgerDir, lengthOf, reservePath, type LedgerState, type StoreContext } from './state';
 
 const fewestZerosToHalve = 64 << 10;
 
 /** Leaves the folder holding exactly the records of `state`, all synced, and any torn tail. */
-export async function tidy(store: Store, state: State): Promise<void> {
+export async function cleanUpAfterCrash(store: StoreContext, state: LedgerState): Promise<void> {
   const { files, home } = store;
   const dir = ledgerDir(home);
   // What a killed process wrote may not be on the disk yet, and nothing may be built on it until it is.
@@ -29,7 +29,7 @@ export async function tidy(store: Store, state: State): Promise<void> {
  * Moves a torn tail, if there is one, from the journal to a file of its own. On a full disk it frees half
  * of the reserved space for that. If it rejects, the tail is still in the journal.
  */
-export async function setTornTailAside(store: Store, state: State): Promise<void> {
+export async function setTornTailAside(store: StoreContext, state: LedgerState): Promise<void> {
   const [{ torn }, journal] = [state, state.journals.at(-1)];
   if (!torn || !journal) return;
   const { home } = store;
@@ -52,7 +52,7 @@ export async function setTornTailAside(store: Store, state: State): Promise<void
 }
 
 /** Frees half of the file's space from `start` on. False if too little is there. */
-async function halveZeros(store: Store, path: string, start: number): Promise<boolean> {
+async function halveZeros(store: StoreContext, path: string, start: number): Promise<boolean> {
   const zeros = ((await ifPresent(store.files.stat(path)))?.size ?? 0) - start;
   if (zeros < fewestZerosToHalve) return false;
   await sync(store, path, (file) => file.truncate(start + Math.floor(zeros / 2)));
@@ -60,7 +60,7 @@ async function halveZeros(store: Store, path: string, start: number): Promise<bo
 }
 
 async function sync(
-  { files }: Store,
+  { files }: StoreContext,
   path: string,
   change?: (file: FileHandle) => Promise<void>,
 ): Promise<void> {
@@ -73,7 +73,7 @@ async function sync(
   }
 }
 
-async function keep({ files, home }: Store, { seq, bytes }: TornTail): Promise<void> {
+async function keep({ files, home }: StoreContext, { seq, bytes }: TornTail): Promise<void> {
   const folder = join(ledgerDir(home), tornName);
   await files.mkdir(folder, { recursive: true, mode: 0o700 });
   await replaceFile(files, join(folder, `${numbered(seq)}-${bytes.length}-${sha256(bytes)}`), bytes);
