@@ -4,7 +4,7 @@ import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
 import { socketPath, storeFile, storeHome } from '../../../server/src/machine/paths';
-import { isCurfewError, messageOf } from '../../../server/src/protocol/errors';
+import { hasReason, messageOf } from '../../../server/src/protocol/errors';
 import type { MethodName, Notifications, Params, Result } from '../../../server/src/protocol/methods';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
 import { version } from '../../../server/src/protocol/version';
@@ -160,7 +160,7 @@ export class Broker implements Requester, vscode.Disposable {
       const overview = await connection?.client.request('overview/read', {});
       if (overview && connection === this.connection) this.enter('ready', overview);
     } catch (error) {
-      const isGoing = isCurfewError(error) && error.reason === 'broker_unreachable';
+      const isGoing = hasReason(error, 'broker_unreachable');
       if (connection === this.connection && !isGoing) this.fail(error);
     }
   }

@@ -4,7 +4,7 @@ import { homedir, hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
 import * as vscode from 'vscode';
 import { storeFile, storeHome } from '../../../server/src/machine/paths';
-import { CurfewError, isCurfewError, messageOf } from '../../../server/src/protocol/errors';
+import { CurfewError, hasReason, messageOf } from '../../../server/src/protocol/errors';
 import { keyId, publicKeyOf } from '../../../server/src/protocol/signing';
 import { generateKey, logIn } from '../../../server/src/sdk/approver';
 import { describeKey, saveKey, unlockKey } from '../../../server/src/sdk/key-file';
@@ -105,7 +105,7 @@ async function newPassphrase(title: string): Promise<string> {
 
 /** With no keychain to be had, the person may choose a key file. Nothing falls back by itself. */
 async function offerKeyFile(error: unknown): Promise<string> {
-  if (!isCurfewError(error) || error.reason !== 'vault_locked') throw error;
+  if (!hasReason(error, 'vault_locked')) throw error;
   const value = join(homedir(), '.config', 'curfew', 'master.key');
   const prompt = 'The keychain cannot be used. Where should a file hold the master key instead?';
   const path = storeHome(await ask({ title: 'Set Up Curfew', prompt, value }));

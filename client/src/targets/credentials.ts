@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { surroundings } from '../../../server/src/machine/paths';
 import type { Auth } from '../../../server/src/protocol/credential';
-import { isCurfewError } from '../../../server/src/protocol/errors';
+import { hasReason } from '../../../server/src/protocol/errors';
 import type { ChannelName, CredentialSpec } from '../../../server/src/protocol/target';
 import { ask, chooseFile, pick } from '../ui/prompts';
 
@@ -126,7 +126,7 @@ export async function saveCredential<T>(
   try {
     return await save({ auth: [credential.auth], surroundings: surroundings() });
   } catch (error) {
-    if (!isCurfewError(error) || error.reason !== 'key_locked') throw error;
+    if (!hasReason(error, 'key_locked')) throw error;
     const passphrase = await ask({ title, prompt: `${error.message} Type its passphrase.`, password: true });
     Object.assign(credential.auth, { passphrase });
     return saveCredential(title, credential, save);

@@ -1,7 +1,7 @@
-import { CurfewError, isCurfewError } from '../../../server/src/protocol/errors';
-import type { LogFilter, LogRecord } from '../../../server/src/protocol/methods/log';
 import { LaneFilter } from '../../../server/src/features/timeline/protocol/methods';
 import type { Detail, Summary } from '../../../server/src/features/timeline/protocol/page';
+import { CurfewError, ignoreReasons } from '../../../server/src/protocol/errors';
+import type { LogFilter, LogRecord } from '../../../server/src/protocol/methods/log';
 import type { Requester } from '../../../server/src/sdk/client';
 import { textOf } from '../evidence/scopes';
 import type { Matches } from './matches';
@@ -45,7 +45,4 @@ async function read(broker: Requester, filter: LogFilter, limit: number): Promis
 }
 
 /** A refusal's record has whatever grant id the agent gave. */
-function ifUnknown(error: unknown): undefined {
-  if (isCurfewError(error) && ['grant_unknown', 'invalid_request'].includes(error.reason)) return undefined;
-  throw error;
-}
+const ifUnknown = ignoreReasons('grant_unknown', 'invalid_request');

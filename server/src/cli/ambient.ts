@@ -8,8 +8,8 @@ const agentsOwn =
 const secretName =
   /(^|_)(TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|PASS|CREDENTIALS?|APIKEY|AUTHTOKEN|KEY|PAT|JWT)(_|$)/;
 
-/** Leads to a login: a socket, a helper program, a profile or a file. */
-const waysIn = new Set(
+/** Gives a login without being a secret by name: a socket, a helper program, a profile or a file. */
+const loginVariables = new Set(
   `SSH_AUTH_SOCK SSH_AGENT_PID SSH_ASKPASS GIT_ASKPASS SUDO_ASKPASS VSCODE_GIT_IPC_HANDLE GPG_AGENT_INFO KRB5CCNAME
    KUBECONFIG DOCKER_HOST DOCKER_CERT_PATH DOCKER_AUTH_CONFIG AWS_PROFILE AWS_DEFAULT_PROFILE AWS_CONFIG_FILE
    AWS_ROLE_ARN CLOUDSDK_CONFIG AZURE_CONFIG_DIR AZURE_CLIENT_CERTIFICATE_PATH PGPASSWORD PGPASSFILE MYSQL_PWD
@@ -23,7 +23,7 @@ const isProxy = /^(HTTPS?|ALL)_PROXY$/;
 export function ambientCredentials(env: NodeJS.ProcessEnv): string[] {
   const isCredential = (name: string, value: string) =>
     secretName.test(name) ||
-    waysIn.has(name) ||
+    loginVariables.has(name) ||
     name.startsWith('OP_SESSION_') ||
     (urlWithPassword.test(value) && !isProxy.test(name));
   return Object.entries(env)

@@ -1,12 +1,12 @@
-import { CurfewError, isCurfewError, messageOf } from '../protocol/errors';
-import { visible } from '../words/text';
-import type { Connection, ConnectOptions } from '../sdk/client';
 import { wasUnanswered } from '../json-rpc/rpc-client';
+import { CurfewError, isCurfewError, messageOf } from '../protocol/errors';
+import type { Connection, ConnectOptions } from '../sdk/client';
 import { errorCode } from '../sdk/socket';
+import { visible } from '../words/text';
 import { exitCodeFor } from './exit-codes';
 
 /** One line for a person, or several. One that is false or missing is left out. */
-export type Lines = string | (string | false | undefined)[];
+export type Lines = string | (string | false | null | undefined)[];
 
 /** The options that any command may have been given. */
 export interface CommonOptions {

@@ -1,7 +1,7 @@
 /** Turns `--auth` and its options into a credential. */
 import { surroundings } from '../machine/paths';
 import type { Auth, SecretSource } from '../protocol/credential';
-import { invalid, isCurfewError } from '../protocol/errors';
+import { hasReason, invalid } from '../protocol/errors';
 import type { CredentialSpec } from '../protocol/target';
 import type { Cli } from './cli';
 import { readTextIfNamed } from './input';
@@ -23,10 +23,10 @@ export interface CredentialOptions extends SecretOptions {
   forceCommand?: string;
 }
 
-type Kind = Auth['kind'];
+type AuthKind = Auth['kind'];
 
 /** How each kind is written after `--auth`. */
-const spellings: Record<Kind, string> = {
+const spellings: Record<AuthKind, string> = {
   none: 'none',
   bearer: 'bearer',
   basic: 'basic',
@@ -44,13 +44,13 @@ const spellings: Record<Kind, string> = {
 };
 const allKinds = Object.values(spellings).join(', ');
 
-const oauth: Kind[] = ['oauth2', 'token-exchange'];
-const privateKeys: Kind[] = ['client-cert', 'ssh-key', 'ssh-ca'];
-const lockable: Kind[] = [...privateKeys, 'ssh-config'];
-const secretless: Kind[] = ['none', 'ssh-config', 'ssh-agent'];
+const oauth: AuthKind[] = ['oauth2', 'token-exchange'];
+const privateKeys: AuthKind[] = ['client-cert', 'ssh-key', 'ssh-ca'];
+const lockable: AuthKind[] = [...privateKeys, 'ssh-config'];
+const secretless: AuthKind[] = ['none', 'ssh-config', 'ssh-agent'];
 
 /** An option that no chosen kind reads is refused: it may have been meant as a restriction. */
-const readBy: [keyof CredentialOptions, Kind[]][] = [
+const readBy: [keyof CredentialOptions, AuthKind[]][] = [
   ['certFile', ['client-cert', 'ssh-key']],
   ['keyPassphraseFile', lockable],
   ['tokenUrl', oauth],
@@ -88,7 +88,7 @@ export async function readCredential(
   }
   const certificate = await readTextIfNamed(options.certFile);
   const passphrase = (await readTextIfNamed(options.keyPassphraseFile))?.replace(/\r?\n$/, '');
-  const fromCertFile = (kind: Kind) => kind === 'client-cert' && certificate !== undefined;
+  const fromCertFile = (kind: AuthKind) => kind === 'client-cert' && certificate !== undefined;
   const needing = chosen.filter(({ kind }) => !secretless.includes(kind) && !fromCertFile(kind));
   const isPiped = options.secretStdin && !process.stdin.isTTY;
   if (
@@ -113,7 +113,7 @@ function parseKind(word: string) {
   // What follows a kind may be a secret in the wrong place, so it is never quoted.
   if (!Object.hasOwn(spellings, name))
     throw invalid('That is not a kind of credential.', `The kinds are ${allKinds}.`);
-  const kind = name as Kind;
+  const kind = name as AuthKind;
   if (values.length === spellings[kind].split(':').length - 1 && values.every(Boolean))
     return { word, kind, values };
   throw invalid(
@@ -172,7 +172,7 @@ export async function saveCredential<T>(
     try {
       return await save({ auth, surroundings: surroundings() });
     } catch (error) {
-      if (!isCurfewError(error) || error.reason !== 'key_locked' || !hasTerminal()) throw error;
+      if (!hasReason(error, 'key_locked') || !hasTerminal()) throw error;
       cli.note(error.message);
       const passphrase = await ask('The key’s passphrase:', { hidden: true });
       for (const one of auth) if (lockable.includes(one.kind)) Object.assign(one, { passphrase });

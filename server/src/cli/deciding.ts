@@ -8,7 +8,7 @@ import { cardLines } from './card';
 import type { Cli } from './cli';
 import { exitCodes } from './exit-codes';
 import { until } from './format';
-import type { Session } from './login';
+import type { ApproverLogin } from './login';
 import { wholeNumber } from './options';
 import { confirm } from './prompt';
 
@@ -49,7 +49,7 @@ export function decisionLine({ id, kind, grant }: Result<'request/decide'>, appr
 /** Shows the request and, if the person agrees, signs what was shown. Says whether they did. */
 export async function offer(
   cli: Cli,
-  { approver }: Session,
+  { approver }: ApproverLogin,
   request: PendingRequest,
   { yes, narrowing }: { yes?: boolean; narrowing?: Narrowing },
 ): Promise<boolean> {
@@ -65,7 +65,7 @@ export async function offer(
 }
 
 /** A request that the approver drew up is not left waiting. */
-export async function offerOwn(cli: Cli, session: Session, request: PendingRequest, yes?: boolean) {
+export async function offerOwn(cli: Cli, session: ApproverLogin, request: PendingRequest, yes?: boolean) {
   let approved = false;
   try {
     approved = await offer(cli, session, request, { yes });

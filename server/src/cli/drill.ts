@@ -1,4 +1,4 @@
-/** Two live checks: use, expire, retry; and use, revoke, retry. */
+/** Two live checks. Each makes a call, ends the grant (by expiry, then by revoking), and tries the call again. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { CallResult } from '../protocol/call';
 import { CurfewError } from '../protocol/errors';
@@ -8,14 +8,14 @@ import type { Requester } from '../sdk/client';
 import type { Cli } from './cli';
 import { asApprover } from './login';
 
-export interface Check {
+export interface DrillCheck {
   check: 'expire' | 'revoke';
   grant: string;
   passed: boolean;
   message: string;
 }
 
-interface Observed {
+interface DrillResults {
   use: CallResult;
   retry: CallResult;
   ended: GrantView;
@@ -25,7 +25,7 @@ export async function drill(
   cli: Cli,
   name: string,
   options: { action?: string; duration: string },
-): Promise<Check[]> {
+): Promise<DrillCheck[]> {
   const client = await cli.connect();
   const target = await drillTarget(client, name);
   const { action = target.channel === 'http' ? 'GET /' : 'true' } = options;
@@ -33,7 +33,7 @@ export async function drill(
   const hasToken = Boolean(cli.options.tokenFile ?? process.env.CURFEW_TOKEN_FILE);
   let session = hasToken ? undefined : await asApprover(cli);
 
-  async function run(check: Check['check'], duration: string): Promise<Check> {
+  async function run(check: DrillCheck['check'], duration: string): Promise<DrillCheck> {
     const rule = [`${name} ${action}`];
     const purpose = `Drill: check that access ends (${check})`;
     const request = { task: `drill-${name}`, purpose, duration, allow: rule, max_calls: 2, wait_ms: 0 };
@@ -81,7 +81,7 @@ async function pastEnd({ ends_at = '' }: GrantView): Promise<void> {
 }
 
 /** An error status is an answer from the target, so it shows that the call got there. */
-export function faultIn({ use, retry, ended }: Observed): string | undefined {
+export function faultIn({ use, retry, ended }: DrillResults): string | undefined {
   const said = ({ outcome, reason, error, hint }: CallResult) =>
     [reason ?? outcome, error ?? hint].filter(Boolean).join(': ');
   if (use.outcome !== 'ok' && use.outcome !== 'remote_error')

@@ -1,9 +1,9 @@
 /** Lays text out for a person. What comes back is safe to print. */
-import { formatDuration, localTime } from '../words/time';
 import { exact, visible } from '../words/text';
+import { formatDuration, localTime } from '../words/time';
 
 type Cell = string | number | undefined;
-type Value = string | false | undefined;
+type FactValue = string | false | undefined;
 
 export const at = (time: string | number): string => localTime(time, Date.now());
 
@@ -30,7 +30,7 @@ export function table(headings: string[], rows: Cell[][], empty: string): string
 const labelWidth = 14;
 
 /** Values beside their labels. A missing one is left out. */
-export function facts(entries: Record<string, Value | Value[]>): string[] {
+export function facts(entries: Record<string, FactValue | FactValue[]>): string[] {
   return Object.entries(entries).flatMap(([label, value]) =>
     [value]
       .flat()

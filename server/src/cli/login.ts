@@ -8,7 +8,7 @@ import { describeKey, readPassphraseFile, type Unlocking, unlockKey } from '../s
 import type { Cli } from './cli';
 import { ask, hasTerminal } from './prompt';
 
-export interface Session {
+export interface ApproverLogin {
   client: Connection;
   approver: Approver;
 }
@@ -16,7 +16,7 @@ export interface Session {
 export const passphraseFile = () => process.env.CURFEW_PASSPHRASE_FILE || undefined;
 
 /** Asks for the passphrase, and gives a connection with the duties of the terminal's key. */
-export async function asApprover(cli: Cli): Promise<Session> {
+export async function asApprover(cli: Cli): Promise<ApproverLogin> {
   return logInWith(cli, await unlock(cli));
 }
 
@@ -25,7 +25,7 @@ export async function approverRequest<M extends MethodName>(cli: Cli, method: M,
   return (await asApprover(cli)).client.request(method, params);
 }
 
-export async function logInWith(cli: Cli, key: KeyObject, { start = true } = {}): Promise<Session> {
+export async function logInWith(cli: Cli, key: KeyObject, { start = true } = {}): Promise<ApproverLogin> {
   const client = await cli.connect({ home: storeHome(), start });
   return { client, approver: await logIn(client, key) };
 }

@@ -9,7 +9,7 @@ import { visible } from '../words/text';
 
 const terminal = process.platform === 'win32' ? '\\\\.\\CONIN$' : '/dev/tty';
 
-export interface Question {
+export interface PromptOptions {
   /** What to do where there is no terminal. */
   otherwise?: string;
   hidden?: boolean;
@@ -30,7 +30,7 @@ export function hasTerminal(): boolean {
   }
 }
 
-export async function ask(question: string, options: Question = {}): Promise<string> {
+export async function ask(question: string, options: PromptOptions = {}): Promise<string> {
   const { otherwise = 'Run it in a terminal.', hidden, settleMs, signal } = options;
   if (!hasTerminal()) throw invalid('There is no terminal to ask on.', otherwise);
   const input = new ReadStream(openSync(terminal, 'r+'));
@@ -56,7 +56,7 @@ async function discard(input: ReadStream, ms: number): Promise<void> {
   input.off('data', watchForControlC);
 }
 
-/** Node puts the terminal back as it found it. */
+/** Node restores the terminal's mode on exit. */
 function interrupt(): never {
   process.stderr.write('\n');
   process.exit(130);

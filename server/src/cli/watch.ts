@@ -2,14 +2,14 @@
 import type { KeyObject } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { invalid, isCurfewError } from '../protocol/errors';
+import { hasReason, ignoreReasons, invalid, isCurfewError } from '../protocol/errors';
 import type { PendingGrant, PendingRequest } from '../protocol/request';
 import type { Narrowing } from '../protocol/terms';
 import { cardLines } from './card';
 import type { Cli } from './cli';
 import { decisionLine, narrowingOf } from './deciding';
 import { until } from './format';
-import { logInWith, type Session, unlock } from './login';
+import { type ApproverLogin, logInWith, unlock } from './login';
 import { ask, hasTerminal, typeAheadMs } from './prompt';
 
 const reconnectMs = 500;
@@ -20,19 +20,17 @@ export async function watch(cli: Cli): Promise<never> {
   if (!hasTerminal())
     throw invalid('There is no terminal to ask on.', 'Use `curfew pending` and `curfew approve`.');
   const key = await unlock(cli);
-  for (let session = await logInWith(cli, key); ; session = await comeBack(cli, key)) {
+  for (let session = await logInWith(cli, key); ; session = await reconnect(cli, key)) {
     cli.note(`Watching as ${session.approver.view.person}. Ctrl-C leaves.`);
-    await new Watcher(cli, session).run().catch(unlessGone);
+    await new RequestPrompter(cli, session).run().catch(unlessGone);
     cli.note('The broker has stopped. Waiting for the next one.');
   }
 }
 
-function unlessGone(error: unknown): undefined {
-  if (!isCurfewError(error) || error.reason !== 'broker_unreachable') throw error;
-}
+const unlessGone = ignoreReasons('broker_unreachable');
 
 /** Someone may have stopped the broker on purpose, so this starts none. */
-async function comeBack(cli: Cli, key: KeyObject): Promise<Session> {
+async function reconnect(cli: Cli, key: KeyObject): Promise<ApproverLogin> {
   for (;;) {
     await sleep(reconnectMs);
     const session = await logInWith(cli, key, { start: false }).catch(unlessGone);
@@ -40,7 +38,7 @@ async function comeBack(cli: Cli, key: KeyObject): Promise<Session> {
   }
 }
 
-class Watcher {
+class RequestPrompter {
   private readonly events = new EventEmitter();
   private readonly skipped = new Set<string>();
   /** Kept back while a question is open. */
@@ -50,7 +48,7 @@ class Watcher {
 
   constructor(
     private readonly cli: Cli,
-    private readonly session: Session,
+    private readonly session: ApproverLogin,
   ) {}
 
   /** Ends only by rejecting, as it does when the connection closes. */
@@ -142,7 +140,7 @@ class Watcher {
         this.cli.note(cardLines(shown, narrowing));
         return narrowing;
       } catch (error) {
-        if (!isCurfewError(error) || error.reason !== 'invalid_request') throw error;
+        if (!hasReason(error, 'invalid_request')) throw error;
         this.cli.note([error.message, error.hint]);
       }
     }

@@ -1,5 +1,5 @@
 /** The person's side: in the editor, at the terminal, or played by the demo. */
-import { isCurfewError } from '../protocol/errors';
+import { ignoreReasons } from '../protocol/errors';
 import type { PendingRequest } from '../protocol/request';
 import type { Approver } from '../sdk/approver';
 import type { Client } from '../sdk/client';
@@ -74,10 +74,7 @@ export class Person {
   }
 }
 
-function ifSettled(error: unknown): undefined {
-  const settled = ['already_decided', 'approval_expired', 'grant_ended'];
-  if (!isCurfewError(error) || !settled.includes(error.reason)) throw error;
-}
+const ifSettled = ignoreReasons('already_decided', 'approval_expired', 'grant_ended');
 
 function shortCard(request: PendingRequest): [string, ...string[]] {
   const card = cardOf(request);

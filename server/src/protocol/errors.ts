@@ -62,6 +62,17 @@ export function isCurfewError(error: unknown): error is CurfewError {
   return error instanceof Error && error.name === 'CurfewError';
 }
 
+export function hasReason(error: unknown, ...wanted: Reason[]): error is CurfewError {
+  return isCurfewError(error) && wanted.includes(error.reason);
+}
+
+/** For `catch`. An error with one of these reasons gives undefined, and any other is thrown on. */
+export function ignoreReasons(...ignored: Reason[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasReason(error, ...ignored)) throw error;
+  };
+}
+
 /** Undefined if `read` throws a CurfewError. Any other error is thrown on. */
 export function orNothing<T>(read: () => T): T | undefined {
   try {

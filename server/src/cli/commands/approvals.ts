@@ -4,6 +4,8 @@ import { asApprover } from '../login';
 import type { CommandGroup } from '../program';
 import { watch } from '../watch';
 
+type RenewOptions = { for?: string; purpose?: string; run?: string; yes?: boolean };
+
 const yesOption = ['-y, --yes', 'do not ask for confirmation'] as const;
 
 export const approvalCommands: CommandGroup = (program, cli) => {
@@ -61,16 +63,9 @@ export const approvalCommands: CommandGroup = (program, cli) => {
     .option('--run <id>', 'give it to another live run')
     .option(...yesOption)
     .examples("curfew renew $GRANT --for 20m --purpose 'Confirm the fix'")
-    .action(
-      async (grant: string, options: { for?: string; purpose?: string; run?: string; yes?: boolean }) => {
-        const { for: duration, purpose, run, yes } = options;
-        const session = await asApprover(cli);
-        await offerOwn(
-          cli,
-          session,
-          await session.client.request('grant/renew', { grant, duration, purpose, run }),
-          yes,
-        );
-      },
-    );
+    .action(async (grant: string, { for: duration, purpose, run, yes }: RenewOptions) => {
+      const session = await asApprover(cli);
+      const request = await session.client.request('grant/renew', { grant, duration, purpose, run });
+      await offerOwn(cli, session, request, yes);
+    });
 };

@@ -10,7 +10,7 @@ import { readText, readTextIfNamed } from '../input';
 import { readOutsideNotes } from '../outside-checkpoints';
 import type { CommandGroup } from '../program';
 
-interface VerifyOptions {
+interface VerifyFlags {
   checkpoint?: string[];
   key?: string;
   timestampCa?: string;
@@ -35,7 +35,7 @@ export const auditCommands: CommandGroup = (program, cli) => {
       '--timestamp-ca <file>',
       'for a bundle: PEM certificates of an authority that must have timestamped it',
     )
-    .action(async (dir: string | undefined, options: VerifyOptions) => {
+    .action(async (dir: string | undefined, options: VerifyFlags) => {
       const notes = await readOutsideNotes(options.checkpoint ?? []);
       const key = options.key?.startsWith('@') ? await readText(options.key.slice(1)) : options.key;
       if (dir !== undefined && existsSync(dir) && statSync(dir).isFile()) {
@@ -90,7 +90,7 @@ function drawProgress(checked: number, total: number): void {
   process.stderr.write(`${clearLine}[${bar}] ${checked} of ${total} records`);
 }
 
-function verificationLines(result: Verification): string[] {
+function verificationLines(result: Verification) {
   const { records_checked, chain_status, first_error, checkpoint_status, message, uncovered } = result;
   const { first_bad_seq, record_hash, expected_predecessor, observed_predecessor } = result;
   const { last_good_checkpoint: good, outside_checkpoints: outside } = result;
@@ -99,26 +99,20 @@ function verificationLines(result: Verification): string[] {
     : '';
   const lines = (fields: Record<string, string | number | null>) =>
     Object.entries(fields).map(([key, value]) => `${key}: ${value ?? 'none'}`);
+  const selfSigned = 'ledger (it vouches for itself; give --key to check who signed it)';
   return [
     ...lines({ records_checked, chain_status, first_error, checkpoint_status }),
     ...(first_bad_seq === null
       ? []
       : lines({ first_bad_seq, record_hash, expected_predecessor, observed_predecessor })),
-    ...(message === null ? [] : lines({ message })),
-    ...(good && !result.ok
-      ? lines({ last_good_checkpoint: `${plural(good.size, 'record')}, root ${good.root}` })
-      : []),
-    ...(uncovered ? lines({ uncovered: `records ${uncovered.first} to ${uncovered.last}` }) : []),
+    message !== null && `message: ${message}`,
+    good && !result.ok && `last_good_checkpoint: ${plural(good.size, 'record')}, root ${good.root}`,
+    uncovered && `uncovered: records ${uncovered.first} to ${uncovered.last}`,
     ...result.torn_tails.map(
       ({ seq, bytes }) =>
         `torn_tail: ${plural(bytes, 'byte')} at record ${seq}, from a write that did not finish`,
     ),
-    ...(outside ? lines({ outside_checkpoints: `${outside.checked} checked${passedOver}` }) : []),
-    ...lines({
-      key_source:
-        result.key_source === 'outside'
-          ? 'outside'
-          : 'ledger (it vouches for itself; give --key to check who signed it)',
-    }),
+    outside && `outside_checkpoints: ${outside.checked} checked${passedOver}`,
+    `key_source: ${result.key_source === 'outside' ? 'outside' : selfSigned}`,
   ];
 }

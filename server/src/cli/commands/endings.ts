@@ -1,13 +1,13 @@
 /** Taking access away, which needs no passphrase, and lifting a stop, which does. */
 import { CurfewError, invalid, isCurfewError } from '../../protocol/errors';
 import type { Ending } from '../../protocol/grant';
-import { answerInTime } from '../../sdk/removal';
+import type { Requester } from '../../sdk/client';
 import { type AgentOptions, forPerson, withAgentOptions } from '../agent';
 import type { Cli } from '../cli';
 import { exitCodes } from '../exit-codes';
 import { at } from '../format';
 import { asApprover, signOption } from '../login';
-import { problemLines } from '../problems';
+import { whyUnrecorded } from '../problems';
 import type { CommandGroup } from '../program';
 import { takeAway } from '../removal';
 
@@ -39,12 +39,9 @@ export const endingCommands: CommandGroup = (program, cli) => {
     .action(async (grant: string | undefined, options: EndOptions) => {
       const { run, reason } = options;
       if (grant !== undefined && run === undefined) {
-        const revoke = { grant, reason, ...(await forPerson(options)) };
-        const removal = { kind: 'grant', grant, reason } as const;
-        await showEnding(
-          cli,
-          await takeAway(cli, [removal], (client) => client.request('grant/revoke', revoke)),
-        );
+        const params = { grant, reason, ...(await forPerson(options)) };
+        const revoke = (client: Requester) => client.request('grant/revoke', params);
+        await showEnding(cli, await takeAway(cli, [{ kind: 'grant', grant, reason }], revoke));
       } else if (run !== undefined && grant === undefined) {
         const removals = run.map((run) => ({ kind: 'run', run, reason }) as const);
         const endings = await takeAway(cli, removals, (client) =>
@@ -79,11 +76,8 @@ export const endingCommands: CommandGroup = (program, cli) => {
       const endings = await takeAway(cli, removals, (client) =>
         forEachRun(runs, (run) => client.request('stop/engage', { reason, run })),
       );
-      await showEnding(
-        cli,
-        merged(endings),
-        `Stopped ${run?.join(', ') ?? 'everything'}, until an approver runs \`curfew resume\`.`,
-      );
+      const stopped = run?.join(', ') ?? 'everything';
+      await showEnding(cli, merged(endings), `Stopped ${stopped}, until an approver runs \`curfew resume\`.`);
     });
 
   program
@@ -141,14 +135,4 @@ async function showEnding(cli: Cli, ending: Ending, headline?: string): Promise<
     ending.grants.length === 0 && 'No grant was live.',
     ...(ending.durable ? [] : await whyUnrecorded(cli)),
   ]);
-}
-
-/** The cause may change what the end is worth: one made in a copy of the store leaves the original as it was. */
-async function whyUnrecorded(cli: Cli): Promise<string[]> {
-  const caveat = 'This is in force, but is not in the ledger yet.';
-  const asking = cli.connect({ start: false }).then((client) => client.request('broker/status', {}));
-  const status = await answerInTime(asking).catch(() => undefined);
-  return status?.problems?.length
-    ? [caveat, ...problemLines(status.problems)]
-    : [`${caveat} \`curfew broker status\` says why, and whether it outlasts a restart.`];
 }

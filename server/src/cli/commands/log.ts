@@ -43,7 +43,7 @@ export const logCommands: CommandGroup = (program, cli) => {
       let found = false;
       for await (const records of pages(client, filter, limit)) {
         found = true;
-        if (reveal) await addConcealed(client, records, reason);
+        if (reveal) await addRevealedParts(client, records, reason);
         if (!process.stdout.write(records.map(print).join(''))) await once(process.stdout, 'drain');
       }
       if (!found && !cli.json) cli.note('No record matches.');
@@ -99,7 +99,7 @@ async function* pages(client: Requester, filter: LogFilter, limit = Infinity): A
   }
 }
 
-async function addConcealed(client: Requester, records: LogRecord[], reason?: string): Promise<void> {
+async function addRevealedParts(client: Requester, records: LogRecord[], reason?: string): Promise<void> {
   const seqs = records.filter(({ concealed }) => concealed.length > 0).map(({ seq }) => seq);
   if (seqs.length === 0) return;
   const revealed = await client.request('log/reveal', { seqs, reason });
@@ -107,7 +107,8 @@ async function addConcealed(client: Requester, records: LogRecord[], reason?: st
   for (const record of records) Object.assign(record, parts.get(record.seq));
 }
 
-const telling = [
+/** The fields that a line of text shows, in this order. */
+const shownFields = [
   'task',
   'target',
   'tracker',
@@ -132,7 +133,7 @@ const telling = [
 function describe(record: LogRecord): string {
   const { seq, time, kind } = record;
   const id = [record.call, record.grant, record.run].find((value) => typeof value === 'string');
-  const fields = telling.flatMap((name) => {
+  const fields = shownFields.flatMap((name) => {
     const value = record[name];
     if (value === undefined) return [];
     return `${name}=${typeof value === 'string' && /^[^\s"]+$/.test(value) ? value : JSON.stringify(value)}`;

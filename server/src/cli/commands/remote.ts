@@ -1,4 +1,4 @@
-/** How agents elsewhere reach the broker, and whose word names the people that they serve. */
+/** How agents elsewhere reach the broker, and which issuer names the people that they serve. */
 import { invalid } from '../../protocol/errors';
 import type { Issuer } from '../../protocol/subject';
 import { facts } from '../format';

@@ -26,7 +26,7 @@ export const roleCommands: CommandGroup = (program, cli) => {
   });
 
   roles
-    .subcommand('set <name>', 'add or replace a role; it bites on live grants at once')
+    .subcommand('set <name>', 'add or replace a role; it applies to live grants at once')
     .repeatable('--allow <rule>', 'may be granted with no prompt for each call')
     .repeatable('--ask <rule>', 'may be granted only with one')
     .option(

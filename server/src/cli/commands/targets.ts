@@ -16,7 +16,7 @@ import { confirm, hasTerminal } from '../prompt';
 import { takeAwayAsApprover } from '../removal';
 import { type ProxyOptions, readProxy } from '../secrets';
 
-interface AddOptions extends CredentialOptions, ProxyOptions {
+interface AddTargetOptions extends CredentialOptions, ProxyOptions {
   env?: string;
   account?: string;
   replace?: boolean;
@@ -58,7 +58,7 @@ export const targetCommands: CommandGroup = (program, cli) => {
     .option('--cookies', 'HTTP: keep a cookie jar for each grant')
     .option('--allow-plain-http', 'HTTP: permit http: beyond loopback')
     .examples(...addExamples)
-    .action((name: string, url: string, options: AddOptions) => addTarget(cli, name, url, options));
+    .action((name: string, url: string, options: AddTargetOptions) => addTarget(cli, name, url, options));
 
   withBrokerOptions(
     targets.subcommand('list', 'list the targets, with their marks; needs no passphrase'),
@@ -131,7 +131,7 @@ function markLines({ name, marks }: TargetView): string[] {
   return marks.map((mark) => `${name} is marked ${mark.as}: ${mark.action}`);
 }
 
-async function addTarget(cli: Cli, name: string, url: string, options: AddOptions): Promise<void> {
+async function addTarget(cli: Cli, name: string, url: string, options: AddTargetOptions): Promise<void> {
   const target = {
     name,
     url,
@@ -161,11 +161,11 @@ async function addTarget(cli: Cli, name: string, url: string, options: AddOption
       cli.show(added, [`Added ${name}: ${added.target.address} (${notes}).`, ...endedLines(added)]);
       return;
     }
-    target.host_keys = [...(target.host_keys ?? []), await vouchFor(cli, added)];
+    target.host_keys = [...(target.host_keys ?? []), await confirmHostKey(cli, added)];
   }
 }
 
-async function vouchFor(cli: Cli, { unknown_host_key }: Result<'target/add'>): Promise<string> {
+async function confirmHostKey(cli: Cli, { unknown_host_key }: Result<'target/add'>): Promise<string> {
   if (!unknown_host_key) throw new Error('The broker saved no target.');
   const { host, port, type, fingerprint } = unknown_host_key;
   const message = `${host} port ${port} has an unknown ${type} key: ${fingerprint}`;

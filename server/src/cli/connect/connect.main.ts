@@ -5,23 +5,23 @@ import { existsSync } from 'node:fs';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { stripVTControlCharacters } from 'node:util';
-import { CurfewError, invalid } from '../../protocol/errors';
 import { storeFile, storeHome } from '../../machine/paths';
+import { CurfewError, invalid } from '../../protocol/errors';
 import { launcherPath, readLauncher, writeLauncher } from '../../sdk/launcher';
 import type { Cli } from '../cli';
 import { quoteWord } from '../quote';
 import { addToCursor, cursorFolder } from './cursor';
 
-interface Agent {
+interface KnownAgent {
   /** Its word for `curfew connect`, and its program. */
   agent: string;
   name: string;
-  add(run: Run, server: Server): Promise<void> | void;
+  add(run: RunProgram, server: ServerCommand): Promise<void> | void;
 }
-type Run = (...words: string[]) => Promise<void>;
-type Server = [command: string, ...args: string[]];
+type RunProgram = (...words: string[]) => Promise<void>;
+type ServerCommand = [command: string, ...args: string[]];
 
-const agents: Agent[] = [
+const agents: KnownAgent[] = [
   {
     agent: 'claude',
     name: 'Claude Code',
@@ -64,7 +64,8 @@ export async function connectAgents(cli: Cli, names: string[]): Promise<void> {
   const earlier = given.CURFEW_URL || existsSync(storeFile(home)) ? undefined : readLauncher(home)?.env;
   writeLauncher(home, cli.dist, { ...earlier, ...given });
   const launcher = launcherPath(home);
-  const server: Server = process.platform === 'win32' ? ['cmd', '/c', launcher, 'mcp'] : [launcher, 'mcp'];
+  const server: ServerCommand =
+    process.platform === 'win32' ? ['cmd', '/c', launcher, 'mcp'] : [launcher, 'mcp'];
   for (const each of chosen) {
     await each.add((...words) => run(each, words, dirname(launcher)), server);
     if (!cli.json) cli.note(`${each.name} is connected. Start it afresh to get Curfew’s tools.`);
@@ -74,7 +75,7 @@ export async function connectAgents(cli: Cli, names: string[]): Promise<void> {
   cli.show({ command, args, connected }, chosen.length > 0 ? [] : server.map(quoteWord).join(' '));
 }
 
-function choose(word: string): Agent {
+function choose(word: string): KnownAgent {
   const found = agents.find(({ agent }) => agent === word);
   if (!found) {
     const hint = `Name one of ${agents.map(({ agent }) => agent).join(', ')}, or use --print for any other.`;
@@ -110,7 +111,7 @@ function keptEnvironment({ options }: Cli): Record<string, string> {
 }
 
 /** `cwd` is a folder with no project's settings. */
-async function run({ agent, name }: Agent, words: string[], cwd: string): Promise<void> {
+async function run({ agent, name }: KnownAgent, words: string[], cwd: string): Promise<void> {
   const env = { ...process.env, ELECTRON_RUN_AS_NODE: undefined };
   const child = spawn(agent, words, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], timeout: 60_000 });
   const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);

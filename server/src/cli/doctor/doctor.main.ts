@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { storeFile, storeHome } from '../../machine/paths';
-import { isCurfewError, messageOf } from '../../protocol/errors';
+import { hasReason, isCurfewError, messageOf } from '../../protocol/errors';
 import type { Result } from '../../protocol/methods';
 import { isIntact, launcherPath, readLauncher } from '../../sdk/launcher';
 import { notSetUp } from '../../sdk/socket';
@@ -13,7 +13,7 @@ import { describeProblem, waitingMarkers } from '../problems';
 import { quoteWord } from '../quote';
 import { findExposed } from './exposed';
 
-/** A warning or an exposed credential is the person's to weigh. Only a failed check fails the command. */
+/** Only a failed check fails the command. Warnings and exposed credentials are just reported. */
 export async function doctor(cli: Cli): Promise<void> {
   const checks = await runChecks(cli);
   const exposed = findExposed();
@@ -65,7 +65,7 @@ async function runChecks(cli: Cli): Promise<PartHealth[]> {
   } catch (error) {
     fault = error;
   }
-  const isLocked = isCurfewError(fault) && fault.reason === 'vault_locked';
+  const isLocked = hasReason(fault, 'vault_locked');
   const notRunning = isLocked ? failed('It cannot start without the master key.') : failure(fault);
   const notRead = isLocked ? failure(fault) : warning('Not checked, since the broker is not running.');
   return [
