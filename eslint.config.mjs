@@ -6,7 +6,7 @@ import ts from 'typescript-eslint';
 
 const shared = ['protocol', 'words', 'machine'];
 const base = [...shared, 'platform'];
-const core = [...base, 'core', 'store/ledger.ts', 'store/erased.ts', 'store/unavailable.ts'];
+const core = [...base, 'core', 'store/ledger.ts', 'store/unavailable.ts'];
 const served = [...core, 'output', 'store', 'verify', 'json-rpc', 'sdk'];
 
 /** What each folder of server/src may import. */
@@ -15,11 +15,11 @@ const mayImport = {
   words: ['protocol'],
   machine: ['protocol'],
   'json-rpc': ['protocol'],
-  sdk: [...shared, 'json-rpc'],
+  sdk: [...shared, 'json-rpc', 'platform/files.ts'],
   verify: ['protocol'],
   platform: shared,
   store: [...base, 'verify'],
-  core: [...core, 'channels', 'output', 'store/vault', 'verify'],
+  core: [...core, 'channels', 'output', 'verify/merkle.ts'],
   output: core,
   channels: [...core, 'output'],
   features: [...served, 'fronts/rpc'],

@@ -1,5 +1,6 @@
 import type * as fs from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { dirname, basename, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
 
 /** The file operations that the store uses, passed in so that tests can fail each one. */
 export type Files = Pick<
@@ -41,4 +42,16 @@ export async function writeAll(handle: fs.FileHandle, bytes: Buffer, position: n
   for (let done = 0; done < bytes.length;) {
     done += (await handle.write(bytes, done, bytes.length - done, position + done)).bytesWritten;
   }
+}
+
+/** Where `path` is, or would be once made, with every link followed. */
+export function realPath(path: string): string {
+  const full = resolve(path);
+  if (existsSync(full)) return realpathSync.native(full);
+  return dirname(full) === full ? full : join(realPath(dirname(full)), basename(full));
+}
+
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(realPath(folder), realPath(path));
+  return way.split(sep)[0] !== '..' && !isAbsolute(way);
 }

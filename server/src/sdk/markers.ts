@@ -4,20 +4,26 @@
  * writes over its zeros, which needs no free space.
  */
 import { randomUUID } from 'node:crypto';
-import { constants, readdirSync, readFileSync } from 'node:fs';
+import { constants, readdirSync, readFileSync, statSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { join } from 'node:path';
+import { type Files, syncFolder } from '../platform/files';
 import type { Removal } from '../protocol/removal';
 import { errorCode } from './socket';
-
-type Files = Pick<typeof fs, 'open' | 'rename' | 'rm' | 'mkdir' | 'stat'>;
 
 const spareCount = 8;
 /** Room for the ends of about a thousand grants. */
 const spareLength = 64 << 10;
 
+/** Some file systems keep times in steps of two seconds, so a change that soon after another may not show in them. */
+const coarsestTimeMs = 2500;
+/** For a file system that does not keep a folder's times up to date, such as a share that is changed from elsewhere. */
+const longestReuseMs = 50;
+
 export class MarkerFolder {
   private readonly folder: string;
+  /** The last listing, the folder's stamp just before it, and when that stamp was first seen. */
+  private listed: { names: string[]; at: number; stamp: string; stampSeenAt: number } | undefined;
 
   constructor(
     home: string,
@@ -26,9 +32,20 @@ export class MarkerFolder {
     this.folder = join(home, 'markers');
   }
 
-  /** The markers' names, oldest first. */
+  /**
+   * The markers' names, oldest first. A broker asks twice in each call, so the last listing is used again
+   * while the folder's change time proves that no file has come or gone.
+   */
   list(): string[] {
-    return this.named('.marker');
+    const { listed } = this;
+    const stamp = this.stamp();
+    const at = performance.now();
+    if (stamp === undefined) return this.named('.marker');
+    const stampSeenAt = listed?.stamp === stamp ? listed.stampSeenAt : at;
+    if (listed && listed.at - stampSeenAt > coarsestTimeMs && at - listed.at < longestReuseMs)
+      return listed.names;
+    this.listed = { names: this.named('.marker'), at, stamp, stampSeenAt };
+    return this.listed.names;
   }
 
   /** The marker's JSON. The rest of its file is zeros. */
@@ -42,13 +59,13 @@ export class MarkerFolder {
     const draft = newName('.draft');
     if (!(await this.claimSpare(draft))) await files.mkdir(this.folder, { recursive: true, mode: 0o700 });
     await this.fill(draft, Buffer.from(`${JSON.stringify({ version: 1, removals })}\n`), name);
-    await this.syncFolder();
+    await syncFolder(this.files, this.folder);
   }
 
   /** An empty marker stops everything, and needs no space even when no spare is left. */
   async writeEmpty(): Promise<void> {
     await this.fill(newName('.draft'), Buffer.alloc(0), newName('.marker'));
-    await this.syncFolder();
+    await syncFolder(this.files, this.folder);
   }
 
   /** Takes a marker away. Its space goes back to the spares, where no other program can take it. */
@@ -70,10 +87,16 @@ export class MarkerFolder {
       await this.fill(newName('.draft'), Buffer.alloc(spareLength), newName('.spare'));
   }
 
-  private async syncFolder(): Promise<void> {
-    if (process.platform === 'win32') return;
-    const folder = await this.files.open(this.folder, 'r');
-    await folder.sync().finally(() => folder.close());
+  /** Changes when a file is added, renamed or removed. Undefined where that is not certain, as on Windows. */
+  private stamp(): string | undefined {
+    if (process.platform === 'win32') return undefined;
+    try {
+      const { dev, ino, ctimeMs } = statSync(this.folder);
+      return `${dev} ${ino} ${ctimeMs}`;
+    } catch {
+      // The listing then gives the reason, unless there is just no folder.
+      return undefined;
+    }
   }
 
   private path(name: string): string {

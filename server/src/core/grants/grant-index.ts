@@ -1,5 +1,4 @@
-import { erasedBy } from '../../store/erased';
-import type { Entry, Projection } from '../../store/ledger';
+import { erasedBy, type Entry, type Projection } from '../../store/ledger';
 import { tokenEndReasons } from '../identity/tokens';
 import { eventOf } from '../recorder';
 import { countCall, type GrantChange } from './grant-records';

@@ -1,8 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { CurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
-import { erasedBy, type Gone } from '../../store/erased';
-import type { Entry, Projection } from '../../store/ledger';
+import { erasedBy, type Gone, type Entry, type Projection } from '../../store/ledger';
 import type { RunBook } from '../identity/run-book';
 import { eventOf } from '../recorder';
 import { endCauseOf } from './end-causes';

@@ -1,5 +1,4 @@
-import { erasedBy } from '../../store/erased';
-import type { Entry, Projection } from '../../store/ledger';
+import { erasedBy, type Entry, type Projection } from '../../store/ledger';
 import { eventOf } from '../recorder';
 import { CurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';

@@ -1,8 +1,7 @@
 import { CurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
 import type { RunView } from '../../protocol/run';
-import { erasedBy, type Gone } from '../../store/erased';
-import type { Entry, Projection } from '../../store/ledger';
+import { erasedBy, type Gone, type Entry, type Projection } from '../../store/ledger';
 import type { GrantIndex } from '../grants/grant-index';
 import { eventOf } from '../recorder';
 

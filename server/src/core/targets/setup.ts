@@ -9,7 +9,7 @@ import { addressOf, channelOf, channelOfUrl } from '../channel';
 import { patternOfMark } from '../rules';
 import type { Credential } from './registry';
 import { withShell } from './shell';
-import type { Vault } from '../../store/vault/vault';
+import type { Secrets } from '../../platform/secrets';
 import { certificateEvent } from '../gate/call-log';
 import type { Senders } from '../senders';
 
@@ -29,7 +29,7 @@ export class TargetSetup {
   constructor(
     private readonly context: Context,
     private readonly senders: Senders,
-    private readonly vault: Vault,
+    private readonly vault: Secrets & { names(): string[] },
   ) {}
 
   async add(by: string, spec: Params<'target/add'>): Promise<Omit<Result<'target/add'>, 'ended_grants'>> {
@@ -66,13 +66,12 @@ export class TargetSetup {
       const secret = await this.stow(credential);
       const { recorder } = this.context;
       const replaced = registry.credential(name, this.subjectOf(spec));
-      // One write, so a failure changes nothing. A crash can keep just its first records, and this
-      // order never leaves the new definition with the old credential.
-      await Promise.all([
-        replaced &&
-          recorder.record({ kind: 'credential_removed', by, target: name, subject: replaced.subject }),
-        recorder.record({ kind: 'target_saved', by, target: name, definition }),
-        this.recordCredential(by, name, spec, secret),
+      await recorder.recordAll([
+        ...(replaced
+          ? [{ kind: 'credential_removed', by, target: name, subject: replaced.subject } as const]
+          : []),
+        { kind: 'target_saved', by, target: name, definition },
+        this.credentialSaved(by, name, spec, secret),
       ]);
       return { target: registry.view(definition) };
     });
@@ -129,7 +128,7 @@ export class TargetSetup {
         current && this.vault.get(current.secret),
         this.testLog(by, spec),
       );
-      return this.recordCredential(by, name, spec, await this.stow(credential));
+      return this.context.recorder.record(this.credentialSaved(by, name, spec, await this.stow(credential)));
     });
   }
 
@@ -202,21 +201,14 @@ export class TargetSetup {
     return name;
   }
 
-  private recordCredential(
+  private credentialSaved(
     by: string,
     target: string,
     spec: CredentialSpec & { subject?: string },
     secret: string,
   ) {
     const kinds = spec.auth.map(({ kind }) => kind);
-    return this.context.recorder.record({
-      kind: 'credential_saved',
-      by,
-      target,
-      subject: this.subjectOf(spec),
-      kinds,
-      secret,
-    });
+    return { kind: 'credential_saved', by, target, subject: this.subjectOf(spec), kinds, secret } as const;
   }
 
   private credentialOf(spec: CredentialName): Credential {

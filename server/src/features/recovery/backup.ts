@@ -1,7 +1,6 @@
 import { dirname, isAbsolute } from 'node:path';
 import type { CopiedFile, FullLedger } from '../../store/ledger';
-import { type Files, syncFolder } from '../../platform/files';
-import { isInside } from '../../store/vault/paths';
+import { type Files, syncFolder, isInside } from '../../platform/files';
 import { newId } from '../../platform/ids';
 import { CurfewError, invalid, isCurfewError, messageOf } from '../../protocol/errors';
 import type { Params, Result } from '../../protocol/methods';

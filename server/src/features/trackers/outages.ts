@@ -1,8 +1,7 @@
 import type { Grant } from '../../core/grants/grant';
 import { eventOf, type Recorder } from '../../core/recorder';
 import type { TrackerItem } from '../../protocol/tracking';
-import { erasedBy } from '../../store/erased';
-import type { Entry, Projection } from '../../store/ledger';
+import { erasedBy, type Entry, type Projection } from '../../store/ledger';
 import { sameItem } from './links';
 import type { LinkStatus } from './protocol/schema';
 

@@ -51,8 +51,8 @@ export class Dispatcher {
     params: unknown,
     cancellation: AbortController,
   ) {
-    // If a marker cannot be read now, the gate refuses calls. Other requests, such as a revoke, go on.
-    this.parts.markers.obeyNew();
+    // The gate looks for markers itself, and refuses a call if it cannot. Other requests, such as a revoke, go on.
+    if (!name.startsWith('call/')) this.parts.markers.obeyNew();
     this.running.add(cancellation);
     try {
       if (!Object.hasOwn(methods, name)) throw unknownMethod(name);

@@ -2,8 +2,7 @@
  * Decides which folder may move a store's anchor. A store and a copy of it have the same id and the same
  * keys, so the anchor is kept with the path of the folder that it belongs to.
  */
-import type { Files } from '../../platform/files';
-import { realPath } from '../vault/paths';
+import { type Files, realPath } from '../../platform/files';
 import type { Anchor, Secrets } from '../../platform/secrets';
 import { storeFile } from '../../machine/paths';
 import type { KeySource } from '../vault/key-source';

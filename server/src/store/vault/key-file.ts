@@ -1,7 +1,6 @@
 import { basename, dirname } from 'node:path';
 import * as z from 'zod';
-import { type Files, replaceFile, syncFolder } from '../../platform/files';
-import { realPath } from './paths';
+import { type Files, replaceFile, syncFolder, realPath } from '../../platform/files';
 import type { Anchor } from '../../platform/secrets';
 import { CurfewError, invalid, isCurfewError, messageOf } from '../../protocol/errors';
 import { newKey, parseKey, type EntryName, type KeySource, latestOnly } from './key-source';

@@ -1,6 +1,5 @@
 import { join } from 'node:path';
-import { type Files, replaceFile } from '../../platform/files';
-import { isInside } from './paths';
+import { type Files, replaceFile, isInside } from '../../platform/files';
 import type { Secrets } from '../../platform/secrets';
 import { SerialQueue } from '../../platform/queues';
 import { CurfewError, invalid, messageOf } from '../../protocol/errors';

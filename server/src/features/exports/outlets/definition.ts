@@ -4,7 +4,7 @@ import { certificatesIn } from '../../../platform/certificates';
 import type { Surroundings } from '../../../protocol/credential';
 import { invalid } from '../../../protocol/errors';
 import type { Params } from '../../../protocol/methods';
-import { isInside } from '../../../store/vault/paths';
+import { isInside } from '../../../platform/files';
 import type { Outlet, Witness } from '../protocol/schema';
 import { defineHttp } from './http';
 
