@@ -7,8 +7,7 @@ import { endedRefusal, type Refusal, refusalOf, unapprovedRefusal } from '../gra
 import { policyOf } from '../grants/scope';
 import { requestOf } from '../grants/terms';
 import type { Signer } from '../identity/approvers';
-import type { Caller } from '../identity/caller';
-import { lapseOf } from '../identity/person-token';
+import { type Caller, lapseOf } from '../identity/caller';
 import { disabledError } from '../identity/subjects';
 import { decideByPolicy } from '../rules';
 import type { State } from '../state';

@@ -3,6 +3,8 @@ import type { EndSource } from '../../protocol/closure';
 import type { CurfewError, Reason } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
 import type { Grant } from './grant';
+import type { Entry, Projection } from '../../store/ledger';
+import { eventOf } from '../recorder';
 
 export type Refusal = { reason: Reason; hint: string } & Pick<
   CallResult,
@@ -59,4 +61,30 @@ export function unapprovedRefusal({ id, deniedBy, note, approval }: Grant): Refu
   return approval
     ? undefined
     : { reason: 'grant_pending', hint: `Nobody has approved it yet. Wait for ${id}.` };
+}
+
+/** The grants that were open when this ledger took over. Their records stayed with the old one. */
+export class Succession implements Projection {
+  readonly name = 'succession/1';
+  readonly takes = ['succession'] as const;
+  readonly forgetsErased = true;
+  private known = { at: '', grants: [] as string[] };
+
+  refusal(grant: string): Refusal | undefined {
+    const { at, grants } = this.known;
+    return grants.includes(grant) ? endedRefusal({ end: { at, source: 'succession', by: '' } }) : undefined;
+  }
+
+  apply(entry: Entry): void {
+    const event = eventOf(entry, this.takes);
+    if (event.kind === 'succession') this.known = { at: entry.time, grants: event.grants_ended ?? [] };
+  }
+
+  save() {
+    return this.known;
+  }
+
+  load(saved: ReturnType<Succession['save']>): void {
+    this.known = saved;
+  }
 }

@@ -1,5 +1,14 @@
-import type { PersonProof } from './person-token';
+import { CurfewError } from '../../protocol/errors';
+import type { Issuer } from '../../protocol/subject';
 import type { Run } from './run-book';
+
+/** A token that has been verified, with what can make it lapse while its call waits. */
+export interface PersonProof {
+  subject: string;
+  token: string;
+  issuer: string;
+  expires: number;
+}
 
 /** Whose authority a request carries, and which run makes it. */
 export interface Caller {
@@ -12,4 +21,18 @@ export interface Caller {
 /** What a record says of the process: for a delegation, the agent's own identity too. */
 export function actorOf({ run, delegation }: Caller): string {
   return delegation ? `${delegation.agent} as ${run.actor}` : run.actor;
+}
+
+/** The refusal for a token that was good when its call arrived, and is not now. */
+export function lapseOf(
+  proof: PersonProof,
+  issuer: Issuer | undefined,
+  now: number,
+): CurfewError | undefined {
+  if (proof.issuer !== issuer?.issuer) return tokenRefused('its issuer is no longer trusted');
+  return now < proof.expires ? undefined : tokenRefused('it expired while the call waited');
+}
+
+export function tokenRefused(why: string, hint = 'Send a current token for that person.'): CurfewError {
+  return new CurfewError('unauthenticated', `The person's token was refused: ${why}.`, hint);
 }

@@ -4,16 +4,9 @@ import type { Clock } from '../../platform/clock';
 import { CurfewError, invalid, messageOf } from '../../protocol/errors';
 import type { Issuer } from '../../protocol/subject';
 import { oidcPrefix } from './subjects';
+import { type PersonProof, tokenRefused } from './caller';
 
 const Discovery = z.object({ issuer: z.string(), jwks_uri: z.url() });
-
-/** A token that has been verified, with what can make it lapse while its call waits. */
-export interface PersonProof {
-  subject: string;
-  token: string;
-  issuer: string;
-  expires: number;
-}
 
 /** Says which person an OIDC token names. */
 export class PersonTokens {
@@ -23,7 +16,8 @@ export class PersonTokens {
 
   /** Checks signature, issuer, audience and expiry. */
   async verify(issuer: Issuer | undefined, token: string): Promise<PersonProof> {
-    if (!issuer) throw refused('no issuer is trusted', 'An approver can add one with: curfew issuer set');
+    if (!issuer)
+      throw tokenRefused('no issuer is trusted', 'An approver can add one with: curfew issuer set');
     const { jwtVerify } = await import('jose');
     const { payload } = await jwtVerify(token, await this.keysOf(issuer), {
       issuer: issuer.issuer,
@@ -31,12 +25,12 @@ export class PersonTokens {
       requiredClaims: ['exp'],
       currentDate: new Date(this.clock.now()),
     }).catch((error: unknown) => {
-      throw refused(messageOf(error));
+      throw tokenRefused(messageOf(error));
     });
     const person = payload[issuer.claim];
-    if (typeof person !== 'string' || !person) throw refused(`it has no ${issuer.claim} claim`);
+    if (typeof person !== 'string' || !person) throw tokenRefused(`it has no ${issuer.claim} claim`);
     if (issuer.claim === 'email' && payload.email_verified !== true)
-      throw refused('its email is not verified');
+      throw tokenRefused('its email is not verified');
     return { subject: oidcPrefix + person, token, issuer: issuer.issuer, expires: (payload.exp ?? 0) * 1000 };
   }
 
@@ -50,16 +44,6 @@ export class PersonTokens {
     }
     return keys;
   }
-}
-
-/** The refusal for a token that was good when its call arrived, and is not now. */
-export function lapseOf(
-  proof: PersonProof,
-  issuer: Issuer | undefined,
-  now: number,
-): CurfewError | undefined {
-  if (proof.issuer !== issuer?.issuer) return refused('its issuer is no longer trusted');
-  return now < proof.expires ? undefined : refused('it expired while the call waited');
 }
 
 async function discover({ issuer, ca }: Issuer): Promise<JWTVerifyGetKey> {
@@ -94,8 +78,4 @@ function secure(address: string): URL {
     throw invalid('An issuer beyond loopback must use https.', 'Give its https URL.');
   }
   return url;
-}
-
-function refused(why: string, hint = 'Send a current token for that person.'): CurfewError {
-  return new CurfewError('unauthenticated', `The person's token was refused: ${why}.`, hint);
 }

@@ -16,7 +16,7 @@ const classOf: Record<LaneMarkKind, string[]> = {
 
 /** When things happened under each grant, in bounded space, so that drawing a lane reads no record. */
 export class Activity implements Projection {
-  readonly name = 'activity/4';
+  readonly name = 'activity/5';
   readonly forgetsErased = true;
   readonly savesCopies = true;
   /** A grant's marks are packed at its closure, until its next mark. */

@@ -43,18 +43,25 @@ export function extentOf(byKind: GrantMarks | PackedMarks): MarkExtent {
 
 export function packed(byKind: GrantMarks | PackedMarks): PackedMarks {
   if ('json' in byKind) return byKind;
-  const differences = seriesIn(byKind).map(([kind, { resolutionMs, marks }]) => [
+  const rows = seriesIn(byKind).map(([kind, { resolutionMs, marks }]) => [
     kind,
-    { resolutionMs, marks: marks.map((mark, at) => shortened(mark, marks[at - 1])) },
+    resolutionMs,
+    ...marks.map((mark, at) => shortened(mark, marks[at - 1])),
   ]);
-  return { ...extentOf(byKind), json: JSON.stringify(Object.fromEntries(differences)) };
+  return { ...extentOf(byKind), json: JSON.stringify(rows) };
 }
 
 export function unpacked(kept: GrantMarks | PackedMarks): GrantMarks {
   if (!('json' in kept)) return kept;
-  const byKind = JSON.parse(kept.json) as GrantMarks;
-  for (const { marks } of Object.values(byKind)) {
-    for (const [at, short] of marks.entries()) marks[at] = restored(short, marks[at - 1]);
+  const byKind: GrantMarks = {};
+  for (const [kind, resolutionMs, ...steps] of JSON.parse(kept.json) as [
+    LaneMarkKind,
+    number,
+    ...number[][],
+  ][]) {
+    const marks: MarkRow[] = [];
+    for (const step of steps) marks.push(restored(step, marks.at(-1)));
+    byKind[kind] = { resolutionMs, marks };
   }
   return byKind;
 }
