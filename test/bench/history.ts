@@ -3,7 +3,6 @@ import assert from 'node:assert/strict';
 import { createPrivateKey } from 'node:crypto';
 import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { features } from '../../server/src/features';
 import type { BrokerProcess } from '../../server/src/fronts/rpc/broker-process';
 import { assemble } from '../../server/src/broker/assemble';
 import type { Draft, Entry, Ledger } from '../../server/src/store/ledger';
@@ -33,12 +32,11 @@ export async function writeHistory(records: number, folder: string) {
   await service.close();
 
   const host = { report: (error) => assert.fail(error as Error) } as BrokerProcess;
-  const projections = features().flatMap((area) => area.projections);
   const place = { home: service.home, dist, host };
-  const { ledger, closures, timekeeper } = await assemble(place, service.machine, projections);
+  const { ledger, closures, deadlineTimer } = await assemble(place, service.machine);
   // The copies bring their own ends and closures.
   closures.close();
-  timekeeper.close();
+  deadlineTimer.close();
   const pattern: Entry[] = [];
   for await (const entry of ledger.read({})) if (entry.class !== 'governance') pattern.push(entry);
 

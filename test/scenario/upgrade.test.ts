@@ -31,12 +31,14 @@ describe('a store that version 1 wrote', () => {
     const stat = async (path: string) =>
       Object.assign(await fs.stat(path), path.endsWith('.sqlite') ? expected.segment_times : {});
     async function stateOf({ home }: { home: string }) {
-      const more = features().flatMap(({ projections }) => projections);
+      const more = features();
       const machine = { ...realMachine(dist), files: { ...fs, stat } as typeof fs };
       const host = { report: assert.ifError } as BrokerProcess;
       const { state, ledger } = await assemble({ home, dist, host }, machine, more);
       await ledger.close();
-      return JSON.parse(JSON.stringify([...Object.values(state), ...more].map((part) => part.save())));
+      return JSON.parse(
+        JSON.stringify([...Object.values(state), ...more.projections].map((part) => part.save())),
+      );
     }
     assert.deepEqual(await stateOf(copy({ caches: true })), await stateOf(copy({ caches: false })));
   });

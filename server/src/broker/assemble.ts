@@ -7,17 +7,16 @@ import { TargetSetup } from '../core/targets/setup';
 import { Closures } from '../core/grants/closures';
 import { ApprovalQueue } from '../core/approvals/queue';
 import { Endings } from '../core/grants/endings';
-import type { Grant } from '../core/grants/grant';
 import { Requests } from '../core/grants/requests';
+import { type FeatureSupplies, features } from '../features';
 import { emptyState } from '../core/state';
-import { Timekeeper } from '../core/grants/timekeeper';
+import { DeadlineTimer } from '../core/grants/deadline-timer';
 import { grantView } from '../core/grants/views';
 import { PersonTokens } from '../core/identity/person-token';
 import { Runs } from '../core/identity/runs';
-import type { Projection, Query } from '../store/ledger';
 import { openLedger } from '../store/file/open';
 import { Recorder } from '../core/recorder';
-import { Turns } from '../platform/turns';
+import { SerialQueue } from '../platform/queues';
 import { MarkerFolder } from '../sdk/markers';
 import { openVault } from '../store/vault/vault';
 import { openAnchor } from '../store/file/anchor';
@@ -44,36 +43,36 @@ export interface Place {
 export async function assemble(
   { home, dist, host }: Place,
   machine: Machine,
-  more: Projection[],
-): Promise<BrokerParts & { markers: Markers }> {
+  allFeatures = features(),
+): Promise<BrokerParts & { markers: Markers } & Pick<FeatureSupplies, 'startFeatures'>> {
   const { clock, files } = machine;
   const report = (error: unknown) => host.report(error);
   const source = keySourceOf(await readStoreFile(home, files), dist, files);
   const vault = await openVault({ home, source, files });
   const state = emptyState(machine.channels);
-  const projections = [...Object.values(state), ...more];
+  const projections = [...Object.values(state), ...allFeatures.projections];
   const anchor = await openAnchor({ home, source, vault, files });
   const store = { home, dist, secrets: vault, anchor, holdsLock: host.holdsLock };
   const ledger = await openLedger({ ...store, clock, files, projections, report });
 
-  const recorder = new Recorder(ledger, clock);
+  const recorder = new Recorder(ledger, clock, (event, written) => markers.keepUnwritten(event, written));
   ledger.skipSnapshotsWhile(() => recorder.owesEnds);
   const runs = new Runs(state.runs, state.tokens, recorder, clock, machine.processes);
   const context = { state, clock, ledger, recorder, runs, report };
   const watchers = new Watchers(context);
   const endings = new Endings(context);
-  const changes = new Turns();
-  const approvals = new ApprovalQueue(context, endings, changes);
+  const changes = new SerialQueue();
+  const featureContext = { ...context, home, dist, files, vault, watchers, endings };
+  const { tracking, capturesFor, shown, startFeatures } = allFeatures.create(featureContext);
+  const approvals = new ApprovalQueue(context, endings, changes, tracking);
   const senders = new Senders(clock);
   const inFlight = new InFlightCalls(context);
   const folder = new MarkerFolder(home, files);
   const targets = new TargetSetup(context, senders, vault);
   const ws = new WebSocketSwitch({ ...context, vault, host });
-  const markers = new Markers(context, { endings, inFlight, targets, ws, changes, folder });
+  const markers: Markers = new Markers(context, { endings, inFlight, targets, ws, changes, folder });
   const obeyMarkers = () => markers.obeyNew();
-  const supplied: BrokerParts['supplied'] = { capturesFor: () => [] };
-  const callLog = new CallLog(context, (about) => supplied.capturesFor(about));
-  const tracking = { freshLook: (grant: Grant) => approvals.tracking?.freshLook(grant) };
+  const callLog = new CallLog(context, capturesFor);
   const gate = new Gate(context, {
     inFlight,
     log: callLog,
@@ -87,17 +86,15 @@ export async function assemble(
   const prober = new ProbeClient(host);
 
   return {
-    ...context,
-    ...{ home, dist, host, files, vault, watchers, endings, approvals, senders, gate, markers, prober },
+    ...featureContext,
+    ...{ host, approvals, senders, gate, markers, prober, shown, startFeatures },
     requests: new Requests(context, approvals, endings),
     results: new Results(context, inFlight, endings),
     uploads: new Uploads(new Spool(home, files), gate, clock),
     inFlight,
     callLog,
-    supplied,
     targets,
     ws,
-    shown: { read: (query: Query) => ledger.read(query), count: (query: Query) => ledger.count(query) },
     personTokens: new PersonTokens(clock),
     changes,
     closures: new Closures(context, {
@@ -107,7 +104,7 @@ export async function assemble(
         return senders.release(grant.id);
       },
     }),
-    timekeeper: new Timekeeper(context, {
+    deadlineTimer: new DeadlineTimer(context, {
       endings,
       approvals,
       obeyMarkers,

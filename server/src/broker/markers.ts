@@ -48,8 +48,12 @@ export class Markers {
     private readonly context: Context & { ledger: FullLedger },
     private readonly parts: MarkerParts,
   ) {
-    context.recorder.onUnwritten = (event, written) => this.keep(removalOf(event), written);
     context.ledger.subscribe(() => void (this.saveFailed && this.save()));
+  }
+
+  /** For the recorder: if `event` takes access away, a marker stands for it until it is `written`. */
+  keepUnwritten(event: Event, written: Promise<void>): Promise<void> {
+    return this.keep(removalOf(event), written);
   }
 
   /** Puts each new marker in force before it returns. After an error one may not be, so no call may leave. */

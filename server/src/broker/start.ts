@@ -2,8 +2,7 @@
 import { RefusedTokens } from '../core/grants/refused-tokens';
 import { within } from '../platform/wait';
 import { Dispatcher } from '../fronts/rpc/dispatch';
-import type { Handlers, Started } from '../features/feature';
-import { features } from '../features';
+import type { Handlers, RunningFeature } from '../features/feature';
 import { grantFileFeatures } from '../fronts/language/features';
 import { withLanguageServer } from '../fronts/language/language-server';
 import type { Service } from '../fronts/rpc/service';
@@ -25,15 +24,13 @@ export async function startService(
   place: Place,
   machine: Machine = realMachine(place.dist),
 ): Promise<Service> {
-  const areas = features();
-  const projections = areas.flatMap((area) => area.projections);
-  const parts = await assemble(place, machine, projections);
+  const parts = await assemble(place, machine);
   await recover(parts);
   parts.markers.obeyNew();
   await parts.markers.flush();
   await parts.ws.resume();
   const refusedTokens = new RefusedTokens(parts);
-  const started = areas.map((area) => area.start(parts));
+  const started = parts.startFeatures(parts);
 
   const handlers: Partial<Handlers> = {
     ...brokerHandlers(parts, started),
@@ -44,7 +41,7 @@ export async function startService(
     ...callHandlers(parts),
     ...logHandlers(parts, started),
   };
-  for (const area of started) Object.assign(handlers, area.handlers);
+  for (const feature of started) Object.assign(handlers, feature.handlers);
   const dispatcher = new Dispatcher(parts, handlers, refusedTokens);
 
   return {
@@ -61,23 +58,23 @@ export async function startService(
 }
 
 /** In this order, so that a closure sees each interrupted call's outcome and each end's true time. */
-async function recover({ ledger, callLog, endings, closures, timekeeper }: BrokerParts): Promise<void> {
+async function recover({ ledger, callLog, endings, closures, deadlineTimer }: BrokerParts): Promise<void> {
   if (ledger.fault) return;
   await callLog.closeInterrupted();
   endings.recover();
   closures.recover();
-  timekeeper.wake();
+  deadlineTimer.wake();
 }
 
 async function close(
   parts: BrokerParts,
-  started: Pick<Started, 'close'>[],
+  started: Pick<RunningFeature, 'close'>[],
   dispatcher: Dispatcher,
 ): Promise<void> {
-  const { clock, inFlight, closures, timekeeper, senders, recorder, ledger } = parts;
+  const { clock, inFlight, closures, deadlineTimer, senders, recorder, ledger } = parts;
   closures.close();
-  timekeeper.close();
-  await Promise.all(started.map(async (area) => area.close?.()));
+  deadlineTimer.close();
+  await Promise.all(started.map(async (feature) => feature.close?.()));
   await within(clock, inFlight.idle(), { ms: stopGraceMs });
   await inFlight.cancel();
   dispatcher.endWaits();

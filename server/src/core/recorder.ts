@@ -17,12 +17,12 @@ export class Recorder {
   private resolveNextSettled: (() => void) | undefined;
   private cancelRetry: (() => void) | undefined;
   private unwrittenEnds = 0;
-  /** Told of each event that `recordEventually` could not write at once. `recordEventually` waits for it, and it must not reject. */
-  onUnwritten: (event: Event, written: Promise<void>) => Promise<void> = () => Promise.resolve();
 
   constructor(
     private readonly ledger: Ledger,
     private readonly clock: Clock,
+    /** Told of each event that `recordEventually` could not write at once, which waits for it. It must not reject. */
+    private readonly onUnwritten?: (event: Event, written: Promise<void>) => Promise<void>,
   ) {}
 
   /**
@@ -75,7 +75,7 @@ export class Recorder {
       written();
     };
     if (await this.attempt({ draft, reserved, written: landed })) return true;
-    await this.onUnwritten(event, whenWritten);
+    await this.onUnwritten?.(event, whenWritten);
     return false;
   }
 

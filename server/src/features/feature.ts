@@ -34,10 +34,10 @@ export interface Feature {
   /** Brought up to date before `start`. */
   projections: Projection[];
   /** Also called while the ledger has a fault. It must not wait for a request to the broker. */
-  start(parts: BrokerParts): Started;
+  start(parts: BrokerParts): RunningFeature;
 }
 
-export interface Started {
+export interface RunningFeature {
   handlers: Partial<Handlers>;
   /** Its members of the overview. */
   overview?(): Partial<Overview>;

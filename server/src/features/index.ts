@@ -1,34 +1,40 @@
+import type { TaskTracking } from '../core/grants/tracking';
+import type { BrokerParts } from '../fronts/rpc/broker-parts';
+import type { CallFacts } from '../protocol/events/calls';
+import type { Records, Projection } from '../store/ledger';
 import { exportsFeature } from './exports/feature';
-import type { Feature } from './feature';
+import type { RunningFeature, FeatureContext } from './feature';
 import { recoveryFeature } from './recovery/feature';
 import { retentionFeature } from './retention/feature';
 import { emptyRetentionState } from './retention/state';
 import { timelineFeature } from './timeline/feature';
 import { trackersFeature } from './trackers/feature';
 
-export function features(): Feature[] {
-  const state = emptyRetentionState();
-  const [retention, trackers] = [retentionFeature(state), trackersFeature()];
-  return [
-    recoveryFeature(),
-    timelineFeature(),
-    {
-      projections: retention.projections,
-      start(parts) {
-        const { capturesFor, shown, start } = retention.create(parts);
-        parts.supplied.capturesFor = capturesFor;
-        Object.assign(parts.shown, { read: shown.read.bind(shown), count: shown.count.bind(shown) });
-        return start(parts);
-      },
+/** What features give to the rest of the broker. The composition root passes each to whoever needs it. */
+export interface FeatureSupplies {
+  tracking: TaskTracking;
+  /** The cases under which a call's content is to be kept. */
+  capturesFor: (facts: CallFacts) => string[];
+  /** The records as people may see them. */
+  shown: Records;
+  /** Call once the broker has made up for what the last one left undone. */
+  startFeatures: (parts: BrokerParts) => RunningFeature[];
+}
+
+/** Every feature, before any record. `create` records nothing and sets no timer. */
+export function features(): { projections: Projection[]; create(context: FeatureContext): FeatureSupplies } {
+  const retentionState = emptyRetentionState();
+  const retention = retentionFeature(retentionState);
+  const trackers = trackersFeature();
+  const others = [recoveryFeature(), timelineFeature(), exportsFeature(retentionState)];
+  return {
+    projections: [...others, retention, trackers].flatMap<Projection>(({ projections }) => projections),
+    create(context) {
+      const created = [retention.create(context), trackers.create(context)] as const;
+      const [{ capturesFor, shown }, { tracking }] = created;
+      const startFeatures = (parts: BrokerParts) =>
+        [...others, ...created].map((feature) => feature.start(parts));
+      return { tracking, capturesFor, shown, startFeatures };
     },
-    exportsFeature(state),
-    {
-      projections: trackers.projections,
-      start(parts) {
-        const { tracking, start } = trackers.create(parts);
-        parts.approvals.tracking = tracking;
-        return start();
-      },
-    },
-  ];
+  };
 }

@@ -13,7 +13,7 @@ import { assertHas, day, type Rig, startRig } from './rig';
 
 const everyProjection = (): Projection[] => [
   ...Object.values(emptyState(channels)),
-  ...features().flatMap(({ projections }) => projections),
+  ...features().projections,
 ];
 
 describe('deletion', () => {

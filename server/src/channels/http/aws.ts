@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import aws4 from 'aws4';
 import * as z from 'zod';
 import { invalid } from '../../protocol/errors';
-import { jsonIn } from '../../platform/json';
+import { jsonIn } from '../../protocol/json-outline';
 import type { Request } from './exchange';
 
 export interface AwsKeys {

@@ -1,5 +1,5 @@
 import { lacksDuty, type Signer } from '../identity/approvers';
-import type { Turns } from '../../platform/turns';
+import type { SerialQueue } from '../../platform/queues';
 import { formatDuration } from '../../words/time';
 import { CurfewError, invalid } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
@@ -49,7 +49,6 @@ const fatesKept = 1000;
 
 /** Where requests wait for a person, and the one place that takes a decision. */
 export class ApprovalQueue {
-  tracking: TaskTracking | undefined;
   private readonly held = new Map<string, HeldCall>();
   /** What became of the latest held calls, to tell someone who clicks too late. */
   private readonly fates = new Map<string, Answer['kind']>();
@@ -61,7 +60,8 @@ export class ApprovalQueue {
     private readonly context: Context,
     private readonly endings: Endings,
     /** Shared with changes to keys and roles, so that no decision is checked while one of those is being written. */
-    private readonly changes: Turns,
+    private readonly changes: SerialQueue,
+    readonly tracking: Pick<TaskTracking, 'describe'>,
   ) {
     context.state.grants.events.on('ended', () => this.sweep());
   }
@@ -206,7 +206,7 @@ export class ApprovalQueue {
   }
 
   private tracked<Card extends PendingRequest>(card: Card, grant: Grant): Card {
-    return { ...card, tracking: this.tracking?.describe(grant) };
+    return { ...card, tracking: this.tracking.describe(grant) };
   }
 
   pendingGrants(): Grant[] {

@@ -1,7 +1,7 @@
 import type { Tracking } from '../../protocol/tracking';
 import type { Grant } from './grant';
 
-/** What cards and the gate need to know of trackers. The trackers' feature supplies it at start. */
+/** What cards and the gate need to know of trackers. The trackers' feature supplies it. */
 export interface TaskTracking {
   /** Whether closing the task's item ends the grant. Undefined once the grant has ended or was denied. */
   describe(grant: Grant): Tracking | undefined;

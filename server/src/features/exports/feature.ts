@@ -1,5 +1,5 @@
 import { ScheduledJob } from '../../platform/scheduled-job';
-import type { Feature, Handlers, Started, FeatureContext } from '../feature';
+import type { Feature, Handlers, RunningFeature, FeatureContext } from '../feature';
 import type { RetentionState } from '../retention/state';
 import { Exporter } from './exporter';
 import { SavedOutlets } from './outlets/saved';
@@ -18,7 +18,7 @@ export function exportsFeature(retention: RetentionState): Feature {
   return { projections: [outlets], start: (parts) => start({ ...parts, retention }, outlets) };
 }
 
-function start(context: ExportContext, outlets: SavedOutlets): Started {
+function start(context: ExportContext, outlets: SavedOutlets): RunningFeature {
   const exporter = new Exporter(context);
   const verifier = new ScheduledVerifier(context);
   const witnesses = new Witnesses(context, outlets);

@@ -2,7 +2,7 @@ import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 import { ScheduledJob } from '../../platform/scheduled-job';
 import type { CallFacts } from '../../protocol/events/calls';
 import type { Problem } from '../../protocol/problem';
-import type { Started, FeatureContext } from '../feature';
+import type { RunningFeature, FeatureContext } from '../feature';
 import { captureHandlers } from './captures';
 import { correctionHandlers } from './corrections';
 import { Deletion } from './deletion';
@@ -24,7 +24,7 @@ export function retentionFeature(retention: RetentionState) {
   };
 }
 
-function start(parts: BrokerParts, retention: RetentionState): Started {
+function start(parts: BrokerParts, retention: RetentionState): RunningFeature {
   const { ledger, clock, watchers, report } = parts;
   const { holds, captures, unverifiedTime } = retention;
   const clockChecker = new ClockChecker(parts, unverifiedTime);

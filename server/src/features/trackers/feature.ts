@@ -2,7 +2,7 @@ import { isoTime } from '../../platform/clock';
 import { SerialQueue } from '../../platform/queues';
 import { CurfewError, invalid } from '../../protocol/errors';
 import { recordWithSecrets, discardSecrets } from '../destinations';
-import type { FeatureContext, Started, Handlers } from '../feature';
+import type { FeatureContext, RunningFeature, Handlers } from '../feature';
 import { defineTracker } from './definition';
 import { itemReader } from './item-reader';
 import { sameItem } from './links';
@@ -31,7 +31,7 @@ export function trackersFeature() {
   };
 }
 
-function start(context: TrackerContext, monitor: TrackerMonitor): Started {
+function start(context: TrackerContext, monitor: TrackerMonitor): RunningFeature {
   const { trackers, recorder, clock, report } = context;
   const receiver = new ReceiverSwitch(context, monitor);
   const queue = new SerialQueue();

@@ -1,21 +1,20 @@
 import type { ApprovalQueue } from '../../core/approvals/queue';
 import type { CallLog } from '../../core/gate/call-log';
 import type { InFlightCalls } from '../../core/gate/in-flight';
-import type { CallFacts } from '../../protocol/events/calls';
 import type { Senders } from '../../core/senders';
 import type { Gate } from '../../core/gate/gate';
 import type { Closures } from '../../core/grants/closures';
 import type { Endings } from '../../core/grants/endings';
 import type { Requests } from '../../core/grants/requests';
-import type { Timekeeper } from '../../core/grants/timekeeper';
+import type { DeadlineTimer } from '../../core/grants/deadline-timer';
 import type { PersonTokens } from '../../core/identity/person-token';
 import type { Context } from '../../core/state';
 import type { TargetSetup } from '../../core/targets/setup';
 import type { Files } from '../../platform/files';
-import type { Turns } from '../../platform/turns';
+import type { SerialQueue } from '../../platform/queues';
 import type { CurfewError } from '../../protocol/errors';
 import type { Problem } from '../../protocol/problem';
-import type { FullLedger } from '../../store/ledger';
+import type { FullLedger, Records } from '../../store/ledger';
 import type { Vault } from '../../store/vault/vault';
 import type { BrokerProcess } from './broker-process';
 import type { Results } from './call-results';
@@ -34,11 +33,9 @@ export interface BrokerParts extends Context {
   files: Files;
   vault: Vault;
   ledger: FullLedger;
-  /** The records as people may see them. Retention narrows this while it cannot erase. */
-  shown: Pick<FullLedger, 'read' | 'count'>;
+  /** The records as people may see them. Retention supplies it, and hides what it cannot erase. */
+  shown: Records;
   markers: { obeyNew(): CurfewError | undefined; problems(): Problem[] };
-
-  supplied: { capturesFor(about: CallFacts): string[] };
 
   gate: Gate;
   inFlight: InFlightCalls;
@@ -50,11 +47,11 @@ export interface BrokerParts extends Context {
   approvals: ApprovalQueue;
   endings: Endings;
   closures: Closures;
-  timekeeper: Timekeeper;
+  deadlineTimer: DeadlineTimer;
   targets: TargetSetup;
   personTokens: PersonTokens;
   /** For an approver's decisions and changes, which check the state and then record. */
-  changes: Turns;
+  changes: SerialQueue;
 
   prober: ProbeClient;
   watchers: Watchers;

@@ -210,7 +210,7 @@ export class ClientSession {
   }
 
   private async startRun(): Promise<Run> {
-    const { runs, endings, timekeeper } = this.parts;
+    const { runs, endings, deadlineTimer } = this.parts;
     const found = this.peer.transport === 'ws' ? undefined : runs.processes.find(this.peer.pid);
     if (!found) {
       // Requests that arrive together must not be given a run each.
@@ -222,7 +222,7 @@ export class ClientSession {
     if (found.sharedHost) endings.sweep();
     const run = await runs.ofProcess(found, { token: this.token(), claimedName, conversation });
     if (this.tokenSecret === tokenSecret && this.conversation === conversation) this.adopt(run);
-    else timekeeper.wake();
+    else deadlineTimer.wake();
     return run;
   }
 
@@ -231,7 +231,7 @@ export class ClientSession {
     const address = peer.transport === 'ws' ? peer.address : undefined;
     const leased = await this.parts.runs.lease(secret, address, { token: this.token(), claimedName });
     if (this.tokenSecret === tokenSecret) this.adopt(leased.run);
-    else this.parts.timekeeper.wake();
+    else this.parts.deadlineTimer.wake();
     return leased;
   }
 
@@ -239,7 +239,7 @@ export class ClientSession {
     this.leaveRun();
     this.run = run;
     if (!this.isClosed) this.parts.runs.connected(run, this);
-    this.parts.timekeeper.wake();
+    this.parts.deadlineTimer.wake();
   }
 
   private leaveRun(): void {

@@ -6,13 +6,16 @@ import { leaseMs } from '../../../core/identity/runs';
 import { isoTime } from '../../../platform/clock';
 import type { brokerMethods, Overview } from '../../../protocol/methods/broker';
 import { version } from '../../../protocol/version';
-import type { Handlers, Started } from '../../../features/feature';
+import type { Handlers, RunningFeature } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 import { listProblems } from './problems';
 
 const endedGrantsShown = 50;
 
-export function brokerHandlers(parts: BrokerParts, started: Started[]): Handlers<typeof brokerMethods> {
+export function brokerHandlers(
+  parts: BrokerParts,
+  started: RunningFeature[],
+): Handlers<typeof brokerMethods> {
   const { state, ledger, clock, approvals } = parts;
   const { settings, registry } = state;
   const identity = () => ({ version, pid: process.pid, store: settings.store, org: settings.org });

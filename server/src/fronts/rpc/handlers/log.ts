@@ -3,7 +3,7 @@ import { CurfewError } from '../../../protocol/errors';
 import type { LogFilter, logMethods, LogRecord } from '../../../protocol/methods/log';
 import { parseMoment } from '../../../words/time';
 import { redact } from '../../../core/rules';
-import type { Handlers, Started } from '../../../features/feature';
+import type { Handlers, RunningFeature } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 
 const pageSize = 1000;
@@ -25,7 +25,7 @@ export function recordView(entry: Entry): LogRecord {
 
 export function logHandlers(
   { ledger, shown, recorder, clock }: BrokerParts,
-  started: Started[],
+  started: RunningFeature[],
 ): Handlers<typeof logMethods> {
   return {
     async 'log/read'({ newest_first, offset, limit = pageSize, ...filter }) {

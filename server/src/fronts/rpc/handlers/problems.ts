@@ -1,10 +1,10 @@
 import { faultHint } from '../../../store/unavailable';
 import type { Problem } from '../../../protocol/problem';
-import type { Started } from '../../../features/feature';
+import type { RunningFeature } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 
 /** All that is wrong with this broker now. `broker status`, `audit status` and `doctor` show it, and fail on it. */
-export function listProblems(parts: BrokerParts, started: Started[]): Problem[] {
+export function listProblems(parts: BrokerParts, started: RunningFeature[]): Problem[] {
   return [
     ...ledgerProblems(parts),
     ...parts.markers.problems(),

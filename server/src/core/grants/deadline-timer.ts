@@ -4,6 +4,7 @@ import type { ApprovalQueue } from '../approvals/queue';
 import type { Endings } from './endings';
 import type { Grant } from './grant';
 import type { Context } from '../state';
+import { ScheduledJob } from '../../platform/scheduled-job';
 
 const tickMs = 500;
 
@@ -11,9 +12,9 @@ const tickMs = 500;
  * Notices ends, lapses, exits and markers that no call has run into, and warns before an end. It polls because
  * a timer set for a deadline would be late after sleep, and it rests while no run is alive.
  */
-export class Timekeeper {
-  private cancel: (() => void) | undefined;
-  private closed = false;
+export class DeadlineTimer {
+  private readonly job: ScheduledJob;
+  private isNeeded = false;
   private readonly warned = new WeakSet<Grant>();
 
   constructor(
@@ -24,22 +25,24 @@ export class Timekeeper {
       obeyMarkers(): unknown;
       warn(grant: Grant): void;
     },
-  ) {}
+  ) {
+    const dueInMs = () => (this.isNeeded ? tickMs : undefined);
+    this.job = new ScheduledJob(context.clock, { dueInMs, run: () => this.tick(), report: context.report });
+  }
 
   /** Call when a run may have started. */
   wake(): void {
-    if (!this.closed) this.cancel ??= this.context.clock.after(tickMs, () => this.tick());
+    this.isNeeded = true;
+    this.job.wake();
   }
 
   close(): void {
-    this.closed = true;
-    this.cancel?.();
+    void this.job.close();
   }
 
   private tick(): void {
     const { state, clock } = this.context;
-    this.cancel = undefined;
-    if (state.runs.live().length > 0) this.wake();
+    this.isNeeded = state.runs.live().length > 0;
     this.parts.obeyMarkers();
     this.parts.endings.sweep();
     this.parts.approvals.sweep();

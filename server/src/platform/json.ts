@@ -1,1 +1,0 @@
-export { jsonIn } from '../protocol/json-outline';

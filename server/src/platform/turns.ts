@@ -1,1 +1,0 @@
-export { ConcurrencyLimit as Slots, SerialQueue as Turns } from './queues';
