@@ -9,6 +9,7 @@ import { pressure } from './pressure';
 import { figure, loadAverage, printTargets } from './report';
 import { scale } from './scale';
 import { clearStage } from './stage';
+import { download, line } from './streaming';
 
 const { values, positionals } = parseArgs({ options: { keep: { type: 'string' } }, allowPositionals: true });
 const shelf = values.keep ?? scratch();
@@ -18,6 +19,8 @@ const parts: Record<string, () => Promise<void>> = {
   https: () => http('https'),
   http: () => http('http'),
   cli,
+  download,
+  line,
   idle,
   pressure,
   editor,

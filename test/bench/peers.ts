@@ -33,7 +33,7 @@ export async function startSshMcp({ port, user, clientKeyFile }: Sshd) {
 }
 
 /** A reverse proxy that adds the token, and checks and logs nothing. Its own client speaks plain HTTP. */
-export async function startMitmproxy(origin: Origin) {
+export async function startMitmproxy(origin: Origin, settings: string[] = []) {
   const prefix = join(toolCache, 'mitmproxy');
   const program = join(prefix, 'bin/mitmdump');
   const create = ['micromamba', 'create', '-y', '-q', '-p', prefix, '-c', 'conda-forge', 'mitmproxy=12.2.1'];
@@ -43,6 +43,7 @@ export async function startMitmproxy(origin: Origin) {
     ...['-q', '--mode', `reverse:${origin.url}@127.0.0.1:${port}`],
     ...['--modify-headers', `/~q/Authorization/Bearer ${origin.token}`],
     ...['--set', `confdir=${scratch()}`, '--set', `ssl_verify_upstream_trusted_ca=${origin.caFile}`],
+    ...settings.flatMap((setting) => ['--set', setting]),
   ];
   const child = spawn(program, words, { stdio: 'ignore' });
   const exited = once(child, 'exit');
@@ -51,6 +52,7 @@ export async function startMitmproxy(origin: Origin) {
   await eventually(() => client.get(path), 120_000);
   return {
     pid: child.pid!,
+    url: `http://127.0.0.1:${port}`,
     get: () => client.get(path),
     async stop() {
       await client.stop();

@@ -53,13 +53,12 @@ describe('saving a call’s output', () => {
     assert.match(stderr, /^saved=false$/m);
   }
 
-  it('a 20 MiB body fails and leaves no file, and nothing in a pipe', async () => {
-    serve(Buffer.alloc(20 * MiB, 'a line\n'));
-    const saving = await piped(get('-o', file));
-    assert.deepEqual([saving.code, fs.readdirSync(folder)], [1, []]);
-    assert.match(saving.stderr, /^outcome=partial$[^]*^error=.*16 MiB/m);
-    const call = /request_id=(\w+)/.exec(saving.stderr)![1];
-    await failsToSave(['wait', call], /outcome=partial/);
+  it('a 20 MiB body is saved whole, and asking for it again fails, since only its ends were kept', async () => {
+    const body = Buffer.alloc(20 * MiB, 'a line\n');
+    serve(body);
+    const { call } = await store.json(get('-o', file));
+    assert.ok(fs.readFileSync(file).equals(body));
+    await failsToSave(['wait', call], /^outcome=partial$[^]*^error=.*16 MiB/m);
     const { code, stdout } = await piped(['wait', call]);
     assert.deepEqual([code, stdout.length], [1, 0]);
 
@@ -243,16 +242,15 @@ describe('saving a call’s output', () => {
     needsSshd();
     const ownHere = stopAfterSuite();
 
-    it('output that is too long, or binary with the key in it, fails and puts nothing in a pipe', async () => {
+    it('long output reaches a pipe whole, and binary output with the key in it fails and puts nothing there', async () => {
       const sshd = await startSshd();
       ownHere(sshd);
       await store.addSshTarget('worker', sshd);
       const reading = await store.grant({ allow: [`worker cat ${file}`] });
-      for (const content of [
-        Buffer.alloc(17 * MiB, 'a'),
-        `\0\0${sshd.clientKey}`,
-        gzipSync(sshd.clientKey),
-      ]) {
+      fs.writeFileSync(file, Buffer.alloc(17 * MiB, 'a'));
+      const long = await piped(['ssh', '--grant', reading, 'worker', `cat ${file}`]);
+      assert.deepEqual([long.code, long.stdout.length], [0, 17 * MiB]);
+      for (const content of [`\0\0${sshd.clientKey}`, gzipSync(sshd.clientKey)]) {
         fs.writeFileSync(file, content);
         const { code, stdout, stderr } = await piped(['ssh', '--grant', reading, 'worker', `cat ${file}`]);
         assert.deepEqual([code, stdout.length], [1, 0]);

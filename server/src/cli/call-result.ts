@@ -1,21 +1,26 @@
 /** Prints how a call went, and sets the exit code. */
 import type { CallResult, OutputOptions, StreamName } from '../protocol/call';
 import { invalid, messageOf } from '../protocol/errors';
-import { visible } from '../words/text';
+import { limits } from '../protocol/limits';
+import type { Requester } from '../sdk/client';
+import { receiveOutput } from '../sdk/output-stream';
 import type { Cli } from './cli';
 import { exitCodes } from './exit-codes';
-import { hasContent, writeWhole } from './output-file';
+import { hasContent, OutputFile } from './output-file';
 import { quoteWord } from './quote';
+import { RemoteOutput } from './remote-output';
 
 type Refusal = Pick<
   CallResult,
   'reason' | 'hint' | 'ended_at' | 'superseded_by' | 'nearest_rule' | 'request'
 >;
 
-/** JSON and a terminal get text. A pipe, or a `file` to save in, gets the exact bytes. */
+/** JSON and a terminal get text. A pipe, or a `file` to save in, gets the exact bytes. Only JSON waits for them all. */
 export function outputOptions(cli: Cli, file?: string): OutputOptions {
-  if (file !== undefined) return { encoding: 'base64', decompress: false };
-  return { encoding: cli.json || process.stdout.isTTY ? 'text' : 'base64' };
+  if (file !== undefined) return { encoding: 'base64', decompress: false, stream: true };
+  return cli.json
+    ? { encoding: 'text' }
+    : { encoding: process.stdout.isTTY ? 'text' : 'base64', stream: true };
 }
 
 export function keyValues(fields: Record<string, string | number | boolean | undefined>): string[] {
@@ -42,69 +47,96 @@ function requestCommand({ duration, ...terms }: NonNullable<Refusal['request']>)
   return `curfew request ${words.map(quoteWord).join(' ')}`;
 }
 
-/** `result` was asked for with `outputOptions(cli, file)`. */
-export function showCall(cli: Cli, result: CallResult, file?: string): void {
-  const saved = file === undefined ? undefined : save(result, file);
+/** `first` is the answer to a request with `outputOptions(cli, output)`. The rest of the output is read through `client`. */
+export async function showCall(
+  cli: Cli,
+  client: Requester,
+  first: CallResult,
+  { output: file, person_token }: { output?: string; person_token?: string },
+): Promise<void> {
+  const receive: Receive = (write) =>
+    receiveOutput(client, first, write, { encoding: outputOptions(cli, file).encoding, person_token });
+  const printed = { stdout: new RemoteOutput(process.stdout), stderr: new RemoteOutput(process.stderr) };
+  const print: Write = (bytes, name) => printed[name === 'stderr' ? name : 'stdout'].write(bytes);
+  let result = first;
+  let saved: boolean | undefined;
+  try {
+    if (file !== undefined)
+      [result, saved] = await saveCall(first, receive, file, cli.json ? undefined : print);
+    else if (!cli.json) result = await receive(print);
+  } finally {
+    printed.stdout.end();
+    printed.stderr.end();
+  }
+
   // After a 304 the file that is there is the right one.
   const fallsShort = result.truncated || (saved === false && result.status !== 304);
   process.exitCode = exitCodeOf(result) || (fallsShort ? exitCodes.failed : exitCodes.done);
-
-  const encoding = outputOptions(cli, file).encoding === 'base64' ? 'base64' : 'utf8';
-  const main = result.streams?.body ? 'body' : 'stdout';
-  // Of what was meant for a file, only an error's own words are worth showing.
-  const showsMain = file === undefined || (!saved && result.outcome === 'remote_error');
-  const bytesOf = (name: StreamName) =>
-    result[name] === undefined || (name === main && !showsMain)
-      ? undefined
-      : Buffer.from(result[name], encoding);
-  if (cli.json) {
-    const text = (name: StreamName) =>
-      result.streams?.[name]?.binary ? undefined : bytesOf(name)?.toString();
-    cli.show({ ...result, [main]: text(main), stderr: text('stderr'), saved }, []);
-    return;
-  }
-  if (process.stdout.isTTY || !isDamaged(result)) writeRemote('stdout', bytesOf(main) ?? '');
-  writeRemote('stderr', bytesOf('stderr') ?? '');
-  const lines = statusLines(result, saved);
-  if (lines.length > 0) cli.note(lines);
+  if (cli.json) cli.show({ ...result, saved }, []);
+  else cli.note(statusLines(result, outputOptions(cli, file), saved));
 }
 
-/** A program that read these bytes would take them for the real ones. */
-function isDamaged({ streams }: CallResult): boolean {
-  const { cut, corrupted } = streams?.body ?? streams?.stdout ?? {};
-  return Boolean(cut ?? corrupted);
-}
+type Write = (bytes: Buffer, name: StreamName) => unknown;
+type Receive = (write: Write) => Promise<CallResult>;
 
-/** Saves a whole, successful output. An error's output is saved only if it replaces nothing. */
-function save(result: CallResult, file: string): boolean {
-  const { call, outcome, status = 200, body, stdout } = result;
-  const output = body ?? stdout;
-  if (output === undefined || isDamaged(result) || (outcome !== 'ok' && outcome !== 'remote_error'))
-    return false;
-  if (outcome === 'ok' ? status >= 300 : hasContent(file)) return false;
+/** Also says whether it was saved. What is to be shown besides goes to `print`, or with none into the result. */
+async function saveCall(
+  first: CallResult,
+  receive: Receive,
+  name: string,
+  print?: Write,
+): Promise<[CallResult, boolean]> {
+  const file = new OutputFile(name);
+  const writing = (step: () => void) => {
+    try {
+      step();
+    } catch (error) {
+      const again = first.streaming
+        ? ''
+        : ` \`curfew wait ${first.call} -o FILE\` saves its output without repeating it.`;
+      throw invalid(`Cannot write ${name}: ${messageOf(error)}`, `The call was made.${again}`);
+    }
+  };
+  const maySave = first.streaming ?? isWorthSaving(first, name);
+  const mayBeError = (first.status ?? 400) >= 400;
+  const unprinted = { main: [] as Buffer[], stderr: [] as Buffer[], bytes: 0 };
   try {
-    writeWhole(file, Buffer.from(output, 'base64'));
-    return true;
-  } catch (error) {
-    const hint = `The call was made. \`curfew wait ${call} -o FILE\` saves its output without repeating it.`;
-    throw invalid(`Cannot write ${file}: ${messageOf(error)}`, hint);
+    const result = await receive((bytes, stream) => {
+      if (stream === 'stderr' && print) return print(bytes, stream);
+      if (stream !== 'stderr' && maySave) writing(() => file.write(bytes));
+      if (
+        (stream === 'stderr' || mayBeError) &&
+        (unprinted.bytes += bytes.length) <= limits.outputBytesPerCall
+      )
+        unprinted[stream === 'stderr' ? stream : 'main'].push(bytes);
+      return undefined;
+    });
+    const saved = isWorthSaving(result, name);
+    if (saved) writing(() => file.save());
+
+    // Of what was meant for a file, only an error's own words are worth showing.
+    const main = result.streams?.body ? 'body' : 'stdout';
+    const words = !saved && result.outcome === 'remote_error' ? Buffer.concat(unprinted.main) : undefined;
+    if (print) {
+      if (words) await print(words, main);
+      return [result, saved];
+    }
+    const text = result.streams?.[main]?.binary ? undefined : words?.toString();
+    const stderr = result.streams?.stderr && Buffer.concat(unprinted.stderr).toString();
+    return [{ ...result, [main]: text, stderr }, saved];
+  } finally {
+    file.close();
   }
 }
 
-/** A pipe or a file gets the bytes as they came. A terminal gets no control but line ends and tabs. */
-export function writeRemote(name: 'stdout' | 'stderr', output: Buffer | string): void {
-  if (output.length === 0) return;
-  const stream = process[name];
-  stream.write(stream.isTTY ? forTerminal(output.toString()) : output);
+/** A whole, successful output is. An error's output is saved only if it replaces nothing. */
+function isWorthSaving({ outcome, status = 200, truncated, streams }: CallResult, file: string): boolean {
+  const main = streams?.body ?? streams?.stdout;
+  if (!main || main.corrupted || truncated) return false;
+  return outcome === 'ok' ? status < 300 : outcome === 'remote_error' && !hasContent(file);
 }
 
-function forTerminal(text: string): string {
-  const lines = text.replace(/\r?\n$/, '').split(/\r?\n/);
-  const harmless = (line: string) => line.replace(/[^\t]+/g, (part) => visible(part));
-  return `${lines.map(harmless).join('\n')}\n`;
-}
-
-function statusLines(result: CallResult, saved?: boolean): string[] {
+function statusLines(result: CallResult, { encoding }: OutputOptions, saved?: boolean): string[] {
   const { call, outcome, status, signal, error, remote, waiting_for, retry_after_ms, ends_at } = result;
   const streams = Object.values(result.streams ?? {});
   // The result has this header only if its bytes are still compressed.
@@ -112,7 +144,7 @@ function statusLines(result: CallResult, saved?: boolean): string[] {
   const notices = keyValues({
     truncated: result.truncated || undefined,
     redactions: streams.reduce((sum, { redactions = 0 }) => sum + redactions, 0) || undefined,
-    body: result.streams?.body && result.body === undefined ? 'binary; save it with -o FILE' : undefined,
+    body: result.streams?.body?.binary && encoding === 'text' ? 'binary; save it with -o FILE' : undefined,
     saved: saved === false && outcome !== 'denied' && outcome !== 'pending' ? saved : undefined,
     content_encoding: coding && `${coding}; to read it decoded, use --json`,
     ends_at,

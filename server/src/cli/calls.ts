@@ -49,15 +49,14 @@ async function send(
   submit: (client: Requester, common: { grant?: string }) => Promise<CallResult>,
 ): Promise<void> {
   const { grant, timeout, output } = options;
-  const reading = { ...outputOptions(cli, output), ...(await forPerson(options)) };
+  const person = await forPerson(options);
+  const reading = { ...outputOptions(cli, output), cancel_if_unread: true, ...person };
   const common = { grant, timeout, wait_for_approval: false, ...reading };
   const client = await cli.connect();
-  const first = await submit(client, common);
-  if (first.outcome !== 'pending' || !options.wait) {
-    showCall(cli, first, output);
-    return;
+  let answer = await submit(client, common);
+  if (answer.outcome === 'pending' && !answer.streaming && options.wait) {
+    if (!cli.json) cli.note(`Waiting for a person to approve ${answer.call}…`);
+    answer = (await client.request('request/wait', { id: answer.call, ...reading })).call ?? answer;
   }
-  if (!cli.json) cli.note(`Waiting for a person to approve ${first.call}…`);
-  const { call = first } = await client.request('request/wait', { id: first.call, ...reading });
-  showCall(cli, call, output);
+  await showCall(cli, client, answer, { output, ...person });
 }

@@ -1,6 +1,7 @@
 import type { Action } from '../protocol/action';
 import type { UnknownHostKey } from '../protocol/ssh-endpoint';
 import type { ConnectionSpec, CredentialSpec, Endpoint } from '../protocol/target';
+import type { CallProblem, Output } from './output';
 
 /** The part of a channel that reaches targets. It decides nothing: the gate has done that. */
 export interface Sender<E extends Endpoint = Endpoint, A extends Action = Action> {
@@ -59,6 +60,8 @@ export interface Sending<E extends Endpoint = Endpoint, A extends Action = Actio
   redirectTo?: URL;
   /** Asks for `Sent.input`. */
   keepInput?: boolean;
+  /** Where the target's answer goes. */
+  output: Output;
   timeoutMs: number;
   /** Cancels the call, queued or running. */
   signal: AbortSignal;
@@ -70,8 +73,7 @@ export interface Sent {
   outcome: 'ok' | 'remote_error' | 'timeout' | 'cancelled' | 'transport_error' | 'partial' | 'unknown';
   /** False only if the action certainly did not leave. */
   sent: boolean;
-  /** `class` is a short fixed word, such as `tls`, `dns`, `host_key` or `auth`. */
-  error?: { class: string; message: string; hint?: string };
+  error?: CallProblem;
   /** For an interrupted call that was sent. `stopped` only if that was seen. */
   remote?: 'stopped' | 'may_still_run';
   status?: number;
@@ -84,28 +86,6 @@ export interface Sent {
   signal?: string;
   /** The action's body or stdin, scrubbed as output is. */
   input?: Buffer;
-  output: Partial<Record<'body' | 'stdout' | 'stderr', Output>>;
-}
-
-/** One stream, decompressed and scrubbed. `head` is all of it unless `cut` bytes were dropped before `tail`. */
-export interface Output {
-  head: Buffer;
-  tail: Buffer;
-  cut: number;
-  /** SHA-256 of the whole stream, in hex. */
-  sha256: string;
-  /** How many secrets were replaced in it. */
-  redactions: number;
-  compressed?: Compressed;
-}
-
-/** A successful response's body as the target sent it. Show it only if neither form had a redaction. */
-export interface Compressed {
-  output: Output;
-  /** Its Content-Encoding. */
-  coding: string;
-  /** The request had Accept-Encoding, so the compression may be for the transfer only. */
-  negotiated: boolean;
 }
 
 export interface Released {

@@ -1,64 +1,56 @@
 /** An output that is itself a gzip file is returned as it is, so the scrubber has to read a decoded copy. */
-import { addAbortSignal } from 'node:stream';
-import { constants, createGunzip } from 'node:zlib';
+import type { CallProblem, Source } from '../core/output';
 import { limits } from '../protocol/limits';
-import type { Output, Sent } from '../core/sender';
+import { Decoder, type DecoderEvents, gunzipFile, type ScanStep } from './decoder';
 import type { Scrubber } from './scrub';
 
-const magic = Buffer.of(0x1f, 0x8b, 0x08);
+export const gzipMagic = Buffer.of(0x1f, 0x8b, 0x08);
 
-const holdsSecret = {
+const holdsSecret: CallProblem = {
   class: 'redacted',
   message: 'The output is withheld: it is a gzip file that holds a credential.',
   hint: 'Ask the target for it uncompressed, as with zcat. The credential is then redacted.',
 };
-const unchecked = {
+const unchecked: CallProblem = {
   class: 'encoding',
   message: `The output is withheld: it is a gzip file that could not be checked for the credential. It may be damaged, or expand to more than ${limits.decodedBytes / 2 ** 20} MiB.`,
-  hint: 'Ask the target for a part of it, uncompressed.',
+  hint: 'Ask the target for a part of it, uncompressed. `curfew http -o` and pipes have no limit of size.',
 };
 
-/** Withholds each gzip file that is not known to be free of secrets. Never rejects. */
-export async function checkGzipFiles(sent: Sent, scrubber: Scrubber, signal: AbortSignal): Promise<Sent> {
-  if (scrubber.isEmpty) return sent;
-  const checked: Sent = { ...sent, output: {} };
-  for (const [name, output] of Object.entries(sent.output) as [keyof Sent['output'], Output][]) {
-    if (!output.head.subarray(0, magic.length).equals(magic)) {
-      checked.output[name] = output;
-      continue;
-    }
-    const problem = await scan(output.head, scrubber, signal);
-    if (problem) {
-      checked.error ??= problem;
-      if (checked.outcome === 'ok') checked.outcome = 'partial';
-    } else {
-      // What follows a cut cannot be decoded, and so cannot be checked.
-      const { cut, tail, compressed } = output;
-      const rest = {
-        tail: Buffer.alloc(0),
-        cut: cut + tail.length,
-        compressed: cut > 0 ? undefined : compressed,
-      };
-      checked.output[name] = { ...output, ...rest };
-    }
-  }
-  return checked;
+export interface GzipCheck {
+  /** Takes the file. */
+  step: ScanStep;
+  /** Why the file must be withheld, unless all of it has been cleared. */
+  problem(): CallProblem | undefined;
 }
 
-async function scan(file: Buffer, scrubber: Scrubber, signal: AbortSignal): Promise<Sent['error']> {
+export function checkGzipFile(
+  scrubber: Scrubber,
+  source: Source,
+  events: Omit<DecoderEvents, 'failed'>,
+): GzipCheck {
   const scrub = scrubber.stream();
-  // With this flush, a file that was cut short is decoded as far as it goes.
-  const decoder = createGunzip({ chunkSize: 64 * 1024, finishFlush: constants.Z_SYNC_FLUSH }).end(file);
-  let bytes = 0;
-  try {
-    for await (const chunk of addAbortSignal(signal, decoder) as AsyncIterable<Buffer>) {
-      bytes += chunk.length;
-      if (bytes > limits.decodedBytes) return unchecked;
-      scrub.write(chunk);
-    }
-  } catch {
-    return unchecked;
-  }
-  scrub.end();
-  return scrub.redactions > 0 ? holdsSecret : undefined;
+  const count = ({ length }: Buffer) => {
+    if (scrub.redactions > 0) step.destroy();
+    else search.cleared += length;
+  };
+  const search = {
+    cleared: 0,
+    write: (chunk: Buffer) => count(scrub.write(chunk)),
+    end() {
+      scrub.end();
+      if (scrub.redactions === 0) search.cleared = Infinity;
+      return Promise.resolve();
+    },
+    // Nobody reads a gzip file line by line.
+    flush: () => undefined,
+    destroy: () => undefined,
+  };
+  const step: ScanStep = new Decoder(gunzipFile(), source, () => search, {
+    ...events,
+    failed: () => step.destroy(),
+  });
+  const problem = () =>
+    scrub.redactions > 0 ? holdsSecret : search.cleared < Infinity ? unchecked : undefined;
+  return { step, problem };
 }

@@ -18,6 +18,7 @@ export type Outcome = z.infer<typeof Outcome>;
 /** What became of an interrupted call at the target. */
 export const Remote = z.enum(['stopped', 'may_still_run']);
 
+/** `body` is an answer to a request. `stdout` and `stderr` are what a process printed. Any channel may use them. */
 export const StreamName = z.enum(['body', 'stdout', 'stderr']);
 export type StreamName = z.infer<typeof StreamName>;
 
@@ -48,6 +49,10 @@ export const OutputOptions = z.object({
   encoding: z.enum(['text', 'base64']).optional(),
   /** With `base64`: whether to undo a Content-Encoding. By default, only if the request had Accept-Encoding. */
   decompress: z.boolean().optional(),
+  /** Asks for every byte as it arrives: the answer may then be `streaming`. It has no effect with `max_bytes`. */
+  stream: z.boolean().optional(),
+  /** Cancels a streaming call when its reader leaves, unless it is a write or may finish after its grant's end. */
+  cancel_if_unread: z.boolean().optional(),
 });
 export type OutputOptions = z.infer<typeof OutputOptions>;
 
@@ -61,6 +66,8 @@ export const CallResult = z.object({
   ended_at: Time.optional(),
   superseded_by: z.string().optional(),
   waiting_for: z.enum(['approval', 'result']).optional(),
+  /** With `pending`: output has begun, and `output/next` gives it and then the result. `status` and `headers` are final. */
+  streaming: z.literal(true).optional(),
   /** For `out_of_scope`: the closest rule, and a request that would cover the call as well. */
   nearest_rule: z.string().optional(),
   request: z

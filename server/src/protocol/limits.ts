@@ -20,6 +20,7 @@ export const limits = {
   capturedBytes: MiB,
   commandBytes: 64 * KiB,
   outputBytesPerCall: 16 * MiB,
+  streamPieceBytes: MiB,
   decodedBytes: 256 * MiB,
   outputBytesUnderWay: 128 * MiB,
   outputBytesInAll: 256 * MiB,

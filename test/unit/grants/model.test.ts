@@ -54,11 +54,11 @@ async function startWorld(tally: { sent: number; refused: number; late: string[]
   /** Queues for a varying time, as a connection would, and notes what leaves. */
   async function send(call: Sending): Promise<Sent> {
     for (let turns = sends++ % 4; turns > 0; turns--) await turn();
-    if (!call.maySend()) return { outcome: 'cancelled', sent: false, output: {} };
+    if (!call.maySend()) return { outcome: 'cancelled', sent: false };
     const grant = known.get(call.grant.id)!;
     if (!grant.offered || hasEnded(grant)) tally.late.push(grant.id);
     tally.sent++;
-    return { outcome: 'ok', sent: true, status: 200, output: {} };
+    return { outcome: 'ok', sent: true, status: 200 };
   }
   const http = () => Promise.resolve(Object.assign(createHttpSender({ clock }), { send }));
   const broker = await startInProcess({ clock, files, channels: withHttpSender(http) });

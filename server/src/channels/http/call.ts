@@ -1,27 +1,27 @@
 import type { Clock } from '../../platform/clock';
 import type { HttpAction } from '../../protocol/action';
 import type { HttpEndpoint } from '../../protocol/http-endpoint';
-import type { Compressed, Sending, Sent } from '../../core/sender';
-import { checkGzipFiles } from '../../output/gzip-files';
-import { OutputCollector } from '../../output/collector';
+import type { CallProblem, OutputStream, Source } from '../../core/output';
+import type { Sending, Sent } from '../../core/sender';
 import { isInMemory } from '../../core/input';
 import { InputFeed, scrubbedStart } from '../input-feed';
 import { signForAws } from './aws';
-import { codingsIn, type ResponseHeaders } from './body';
 import { hasSecrets } from './credential';
-import { Exchange, type Exchanged } from './exchange';
+import { Exchange, type Exchanged, type ResponseHeaders } from './exchange';
 import { cancelled, Failure, problemOf, scrubbed } from './failure';
 import { userAgent, withKeys } from './request';
 import {
+  codingsIn,
+  compressionOf,
   isByteRange,
   isListed,
   locationOf,
   querySecrets,
   redirectOf,
+  saysText,
   shownHeaders,
   shownLocation,
   signaturesIn,
-  storedCoding,
 } from './response';
 import { checkSendable } from './sendable';
 import type { Session } from './session';
@@ -39,7 +39,6 @@ export class Call {
   private readonly secrets: string[] = [];
   private feed: InputFeed | undefined;
   private head: Pick<Sent, 'status' | 'headers' | 'redirect'> = {};
-  private compressed: { coding: string; collector: OutputCollector } | undefined;
 
   constructor(
     private readonly sending: Sending<HttpEndpoint, HttpAction>,
@@ -48,8 +47,7 @@ export class Call {
   ) {
     this.exchange = new Exchange({
       maySend: () => sending.maySend(),
-      receive: (status, headers) => this.receive(status, headers),
-      arrived: (chunk) => this.compressed?.collector.write(chunk),
+      receive: (status, headers, source) => this.receive(status, headers, source),
     });
   }
 
@@ -63,11 +61,7 @@ export class Call {
       else if (redirectTo) this.follow(redirectTo);
       else this.start().catch((error: unknown) => this.exchange.stop(error));
       const sent = this.result(await this.exchange.done);
-      return await checkGzipFiles(
-        this.feed?.qualify(sent) ?? sent,
-        this.session.scrubberWith(this.secrets),
-        signal,
-      );
+      return this.feed?.qualify(sent) ?? sent;
     } finally {
       cancelTimer();
       signal.removeEventListener('abort', cancel);
@@ -109,8 +103,8 @@ export class Call {
     this.exchange.start(this.session.anonymous.to(url.origin), request);
   }
 
-  private receive(status: number, headers: ResponseHeaders): OutputCollector {
-    const { action, endpoint, redirectTo } = this.sending;
+  private receive(status: number, headers: ResponseHeaders, source: Source): OutputStream {
+    const { action, endpoint, redirectTo, output } = this.sending;
     const { session } = this;
     const setCookies = [headers['set-cookie'] ?? []].flat();
     this.secrets.push(...session.issuedCookies.note(setCookies), ...(session.cookies?.secrets ?? []));
@@ -133,30 +127,25 @@ export class Call {
         'The body is withheld: a byte range could hold a piece of the credential.',
       );
     }
-    const coding = storedCoding(status, headers);
-    if (coding) this.compressed = { coding, collector: new OutputCollector(scrubber) };
-    return new OutputCollector(scrubber);
+    const stop = (problem: CallProblem) => this.exchange.stop(Failure.of(problem));
+    const compression = compressionOf(status, headers, () => this.asksForCompression(), stop);
+    const text = saysText(shown['content-type']) ? 'declared' : undefined;
+    output.begin({ status, headers: shown, mayBeReplaced: this.head.redirect !== undefined });
+    return output.open('body', { scrubber, source, text, compression });
   }
 
-  /** Of a body that ended early, some bytes may not have been decoded and checked, so none are given. */
-  private endCompressed(isWhole: boolean): Compressed | undefined {
-    if (!this.compressed) return undefined;
+  private asksForCompression(): boolean {
     const { action, redirectTo } = this.sending;
-    const { coding, collector } = this.compressed;
-    const output = collector.end();
     const accepted = action.headers.filter(([name]) => /^accept-encoding$/i.test(name));
-    const negotiated = !redirectTo && codingsIn(...accepted.map(([, value]) => value)).length > 0;
-    return isWhole ? { output, coding, negotiated } : undefined;
+    return !redirectTo && codingsIn(...accepted.map(([, value]) => value)).length > 0;
   }
 
-  private result({ sent, body, error }: Exchanged): Sent {
+  private result({ sent, error }: Exchanged): Sent {
     const { head } = this;
     const { keepInput, action } = this.sending;
     const input =
       keepInput && action.input && scrubbedStart(action.input, this.session.scrubberWith(this.secrets));
-    const compressed = this.endCompressed(!error);
-    const output = body ? { body: { ...body, ...(compressed && { compressed }) } } : {};
-    const seen = { sent, ...head, ...(input && { input }), output };
+    const seen = { sent, ...head, ...(input && { input }) };
     if (!error) return { outcome: (head.status ?? 0) < 400 ? 'ok' : 'remote_error', ...seen };
     const problem = scrubbed(problemOf(error), this.session.scrubberWith(this.secrets));
     const outcome = outcomeOf(error, sent, head.status !== undefined);

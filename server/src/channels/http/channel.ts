@@ -58,7 +58,6 @@ export function createHttpSender({ clock }: { clock: Clock }): Sender<HttpEndpoi
           outcome: 'transport_error',
           sent: false,
           error: problemOf(error),
-          output: {},
         });
       }
     },

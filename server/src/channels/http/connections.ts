@@ -48,8 +48,7 @@ export class Connections {
           (socket) => done(null, socket),
           (error: unknown) => {
             // undici connects again, without end, after errors that have certain codes. A Failure has none.
-            const { class: kind, message, hint } = problemOf(error);
-            done(new Failure(kind, message, hint), null);
+            done(Failure.of(problemOf(error)), null);
           },
         );
       },

@@ -1,7 +1,6 @@
 import type { Dispatcher } from 'undici';
-import type { Output } from '../../core/sender';
-import type { OutputCollector } from '../../output/collector';
-import { BodyReader, type ResponseHeaders } from './body';
+import type { OutputStream, Source } from '../../core/output';
+import { countPauses, pacer } from '../../output/pace';
 import { cancelled, Failure } from './failure';
 
 export interface Request {
@@ -13,19 +12,18 @@ export interface Request {
   body?: Buffer | AsyncIterable<Buffer>;
 }
 
+export type ResponseHeaders = Record<string, string | string[] | undefined>;
+
 export interface Observer {
   /** Asked once, in the same tick as the write. */
   maySend(): boolean;
   /** The response has begun. Returns where its body goes, or throws to withhold it. */
-  receive(status: number, headers: ResponseHeaders): OutputCollector;
-  /** Gets the body as it arrives, before it is decompressed. */
-  arrived?(chunk: Buffer): void;
+  receive(status: number, headers: ResponseHeaders, source: Source): OutputStream;
 }
 
 export interface Exchanged {
   /** False only if no byte of the request was written. */
   sent: boolean;
-  body?: Output;
   /** Why it ended early, if it did. */
   error?: unknown;
 }
@@ -35,8 +33,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
   readonly done: Promise<Exchanged>;
   private resolve: ((result: Exchanged) => void) | undefined;
   private controller: Dispatcher.DispatchController | undefined;
-  private collector: OutputCollector | undefined;
-  private reader: BodyReader | undefined;
+  private body: { stream: OutputStream; pace: (chunk: Buffer) => void } | undefined;
+  private bytesToCome = Infinity;
   private sent = false;
 
   constructor(private readonly observer: Observer) {
@@ -71,23 +69,21 @@ export class Exchange implements Dispatcher.DispatchHandler {
 
   onResponseStart(controller: Dispatcher.DispatchController, status: number, headers: ResponseHeaders): void {
     if (status < 200) return;
-    const collector = (this.collector = this.observer.receive(status, headers));
-    this.reader = new BodyReader(headers, controller, {
-      write: (chunk) => {
-        if (this.isOpen) collector.write(chunk);
-      },
-      end: () => this.settle(),
-      fail: (failure) => this.stop(failure),
-    });
+    this.bytesToCome = Number(headers['content-length'] ?? Infinity);
+    const source = countPauses(controller);
+    this.body = { stream: this.observer.receive(status, headers, source), pace: pacer(source) };
   }
 
-  onResponseData(_controller: Dispatcher.DispatchController, chunk: Buffer): void {
-    if (this.isOpen) this.observer.arrived?.(chunk);
-    this.reader?.write(chunk);
+  onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
+    if (!this.isOpen) return;
+    this.body?.stream.write(chunk);
+    this.body?.pace(chunk);
+    // Never pause on the last byte: if the server then hung up, undici would take a whole body for a cut one.
+    if ((this.bytesToCome -= chunk.length) === 0) controller.resume();
   }
 
   onResponseEnd(): void {
-    this.reader?.end();
+    if (this.isOpen) void this.body?.stream.end().then(() => this.settle());
   }
 
   onResponseError(_controller: Dispatcher.DispatchController, error: Error): void {
@@ -98,7 +94,6 @@ export class Exchange implements Dispatcher.DispatchHandler {
     const { resolve } = this;
     if (!resolve) return;
     this.resolve = undefined;
-    this.reader?.destroy();
-    resolve({ sent: this.sent, body: this.collector?.end(), error });
+    resolve({ sent: this.sent, error });
   }
 }

@@ -1,8 +1,6 @@
 import { isCurfewError, messageOf } from '../../protocol/errors';
-import type { Sent } from '../../core/sender';
+import type { CallProblem } from '../../core/output';
 import type { Scrubber } from '../../output/scrub';
-
-export type Problem = NonNullable<Sent['error']>;
 
 /** An error whose class and next step are known. */
 export class Failure extends Error {
@@ -12,6 +10,10 @@ export class Failure extends Error {
     readonly hint?: string,
   ) {
     super(message);
+  }
+
+  static of({ class: kind, message, hint }: CallProblem): Failure {
+    return new Failure(kind, message, hint);
   }
 }
 
@@ -44,7 +46,7 @@ const byCode: [code: RegExp, kind: string, message: string, hint?: string][] = [
 ];
 
 /** Any error as a problem. It may quote the remote, so it needs `scrubbed` before it leaves the channel. */
-export function problemOf(error: unknown): Problem {
+export function problemOf(error: unknown): CallProblem {
   if (error instanceof Failure) return { class: error.kind, message: error.message, hint: error.hint };
   if (isCurfewError(error)) return { class: 'no_credential', message: error.message, hint: error.hint };
   const code = error instanceof Error && 'code' in error ? String(error.code) : '';
@@ -56,6 +58,6 @@ export function problemOf(error: unknown): Problem {
   return { class: 'transport', message: messageOf(error) || code };
 }
 
-export function scrubbed({ class: kind, message, hint }: Problem, scrubber: Scrubber): Problem {
+export function scrubbed({ class: kind, message, hint }: CallProblem, scrubber: Scrubber): CallProblem {
   return { class: kind, message: scrubber.text(message).slice(0, 1000), ...(hint && { hint }) };
 }

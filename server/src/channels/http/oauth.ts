@@ -1,12 +1,14 @@
 import * as z from 'zod';
 import type { Clock } from '../../platform/clock';
 import { visible } from '../../words/text';
-import { OutputCollector } from '../../output/collector';
+import type { CallProblem } from '../../core/output';
+import { CallOutput } from '../../output/call-output';
 import { Scrubber } from '../../output/scrub';
 import type { Connections } from './connections';
 import type { OAuthClient } from './credential';
 import { Exchange, type Request } from './exchange';
 import { Failure, problemOf } from './failure';
+import { compressionOf } from './response';
 import { jsonIn } from '../../protocol/json-outline';
 import { basicHeader } from './keys';
 import { secretsOfLogin, withParts } from './secret-parts';
@@ -84,12 +86,15 @@ export class TokenServer {
     const fields = Object.entries(form).flatMap(([name, value]) =>
       value === undefined ? [] : [[name, value]],
     );
+    const answer = new CallOutput();
     let status = 0;
-    const exchange = new Exchange({
+    const exchange: Exchange = new Exchange({
       maySend: () => true,
-      receive: (received) => {
+      receive: (received, responseHeaders, source) => {
         status = received;
-        return new OutputCollector(new Scrubber([]), longestAnswerBytes);
+        const stop = (problem: CallProblem) => exchange.stop(Failure.of(problem));
+        const compression = compressionOf(status, responseHeaders, () => false, stop);
+        return answer.forSender().open('body', { scrubber: new Scrubber([]), source, compression });
       },
     });
     const late = new Failure('connect', `It gave no answer within ${fetchLimitMs / 1000}s.`);
@@ -104,9 +109,10 @@ export class TokenServer {
       ],
       body: Buffer.from(new URLSearchParams(fields).toString()),
     });
-    const { body, error } = await exchange.done;
+    const { sent, error } = await exchange.done;
     cancelTimer();
-    if (!error) return { status, json: jsonIn(body?.head.toString() ?? '') };
+    const { body } = answer.finish({ outcome: 'ok', sent }).streams;
+    if (!error) return { status, json: jsonIn(body?.bytes.toString('utf8', 0, longestAnswerBytes) ?? '') };
     const { class: kind, message, hint } = problemOf(error);
     throw new Failure(kind, `No token could be fetched from ${url.host}. ${message}`, hint);
   }

@@ -1,10 +1,11 @@
 import { unescape } from 'node:querystring';
 import type { HttpEndpoint } from '../../protocol/http-endpoint';
+import type { CallProblem, Compression } from '../../core/output';
 import type { Sent } from '../../core/sender';
 import type { Scrubber } from '../../output/scrub';
-import { codingsIn, type ResponseHeaders } from './body';
 import type { Credential } from './credential';
 import { mayReach } from './endpoint';
+import type { ResponseHeaders } from './exchange';
 import { setsKey } from './request';
 import { isSecretField } from './secret-fields';
 import { fieldOf } from './secret-parts';
@@ -93,10 +94,32 @@ export function signaturesIn({ search }: URL): string[] {
   });
 }
 
-/** The Content-Encoding of a body that could be a stored object, and arrives exactly as it is stored. */
-export function storedCoding(status: number, headers: ResponseHeaders): string | undefined {
-  if (status >= 300 || codingsIn(headers['transfer-encoding']).length > 0) return undefined;
-  return codingsIn(headers['content-encoding']).join(', ') || undefined;
+/** The codings that these headers name, in the order in which they were applied. */
+export function codingsIn(...headers: ResponseHeaders[string][]): string[] {
+  return headers
+    .flat()
+    .join()
+    .toLowerCase()
+    .split(/[\s,]+/)
+    .filter((coding) => !['', 'identity', 'chunked'].includes(coding));
+}
+
+/** How a body is compressed, if it is. `negotiated` means that the request asked for that. */
+export function compressionOf(
+  status: number,
+  { 'content-encoding': content, 'transfer-encoding': transfer }: ResponseHeaders,
+  negotiated: () => boolean,
+  failed: (problem: CallProblem) => void,
+): Compression | undefined {
+  const codings = content === undefined && transfer === undefined ? [] : codingsIn(content, transfer);
+  if (codings.length === 0) return undefined;
+  const arrivesAsStored = status < 300 && codingsIn(transfer).length === 0;
+  const stored = arrivesAsStored ? { coding: codings.join(', '), negotiated: negotiated() } : undefined;
+  return { codings, stored, failed };
+}
+
+export function saysText(contentType = ''): boolean {
+  return /^text\/|json|xml|yaml|javascript|urlencoded/i.test(contentType);
 }
 
 /** A byte range is too small a piece to scrub, however it was asked for. */

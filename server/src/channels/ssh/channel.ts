@@ -3,7 +3,6 @@ import type { Clock } from '../../platform/clock';
 import type { SshAction } from '../../protocol/action';
 import type { SshEndpoint } from '../../protocol/ssh-endpoint';
 import type { Sender, Sending, Sent } from '../../core/sender';
-import { checkGzipFiles } from '../../output/gzip-files';
 import { scrubbedStart } from '../input-feed';
 import { RecentlyUsed } from '../recently-used';
 import { type Interruption, runCommand } from './command';
@@ -55,8 +54,12 @@ export function createSshSender({ clock }: { clock: Clock }): Sender<SshEndpoint
         return notSent(interrupt.signal.reason === 'timeout' ? 'timeout' : 'cancelled');
       }
       const { scrubber } = access.logins;
-      const ran = await runCommand(session, call.action, { scrubber, clock, interrupt: interrupt.signal });
-      const sent = await checkGzipFiles(ran, scrubber, call.signal);
+      const sent = await runCommand(session, call.action, {
+        scrubber,
+        clock,
+        output: call.output,
+        interrupt: interrupt.signal,
+      });
       const { input } = call.action;
       return call.keepInput && input ? { ...sent, input: scrubbedStart(input, scrubber) } : sent;
     } catch (error) {
@@ -68,7 +71,6 @@ export function createSshSender({ clock }: { clock: Clock }): Sender<SshEndpoint
         outcome: 'transport_error',
         sent: false,
         error: { class: failure.class, message, hint: failure.hint },
-        output: {},
       };
     } finally {
       if (access) recent.used(access.pool);
@@ -104,5 +106,5 @@ export function createSshSender({ clock }: { clock: Clock }): Sender<SshEndpoint
 function notSent(outcome: Interruption): Sent {
   const what = outcome === 'timeout' ? 'The time limit passed' : 'The call was cancelled';
   const error = { class: outcome, message: `${what} before the command was sent.` };
-  return { outcome, sent: false, error, output: {} };
+  return { outcome, sent: false, error };
 }

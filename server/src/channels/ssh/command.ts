@@ -1,7 +1,7 @@
 import type { Clock } from '../../platform/clock';
 import type { SshAction } from '../../protocol/action';
-import type { Output, Sent } from '../../core/sender';
-import { OutputCollector } from '../../output/collector';
+import type { Output } from '../../core/output';
+import type { Sent } from '../../core/sender';
 import type { Scrubber } from '../../output/scrub';
 import { InputFeed } from '../input-feed';
 import { requestExec, requestKill } from './internals';
@@ -10,6 +10,8 @@ import type { Session } from './pool';
 
 /** How long a server has to confirm a kill. One that ignores the request says nothing. */
 export const killWaitMs = 750;
+
+const sudoComplaintBytes = 4096;
 
 export type Interruption = 'timeout' | 'cancelled';
 
@@ -23,11 +25,15 @@ interface Seen {
   /** The command was wrapped, and the wrapper has not printed its start byte. */
   awaitsStart: boolean;
   interruption?: Interruption;
+  hasStdout: boolean;
+  /** Not scrubbed, so never shown. */
+  stderrStart: string;
 }
 
 interface Running {
   scrubber: Scrubber;
   clock: Clock;
+  output: Output;
   /** Its reason is an Interruption. */
   interrupt: AbortSignal;
 }
@@ -35,11 +41,11 @@ interface Running {
 /** Writes the request before it returns. */
 export function runCommand(session: Session, action: SshAction, running: Running): Promise<Sent> {
   const { channel } = session;
-  const { scrubber, clock, interrupt } = running;
-  const stdout = new OutputCollector(scrubber);
-  const stderr = new OutputCollector(scrubber);
+  const { scrubber, clock, output, interrupt } = running;
+  const stdout = output.open('stdout', { scrubber, source: channel, text: 'assumed' });
+  const stderr = output.open('stderr', { scrubber, source: channel.stderr, text: 'assumed' });
   const { line, wrapped } = lineFor(action);
-  const seen: Seen = { closed: false, awaitsStart: wrapped };
+  const seen: Seen = { closed: false, awaitsStart: wrapped, hasStdout: false, stderrStart: '' };
   const feed = action.input && new InputFeed(action.input);
 
   /** The shell's start-up files may have printed something before the start byte. */
@@ -53,17 +59,30 @@ export function runCommand(session: Session, action: SshAction, running: Running
   return new Promise((resolve) => {
     let settled = false;
     let cancelWait: (() => void) | undefined;
+    let finish: (() => void) | undefined;
     const settle = () => {
       if (settled) return;
       settled = true;
       cancelWait?.();
       session.end(!seen.closed);
-      const sent = conclude(action, seen, { stdout: stdout.end(), stderr: stderr.end() });
-      resolve(feed?.qualify(sent) ?? sent);
+      const sent = conclude(action, seen);
+      finish = () => resolve(feed?.qualify(sent) ?? sent);
+      // The scan of a gzip file's last bytes takes a while, and is not worth delaying a stop for.
+      if (seen.interruption) finish();
+      else void Promise.all([stdout.end(), stderr.end()]).then(finish);
     };
 
-    channel.on('data', (chunk: Buffer) => settled || stdout.write(withoutStartByte(chunk)));
-    channel.stderr.on('data', (chunk: Buffer) => settled || stderr.write(chunk));
+    channel.on('data', (chunk: Buffer) => {
+      if (settled) return;
+      const printed = withoutStartByte(chunk);
+      seen.hasStdout ||= printed.length > 0;
+      stdout.write(printed);
+    });
+    channel.stderr.on('data', (chunk: Buffer) => {
+      if (settled) return;
+      seen.stderrStart += chunk.toString('latin1', 0, sudoComplaintBytes - seen.stderrStart.length);
+      stderr.write(chunk);
+    });
     channel.on('error', settle);
     channel.on('exit', (code: number | null, signal?: string) => {
       Object.assign(seen, code === null ? { signal } : { exitCode: code });
@@ -77,8 +96,11 @@ export function runCommand(session: Session, action: SshAction, running: Running
     // sshd signals the whole process group, but only while the shell lives. After a TERM that
     // ended the shell alone, there would be no way to reach the rest.
     const kill = (interruption: Interruption) => {
+      finish?.();
       if (settled || seen.interruption) return;
       seen.interruption = interruption;
+      // The confirmation comes after the output that is still on its way.
+      output.stopWaitingForClient();
       requestKill(channel);
       cancelWait = clock.after(killWaitMs, settle);
     };
@@ -101,15 +123,15 @@ export function runCommand(session: Session, action: SshAction, running: Running
   });
 }
 
-function conclude({ target }: SshAction, seen: Seen, output: Record<'stdout' | 'stderr', Output>): Sent {
+function conclude({ target }: SshAction, seen: Seen): Sent {
   const { exitCode, signal, interruption } = seen;
-  const base = { sent: true, exitCode, signal, output };
+  const base = { sent: true, exitCode, signal };
   if (seen.refused) {
     const error = { class: 'session', message: 'The host refused to run a command.' };
     return { ...base, outcome: 'transport_error', error };
   }
   if (interruption) {
-    const outcome = interruption === 'timeout' && output.stdout.head.length > 0 ? 'partial' : interruption;
+    const outcome = interruption === 'timeout' && seen.hasStdout ? 'partial' : interruption;
     return { ...base, outcome, ...afterInterruption(seen, interruption) };
   }
   if (exitCode === undefined && signal === undefined) {
@@ -126,10 +148,10 @@ function conclude({ target }: SshAction, seen: Seen, output: Record<'stdout' | '
     return { ...base, outcome: 'partial', error: { class: 'connection_lost', message } };
   }
   // Its exit code is not the command's, and may be 0.
-  if (seen.awaitsStart) return { sent: true, output, outcome: 'remote_error', error: noShellError(target) };
+  if (seen.awaitsStart) return { sent: true, outcome: 'remote_error', error: noShellError(target) };
   return exitCode === 0
     ? { outcome: 'ok', ...base }
-    : { ...base, outcome: 'remote_error', ...sudoError(output.stderr) };
+    : { ...base, outcome: 'remote_error', ...sudoError(seen.stderrStart) };
 }
 
 function afterInterruption(seen: Seen, interruption: Interruption): Pick<Sent, 'remote' | 'error'> {
@@ -152,10 +174,10 @@ function noShellError(target: string): Sent['error'] {
 }
 
 /** With no terminal and no input, sudo gives up at once. */
-function sudoError({ head }: Output): Pick<Sent, 'error'> {
+function sudoError(stderr: string): Pick<Sent, 'error'> {
   const complaint =
     /\bsudo: .*(password is required|terminal is required|no tty present|must have a tty|no password was)/;
-  if (!complaint.test(head.toString('latin1', 0, 4096))) return {};
+  if (!complaint.test(stderr)) return {};
   const message = 'sudo wants a password or a terminal, and Curfew gives it neither.';
   return {
     error: { class: 'sudo', message, hint: 'The host needs a NOPASSWD rule in sudoers for this command.' },

@@ -6,7 +6,7 @@ import { proofPath } from '../../words/labels';
 import { excludedLines, verdictWord } from '../../words/rules';
 import { plural } from '../../words/text';
 import { type AgentOptions, forPerson, withAgentOptions } from '../agent';
-import { writeRemote } from '../call-result';
+import { printRemote } from '../remote-output';
 import type { Cli } from '../cli';
 import { offerOwn } from '../deciding';
 import { at, facts, table, until } from '../format';
@@ -36,7 +36,7 @@ export const grantCommands: CommandGroup = (program, cli) => {
     .action(async (grant: string, options: AgentOptions & { yaml?: boolean; markdown?: boolean }) => {
       const params = { grant, ...(await forPerson(options)) };
       const showDocument = (value: object, text: string) =>
-        cli.json ? cli.show(value, []) : writeRemote('stdout', text);
+        cli.json ? cli.show(value, []) : void printRemote(text);
       await asOwnerOrApprover(cli, async (client) => {
         if (options.yaml) {
           const file = await client.request('grant/file', params);

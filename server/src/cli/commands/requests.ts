@@ -5,7 +5,8 @@ import type { GrantView } from '../../protocol/grant';
 import { ruleFields } from '../../words/rules';
 import { parseDuration } from '../../words/time';
 import { type AgentOptions, forPerson, withAgentOptions } from '../agent';
-import { keyValues, outputOptions, refusalLines, showCall, writeRemote } from '../call-result';
+import { keyValues, outputOptions, refusalLines, showCall } from '../call-result';
+import { printRemote } from '../remote-output';
 import type { Cli } from '../cli';
 import { exitCodes } from '../exit-codes';
 import { wholeNumber } from '../options';
@@ -54,10 +55,19 @@ export const requestCommands: CommandGroup = (program, cli) => {
     .action(async (id: string, options: AgentOptions & { timeout?: number; output?: string }) => {
       const { timeout: wait_ms, output } = options;
       if (output !== undefined) checkWritable(output);
-      const wait = { id, wait_ms, ...outputOptions(cli, output), ...(await forPerson(options)) };
-      const { grant, call } = await (await cli.connect()).request('request/wait', wait);
+      const [person, reading] = [await forPerson(options), outputOptions(cli, output)];
+      // A stream that had begun would go on past `--timeout`.
+      const stream = reading.stream && wait_ms === undefined;
+      const client = await cli.connect();
+      const { grant, call } = await client.request('request/wait', {
+        id,
+        wait_ms,
+        ...reading,
+        stream,
+        ...person,
+      });
       if (grant) showDecision(cli, grant);
-      if (call) showCall(cli, call, output);
+      if (call) await showCall(cli, client, call, { output, ...person });
     });
 
   withAgentOptions(
@@ -95,8 +105,8 @@ export const requestCommands: CommandGroup = (program, cli) => {
         cli.show(page, []);
         return;
       }
-      writeRemote('stdout', page.text);
-      cli.note(keyValues({ next_offset: page.next_offset }));
+      await printRemote(page.text);
+      cli.note(keyValues({ next_offset: page.next_offset, running: page.running }));
     });
 };
 

@@ -1,6 +1,5 @@
 /** A call's records. Of a body or an output they keep only a salted digest, unless a capture covers the call. */
 import { hash } from 'node:crypto';
-import { entriesOf, type Streams } from '../../output/kept';
 import { isoTime } from '../../platform/clock';
 import { freshBytes } from '../../platform/random';
 import type { Event } from '../../protocol/events';
@@ -13,6 +12,7 @@ import type { Refusal } from '../grants/refusals';
 import { scopeOf } from '../grants/scope';
 import { actorOf } from '../identity/caller';
 import { decideByPolicy, type LoggedFacts, redact, redactionVersion } from '../rules';
+import { entriesOf, type KeptStreams } from '../output';
 import type { IssuedCertificate, Sent } from '../sender';
 import type { Context } from '../state';
 import { credentialName } from '../targets/registry';
@@ -75,7 +75,7 @@ export class CallLog {
     await this.context.recorder.record({ ...certificateEvent(issued), ...use });
   }
 
-  async result({ about }: Recorded, sent: Sent, streams: Streams, durationMs: number): Promise<void> {
+  async result({ about }: Recorded, sent: Sent, streams: KeptStreams, durationMs: number): Promise<void> {
     const cases = this.capturesFor(about);
     await this.context.recorder.recordEventually({
       kind: 'call_result',
@@ -230,13 +230,13 @@ function salted({ size, sha256 }: { size: number; sha256: string }): Digest {
   return { size, salt: salt.toString('base64'), digest };
 }
 
-function outputDigests(streams: Streams) {
+function outputDigests(streams: KeptStreams) {
   const filled = entriesOf(streams).filter(([, { size }]) => size > 0);
   return Object.fromEntries(filled.map(([name, stream]) => [name, salted(stream)]));
 }
 
 /** The first MiB of the input and of each stream. The channel has scrubbed the credential from them all. */
-function capturePart(input: Buffer | undefined, streams: Streams): Event<'call_result'>['capture'] {
+function capturePart(input: Buffer | undefined, streams: KeptStreams): Event<'call_result'>['capture'] {
   const contents = [
     ['input', input] as const,
     ...entriesOf(streams).map(([name, { bytes }]) => [name, bytes] as const),

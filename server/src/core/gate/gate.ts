@@ -1,5 +1,4 @@
 /** The one path to a target. `pass` is the checklist, and docs/architecture.md says what to read with it. */
-import { streamsOf } from '../../output/kept';
 import type { Secrets } from '../../platform/secrets';
 import { within } from '../../platform/wait';
 import { type CurfewError, isCurfewError } from '../../protocol/errors';
@@ -99,11 +98,11 @@ export class Gate {
     const recorded = await this.limits.claim(approved, (uptime) => this.parts.log.intent(approved, uptime));
 
     // 4. Sent: unless the checks refuse it at the very moment of sending.
-    const { sent, ms } = await this.send(recorded, progress);
-    if (isRefusal(sent)) return this.refuse(progress, sent);
+    const { sent: returned, ms } = await this.send(recorded, progress);
+    if (isRefusal(returned)) return this.refuse(progress, returned);
 
     // 5. Its result is recorded. A redirect is a call of its own, and starts again from the top.
-    const streams = streamsOf(sent);
+    const { sent, streams } = progress.output.finish(returned);
     await this.parts.log.result(recorded, sent, streams, ms);
     return { result: resultOf(progress, sent), streams, next: await this.follow(recorded, sent) };
   }
@@ -177,6 +176,7 @@ export class Gate {
         subjectToken: call.caller.delegation?.proof?.token,
         redirectTo: call.redirect?.to,
         keepInput: recorded.captured,
+        output: progress.output.forSender(recorded.captured),
         timeoutMs,
         signal,
         maySend: () => {

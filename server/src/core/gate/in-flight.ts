@@ -1,18 +1,19 @@
 /** The calls that are on their way or whose output is kept, and what a grant's end does to them. */
-import { bytesHeld, type Streams } from '../../output/kept';
+import { CallOutput } from '../../output/call-output';
 import type { CallResult } from '../../protocol/call';
 import { limits } from '../../protocol/limits';
 import type { Grant } from '../grants/grant';
 import { endedRefusal } from '../grants/refusals';
 import { scopeOf } from '../grants/scope';
 import { decideByPolicy } from '../rules';
+import { bytesHeld, type KeptStreams } from '../output';
 import type { Sent } from '../sender';
 import type { Context } from '../state';
 import type { Approved, Call } from './call';
 
 export interface Finished {
   result: Omit<CallResult, 'call' | 'truncated'>;
-  streams?: Streams;
+  streams?: KeptStreams;
   /** The call whose result stands for this one's: it follows a redirect, or is identical and came first. */
   next?: InFlightCall;
 }
@@ -27,6 +28,7 @@ export class InFlightCall {
   stage: Stage = { name: 'arrived' };
   /** The grant whose end governs it: its own, or a successor that covers it. */
   under: Grant | undefined;
+  readonly output = new CallOutput();
   readonly cancel = new AbortController();
   /** Resolves when it is approved, is shown to a person, or has finished. */
   readonly takenUp: Promise<void>;

@@ -113,13 +113,23 @@ export function checkReply({
 }
 
 /** It may be too long for a reply. A cut would lose text, so the caller asks for a smaller page. */
-export function pageText({ stream, size, offset, next_offset, text }: Result<'output/read'>): string {
+export function pageText({
+  stream,
+  size,
+  offset,
+  next_offset,
+  text,
+  cut,
+  running,
+}: Result<'output/read'>): string {
   const status = lines({
     outcome: 'ok',
     stream,
     size,
     offset,
     next_offset,
+    cut,
+    running,
     found: text ? undefined : 'nothing',
   });
   return status + asData(text ? [[stream, inert(text)]] : []);

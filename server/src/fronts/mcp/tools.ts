@@ -29,8 +29,20 @@ const callOptions = {
   ).optional(),
   timeout: text('How long the call may run, such as 5m. Default 60s, at most 1h.').optional(),
   no_wait,
+  background: z
+    .boolean()
+    .describe(
+      'For a call that keeps printing, such as tail -f: answer pending after 1 s, then use read_output.',
+    )
+    .optional(),
   person_token,
 };
+const backgroundAfterMs = 1000;
+
+function howToWait({ no_wait, background }: { no_wait?: boolean; background?: boolean }, waitMs: number) {
+  const wait_ms = background ? Math.min(waitMs, backgroundAfterMs) : waitMs;
+  return { wait_ms, wait_for_approval: !no_wait, max_bytes: outputBytes };
+}
 
 const ruleGuide = `Each rule is TARGET ACTION, with paths relative to the target's address:
   ops GET /checkout/status    (any query)
@@ -95,8 +107,8 @@ The person may narrow it, so read the rules in the answer.\n${ruleGuide}`,
       body_base64: text('A binary body, in place of body.').optional(),
       ...callOptions,
     },
-    async run({ no_wait, ...call }, broker, wait_ms) {
-      const params = { wait_ms, wait_for_approval: !no_wait, max_bytes: outputBytes, ...call };
+    async run({ no_wait, background, ...call }, broker, waitMs) {
+      const params = { ...howToWait({ no_wait, background }, waitMs), ...call };
       return callReply(await broker.request('call/http', params));
     },
   }),
@@ -113,8 +125,8 @@ Variables, globs, substitutions and other redirections are refused. There is no 
       stdin: text('Input for the command. Its rule must have the [stdin] option.').optional(),
       ...callOptions,
     },
-    async run({ no_wait, ...call }, broker, wait_ms) {
-      const params = { wait_ms, wait_for_approval: !no_wait, max_bytes: outputBytes, ...call };
+    async run({ no_wait, background, ...call }, broker, waitMs) {
+      const params = { ...howToWait({ no_wait, background }, waitMs), ...call };
       return callReply(await broker.request('call/ssh', params));
     },
   }),
@@ -134,7 +146,7 @@ Variables, globs, substitutions and other redirections are refused. There is no 
 
   read_output: tool({
     title: "Read a call's output",
-    description: `Pages or searches the whole output of an earlier call, without running it again. \
+    description: `Pages or searches the output of a call, finished or still running, without making it again. \
 Output is kept until the grant ends.`,
     effect: 'none',
     input: {

@@ -12,7 +12,10 @@ import { CurfewError, invalid } from '../../protocol/errors';
 import { limits } from '../../protocol/limits';
 import type { Params, Result } from '../../protocol/methods';
 import type { InFlightCall, InFlightCalls } from '../../core/gate/in-flight';
-import { present, readOutput } from '../../output/kept';
+import { present } from '../../output/present';
+import { readOutput } from '../../output/read';
+import { CallStreams } from './call-streams';
+import type { ClientSession } from './client-session';
 import { findGrant } from '../../core/grants/lookup';
 
 export interface Waiting extends OutputOptions {
@@ -20,8 +23,15 @@ export interface Waiting extends OutputOptions {
   wait_for_approval?: boolean;
 }
 
-/** Hands results and kept output to the run that made the call, and to no other. */
+/** The request that waits. */
+export interface Waiter {
+  session: ClientSession;
+  signal: AbortSignal;
+}
+
+/** Hands results and output to the run that made the call, and to no other. */
 export class Results {
+  readonly streams = new CallStreams();
   private readonly slowing: Slowing;
 
   constructor(
@@ -32,19 +42,23 @@ export class Results {
     this.slowing = new Slowing(context.clock);
   }
 
-  async wait(first: InFlightCall, waiting: Waiting, signal: AbortSignal): Promise<CallResult> {
+  async wait(first: InFlightCall, waiting: Waiting, { session, signal }: Waiter): Promise<CallResult> {
     const { clock } = this.context;
     const until = waiting.wait_ms === undefined ? undefined : clock.uptime() + waiting.wait_ms;
-    const grant = first.call.given.grant === undefined ? first.call.grant?.id : undefined;
+    const grant = chosenGrant(first);
+    const streams = waiting.stream && waiting.max_bytes === undefined;
     for (let progress = first; ;) {
       const { call, stage, done } = progress;
       const ms =
         until === undefined || stage.name === 'refused' ? undefined : Math.max(0, until - clock.uptime());
-      const finished =
-        stage.name === 'held' && waiting.wait_for_approval === false
-          ? undefined
-          : await within(clock, done, { ms, signal });
+      if (stage.name === 'held' && waiting.wait_for_approval === false)
+        return { ...pending(progress), grant };
+      const wait = <T>(work: Promise<T>) => within(clock, work, { ms, signal });
+      const finished = await (streams
+        ? this.streams.startOrFinish(progress, waiting, session, wait)
+        : wait(done));
       if (!finished) return { ...pending(progress), grant };
+      if ('outcome' in finished) return { ...finished, grant };
       if (finished.next) {
         progress = finished.next;
         continue;
@@ -63,9 +77,9 @@ export class Results {
   }
 
   /** Once a call's output has gone, with its grant or a restart, the ledger still has its outcome. */
-  async find(caller: Caller, id: string, waiting: Waiting, signal: AbortSignal): Promise<CallResult> {
+  async find(caller: Caller, id: string, waiting: Waiting, waiter: Waiter): Promise<CallResult> {
     const progress = this.own(caller, id);
-    if (progress) return this.wait(progress, waiting, signal);
+    if (progress) return this.wait(progress, waiting, waiter);
     for await (const entry of this.context.ledger.read({ call: id, newestFirst: true })) {
       const event = eventOf(entry);
       if (event.kind !== 'call_result' && event.kind !== 'call_refused') continue;
@@ -95,7 +109,11 @@ export class Results {
   async read(caller: Caller, request: Params<'output/read'>): Promise<Result<'output/read'>> {
     const progress = this.own(caller, request.call);
     const finished = progress && (await Promise.race([progress.done, Promise.resolve(undefined)]));
-    if (progress && !finished) throw invalid('The call has not finished.', `Wait for ${request.call}.`);
+    // After its grant's end a call is being stopped or is finishing, and only its result says which.
+    const soFar = progress && !finished && !progress.under?.end && progress.output.soFar();
+    if (soFar && Object.keys(soFar).length > 0) return readOutput(soFar, request, true);
+    if (progress && !finished)
+      throw invalid('The call has no output to read yet.', `Wait for ${request.call}.`);
     if (!finished?.streams) {
       throw new CurfewError(
         'not_found',
@@ -104,6 +122,36 @@ export class Results {
       );
     }
     return readOutput(finished.streams, request);
+  }
+
+  /** Waits for more of a streaming call's output. */
+  async next(
+    caller: Caller,
+    { call, offset, raw }: Params<'output/next'>,
+    { session, signal }: Waiter,
+  ): Promise<Result<'output/next'>> {
+    for (let hasWaited = false; ; hasWaited = true) {
+      const stream = this.streams.get(call, session);
+      const { progress, reader } = stream;
+      checkOwner(caller, progress.call.caller.run.run, progress.call.caller.subject);
+      if (offset !== reader.offset)
+        throw invalid(
+          `The output has been read up to byte ${reader.offset}.`,
+          'Ask once at a time, from there.',
+        );
+      if (progress.under) this.endings.settle(progress.under);
+      const answer = hasWaited ? stream.take(raw) : undefined;
+      if (answer?.result) {
+        this.streams.close(call, session);
+        return {
+          ...answer,
+          result: { ...answer.result, grant: chosenGrant(progress), ends_at: this.endIfNear(progress) },
+        };
+      }
+      if (answer && answer.parts.length > 0) return answer;
+      await within(this.context.clock, stream.due(), { signal });
+      signal.throwIfAborted();
+    }
   }
 
   private own(caller: Caller, id: string): InFlightCall | undefined {
@@ -120,6 +168,11 @@ export class Results {
   }
 }
 
+/** The caller is told the grant only if the gate chose it. */
+function chosenGrant({ call }: InFlightCall): string | undefined {
+  return call.given.grant === undefined ? call.grant?.id : undefined;
+}
+
 function checkOwner(caller: Caller, run: string, subject: string): void {
   if (caller.run.run !== run || caller.subject !== subject) {
     throw new CurfewError(
@@ -134,6 +187,6 @@ function pending({ call: { id }, stage }: InFlightCall): CallResult {
   const held = stage.name === 'held';
   const hint = held
     ? `A person has to approve this call. Wait for ${id}; do not send it again.`
-    : `It is still running. Wait for ${id}.`;
+    : `It is still running. Wait for ${id}, or read its output so far.`;
   return { call: id, outcome: 'pending', waiting_for: held ? 'approval' : 'result', hint, truncated: false };
 }

@@ -82,7 +82,7 @@ export const callMethods = {
     { id: Id, wait_ms: WaitMs, person_token: PersonToken, ...OutputOptions.shape },
     z.object({ grant: GrantView.optional(), call: CallResult.optional() }),
   ),
-  /** Pages through a call's kept output. With `search`, gives the lines that hold that text, in any case. */
+  /** Pages through a call's kept output, also while it runs. With `search`, gives the lines that hold that text, in any case. */
   'output/read': method(
     'agent',
     {
@@ -99,6 +99,27 @@ export const callMethods = {
       size: Count,
       offset: Count,
       next_offset: Count.optional(),
+      /** How many bytes of the stream's middle are missing. While it is `running`, offsets past that cut move. */
+      cut: Count.optional(),
+      running: z.literal(true).optional(),
     }),
   ),
+  /**
+   * Waits for more output of a call that answered `streaming` on this connection. `offset` counts the bytes of all
+   * streams that the client has had. `parts` says to which streams the bytes belong. The last answer has `result`.
+   */
+  'output/next': method(
+    'agent',
+    { call: Id, offset: Count, raw: z.boolean().optional(), person_token: PersonToken },
+    z.object({
+      parts: z.array(z.object({ stream: StreamName, size: Count })),
+      /** The bytes in base64, unless `raw` was asked for. */
+      data: z.string().optional(),
+      /** They then follow the JSON text, after a NUL. The SDK puts them here. */
+      raw: z.custom<Uint8Array>().optional(),
+      result: CallResult.optional(),
+    }),
+  ),
+  /** Stops reading a streaming call, as closing the connection does. */
+  'output/close': method('agent', { call: Id }, Nothing),
 };

@@ -8,13 +8,14 @@ import type { ConnectionSpec } from '../../../../server/src/protocol/target';
 import { FakeClock } from '../../../support/fake-clock';
 import { startHttpsServer, testCa } from '../../../support/https-server';
 import { scratch } from '../../../support/scratch';
+import { sendAndKeep, type SentWithOutput } from '../../../support/send';
 
 export const token = 'pl4nted/Tok3n+9fKq7ZrLm2VbN4hT8wYc0Ue';
 export const bearer = { kind: 'bearer', secret: { value: token } } as const;
 export const surroundings = { home: scratch(), path: process.env.PATH ?? '' };
 
 export const grant = (id: string) => ({ id, run: 'run', subject: 'on-call', endsAt: Infinity });
-export const bodyOf = (sent: Sent) => sent.output.body?.head.toString();
+export const bodyOf = (sent: SentWithOutput) => sent.output.body?.head.toString();
 export const summary = ({ outcome, sent, error }: Sent) => [outcome, sent, error?.class];
 
 type CallOptions = Partial<
@@ -46,7 +47,7 @@ export function useRig() {
       const send = (line = 'GET /', { headers = [], body, ...rest }: CallOptions = {}) => {
         const [method = '', path = ''] = line.split(' ');
         const url = prepared.endpoint.origin + path;
-        return rig.channel.send({
+        return sendAndKeep(rig.channel, {
           ...prepared,
           action: {
             channel: 'http',

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { dirname, join } from 'node:path';
-import type { Sending, Sent, TestLog } from '../../../../server/src/core/sender';
+import type { Sending, TestLog } from '../../../../server/src/core/sender';
 import { createSshSender } from '../../../../server/src/channels/ssh/channel';
 import { toInput } from '../../../../server/src/core/input';
 import type { Input, SshAction } from '../../../../server/src/protocol/action';
@@ -12,6 +12,7 @@ import type { ConnectionSpec } from '../../../../server/src/protocol/target';
 import { eventually } from '../../../support/eventually';
 import { FakeClock } from '../../../support/fake-clock';
 import { scratch } from '../../../support/scratch';
+import { sendAndKeep, type SentWithOutput } from '../../../support/send';
 import { startSshAgent } from '../../../support/ssh-agent';
 import type { Sshd } from '../../../support/sshd';
 
@@ -67,7 +68,7 @@ export class Fixture {
   }
 
   send(target: Target, command: string, { stdin, ...options }: CallOptions = {}) {
-    return this.channel.send({
+    return sendAndKeep(this.channel, {
       ...target,
       action: { channel: 'ssh', target: 'worker', command, input: toInput(stdin) },
       grant: this.grant,
@@ -142,7 +143,7 @@ export function knownHostsLine(sshd: Sshd, key = sshd.hostKeys[0]) {
   return `[127.0.0.1]:${sshd.port} ${key.publicKey}`;
 }
 
-export function stdout(sent: Sent) {
+export function stdout(sent: SentWithOutput) {
   return sent.output.stdout?.head.toString();
 }
 

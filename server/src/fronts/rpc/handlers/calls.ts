@@ -70,7 +70,7 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
     } finally {
       if (upload) void uploads.drop(upload, submitted?.done);
     }
-    return results.wait(submitted, params, signal);
+    return results.wait(submitted, params, { session, signal });
   }
 
   return {
@@ -93,10 +93,18 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
     },
     async 'request/wait'({ id, person_token, ...waiting }, session, signal) {
       if (!state.grantIndex.get(id))
-        return { call: await results.find(await session.caller(person_token), id, waiting, signal) };
+        return {
+          call: await results.find(await session.caller(person_token), id, waiting, { session, signal }),
+        };
       const grant = await seenGrant(parts, session, { grant: id, person_token });
       return { grant: await whenDecided(parts, grant, { ms: waiting.wait_ms, signal }) };
     },
     'output/read': async (params, session) => results.read(await session.caller(params.person_token), params),
+    'output/next': async (params, session, signal) =>
+      results.next(await session.caller(params.person_token), params, { session, signal }),
+    'output/close'({ call }, session) {
+      results.streams.close(call, session);
+      return {};
+    },
   };
 }
