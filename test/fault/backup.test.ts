@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { restoreStore } from '../../server/src/broker/repair';
+import { restoreStore } from '../../server/src/broker/set-up';
 import { isCurfewError } from '../../server/src/protocol/errors';
 import { FaultyFiles } from '../support/faulty-files';
 import { type InProcess, startInProcess } from '../support/in-process';

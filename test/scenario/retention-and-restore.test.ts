@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { dirname, join } from 'node:path';
-import { restoreStore } from '../../server/src/broker/repair';
+import { restoreStore } from '../../server/src/broker/set-up';
 import { setAside } from '../../server/src/features/recovery/restore';
 import { verifyLedger } from '../../server/src/verify/verify-ledger';
 import { eventually } from '../support/eventually';

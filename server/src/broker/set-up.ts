@@ -1,10 +1,13 @@
+/** What `broker.js` does to a store's folder while no broker serves it. */
+import { randomUUID } from 'node:crypto';
+import { restore, setAside } from '../features/recovery/restore';
 import { checkPersonName } from '../core/identity/approvers';
 import { createLedger, openLedger } from '../store/file/open';
 import { Recorder } from '../core/recorder';
 import { ledgerDir } from '../store/file/state';
 import { Duty } from '../protocol/approver';
 import { invalid } from '../protocol/errors';
-import { SetUpRequest, type SetUpResult } from '../protocol/setup';
+import { RestoreRequest, SetUpRequest, type SetUpResult } from '../protocol/setup';
 import { isEnrolmentSigned, keyId } from '../protocol/signing';
 import { ifPresent } from '../verify/folder';
 import { createVault, vaultPath } from '../store/vault/vault';
@@ -13,9 +16,15 @@ import { type Machine, realMachine } from './machine';
 import { parseParams } from '../fronts/rpc/params';
 import { keySourceOf, type StoreFile, writeStoreFile } from '../store/store-file';
 
+interface StoreJob {
+  home: string;
+  dist: string;
+  request: unknown;
+}
+
 /** Makes the vault, the ledger and, last, store.json. If it fails, it takes away what it made. */
 export async function setUpStore(
-  { home, dist, request }: { home: string; dist: string; request: unknown },
+  { home, dist, request }: StoreJob,
   { clock, files }: Pick<Machine, 'clock' | 'files'> = realMachine(dist),
 ): Promise<SetUpResult> {
   const { store, org, key_file, enrolment } = parseParams(SetUpRequest, request);
@@ -52,4 +61,20 @@ export async function setUpStore(
       await files.rm(path, { recursive: true, force: true });
     throw error;
   }
+}
+
+export async function restoreStore(
+  { home, dist, request }: StoreJob,
+  { files }: Pick<Machine, 'files'> = realMachine(dist),
+): Promise<object> {
+  const parsed = parseParams(RestoreRequest, request);
+  // A new name in the key source, so that a store that still exists keeps its master key and its anchor.
+  const file: StoreFile = { version: 1, store: randomUUID(), key_file: parsed.key_file };
+  const source = keySourceOf(file, dist, files, 'restore BACKUP');
+  await restore({ home, source, files }, parsed, () => writeStoreFile(home, file, files));
+  return {};
+}
+
+export function setStoreAside({ home, dist }: Omit<StoreJob, 'request'>): Promise<object> {
+  return setAside(home, realMachine(dist));
 }

@@ -3,7 +3,7 @@ import { RefusedTokens } from '../core/grants/refused-tokens';
 import { within } from '../platform/wait';
 import { Dispatcher } from '../fronts/rpc/dispatch';
 import type { Handlers, RunningFeature } from '../features/feature';
-import { grantFileFeatures } from '../fronts/language/features';
+import { grantFileFeatures } from '../fronts/language/serve';
 import { withLanguageServer } from '../fronts/language/language-server';
 import type { Service } from '../fronts/rpc/service';
 import { type Machine, realMachine } from './machine';
@@ -21,10 +21,10 @@ import { assemble, type Place } from './assemble';
 const stopGraceMs = 5000;
 
 export async function startService(
-  place: Place,
-  machine: Machine = realMachine(place.dist),
+  options: Place,
+  machine: Machine = realMachine(options.dist),
 ): Promise<Service> {
-  const parts = await assemble(place, machine);
+  const parts = await assemble(options, machine);
   await recover(parts);
   parts.markers.obeyNew();
   await parts.markers.flush();

@@ -3,7 +3,7 @@ import { PassThrough } from 'node:stream';
 import { createMessageConnection } from 'vscode-jsonrpc/node';
 import { createConnection, DiagnosticSeverity } from 'vscode-languageserver';
 import { createProtocolConnection } from 'vscode-languageserver/node';
-import { grantFileCapabilities, serveGrantFiles } from '../../../server/src/fronts/language';
+import { grantFileCapabilities, serveGrantFiles } from '../../../server/src/fronts/language/serve';
 import { eventually } from '../../support/eventually';
 import { catalogOf, ops, sshTarget, worker } from '../rules/fixtures';
 

@@ -4,7 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import * as files from 'node:fs/promises';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
-import { restoreStore } from '../../../server/src/broker/repair';
+import { restoreStore } from '../../../server/src/broker/set-up';
 import type { CopiedFile } from '../../../server/src/store/ledger';
 import { readBackup, writeBackup } from '../../../server/src/features/recovery/backup-file';
 import { dist } from '../../support/programs';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { restoreStore } from '../../../server/src/broker/repair';
+import { restoreStore } from '../../../server/src/broker/set-up';
 import { dist } from '../../support/programs';
 import { scratch } from '../../support/scratch';
 import { day, type Rig, startRig } from './rig';

@@ -10,9 +10,11 @@ import { grantFileCommand } from '../../protocol/grant-file';
 import type { Catalog } from '../../core/rules';
 import { inspectGrantFile } from '../../core/documents/grant-file/read';
 import { longestFile } from '../../core/documents/yaml';
+import type { BrokerParts } from '../rpc/broker-parts';
 import { complete } from './completion';
 import { diagnose } from './diagnostics';
 import { hover } from './hover';
+import type { LanguageFeatures } from './language-server';
 
 /** For the result of `initialize`. */
 export const grantFileCapabilities: ServerCapabilities = {
@@ -29,10 +31,33 @@ const mostEditsAtOnce = 100;
 /** Kept in place of any text that is too long. It gets the same error. */
 const overlong = ' '.repeat(longestFile + 1);
 
-export interface GrantFileServer {
+interface GrantFileServer {
   /** Checks every open file again. Call it when targets, marks or presets change. */
   revalidate(): void;
   dispose(): void;
+}
+
+/** Serves grant files from `initialized` on, and checks the open ones again whenever policy changes. */
+export function grantFileFeatures({ state, clock, ledger }: BrokerParts): LanguageFeatures {
+  return (lsp) => {
+    let stop: (() => void) | undefined;
+    lsp.onInitialized(() => {
+      stop?.();
+      const server = serveGrantFiles(
+        lsp,
+        () => state.registry,
+        () => clock.now(),
+      );
+      const unsubscribe = ledger.subscribe((entry) => {
+        if (entry.class === 'governance') server.revalidate();
+      });
+      stop = () => {
+        unsubscribe();
+        server.dispose();
+      };
+    });
+    return { capabilities: grantFileCapabilities, close: () => stop?.() };
+  };
 }
 
 /** Serves language features for the documents that the client opens. It reads no file and grants nothing. */

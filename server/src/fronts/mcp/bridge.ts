@@ -3,7 +3,7 @@ import type { ConnectOptions, Requester } from '../../sdk/client';
 import { withTimeout } from '../../sdk/local';
 import { reconnecting, type ReconnectingClient } from '../../sdk/reconnecting';
 import { wasUnanswered } from '../../json-rpc/rpc-client';
-import { lines, type Reply } from './reply';
+import { lines, type ToolReply } from './reply';
 import type { Tool } from './tool';
 
 /** Under 45 s, and so under every client's own time limit. */
@@ -33,7 +33,7 @@ export class Bridge {
     signal: AbortSignal,
     name: () => string | undefined,
     conversation?: string,
-  ): Promise<Reply> {
+  ): Promise<ToolReply> {
     const answerBy = performance.now() + this.patienceMs - this.marginMs;
     let stage = 'connecting' as 'connecting' | 'sent' | 'abandoned';
     const send = async () => {
@@ -95,7 +95,7 @@ function unanswered(): CurfewError {
 const setUpHint =
   'Ask the person to set it up, with the Curfew view in VS Code or `curfew init` in their own terminal. Then try again.';
 
-function failure(error: unknown, outcome: 'error' | 'unknown'): Reply {
+function failure(error: unknown, outcome: 'error' | 'unknown'): ToolReply {
   const { reason, hint } = isCurfewError(error) ? error : { reason: 'internal', hint: undefined };
   const fields = {
     outcome,

@@ -1,7 +1,7 @@
 /** What an agent reads of a call. */
 import type { CallResult, StreamName } from '../../protocol/call';
 import type { Result } from '../../protocol/methods';
-import { asData, fit, inert, lines, type Reply, replyBytes, sizeOf } from './reply';
+import { asData, fit, inert, lines, type ToolReply, replyBytes, sizeOf } from './reply';
 
 /** How much output to ask the broker for. The rest of a reply is for status, headers and tags. */
 export const outputBytes = 6000;
@@ -17,7 +17,7 @@ const pagingHint =
 const overLimitHint =
   'The middle is cut. read_output pages and searches the head and tail that were kept; the rest is gone.';
 
-export function callReply(result: CallResult): Reply {
+export function callReply(result: CallResult): ToolReply {
   const { outcome } = result;
   const status = statusOf(result) + refusalLines(result) + streamLines(result);
   const parts: [string, string][] = [];
@@ -50,10 +50,10 @@ function statusOf(result: CallResult): string {
   return lines(head, 500) + lines({ retry_after_ms: result.retry_after_ms, grant_ends_at: ends_at });
 }
 
-type Refusal = Pick<CallResult, 'hint' | 'ended_at' | 'superseded_by' | 'nearest_rule' | 'request'>;
+type RefusalFields = Pick<CallResult, 'hint' | 'ended_at' | 'superseded_by' | 'nearest_rule' | 'request'>;
 
 /** `request_access` holds that tool's arguments, ready to pass on. Half of them would be of no use. */
-function refusalLines({ hint, ended_at, superseded_by, nearest_rule, request }: Refusal): string {
+function refusalLines({ hint, ended_at, superseded_by, nearest_rule, request }: RefusalFields): string {
   const why = lines({ ended_at, superseded_by, hint, nearest_rule });
   if (!request) return why;
   const ready = lines({ request_access: JSON.stringify(request) }, Infinity);
@@ -106,7 +106,7 @@ export function checkReply({
   rules,
   class: kind,
   ...refusal
-}: Result<'call/check'>): Reply {
+}: Result<'call/check'>): ToolReply {
   return {
     text: lines({ verdict, grant, reason, class: kind, rules: rules?.join('; ') }) + refusalLines(refusal),
   };

@@ -2,7 +2,7 @@
 import type { Ending, GrantView } from '../../protocol/grant';
 import { ruleFields } from '../../words/rules';
 import type { TargetView } from '../../protocol/target';
-import { lines, list, type Reply, replyBytes, sizeOf } from './reply';
+import { lines, list, type ToolReply, replyBytes, sizeOf } from './reply';
 
 const presetBytes = 3000;
 
@@ -16,7 +16,7 @@ export function grantText(view: GrantView): string {
 }
 
 /** For a request, no access is a failure. */
-export function decisionReply(view: GrantView): Reply {
+export function decisionReply(view: GrantView): ToolReply {
   return { text: grantText(view), failed: view.state === 'denied' || view.state === 'ended' };
 }
 
@@ -31,7 +31,7 @@ function summaryOf(view: GrantView): string {
   });
 }
 
-export function grantsReply(grants: GrantView[], total: number): Reply {
+export function grantsReply(grants: GrantView[], total: number): ToolReply {
   const isOpen = ({ state }: GrantView) => Number(state === 'active' || state === 'pending');
   const entries = grants.sort((a, b) => isOpen(b) - isOpen(a)).map((view) => `\n${summaryOf(view)}`);
   const hint = grants.length === 0 ? 'This run has no grant. Ask for one with request_access.' : undefined;
@@ -39,12 +39,12 @@ export function grantsReply(grants: GrantView[], total: number): Reply {
   return { text: status + list(entries, replyBytes - sizeOf(status), undefined, total) };
 }
 
-export function endingReply({ grants, durable }: Ending): Reply {
+export function endingReply({ grants, durable }: Ending): ToolReply {
   const warning = durable ? undefined : 'The end holds, but could not be written to the ledger yet.';
   return { text: lines({ outcome: 'ok', warning }) + grants.map(summaryOf).join('\n') };
 }
 
-export function targetsReply(all: TargetView[], search = ''): Reply {
+export function targetsReply(all: TargetView[], search = ''): ToolReply {
   const sought = search.toLowerCase();
   const targets = all.filter(({ name, address, environment }) =>
     `${name} ${address} ${environment}`.toLowerCase().includes(sought),

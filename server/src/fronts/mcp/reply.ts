@@ -59,7 +59,7 @@ export function asData(parts: [name: string, text: string][]): string {
   return marked;
 }
 
-export interface Reply {
+export interface ToolReply {
   text: string;
   failed?: boolean;
 }

@@ -2,20 +2,20 @@ import type { StandardSchemaWithJSON, ToolAnnotations } from '@modelcontextproto
 import * as z from 'zod';
 import { invalid } from '../../protocol/errors';
 import type { Requester } from '../../sdk/client';
-import type { Reply } from './reply';
+import type { ToolReply } from './reply';
 
 /** What a tool can change: nothing, this run's grants, or a target. */
 type Effect = 'none' | 'grants' | 'target';
 
 /** `waitMs` is how long the broker may hold the answer back before it says `pending`. */
-type Work = (broker: Requester, waitMs: number) => Promise<Reply>;
+type Work = (broker: Requester, waitMs: number) => Promise<ToolReply>;
 
 interface Definition<Shape extends z.ZodRawShape> {
   title: string;
   description: string;
   effect: Effect;
   input: Shape;
-  run: (input: z.output<z.ZodObject<Shape>>, ...rest: Parameters<Work>) => Promise<Reply>;
+  run: (input: z.output<z.ZodObject<Shape>>, ...rest: Parameters<Work>) => Promise<ToolReply>;
 }
 
 export interface Tool {

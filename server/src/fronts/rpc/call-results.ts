@@ -2,7 +2,7 @@ import { timeLeft } from '../../core/grants/deadline';
 import type { Endings } from '../../core/grants/endings';
 import { isOwn } from '../../core/grants/grant';
 import { endedRefusal } from '../../core/grants/refusals';
-import { Slowing } from '../../core/grants/slowing';
+import { RepeatLimit } from '../../platform/rate-limit';
 import type { Context } from '../../core/state';
 import type { Caller } from '../../core/identity/caller';
 import { eventOf } from '../../core/recorder';
@@ -32,14 +32,14 @@ export interface Waiter {
 /** Hands results and output to the run that made the call, and to no other. */
 export class Results {
   readonly streams = new CallStreams();
-  private readonly slowing: Slowing;
+  private readonly repeats: RepeatLimit;
 
   constructor(
     private readonly context: Context,
     private readonly inFlight: InFlightCalls,
     private readonly endings: Endings,
   ) {
-    this.slowing = new Slowing(context.clock);
+    this.repeats = new RepeatLimit(context.clock);
   }
 
   async wait(first: InFlightCall, waiting: Waiting, { session, signal }: Waiter): Promise<CallResult> {
@@ -66,7 +66,7 @@ export class Results {
       // A refusal is on disk already; only its answer waits.
       const { run } = call.caller;
       if (finished.result.outcome === 'denied' && !call.probe)
-        await this.slowing.wait(run, this.context.state.runs.refusalsOf(run));
+        await this.repeats.wait(run, this.context.state.runs.refusalsOf(run));
       return {
         call: call.id,
         grant,

@@ -1,1 +1,0 @@
-export { grantFileCapabilities, serveGrantFiles, type GrantFileServer } from './serve';
