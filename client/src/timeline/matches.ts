@@ -1,4 +1,4 @@
-import type { Query } from '../../../server/src/features/timeline/protocol/page';
+import type { TimelineQuery } from '../../../server/src/features/timeline/protocol/page';
 import type { LogFilter, LogRecord } from '../../../server/src/protocol/methods/log';
 import type { Requester } from '../../../server/src/sdk/client';
 import { hasWords, parseSearch, possibleFilters } from './search';
@@ -20,7 +20,7 @@ export interface Matches {
   placeOf(seq: number): Promise<number | null>;
 }
 
-export async function find(broker: Requester, { search, kinds, period }: Query): Promise<Matches> {
+export async function find(broker: Requester, { search, kinds, period }: TimelineQuery): Promise<Matches> {
   const parsed = parseSearch(search);
   const time = (ms?: number) => (ms === undefined ? undefined : new Date(ms).toISOString());
   let named: LogFilter = parsed.filter;

@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import {
-  type Action,
   FromTimeline,
-  type Query,
-  type Question,
+  type TimelineAction,
+  type TimelineQuery,
+  type TimelineQuestion,
   type ToTimeline,
 } from '../../../server/src/features/timeline/protocol/page';
 import { invalid } from '../../../server/src/protocol/errors';
@@ -101,7 +101,7 @@ class TimelineTab {
     }, gatherMs);
   }
 
-  private async answer(question: Question): Promise<unknown> {
+  private async answer(question: TimelineQuestion): Promise<unknown> {
     const { broker } = this;
     switch (question.ask) {
       case 'summary':
@@ -119,7 +119,7 @@ class TimelineTab {
     }
   }
 
-  private matches(query: Query): Promise<Matches> {
+  private matches(query: TimelineQuery): Promise<Matches> {
     const key = JSON.stringify(query);
     const matches = this.found.get(key) ?? find(this.broker, query);
     this.found.delete(key);
@@ -129,13 +129,13 @@ class TimelineTab {
     return matches;
   }
 
-  private async act(action: Action, query: Query, seq?: number): Promise<void> {
+  private async act(action: TimelineAction, query: TimelineQuery, seq?: number): Promise<void> {
     const { broker } = this;
     const { state } = broker;
     const record = seq === undefined ? undefined : await recordAt(broker, seq);
     const scopes = async () => (record ? scopesOfRecord(record) : [scopeOf(await this.matches(query))]);
     const run = (command: string, argument?: unknown) => vscode.commands.executeCommand(command, argument);
-    const flows: Record<Action, () => unknown> = {
+    const flows: Record<TimelineAction, () => unknown> = {
       export: async () => exportRecords(broker, await scopes()),
       hold: async () => placeHold(broker, await scopes()),
       correct: () => record && correctRecord(broker, record),

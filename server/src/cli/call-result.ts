@@ -4,13 +4,12 @@ import { invalid, messageOf } from '../protocol/errors';
 import { limits } from '../protocol/limits';
 import type { Requester } from '../sdk/client';
 import { receiveOutput } from '../sdk/output-stream';
-import type { Cli } from './cli';
-import { exitCodes } from './exit-codes';
+import { quoteWord } from '../words/text';
+import { type Cli, exitCodes } from './cli';
 import { hasContent, OutputFile } from './output-file';
-import { quoteWord } from './quote';
 import { RemoteOutput } from './remote-output';
 
-type Refusal = Pick<
+type RefusalFields = Pick<
   CallResult,
   'reason' | 'hint' | 'ended_at' | 'superseded_by' | 'nearest_rule' | 'request'
 >;
@@ -29,12 +28,19 @@ export function keyValues(fields: Record<string, string | number | boolean | und
   );
 }
 
-export function refusalLines({ reason, ended_at, superseded_by, hint, nearest_rule, request }: Refusal) {
+export function refusalLines({
+  reason,
+  ended_at,
+  superseded_by,
+  hint,
+  nearest_rule,
+  request,
+}: RefusalFields) {
   const command = request && requestCommand(request);
   return keyValues({ reason, ended_at, superseded_by, hint, nearest_rule, request: command });
 }
 
-function requestCommand({ duration, ...terms }: NonNullable<Refusal['request']>) {
+function requestCommand({ duration, ...terms }: NonNullable<RefusalFields['request']>) {
   const { task, purpose, supersedes, allow, ask, ...more } = terms;
   const flags = Object.entries({ task, purpose, for: duration, supersedes, allow, ask, ...more });
   const words = flags.flatMap(([name, values]) =>

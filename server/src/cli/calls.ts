@@ -1,10 +1,10 @@
 /** The work of `http` and `ssh`. Whatever this imports, every call pays for. */
 import type { CallResult } from '../protocol/call';
 import type { Requester } from '../sdk/client';
-import { type AgentOptions, forPerson } from './agent';
 import { outputOptions, showCall } from './call-result';
 import type { Cli } from './cli';
 import { openInput, sendInput } from './input';
+import { type AgentOptions, forPerson } from './options';
 import { checkWritable } from './output-file';
 
 export interface CallOptions extends AgentOptions {

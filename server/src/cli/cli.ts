@@ -1,15 +1,14 @@
 import { wasUnanswered } from '../json-rpc/rpc-client';
-import { CurfewError, isCurfewError, messageOf } from '../protocol/errors';
+import { CurfewError, isCurfewError, messageOf, type Reason } from '../protocol/errors';
 import type { Connection, ConnectOptions } from '../sdk/client';
 import { errorCode } from '../sdk/socket';
 import { visible } from '../words/text';
-import { exitCodeFor } from './exit-codes';
 
 /** One line for a person, or several. One that is false or missing is left out. */
 export type Lines = string | (string | false | null | undefined)[];
 
 /** The options that any command may have been given. */
-export interface CommonOptions {
+export interface GlobalFlags {
   json?: boolean;
   url?: string;
   tokenFile?: string;
@@ -33,6 +32,35 @@ export function asJson(value: unknown): string {
   return json.replace(/[^\n -~]/gu, (one) => (visible(one) === one ? one : one.replace(/./gs, escape)));
 }
 
+export const exitCodes = { done: 0, failed: 1, usage: 2, unreachable: 69, pending: 75, refused: 77 } as const;
+
+const refusals: Reason[] = [
+  'grant_unknown',
+  'grant_ended',
+  'grant_ambiguous',
+  'stopped',
+  'wrong_run',
+  'not_permitted',
+  'out_of_scope',
+  'call_limit',
+  'rate_limit',
+  'approval_denied',
+  'approval_expired',
+  'too_many_pending',
+  'no_credential',
+  'unauthenticated',
+  'wrong_passphrase',
+];
+const unreachable: Reason[] = ['broker_unreachable', 'target_unreachable', 'sandboxed', 'not_set_up'];
+
+/** For an error. A call that the gate turned down is `refused`, whatever its reason. */
+function exitCodeFor(reason: Reason): number {
+  if (reason === 'invalid_request' || reason === 'too_large') return exitCodes.usage;
+  if (reason === 'grant_pending') return exitCodes.pending;
+  if (unreachable.includes(reason)) return exitCodes.unreachable;
+  return refusals.includes(reason) ? exitCodes.refused : exitCodes.failed;
+}
+
 /** What a command works with. It prints only through this, and fails by throwing a CurfewError. */
 export class Cli {
   /** The folder that holds the package's programs. */
@@ -40,7 +68,7 @@ export class Cli {
   private readonly connections: Connection[] = [];
 
   constructor(
-    public options: CommonOptions,
+    public options: GlobalFlags,
     private readonly dial: (options: ConnectOptions) => Promise<Connection>,
   ) {}
 

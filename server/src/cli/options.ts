@@ -1,5 +1,6 @@
 /** Options that several commands share. `curfew http` loads this, so it imports only commander's types. */
 import { invalid } from '../protocol/errors';
+import { readTextIfNamed } from './input';
 import type { CurfewCommand } from './program';
 
 /** Parses an option that may be given many times. */
@@ -22,4 +23,19 @@ export function withBrokerOptions(command: CurfewCommand): CurfewCommand {
     .option('--url <url>', 'a broker’s ws: or wss: address (default: CURFEW_URL)')
     .option('--token-file <file>', 'act as this token’s subject (default: CURFEW_TOKEN_FILE)')
     .optionsGroup('Options:');
+}
+
+export interface AgentOptions {
+  personTokenFile?: string;
+}
+
+export function withAgentOptions(command: CurfewCommand): CurfewCommand {
+  return withBrokerOptions(command)
+    .optionsGroup('Reaching the broker:')
+    .option('--person-token-file <file>', 'act for the person whose OIDC token this is')
+    .optionsGroup('Options:');
+}
+
+export async function forPerson({ personTokenFile }: AgentOptions): Promise<{ person_token?: string }> {
+  return { person_token: (await readTextIfNamed(personTokenFile))?.trim() };
 }

@@ -3,8 +3,7 @@ import { storeHome } from '../machine/paths';
 import type { Problem } from '../protocol/problem';
 import { MarkerFolder } from '../sdk/markers';
 import { answerInTime } from '../sdk/removal';
-import type { Cli } from './cli';
-import { exitCodes } from './exit-codes';
+import { type Cli, exitCodes } from './cli';
 import { at } from './format';
 
 export function describeProblem({ message, since }: Problem): string {

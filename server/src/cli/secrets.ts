@@ -7,7 +7,6 @@ import { readText } from './input';
 import { each } from './options';
 import type { CurfewCommand } from './program';
 import { ask } from './prompt';
-import { splitWords } from './quote';
 
 export interface SecretOptions {
   secretStdin?: boolean;
@@ -78,4 +77,21 @@ export async function readProxy({ proxy, proxyLoginFile }: ProxyOptions): Promis
     throw invalid("The proxy's login is not user:password.", 'Put that alone in the file.');
   return Object.assign(url, { username: encodeURIComponent(user), password: encodeURIComponent(password) })
     .href;
+}
+
+const wordPiece = /'([^']*)'|"((?:[^"\\$`]|\\.)*)"|\\(.)|([^\s'"\\|&;<>()$`]+)|(\s+)|./gs;
+
+/** Splits a command that will run with no shell, and refuses what only a shell could do. */
+function splitWords(command: string): string[] {
+  const words = [''];
+  for (const [, single, double, escaped, bare, space] of command.trim().matchAll(wordPiece)) {
+    const text = single ?? double?.replace(/\\(["\\$`])/g, '$1') ?? escaped ?? bare;
+    if (space) words.push('');
+    else if (text !== undefined) words.push(`${words.pop() ?? ''}${text}`);
+    else {
+      const hint = "It runs with no shell. If it needs one, write: sh -c '…'";
+      throw invalid('The secret command has an unclosed quote, or a pipe, variable or redirection.', hint);
+    }
+  }
+  return words;
 }

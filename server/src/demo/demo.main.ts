@@ -1,15 +1,15 @@
 /** `curfew demo`: one incident, played by the real broker in a store that is thrown away. */
+import spawn from 'cross-spawn';
 import { randomBytes } from 'node:crypto';
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { logIn } from '../sdk/approver';
 import type { Client } from '../sdk/client';
 import { connectLocal, stopBroker } from '../sdk/local';
 import { setUp } from '../sdk/set-up';
 import { startAgent } from './agent';
 import { playAudit } from './audit';
-import { openEditor } from './editor';
 import { type DemoParts, playIncident } from './incident';
 import { type AskPerson, type DemoFolders, Narrator } from './narrator';
 import { Person } from './person';
@@ -102,4 +102,32 @@ async function conclude({ narrator, agent, person, production }: DemoParts): Pro
     await narrator.ask?.('Close that window when you have seen enough, then press Enter.');
   }
   narrator.say('For real work, start with `curfew init`, or with the Curfew view in VS Code.');
+}
+
+/**
+ * Opens a VS Code window that touches none of the person's settings, extensions or store. Resolves with whether
+ * `code` is on PATH and accepted the command.
+ */
+function openEditor({ folder, home, dist }: DemoFolders): Promise<boolean> {
+  const [data, workspace] = [join(folder, 'editor'), join(folder, 'INC-482')];
+  mkdirSync(join(data, 'User'), { recursive: true });
+  mkdirSync(workspace);
+  const settings = {
+    'curfew.home': home,
+    'security.workspace.trust.enabled': false,
+    'workbench.startupEditor': 'none',
+    'telemetry.telemetryLevel': 'off',
+  };
+  writeFileSync(join(data, 'User', 'settings.json'), JSON.stringify(settings));
+  const flags = [
+    ...['--new-window', '--user-data-dir', data, '--extensions-dir', join(data, 'extensions')],
+    // Keeps the editor's key out of the person's keychain.
+    '--use-inmemory-secretstorage',
+    `--extensionDevelopmentPath=${dirname(dist)}`,
+  ];
+  return new Promise((resolve) => {
+    spawn('code', [...flags, workspace], { stdio: 'ignore' })
+      .on('error', () => resolve(false))
+      .on('exit', (code) => resolve(code === 0));
+  });
 }

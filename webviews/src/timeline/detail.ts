@@ -1,5 +1,5 @@
 import { html, nothing } from 'lit';
-import type { Action, Detail, Revealed } from '../../../server/src/features/timeline/protocol/page';
+import type { Detail, Revealed, TimelineAction } from '../../../server/src/features/timeline/protocol/page';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import { sentence } from '../../../server/src/words/text';
 import { code, icon, link, literal, tool } from '../parts';
@@ -12,7 +12,7 @@ export interface DetailPane {
   detail: Detail;
   revealed?: Revealed;
   reveal: () => void;
-  act: (action: Action) => void;
+  act: (action: TimelineAction) => void;
   searchFor: (field: string, value: string) => void;
   close: () => void;
 }

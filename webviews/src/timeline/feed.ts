@@ -1,9 +1,9 @@
 import type {
   Answers,
   FromTimeline,
-  Query,
-  Question,
   Summary,
+  TimelineQuery,
+  TimelineQuestion,
   ToTimeline,
 } from '../../../server/src/features/timeline/protocol/page';
 import { messageOf } from '../../../server/src/protocol/errors';
@@ -32,7 +32,7 @@ export class Feed {
   private isReading = false;
 
   constructor(
-    readonly query: Query,
+    readonly query: TimelineQuery,
     private readonly ask: AskExtension,
     private readonly changed: () => void,
   ) {
@@ -106,7 +106,7 @@ export class Feed {
 
 const pageOf = (place: number) => Math.floor(place / pageLength);
 
-export type AskExtension = <Q extends Question>(question: Q) => Promise<Answers[Q['ask']]>;
+export type AskExtension = <Q extends TimelineQuestion>(question: Q) => Promise<Answers[Q['ask']]>;
 export type Notice = Exclude<ToTimeline, { id: number }>;
 
 /** Pairs each question with its answer. `listener` gets what the extension says unasked. */

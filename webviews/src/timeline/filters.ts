@@ -1,6 +1,6 @@
 import { html, nothing } from 'lit';
 import { live } from 'lit/directives/live.js';
-import type { Period, Query } from '../../../server/src/features/timeline/protocol/page';
+import type { Period, TimelineQuery } from '../../../server/src/features/timeline/protocol/page';
 import { tool, valueOf } from '../parts';
 import { between } from './time';
 
@@ -41,13 +41,14 @@ export const noFilters: Filters = {
   picked: [],
 };
 
-export function queryOf({ search, kind, length, chosenAt, picked }: Filters): Query {
+export function queryOf({ search, kind, length, chosenAt, picked }: Filters): TimelineQuery {
   const ms = lengths[length];
   const period = picked.at(-1) ?? (ms === undefined ? undefined : { since: chosenAt - ms });
   return { search: search.trim(), kinds: kinds[kind], period };
 }
 
-export const isFiltered = ({ search, kinds: some, period }: Query) => Boolean(search || (some ?? period));
+export const isFiltered = ({ search, kinds: some, period }: TimelineQuery) =>
+  Boolean(search || (some ?? period));
 
 export const term = (field: string, value: string) =>
   `${field}:${/^[^\s"\\]+$/.test(value) ? value : `"${value.replace(/["\\]/g, '\\$&')}"`}`;

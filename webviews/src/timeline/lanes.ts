@@ -6,7 +6,7 @@ import { timeLeft } from '../../../server/src/words/time';
 import { icon, line, link, PageElement } from '../parts';
 import type { Feed } from './feed';
 import { describeMark, describeMarks, drawMarks, laneHeight, legend, middle, nearest, place } from './marks';
-import { between, isOpen, latestOf, type Span, spanAround, spanOf, ticksOf } from './time';
+import { between, isOpen, latestOf, spanAround, spanOf, ticksOf, type TimeSpan } from './time';
 import { counted, number } from './words';
 
 /** Room for a mark at the very start, and for a proof and an attempt past the very end. */
@@ -17,11 +17,11 @@ const shortestDrag = 4;
 
 interface Picture {
   lanes: Lane[];
-  span: Span;
+  span: TimeSpan;
   now: number;
   /** The selected record. */
   seq?: number;
-  pickSpan: (span: Span) => void;
+  pickSpan: (span: TimeSpan) => void;
   pickRecord: (seq: number) => void;
   pickGrant: (grant: string) => void;
 }
@@ -36,14 +36,14 @@ class Lanes extends PageElement {
   declare picture: Picture;
   declare private width?: number;
   /** In pixels along the axis. Its span stays still while a live picture moves on. */
-  declare private drag?: { from: number; to: number; span: Span };
+  declare private drag?: { from: number; to: number; span: TimeSpan };
 
   protected override firstUpdated(): void {
     const axis = this.querySelector('.axis .track') as Element;
     new ResizeObserver(() => (this.width = axis.clientWidth)).observe(axis);
   }
 
-  private get span(): Span {
+  private get span(): TimeSpan {
     return this.drag?.span ?? this.picture.span;
   }
 
@@ -56,7 +56,7 @@ class Lanes extends PageElement {
       Math.max(-100, Math.min(inset.left + (time - this.span.from) * this.scale, (this.width ?? 0) + 100)),
     );
 
-  private dragged({ from, to }: { from: number; to: number }): Span {
+  private dragged({ from, to }: { from: number; to: number }): TimeSpan {
     const timeOf = (x: number) => Math.round(this.span.from + (x - inset.left) / this.scale);
     const start = timeOf(Math.min(from, to));
     return { from: start, to: Math.max(start + 1, timeOf(Math.max(from, to))) };

@@ -1,7 +1,7 @@
 /** How the timeline writes times, which stretch of time its picture shows, and where the axis has ticks. */
 import type { Lane } from '../../../server/src/features/timeline/protocol/methods';
 
-export interface Span {
+export interface TimeSpan {
   from: number;
   to: number;
 }
@@ -11,13 +11,13 @@ const shortest = 10 * aSecond;
 
 export const isOpen = ({ state }: Lane) => state === 'active' || state === 'pending';
 
-export function spanOf(lane: Lane, now: number): Span {
+export function spanOf(lane: Lane, now: number): TimeSpan {
   const from = Date.parse(lane.requested_at);
   const end = isOpen(lane) ? now : Date.parse(lane.ended_at ?? lane.requested_at);
   return { from, to: Math.max(from, end, ...lane.marks.map(({ to }) => to)) };
 }
 
-export function spanAround(lanes: Lane[], now: number): Span {
+export function spanAround(lanes: Lane[], now: number): TimeSpan {
   const spans = lanes.map((lane) => spanOf(lane, now));
   const from = Math.min(now, ...spans.map((span) => span.from));
   return { from, to: Math.max(from + shortest, ...spans.map((span) => span.to)) };
@@ -39,7 +39,7 @@ const steps = [
 ].sort((a, b) => a - b);
 
 /** At most `most` round local times. */
-export function ticksOf({ from, to }: Span, most: number): { time: number; label: string }[] {
+export function ticksOf({ from, to }: TimeSpan, most: number): { time: number; label: string }[] {
   const step = steps.find((size) => (to - from) / size < most) ?? (to - from) / most;
   const zone = new Date(from).getTimezoneOffset() * aMinute;
   const ticks = [];

@@ -6,7 +6,7 @@ import '@vscode-elements/elements/dist/vscode-toolbar-button/index.js';
 import './list';
 import { html, nothing } from 'lit';
 import { guard } from 'lit/directives/guard.js';
-import type { Action, Banner, Summary } from '../../../server/src/features/timeline/protocol/page';
+import type { Banner, Summary, TimelineAction } from '../../../server/src/features/timeline/protocol/page';
 import { messageOf } from '../../../server/src/protocol/errors';
 import { joined } from '../../../server/src/words/text';
 import { icon, link, literal, PageElement, tool, useStyles } from '../parts';
@@ -94,7 +94,7 @@ class TimelinePage extends PageElement {
     this.querySelector<HTMLElement>('.rows')?.focus();
   }
 
-  private act(action: Action, seq?: number): void {
+  private act(action: TimelineAction, seq?: number): void {
     this.run(() => this.ask({ ask: 'act', action, query: this.shown.query, seq }));
   }
 

@@ -5,7 +5,7 @@ import { invalid } from '../../protocol/errors';
 import { notSetUp } from '../../sdk/socket';
 import { readVerifierKey, type Verification, verifyLedger } from '../../verify/verify-ledger';
 import { plural } from '../../words/text';
-import { exitCodes } from '../exit-codes';
+import { exitCodes } from '../cli';
 import { readText, readTextIfNamed } from '../input';
 import { readOutsideNotes } from '../outside-checkpoints';
 import type { CommandGroup } from '../program';

@@ -1,7 +1,6 @@
 import { invalid } from '../../protocol/errors';
-import { withAgentOptions } from '../agent';
 import { type CallOptions, httpCall, sshCall } from '../calls';
-import { each } from '../options';
+import { each, withAgentOptions } from '../options';
 import type { CommandGroup, CurfewCommand } from '../program';
 
 /** quick-call.ts reads the plain forms of these too. */

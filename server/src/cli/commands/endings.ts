@@ -2,11 +2,10 @@
 import { CurfewError, invalid, isCurfewError } from '../../protocol/errors';
 import type { Ending } from '../../protocol/grant';
 import type { Requester } from '../../sdk/client';
-import { type AgentOptions, forPerson, withAgentOptions } from '../agent';
-import type { Cli } from '../cli';
-import { exitCodes } from '../exit-codes';
+import { type Cli, exitCodes } from '../cli';
 import { at } from '../format';
 import { asApprover, signOption } from '../login';
+import { type AgentOptions, forPerson, withAgentOptions } from '../options';
 import { whyUnrecorded } from '../problems';
 import type { CommandGroup } from '../program';
 import { takeAway } from '../removal';

@@ -1,20 +1,19 @@
 import type { Closure } from '../../protocol/closure';
-import { isCurfewError } from '../../protocol/errors';
+import { hasReason } from '../../protocol/errors';
 import type { GrantState, GrantView } from '../../protocol/grant';
+import type { Params } from '../../protocol/methods';
 import type { Requester } from '../../sdk/client';
 import { proofPath } from '../../words/labels';
 import { excludedLines, verdictWord } from '../../words/rules';
 import { plural } from '../../words/text';
-import { type AgentOptions, forPerson, withAgentOptions } from '../agent';
-import { printRemote } from '../remote-output';
 import type { Cli } from '../cli';
 import { offerOwn } from '../deciding';
 import { at, facts, table, until } from '../format';
 import { approverRequest, asApprover, canUnlock } from '../login';
-import { wholeNumber } from '../options';
+import { type AgentOptions, forPerson, wholeNumber, withAgentOptions } from '../options';
 import type { CommandGroup } from '../program';
+import { printRemote } from '../remote-output';
 import { termsOf, type TermsOptions, withTermsOptions } from '../terms';
-import type { Params } from '../../protocol/methods';
 
 interface ListOptions extends AgentOptions {
   all?: boolean;
@@ -46,7 +45,7 @@ export const grantCommands: CommandGroup = (program, cli) => {
           showDocument(report, report.markdown);
         } else {
           const view = await client.request('grant/show', params);
-          cli.show({ ...notYet, ...view }, grantLines(view));
+          cli.show({ ...alwaysPresent, ...view }, grantLines(view));
         }
       });
     });
@@ -115,13 +114,20 @@ function noteIfCut(cli: Cli, shown: number, notShown = 0): void {
 }
 
 /** These members of `grant show --json` are always there. */
-const notYet = { grant: null, state: null, ends_at: null, ended_at: null, end_source: null, closure: null };
+const alwaysPresent = {
+  grant: null,
+  state: null,
+  ends_at: null,
+  ended_at: null,
+  end_source: null,
+  closure: null,
+};
 
 async function asOwnerOrApprover(cli: Cli, look: (client: Requester) => Promise<void>): Promise<void> {
   try {
     await look(await cli.connect());
   } catch (error) {
-    if (!isCurfewError(error) || error.reason !== 'wrong_run' || !canUnlock(cli)) throw error;
+    if (!hasReason(error, 'wrong_run') || !canUnlock(cli)) throw error;
     await look((await asApprover(cli)).client);
   }
 }

@@ -1,20 +1,18 @@
 /** An agent's commands, apart from the calls themselves. */
 import type { StreamName } from '../../protocol/call';
-import { isCurfewError } from '../../protocol/errors';
+import { ignoreReasons } from '../../protocol/errors';
 import type { GrantView } from '../../protocol/grant';
 import { ruleFields } from '../../words/rules';
 import { parseDuration } from '../../words/time';
-import { type AgentOptions, forPerson, withAgentOptions } from '../agent';
 import { keyValues, outputOptions, refusalLines, showCall } from '../call-result';
-import { printRemote } from '../remote-output';
-import type { Cli } from '../cli';
-import { exitCodes } from '../exit-codes';
-import { wholeNumber } from '../options';
+import { type Cli, exitCodes } from '../cli';
+import { type AgentOptions, forPerson, wholeNumber, withAgentOptions } from '../options';
 import { checkWritable } from '../output-file';
 import type { CommandGroup } from '../program';
+import { printRemote } from '../remote-output';
 import { termsOf, type TermsOptions, withTermsOptions } from '../terms';
 
-interface OutputOptions extends AgentOptions {
+interface OutputFlags extends AgentOptions {
   stream?: StreamName;
   offset?: number;
   maxBytes?: number;
@@ -97,7 +95,7 @@ export const requestCommands: CommandGroup = (program, cli) => {
     .option('--max-bytes <n>', 'the size of a page (default: 65536)', wholeNumber)
     .option('--search <text>', 'only the lines that hold this, each after its offset')
     .examples('curfew output $CALL --search timeout')
-    .action(async (call: string, options: OutputOptions) => {
+    .action(async (call: string, options: OutputFlags) => {
       const { stream, offset, maxBytes: max_bytes, search } = options;
       const read = { call, stream, offset, max_bytes, search, ...(await forPerson(options)) };
       const page = await (await cli.connect()).request('output/read', read);
@@ -111,9 +109,7 @@ export const requestCommands: CommandGroup = (program, cli) => {
 };
 
 /** A request outlives its broker, so `curfew wait` can take it up again. */
-function stillPending(error: unknown): undefined {
-  if (!isCurfewError(error) || error.reason !== 'broker_unreachable') throw error;
-}
+const stillPending = ignoreReasons('broker_unreachable');
 
 /** Standard output has only the id, for `GRANT=$(curfew request …)`. */
 function showDecision(cli: Cli, view: GrantView): void {

@@ -1,7 +1,7 @@
 import type { Review } from '../../protocol/methods/grants';
 import { plural } from '../../words/text';
+import { exitCodes } from '../cli';
 import { drill } from '../drill';
-import { exitCodes } from '../exit-codes';
 import { at } from '../format';
 import { approverRequest } from '../login';
 import { withBrokerOptions } from '../options';

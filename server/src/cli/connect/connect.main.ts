@@ -8,8 +8,8 @@ import { stripVTControlCharacters } from 'node:util';
 import { storeFile, storeHome } from '../../machine/paths';
 import { CurfewError, invalid } from '../../protocol/errors';
 import { launcherPath, readLauncher, writeLauncher } from '../../sdk/launcher';
+import { quoteWord } from '../../words/text';
 import type { Cli } from '../cli';
-import { quoteWord } from '../quote';
 import { addToCursor, cursorFolder } from './cursor';
 
 interface KnownAgent {

@@ -6,11 +6,9 @@ import type { Result } from '../../protocol/methods';
 import { isIntact, launcherPath, readLauncher } from '../../sdk/launcher';
 import { notSetUp } from '../../sdk/socket';
 import { verifyLedger } from '../../verify/verify-ledger';
-import { plural } from '../../words/text';
-import type { Cli } from '../cli';
-import { exitCodes } from '../exit-codes';
+import { plural, quoteWord } from '../../words/text';
+import { type Cli, exitCodes } from '../cli';
 import { describeProblem, waitingMarkers } from '../problems';
-import { quoteWord } from '../quote';
 import { findExposed } from './exposed';
 
 /** Only a failed check fails the command. Warnings and exposed credentials are just reported. */

@@ -3,12 +3,12 @@ import { at, table } from '../../../cli/format';
 import { readTextIfNamed } from '../../../cli/input';
 import { asApprover } from '../../../cli/login';
 import { failOnProblems, problemLines } from '../../../cli/problems';
-import type { CurfewCommand, CommandGroup } from '../../../cli/program';
+import type { CommandGroup, CurfewCommand } from '../../../cli/program';
 import { readSecrets } from '../../../cli/secrets';
 import { plural } from '../../../words/text';
-import type { StreamView, OutletFailure, WitnessView } from '../protocol/schema';
+import type { OutletFailure, StreamView, WitnessView } from '../protocol/schema';
 
-export interface HttpOptions {
+export interface OutletHttpFlags {
   caFile?: string;
   proxy?: string;
   header?: string;
@@ -29,7 +29,7 @@ export function withHttpOptions(command: CurfewCommand): CurfewCommand {
     .optionsGroup('Options:');
 }
 
-export async function httpParams(name: string, options: HttpOptions) {
+export async function httpParams(name: string, options: OutletHttpFlags) {
   const { caFile, proxy, header, secretStdin, secretFile, allowPlainHttp } = options;
   const given = { secretStdin, secretFile: secretFile === undefined ? undefined : [secretFile] };
   const [source] = (secretStdin ?? secretFile ?? header) ? await readSecrets([name], given) : [];

@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import { approverRequest } from '../../../cli/login';
 import { wholeNumber } from '../../../cli/options';
 import type { CommandGroup } from '../../../cli/program';
-import { type HttpOptions, httpParams, streamTable, withHttpOptions } from './outlets';
+import { httpParams, type OutletHttpFlags, streamTable, withHttpOptions } from './outlets';
 
 export const streamCommands: CommandGroup = (program, cli) => {
   const stream = program
@@ -20,7 +20,11 @@ export const streamCommands: CommandGroup = (program, cli) => {
         .conflicts('fromStart'),
     );
   withHttpOptions(add).action(
-    async (name: string, address: string, options: HttpOptions & { fromStart?: boolean; from?: number }) => {
+    async (
+      name: string,
+      address: string,
+      options: OutletHttpFlags & { fromStart?: boolean; from?: number },
+    ) => {
       const { fromStart, from } = options;
       const params = { name, address, from_start: fromStart, from, ...(await httpParams(name, options)) };
       const added = await approverRequest(cli, 'stream/add', params);

@@ -1,14 +1,14 @@
 import { Argument } from 'commander';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { exitCodes } from '../../../cli/exit-codes';
+import { exitCodes } from '../../../cli/cli';
 import { readTextIfNamed } from '../../../cli/input';
 import { approverRequest } from '../../../cli/login';
 import type { CommandGroup } from '../../../cli/program';
 import { surroundings } from '../../../machine/paths';
 import { plural } from '../../../words/text';
 import { WitnessKind } from '../protocol/schema';
-import { type HttpOptions, httpParams, withHttpOptions, witnessTable } from './outlets';
+import { httpParams, type OutletHttpFlags, withHttpOptions, witnessTable } from './outlets';
 
 export const witnessCommands: CommandGroup = (program, cli) => {
   const witness = program
@@ -31,7 +31,7 @@ export const witnessCommands: CommandGroup = (program, cli) => {
       name: string,
       kind: WitnessKind,
       given: string,
-      options: HttpOptions & { branch?: string; authorityCaFile?: string },
+      options: OutletHttpFlags & { branch?: string; authorityCaFile?: string },
     ) => {
       const isPath = kind === 'folder' || (kind === 'git' && existsSync(given));
       const params = {

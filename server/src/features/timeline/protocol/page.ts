@@ -10,26 +10,26 @@ import type { Lane } from './methods';
 const Period = z.object({ since: z.number(), until: z.number().optional() });
 export type Period = z.infer<typeof Period>;
 
-export const Query = z.object({
+export const TimelineQuery = z.object({
   search: z.string(),
   kinds: z.array(z.string()).optional(),
   period: Period.optional(),
 });
-export type Query = z.infer<typeof Query>;
+export type TimelineQuery = z.infer<typeof TimelineQuery>;
 
-const Action = z.enum(['export', 'hold', 'correct', 'openClosure', 'verify', 'succeed', 'reconnect']);
-export type Action = z.infer<typeof Action>;
+const TimelineAction = z.enum(['export', 'hold', 'correct', 'openClosure', 'verify', 'succeed', 'reconnect']);
+export type TimelineAction = z.infer<typeof TimelineAction>;
 
 /** A record's place is its position among the matches, oldest first, so a new record moves no other. */
-export const Question = z.discriminatedUnion('ask', [
-  z.object({ ask: z.literal('summary'), query: Query, lanes: Count.optional() }),
-  z.object({ ask: z.literal('records'), query: Query, place: Count, limit: Count }),
-  z.object({ ask: z.literal('place'), query: Query, seq: Count }),
+export const TimelineQuestion = z.discriminatedUnion('ask', [
+  z.object({ ask: z.literal('summary'), query: TimelineQuery, lanes: Count.optional() }),
+  z.object({ ask: z.literal('records'), query: TimelineQuery, place: Count, limit: Count }),
+  z.object({ ask: z.literal('place'), query: TimelineQuery, seq: Count }),
   z.object({ ask: z.literal('detail'), seq: Count }),
   z.object({ ask: z.literal('reveal'), seqs: z.array(Count) }),
-  z.object({ ask: z.literal('act'), action: Action, query: Query, seq: Count.optional() }),
+  z.object({ ask: z.literal('act'), action: TimelineAction, query: TimelineQuery, seq: Count.optional() }),
 ]);
-export type Question = z.infer<typeof Question>;
+export type TimelineQuestion = z.infer<typeof TimelineQuestion>;
 
 export interface Summary {
   count: number;
@@ -64,10 +64,10 @@ export interface Answers {
 export interface Banner {
   tone: 'good' | 'plain' | 'warning' | 'error';
   text: string;
-  button?: { label: string; action: Action };
+  button?: { label: string; action: TimelineAction };
 }
 
-export const FromTimeline = z.object({ id: Count, question: Question });
+export const FromTimeline = z.object({ id: Count, question: TimelineQuestion });
 export type FromTimeline = z.infer<typeof FromTimeline>;
 
 export type ToTimeline =

@@ -1,6 +1,5 @@
 import { Option } from 'commander';
-import type { Cli } from '../../../cli/cli';
-import { exitCodes } from '../../../cli/exit-codes';
+import { type Cli, exitCodes } from '../../../cli/cli';
 import { readTextIfNamed } from '../../../cli/input';
 import { approverRequest, asAuthor, signOption } from '../../../cli/login';
 import { wholeNumber } from '../../../cli/options';
