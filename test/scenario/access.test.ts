@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { channels } from '../../server/src/channels';
 import { Duty } from '../../server/src/protocol/approver';
-import { type MethodName, methods } from '../../server/src/protocol/methods';
+import { type MethodName, methodsFor } from '../../server/src/protocol/methods';
 import { publicKeyOf } from '../../server/src/protocol/signing';
 import { generateKey, logIn } from '../../server/src/sdk/approver';
 import type { Connection } from '../../server/src/sdk/client';
@@ -18,6 +19,7 @@ const forTheLocalSocket = [
   ...['broker/status', 'broker/stop', 'approver/challenge', 'approver/login', 'token/revoke', 'run/revoke'],
   ...['task/close', 'task/link', 'stop/engage', 'audit/checkpoint'],
 ];
+const methods = methodsFor(channels);
 const names = Object.keys(methods) as MethodName[];
 
 describe('who may call each method', () => {

@@ -1,5 +1,6 @@
 /** Commands that lead to more access. Each ends at the card or a modal dialog. */
 import * as vscode from 'vscode';
+import { channelLook } from '../../../server/src/words/call';
 import { CurfewError, invalid } from '../../../server/src/protocol/errors';
 import type { StopView } from '../../../server/src/protocol/methods/broker';
 import type { TargetView } from '../../../server/src/protocol/target';
@@ -95,7 +96,7 @@ async function askRules(broker: Broker, title: string): Promise<string[]> {
 }
 
 function askAction({ name, channel }: TargetView, title: string): Promise<string> {
-  const placeHolder = channel === 'http' ? 'GET /checkout/**' : 'systemctl status *';
+  const placeHolder = channelLook(channel).exampleRule;
   return ask({
     title,
     placeHolder,

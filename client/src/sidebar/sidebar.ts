@@ -1,5 +1,6 @@
 import { hostname } from 'node:os';
 import * as vscode from 'vscode';
+import { channelLook } from '../../../server/src/words/call';
 import type { TargetView } from '../../../server/src/protocol/target';
 import { targetLine } from '../../../server/src/words/labels';
 import { plural } from '../../../server/src/words/text';
@@ -84,7 +85,7 @@ function targetRow(target: TargetView): TreeRow {
       no_posix_shell && 'No POSIX shell: rules name exact commands, which are sent as written',
       ...marks.map(({ action, as }) => `${as}: ${action}`),
     ],
-    icon: [channel === 'http' ? 'globe' : 'terminal'],
+    icon: [channelLook(channel).icon],
     kind: 'target',
   };
 }

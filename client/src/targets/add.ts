@@ -1,12 +1,13 @@
 import { homedir } from 'node:os';
 import * as vscode from 'vscode';
 import type { Params } from '../../../server/src/protocol/methods';
-import { type ChannelName, Name } from '../../../server/src/protocol/target';
+import { Name } from '../../../server/src/protocol/target';
 import type { Broker } from '../broker/broker';
 import { ask, chooseFile, confirm, pick, tell, withProgress } from '../ui/prompts';
 import { explain, plain } from '../ui/text';
 import { askCredential, type EnteredCredential, saveCredential } from './credentials';
 import { sshHosts } from './ssh-hosts';
+import type { ChannelName } from '../../../server/src/protocol/channel';
 
 const title = 'Add Target';
 
@@ -30,6 +31,11 @@ export async function addTarget(broker: Broker): Promise<void> {
   await test(broker, draft, credential);
 }
 
+const addressPrompts: Record<ChannelName, [scheme: string, prompt: string, example: string]> = {
+  http: ['https', 'The API’s address, with a base path if you wish.', 'https://ops.example.com/api'],
+  ssh: ['ssh', 'The login, as you would give it to ssh.', 'deploy@worker.example.com:22'],
+};
+
 async function askAddress(): Promise<{ channel: ChannelName; url: string }> {
   const aliases = sshHosts(homedir()).map((alias) => ({ label: `$(server) ${plain(alias)}`, alias }));
   const chosen = await pick<vscode.QuickPickItem & { alias?: string; channel?: ChannelName }>(
@@ -44,10 +50,7 @@ async function askAddress(): Promise<{ channel: ChannelName; url: string }> {
   );
   if (chosen.alias) return { channel: 'ssh', url: `ssh://${chosen.alias}` };
   const channel = chosen.channel ?? 'ssh';
-  const [scheme, prompt, placeHolder] =
-    channel === 'http'
-      ? ['https', 'The API’s address, with a base path if you wish.', 'https://ops.example.com/api']
-      : ['ssh', 'The login, as you would give it to ssh.', 'deploy@worker.example.com:22'];
+  const [scheme, prompt, placeHolder] = addressPrompts[channel];
   const complete = (text: string) => (text.includes('://') ? text : `${scheme}://${text}`);
   const check = (text: string) => {
     const address = URL.canParse(complete(text)) ? new URL(complete(text)) : undefined;

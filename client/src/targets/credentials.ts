@@ -1,10 +1,9 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { surroundings } from '../../../server/src/machine/paths';
-import type { Auth } from '../../../server/src/protocol/credential';
 import { hasReason } from '../../../server/src/protocol/errors';
-import type { ChannelName, CredentialSpec } from '../../../server/src/protocol/target';
 import { ask, chooseFile, pick } from '../ui/prompts';
+import type { Auth, ChannelName, CredentialSpec } from '../../../server/src/protocol/channel';
 
 interface Prompts {
   text: (prompt: string, value?: string) => Promise<string>;

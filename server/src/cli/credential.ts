@@ -1,14 +1,14 @@
 /** Turns `--auth` and its options into a credential. */
 import { surroundings } from '../machine/paths';
-import type { Auth, SecretSource } from '../protocol/credential';
+import type { SecretSource } from '../protocol/credential';
 import { hasReason, invalid } from '../protocol/errors';
-import type { CredentialSpec } from '../protocol/target';
 import type { Cli } from './cli';
 import { readTextIfNamed } from './input';
 import { each } from './options';
 import type { CurfewCommand } from './program';
 import { ask, hasTerminal } from './prompt';
 import { readSecrets, type SecretOptions, withSecretOptions } from './secrets';
+import type { Auth, CredentialSpec } from '../protocol/channel';
 
 export interface CredentialOptions extends SecretOptions {
   auth?: string[];

@@ -28,7 +28,7 @@ export async function drill(
 ): Promise<DrillCheck[]> {
   const client = await cli.connect();
   const target = await drillTarget(client, name);
-  const { action = target.channel === 'http' ? 'GET /' : 'true' } = options;
+  const { action = target.harmless_action } = options;
   // A system token's role can give the grants with nobody present. Otherwise the passphrase does.
   const hasToken = Boolean(cli.options.tokenFile ?? process.env.CURFEW_TOKEN_FILE);
   let session = hasToken ? undefined : await asApprover(cli);
@@ -43,10 +43,11 @@ export async function drill(
         session ??= await asApprover(cli);
         await session.approver.approve(await session.client.request('request/show', { id: grant }));
       }
-      const use = await call(client, grant, target, action);
+      const call = await callFor(client, grant, target, action);
+      const use = await call();
       if (check === 'revoke') await client.request('grant/revoke', { grant, reason: 'Drill' });
       else await pastEnd(await client.request('grant/show', { grant }));
-      const retry = await call(client, grant, target, action);
+      const retry = await call();
       const fault = faultIn({ use, retry, ended: await client.request('grant/show', { grant }) });
       const message =
         fault ?? 'The call ran, its retry was refused as grant_ended, and the closure is verified.';
@@ -68,11 +69,11 @@ async function drillTarget(client: Requester, name: string): Promise<TargetView>
   throw new CurfewError('not_permitted', `${name} counts as production.`, hint);
 }
 
-function call(client: Requester, grant: string, { name, channel, address }: TargetView, action: string) {
-  const common = { grant, wait_for_approval: false, max_bytes: 256 };
-  if (channel === 'ssh') return client.request('call/ssh', { ...common, target: name, command: action });
-  const [method = '', path = ''] = action.trim().split(/\s+/);
-  return client.request('call/http', { ...common, method, url: address.replace(/\/$/, '') + path });
+/** The broker knows how each channel spells the action as a request. */
+async function callFor(client: Requester, grant: string, { name, channel }: TargetView, action: string) {
+  const checked = await client.request('call/check', { grant, action: `${name} ${action}`, give_params: true });
+  const params = { ...checked.params, grant, wait_for_approval: false, max_bytes: 256 };
+  return () => client.request(`call/${channel}`, params as never);
 }
 
 /** By this process's own clock, so that a broker which fails to expire the grant fails the drill. */

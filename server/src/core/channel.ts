@@ -1,8 +1,10 @@
 /** All that the core knows of a way to reach targets. `channels/index.ts` lists them. */
 import type { Clock } from '../platform/clock';
 import type { Action, Input } from '../protocol/action';
+import type { ChannelSchema, Endpoint } from '../protocol/channel';
 import { CurfewError } from '../protocol/errors';
-import type { ChannelName, Endpoint, Target } from '../protocol/target';
+import type { CallLabels } from '../protocol/request';
+import type { Target } from '../protocol/target';
 import type { GrantFileSyntax } from './documents/grant-file/syntax';
 import type { RuleWording } from './rules/cards/wording';
 import type { Matcher, ParsedCall, Pattern, PresetReader } from './rules/matcher';
@@ -18,10 +20,10 @@ export interface ChannelTypes {
 }
 
 /** Only `openSender` may do I/O, or load a library for it. */
-export interface Channel<T extends ChannelTypes = ChannelTypes> {
-  name: ChannelName;
-  /** For messages and cards, such as `{ title: 'Mail', call: 'Message', verb: 'send', input: 'Attachment' }`. */
-  words: { title: string; call: string; verb: 'send' | 'run'; input: string };
+export interface Channel<T extends ChannelTypes = ChannelTypes> extends ChannelSchema {
+  /** Its name in a message. */
+  title: string;
+  labels: CallLabels;
   /** A target whose URL has one of these schemes is this channel's. */
   schemes: string[];
   /** Its calls are shell commands, so a rule may say `[stdin]` and a target may have no POSIX shell. */

@@ -1,7 +1,7 @@
 import type { Action } from '../protocol/action';
-import type { UnknownHostKey } from '../protocol/ssh-endpoint';
-import type { ConnectionSpec, CredentialSpec, Endpoint } from '../protocol/target';
 import type { CallProblem, Output } from './output';
+import type { UnknownHostKey } from '../protocol/target';
+import type { ConnectionSpec, CredentialSpec, Endpoint } from '../protocol/channel';
 
 /** The part of a channel that reaches targets. It decides nothing: the gate has done that. */
 export interface Sender<E extends Endpoint = Endpoint, A extends Action = Action> {

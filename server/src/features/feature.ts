@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import type { Context } from '../core/state';
 import type { BrokerParts } from '../fronts/rpc/broker-parts';
 import type { ClientSession } from '../fronts/rpc/client-session';
-import type { MethodName, methods, Result } from '../protocol/methods';
+import type { MethodName, Methods, Result } from '../protocol/methods';
 import type { Overview } from '../protocol/methods/broker';
 import type { LogRecord } from '../protocol/methods/log';
 import type { Problem } from '../protocol/problem';
@@ -12,9 +12,9 @@ import type { Entry, Projection } from '../store/ledger';
  * One handler for each method of a table in protocol/methods. The dispatcher has checked access and
  * parameters. `signal` aborts when the client goes or the broker stops.
  */
-export type Handlers<Table = typeof methods> = {
+export type Handlers<Table = Methods> = {
   [M in keyof Table & MethodName]: (
-    params: z.output<(typeof methods)[M]['params']>,
+    params: z.output<Methods[M]['params']>,
     session: ClientSession,
     signal: AbortSignal,
   ) => Result<M> | Promise<Result<M>>;

@@ -1,29 +1,10 @@
 /**
  * A call, parsed once. Rules match it, the card shows it and a channel sends it, so nothing
- * downstream may decode, normalize or quote it again.
+ * downstream may decode, normalize or quote it again. Each channel adds its own members.
  */
-export type Action = HttpAction | SshAction;
-
-export interface HttpAction {
-  channel: 'http';
+export interface Action {
+  channel: string;
   target: string;
-  /** Upper case. */
-  method: string;
-  /** The request target as it goes on the wire: base path, path and query. */
-  path: string;
-  /** The target's origin followed by `path`. */
-  url: string;
-  headers: [name: string, value: string][];
-  input?: Input;
-}
-
-export interface SshAction {
-  channel: 'ssh';
-  target: string;
-  /** What the remote runs, as bash reads it. */
-  command: string;
-  /** The target has no POSIX shell, so it gets the command byte for byte. */
-  asWritten?: true;
   input?: Input;
 }
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { Outcome, Remote } from './call';
 import { Count, Time } from './method';
-import { ChannelName } from './target';
+import { ChannelName } from './channel';
 
 export const EndSource = z.enum([
   'expired',

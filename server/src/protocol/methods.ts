@@ -1,19 +1,20 @@
 import type * as z from 'zod';
+import type { TypedChannel } from '../channels/typed';
+import type { ChannelSchema } from './channel';
 import { approverMethods } from './methods/approvers';
 import { brokerMethods, type notifications } from './methods/broker';
-import { callMethods } from './methods/calls';
+import { callMethod, callMethods } from './methods/calls';
 import { exportMethods } from '../features/exports/protocol/methods';
 import { grantMethods } from './methods/grants';
 import { identityMethods } from './methods/identity';
 import { logMethods } from './methods/log';
 import { recoveryMethods } from '../features/recovery/protocol/methods';
 import { retentionMethods } from '../features/retention/protocol/methods';
-import { targetMethods } from './methods/targets';
+import { credentialMethods, targetMethods } from './methods/targets';
 import { timelineMethods } from '../features/timeline/protocol/methods';
 import { trackerMethods } from '../features/trackers/protocol/methods';
 
-/** Every request that the broker answers. */
-export const methods = {
+const fixedMethods = {
   ...brokerMethods,
   ...approverMethods,
   ...identityMethods,
@@ -28,7 +29,19 @@ export const methods = {
   ...trackerMethods,
 };
 
-export type MethodName = keyof typeof methods;
-export type Params<M extends MethodName> = z.input<(typeof methods)[M]['params']>;
-export type Result<M extends MethodName> = z.output<(typeof methods)[M]['result']>;
+type ChannelMethods = {
+  [C in TypedChannel as `call/${C['name']}`]: ReturnType<typeof callMethod<C['params']>>;
+};
+type Tables = typeof fixedMethods & ReturnType<typeof credentialMethods> & ChannelMethods;
+export type Methods = { [Name in keyof Tables]: Tables[Name] };
+
+/** Every request that a broker with these channels answers. */
+export function methodsFor(channels: readonly ChannelSchema[]): Methods {
+  const calls = Object.fromEntries(channels.map(({ name, params }) => [`call/${name}`, callMethod(params)]));
+  return { ...(calls as ChannelMethods), ...credentialMethods(channels), ...fixedMethods };
+}
+
+export type MethodName = keyof Methods;
+export type Params<M extends MethodName> = z.input<Methods[M]['params']>;
+export type Result<M extends MethodName> = z.output<Methods[M]['result']>;
 export type Notifications = { [N in keyof typeof notifications]: z.output<(typeof notifications)[N]> };

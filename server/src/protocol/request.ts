@@ -7,7 +7,10 @@ import { TargetView } from './target';
 import { Terms } from './terms';
 import { Tracking } from './tracking';
 
-/** One call, exactly as it will be sent. An approval signs this. */
+/**
+ * One call, exactly as it will be sent. An approval signs this. `method`, `url`, `headers` and `command` are from its
+ * channel, which may add others. A card must show them all.
+ */
 export const CallContent = z.object({
   grant: z.string(),
   target: z.string(),
@@ -23,6 +26,17 @@ export const CallContent = z.object({
   on_end: OnEnd,
 });
 export type CallContent = z.infer<typeof CallContent>;
+
+/** What a card calls the parts of a channel's call. */
+export const CallLabels = z.object({
+  /** Above all that is sent, such as `Request`. */
+  heading: z.string(),
+  verb: z.enum(['send', 'run']),
+  /** The input's name as a heading, and at the start of a sentence. */
+  input_heading: z.string(),
+  input_name: z.string(),
+});
+export type CallLabels = z.infer<typeof CallLabels>;
 
 const pending = {
   id: z.string(),
@@ -52,6 +66,7 @@ export const PendingCall = z.object({
   kind: z.literal('call'),
   ...pending,
   content: CallContent,
+  labels: CallLabels,
   task: z.string(),
   purpose: z.string(),
   owner: z.string(),

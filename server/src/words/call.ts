@@ -1,29 +1,34 @@
-/** How a call is put to a person. It reads nothing but the content that their approval signs. */
-import type { CallContent } from '../protocol/request';
+/** How a call is put to a person. Apart from its labels, this shows only the content that their approval signs. */
+import type { PendingCall } from '../protocol/request';
 
-export interface CallWords {
-  /** The call in one line, such as `POST https://ops.example/restart`. */
-  line: string;
-  /** All that is sent, apart from the input. It starts with `line`. */
-  sent: string;
-  /** The heading above `sent`. */
-  heading: string;
-  /** As in “asks to send”. */
-  verb: string;
-  /** As in “Sent to ops once”. */
-  destination: string;
-  /** The input's name as a heading, and at the start of a sentence. */
-  inputHeading: string;
-  inputName: string;
+export function callWords({ content, labels }: Pick<PendingCall, 'content' | 'labels'>) {
+  // The card has places of its own for the first six. What is left is the channel's.
+  const { grant, target, target_digest, input, timeout_ms, on_end, ...own } = content;
+  const { method, url, headers = [], command, ...others } = own;
+  const start = [command, [method, url].filter(Boolean).join(' ')].filter(Boolean);
+  const named = Object.entries(others).map(
+    ([name, value]) => `${name}: ${typeof value === 'string' ? value : JSON.stringify(value)}`,
+  );
+  const lines = [...start, ...named, ...headers.map(([name, value]) => `${name}: ${value}`)];
+  return {
+    /** The call in one line, such as `POST https://ops.example/restart`. */
+    line: lines[0] ?? '',
+    /** All that is sent, apart from the input. It starts with `line`. */
+    sent: lines.join('\n'),
+    heading: labels.heading,
+    verb: labels.verb,
+    destination: labels.verb === 'run' ? 'Run on' : 'Sent to',
+    inputHeading: labels.input_heading,
+    inputName: labels.input_name,
+  };
 }
 
-export function callWords({ method = '', url = '', headers = [], command }: CallContent): CallWords {
-  if (command !== undefined) {
-    const input = { inputHeading: 'Standard input', inputName: 'Standard input' };
-    return { line: command, sent: command, heading: 'Command', verb: 'run', destination: 'Run on', ...input };
-  }
-  const line = `${method} ${url}`;
-  const sent = [line, ...headers.map(([name, value]) => `${name}: ${value}`)].join('\n');
-  const input = { inputHeading: 'Body', inputName: 'The body' };
-  return { line, sent, heading: 'Request', verb: 'send', destination: 'Sent to', ...input };
+const looks = new Map([
+  ['http', { icon: 'globe', exampleRule: 'GET /checkout/**' }],
+  ['ssh', { icon: 'terminal', exampleRule: 'systemctl status *' }],
+]);
+
+/** How the editor shows a channel. One that is not listed gets a plain look. */
+export function channelLook(channel: unknown): { icon: string; exampleRule?: string } {
+  return looks.get(String(channel)) ?? { icon: 'plug' };
 }

@@ -66,7 +66,7 @@ function grantCard(request: PendingGrant, { drop = [], duration_ms }: Narrowing)
 
 function callCard(request: PendingCall) {
   const { content } = request;
-  const words = callWords(content);
+  const words = callWords(request);
   return {
     kind: 'call' as const,
     ...commonParts(request),

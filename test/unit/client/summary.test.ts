@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import { http } from '../../../server/src/channels/http';
+import { ssh } from '../../../server/src/channels/ssh';
 import { summarize } from '../../../client/src/approvals/summary';
 
 const now = Date.parse('2031-04-18T16:00:00Z');
@@ -43,6 +45,7 @@ function call(content: object, rest = {}) {
     purpose: 'Fix it',
     ends_at,
     content: { target: 'worker', timeout_ms: 90_000, ...content },
+    labels: ('command' in content ? ssh : http).labels,
     ...rest,
   };
 }

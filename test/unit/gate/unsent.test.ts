@@ -3,12 +3,12 @@ import { createServer } from 'node:net';
 import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Auth } from '../../../server/src/protocol/credential';
 import { type HttpsServer, startHttpsServer } from '../../support/https-server';
 import { type InProcess, startInProcess } from '../../support/in-process';
 import { scratch } from '../../support/scratch';
 import { needsSshd, startSshd } from '../../support/sshd';
 import { stopAfterSuite } from '../../support/stop-after-suite';
+import type { Auth } from '../../../server/src/protocol/channel';
 
 describe('a call that never leaves', () => {
   const own = stopAfterSuite();

@@ -1,5 +1,6 @@
 /** The steps from a task to an outcome, as far as they apply to a record. */
 import { html, nothing } from 'lit';
+import { channelLook } from '../../../server/src/words/call';
 import type { Detail } from '../../../server/src/features/timeline/protocol/page';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import type { ProcessInfo } from '../../../server/src/protocol/run';
@@ -106,7 +107,7 @@ function callSteps({ record, grant, call }: Detail): ChainStep[] {
   return [
     {
       name: 'Call',
-      icon: record.channel === 'ssh' ? 'terminal' : 'globe',
+      icon: channelLook(record.channel).icon,
       text: textOf(record.operation ?? record.call),
       isCode: true,
       term: ['call', textOf(record.call)],

@@ -1,6 +1,4 @@
 import type { Clock } from '../../platform/clock';
-import type { HttpAction } from '../../protocol/action';
-import type { HttpEndpoint } from '../../protocol/http-endpoint';
 import type { CallProblem, OutputStream, Source } from '../../core/output';
 import type { Sending, Sent } from '../../core/sender';
 import { isInMemory } from '../../core/input';
@@ -25,6 +23,7 @@ import {
 } from './response';
 import { checkSendable } from './sendable';
 import type { Session } from './session';
+import type { HttpAction, HttpEndpoint } from './schema';
 
 const timedOut = new Failure(
   'timeout',

@@ -1,6 +1,4 @@
 import type { Clock } from '../../platform/clock';
-import type { HttpAction } from '../../protocol/action';
-import type { HttpEndpoint } from '../../protocol/http-endpoint';
 import type { Sender, Released, Sending } from '../../core/sender';
 import { RecentlyUsed } from '../recently-used';
 import { Call } from './call';
@@ -9,6 +7,7 @@ import { parseCredential, prepareCredential } from './credential';
 import { prepareEndpoint } from './endpoint';
 import { problemOf } from './failure';
 import { Session } from './session';
+import type { HttpAction, HttpEndpoint } from './schema';
 
 interface Held {
   target: string;

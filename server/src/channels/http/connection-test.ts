@@ -1,11 +1,11 @@
 import { TLSSocket } from 'node:tls';
 import type { Clock } from '../../platform/clock';
 import { CurfewError } from '../../protocol/errors';
-import type { HttpEndpoint } from '../../protocol/http-endpoint';
 import { visible } from '../../words/text';
 import { problemOf, scrubbed } from './failure';
 import { Login } from './login';
 import { Session } from './session';
+import type { HttpEndpoint } from './schema';
 
 /** Reads the secrets, fetches any token and connects. It sends the target no request. */
 export async function testConnection(endpoint: HttpEndpoint, stored: string, clock: Clock): Promise<string> {

@@ -3,10 +3,10 @@ import { type IncomingMessage, request } from 'node:http';
 import { connect as connectTcp, isIP, type Socket } from 'node:net';
 import { connect as connectTls, type DetailedPeerCertificate, type SecureContext } from 'node:tls';
 import { type Dispatcher, Pool } from 'undici';
-import type { HttpEndpoint } from '../../protocol/http-endpoint';
 import { cancelled, Failure, problemOf } from './failure';
 import { basicHeader, type Identity } from './keys';
 import { distrust, trustFor } from './trust';
+import type { HttpEndpoint } from './schema';
 
 const connectionsPerOrigin = 64;
 const connectLimitMs = 15_000;

@@ -1,11 +1,11 @@
-import { type Auth, HttpAuth, type Surroundings } from '../../protocol/credential';
+import { type Surroundings } from '../../protocol/credential';
 import { CurfewError, invalid } from '../../protocol/errors';
-import type { HttpEndpoint } from '../../protocol/http-endpoint';
-import type { CredentialSpec } from '../../protocol/target';
 import { pinAndRead, type PinnedSecret } from '../secret-source';
 import { mayReach, webUrl } from './endpoint';
 import { jsonIn } from '../../protocol/json-outline';
 import { keysFrom } from './keys';
+import type { Auth, CredentialSpec } from '../../protocol/channel';
+import { HttpAuth, type HttpEndpoint } from './schema';
 
 type Pinned<A> = A extends { secret: unknown } ? Omit<A, 'secret'> & { secret: PinnedSecret } : never;
 export type PinnedAuth = Pinned<HttpAuth>;

@@ -2,7 +2,7 @@ import { certificatesIn } from '../../platform/certificates';
 import { isLoopback } from '../../machine/paths';
 import { unescape } from 'node:querystring';
 import { invalid } from '../../protocol/errors';
-import type { HttpEndpoint, HttpOptions } from '../../protocol/http-endpoint';
+import type { HttpEndpoint, HttpOptions } from './schema';
 
 // No error here quotes an address: people paste secrets into them.
 

@@ -1,8 +1,5 @@
 import type { Channel } from '../../core/channel';
-import type { HttpAction } from '../../protocol/action';
 import { isCurfewError } from '../../protocol/errors';
-import type { HttpEndpoint } from '../../protocol/http-endpoint';
-import type { HttpCall as HttpParams } from '../../protocol/methods/calls';
 import { parseCredential } from './credential';
 import { Failure } from './failure';
 import { grantFile } from './grant-file';
@@ -12,6 +9,7 @@ import { presets } from './rules/presets';
 import type { HttpPattern } from './rules/route';
 import { checkSendable } from './sendable';
 import { ruleWording } from './wording';
+import { type HttpAction, type HttpEndpoint, type HttpParams, schema } from './schema';
 
 export const http: Channel<{
   endpoint: HttpEndpoint;
@@ -20,8 +18,9 @@ export const http: Channel<{
   action: HttpAction;
   pattern: HttpPattern;
 }> = {
-  name: 'http',
-  words: { title: 'HTTP', call: 'Request', verb: 'send', input: 'Body' },
+  ...schema,
+  title: 'HTTP',
+  labels: { heading: 'Request', verb: 'send', input_heading: 'Body', input_name: 'The body' },
   schemes: ['http', 'https'],
   address: ({ origin, base_path }) => origin + base_path,
   parseCall: parseParams,

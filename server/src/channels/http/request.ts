@@ -1,7 +1,7 @@
 import { unescape } from 'node:querystring';
-import type { HttpAction } from '../../protocol/action';
 import type { Request } from './exchange';
 import type { Keys } from './keys';
+import type { HttpAction } from './schema';
 
 /** Many APIs turn away a request that has none. */
 export const userAgent: [string, string] = ['user-agent', 'curfew'];

@@ -1,5 +1,4 @@
 import { unescape } from 'node:querystring';
-import type { HttpEndpoint } from '../../protocol/http-endpoint';
 import type { CallProblem, Compression } from '../../core/output';
 import type { Sent } from '../../core/sender';
 import type { Scrubber } from '../../output/scrub';
@@ -9,6 +8,7 @@ import type { ResponseHeaders } from './exchange';
 import { setsKey } from './request';
 import { isSecretField } from './secret-fields';
 import { fieldOf } from './secret-parts';
+import type { HttpEndpoint } from './schema';
 
 const redirectStatuses = [301, 302, 303, 307, 308];
 const shortestSignature = 12;

@@ -1,10 +1,9 @@
 /** Every reason to refuse an HTTP call that is known without running a command or connecting. Pure. */
-import type { HttpAction } from '../../protocol/action';
-import type { HttpEndpoint } from '../../protocol/http-endpoint';
 import { type AwsKeys, canSignForAws, parseAwsKeys } from './aws';
 import { type Credential, hasSecrets, headersSetBy } from './credential';
 import { Failure } from './failure';
 import { folded, setsKey } from './request';
+import type { HttpAction, HttpEndpoint } from './schema';
 
 const alwaysOurs = ['host', 'cookie', 'proxy-authorization'];
 

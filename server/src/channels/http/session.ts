@@ -1,12 +1,11 @@
 import type { Clock } from '../../platform/clock';
-import type { HttpAction } from '../../protocol/action';
-import type { HttpEndpoint } from '../../protocol/http-endpoint';
 import type { Released } from '../../core/sender';
 import { Scrubber } from '../../output/scrub';
 import { Connections } from './connections';
 import { Cookies, IssuedCookies } from './cookies';
 import { type Credential, parseCredential } from './credential';
 import { Login } from './login';
+import type { HttpAction, HttpEndpoint } from './schema';
 
 /** All that one grant has made from one credential for one target. */
 export class Session {

@@ -4,10 +4,10 @@ import {
   rootCertificates,
   type SecureContext,
 } from 'node:tls';
-import type { HttpEndpoint } from '../../protocol/http-endpoint';
 import { visible } from '../../words/text';
 import { Failure } from './failure';
 import type { Identity } from './keys';
+import type { HttpEndpoint } from './schema';
 
 let publicTrust: SecureContext | undefined;
 

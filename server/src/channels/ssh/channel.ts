@@ -1,7 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Clock } from '../../platform/clock';
-import type { SshAction } from '../../protocol/action';
-import type { SshEndpoint } from '../../protocol/ssh-endpoint';
 import type { Sender, Sending, Sent } from '../../core/sender';
 import { scrubbedStart } from '../input-feed';
 import { RecentlyUsed } from '../recently-used';
@@ -11,6 +9,7 @@ import { SshFailure } from './failure';
 import { Logins } from './logins';
 import { Pool } from './pool';
 import { prepare, prepareCredential, testLogin } from './prepare';
+import type { SshAction, SshEndpoint } from './schema';
 
 type Call = Sending<SshEndpoint, SshAction>;
 

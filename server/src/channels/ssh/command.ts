@@ -1,5 +1,4 @@
 import type { Clock } from '../../platform/clock';
-import type { SshAction } from '../../protocol/action';
 import type { Output } from '../../core/output';
 import type { Sent } from '../../core/sender';
 import type { Scrubber } from '../../output/scrub';
@@ -7,6 +6,7 @@ import { InputFeed } from '../input-feed';
 import { requestExec, requestKill } from './internals';
 import { lineFor, startByte } from './login-shell';
 import type { Session } from './pool';
+import type { SshAction } from './schema';
 
 /** How long a server has to confirm a kill. One that ignores the request says nothing. */
 export const killWaitMs = 750;

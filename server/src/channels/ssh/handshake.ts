@@ -2,7 +2,6 @@
 import type { Duplex } from 'node:stream';
 import type { AnyAuthMethod, Client, ServerHostKeyAlgorithm } from 'ssh2';
 import { gatherWrites } from '../../protocol/gather-writes';
-import type { SshHop } from '../../protocol/ssh-endpoint';
 import { pacer } from '../../output/pace';
 import { describe } from './destination';
 import { SshFailure } from './failure';
@@ -10,6 +9,7 @@ import { asKeys, signWithSigners } from './internals';
 import type { Login } from './logins';
 import { type HostKey, hostKeyOf } from './known-hosts';
 import { loadSsh2 } from './library';
+import type { SshHop } from './schema';
 
 /** In order of preference. */
 export const hostKeyTypes = [

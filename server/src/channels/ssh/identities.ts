@@ -1,15 +1,16 @@
 // Turns what an approver gave, and what their SSH configuration names, into identities to store.
 import type { KeyObject } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import { type SecretSource, SshAuth, type Surroundings } from '../../protocol/credential';
+import { type SecretSource, type Surroundings } from '../../protocol/credential';
 import { CurfewError, invalid, isCurfewError } from '../../protocol/errors';
-import type { CredentialSpec } from '../../protocol/target';
 import { pinAndRead, pinSecret } from '../secret-source';
 import { agentSigners } from './agent';
 import { certifies, isCertificate } from './certificates';
 import type { HopConfig } from './config';
 import type { Identity, StoredKey } from './credential';
 import { parsePublicLine, publicBlob, publicHalf, unlock } from './keys';
+import { SshAuth } from './schema';
+import type { CredentialSpec } from '../../protocol/channel';
 
 /** The identities for one hop. */
 export interface Found {

@@ -1,10 +1,7 @@
 import type { Channel } from '../../core/channel';
 import type { ListedTarget } from '../../core/documents/grant-file/syntax';
 import { quoted } from '../../core/rules/catalog';
-import type { SshAction } from '../../protocol/action';
 import { invalid, isCurfewError } from '../../protocol/errors';
-import type { SshCall as SshParams } from '../../protocol/methods/calls';
-import type { SshEndpoint } from '../../protocol/ssh-endpoint';
 import type { Target } from '../../protocol/target';
 import { givenInput } from '../matching';
 import { bindPreset, splitSettings } from '../preset-settings';
@@ -18,6 +15,7 @@ import { parseSshCall, type SshCall } from './rules/call';
 import { matcher, notExact } from './rules/matcher';
 import type { SshPattern } from './rules/pattern';
 import { ruleWording } from './wording';
+import { schema, type SshAction, type SshEndpoint, type SshParams } from './schema';
 
 export const ssh: Channel<{
   endpoint: SshEndpoint;
@@ -26,8 +24,9 @@ export const ssh: Channel<{
   action: SshAction;
   pattern: SshPattern;
 }> = {
-  name: 'ssh',
-  words: { title: 'SSH', call: 'Command', verb: 'run', input: 'Standard input' },
+  ...schema,
+  title: 'SSH',
+  labels: { heading: 'Command', verb: 'run', input_heading: 'Standard input', input_name: 'Standard input' },
   schemes: ['ssh'],
   runsCommands: true,
   address: addressOfHop,
@@ -64,14 +63,15 @@ export const ssh: Channel<{
   grantFile: { find },
 };
 
+const isSsh = (target: Target): target is Target & { endpoint: SshEndpoint } => target.endpoint.channel === 'ssh';
+
 /** A grant file may leave out the user and the port, and give the target's name for its host. */
 function find(address: string, targets: Target[]): ListedTarget | undefined {
   if (!URL.canParse(address)) return undefined;
   const { username, hostname, port } = new URL(address);
   const host = hostname.replace(/^\[|\]$/g, '').toLowerCase();
-  const [target, other] = targets.filter(
+  const [target, other] = targets.filter(isSsh).filter(
     ({ name, endpoint }) =>
-      endpoint.channel === 'ssh' &&
       [endpoint.host.toLowerCase(), name.toLowerCase()].includes(host) &&
       ['', endpoint.user].includes(username) &&
       ['', String(endpoint.port)].includes(port),

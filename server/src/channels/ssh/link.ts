@@ -3,13 +3,13 @@ import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from 'ssh2';
 import type { Clock } from '../../platform/clock';
-import type { SshEndpoint, SshHop } from '../../protocol/ssh-endpoint';
 import { describe } from './destination';
 import { SshFailure } from './failure';
 import { handshake, hostKeyTypes, KeyShown, NoSuchKeyType } from './handshake';
 import type { Logins, Login } from './logins';
 import type { HostKey } from './known-hosts';
 import { startProxyCommand } from './programs';
+import type { SshEndpoint, SshHop } from './schema';
 
 /** Leaves time to confirm the use of a key in an agent. */
 const loginWaitMs = 40_000;

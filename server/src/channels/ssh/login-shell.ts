@@ -3,7 +3,7 @@
  * bash does, and the others differ: in tcsh, `echo hi 2>&1` writes a file named 1. So a command is wrapped in a
  * line that they all read alike, which hands it to bash, or to sh where there is no bash.
  */
-import type { SshAction } from '../../protocol/action';
+import type { SshAction } from './schema';
 
 /** Linux passes the login shell no longer argument than this. */
 export const mostLineBytes = 128 * 1024 - 1;

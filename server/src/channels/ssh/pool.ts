@@ -1,11 +1,11 @@
 import type { Client, ClientChannel } from 'ssh2';
 import type { Clock } from '../../platform/clock';
 import { messageOf } from '../../protocol/errors';
-import type { SshEndpoint } from '../../protocol/ssh-endpoint';
 import { SshFailure } from './failure';
 import { openSession } from './internals';
 import type { Logins } from './logins';
 import { Link } from './link';
+import type { SshEndpoint } from './schema';
 
 /** Half of sshd's default MaxSessions, because it frees a session some time after closing it. */
 const sessionsEach = 5;

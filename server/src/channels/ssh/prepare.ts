@@ -1,8 +1,6 @@
 // Saving a target: resolve it as ssh would, and pin the route, the host keys and the identities.
 import type { Clock } from '../../platform/clock';
 import type { Surroundings } from '../../protocol/credential';
-import type { SshEndpoint, SshHop } from '../../protocol/ssh-endpoint';
-import type { ConnectionSpec, CredentialSpec } from '../../protocol/target';
 import type { CertificateLog, Prepared, TestLog } from '../../core/sender';
 import { resolveHop, resolveRoute } from './config';
 import { readCredential, type StoredCredential } from './credential';
@@ -13,6 +11,8 @@ import { type Found, IdentityFinder } from './identities';
 import { Link } from './link';
 import { Logins } from './logins';
 import { Survey } from './survey';
+import type { SshEndpoint, SshHop } from './schema';
+import type { ConnectionSpec, CredentialSpec } from '../../protocol/channel';
 
 /** The life of a certificate made only to try a login. */
 const trialMs = 60_000;

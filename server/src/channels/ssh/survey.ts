@@ -1,5 +1,4 @@
 import type { Surroundings } from '../../protocol/credential';
-import type { SshHop, UnknownHostKey } from '../../protocol/ssh-endpoint';
 import type { TestLog } from '../../core/sender';
 import { addressOfHop } from './destination';
 import type { HopConfig } from './config';
@@ -8,6 +7,8 @@ import { type Evidence, type Pins, pinShown, pinUnseen, vouchedFor } from './hos
 import type { Found } from './identities';
 import { lookUpHost } from './known-hosts';
 import type { Link } from './link';
+import type { SshHop } from './schema';
+import type { UnknownHostKey } from '../../protocol/target';
 
 /** Walks a route as far as it is up. Beyond that, a hop is pinned only if its key is already vouched for. */
 export class Survey {

@@ -3,7 +3,7 @@
  * only an `Approved` call can be recorded, and only a `Recorded` one can be sent.
  */
 import type { CallFacts } from '../../protocol/events/calls';
-import type { ChannelName, Target } from '../../protocol/target';
+import type { Target } from '../../protocol/target';
 import type { Grant } from '../grants/grant';
 import type { Refusal } from '../grants/refusals';
 import type { Signer } from '../identity/approvers';
@@ -25,7 +25,7 @@ export interface Arrival {
 export interface Submission extends Arrival {
   /** If it is left out, the gate chooses among the run's grants. */
   grant?: string;
-  channel: ChannelName;
+  channel: string;
   timeout?: string;
   /** Reads the call as one to any of these targets, or throws a CurfewError. */
   parse(targets: Target[]): ParsedCall;
@@ -35,7 +35,7 @@ export interface Submission extends Arrival {
 export type Call = Arrival & {
   id: string;
   caller: Caller;
-  channel: ChannelName;
+  channel: string;
   /** As the caller gave them. */
   given: Pick<Submission, 'grant' | 'timeout'>;
 } & (

@@ -115,6 +115,7 @@ export class HeldCalls {
           requested_at,
           lapses_at: lapses.at,
           content,
+          labels: held.channel.labels,
           task,
           purpose,
           owner: owner ?? grant.approval?.approver ?? '',

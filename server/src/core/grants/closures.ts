@@ -3,13 +3,13 @@ import { ConcurrencyLimit } from '../../platform/queues';
 import { pause } from '../../platform/wait';
 import type { Closure, Proof, Transport } from '../../protocol/closure';
 import { isCurfewError } from '../../protocol/errors';
-import type { ChannelName } from '../../protocol/target';
 import { decideByPolicy, requestFor, sampleCall } from '../rules';
 import { about, type End, type Grant } from './grant';
 import { historyOf, type Success } from './history';
 import { type Scope, scopeOf } from './scope';
 import type { Context } from '../state';
 import { requireRun } from './lookup';
+import type { ChannelName } from '../../protocol/channel';
 
 export interface Probe {
   channel: ChannelName;
@@ -110,7 +110,7 @@ export class Closures {
     );
     const { transport } = await requireRun(this.context, grant.run);
     const proofs: Proof[] = [];
-    for (const channel of channels)
+    for (const channel of channels as Set<ChannelName>)
       proofs.push(await this.prove(grant, transport, channel, scope, successes));
     // Read again, so that the closure commits to the probes' records too.
     const { counts, inFlight, records } = await historyOf(grant, ledger);

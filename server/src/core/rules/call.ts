@@ -31,7 +31,7 @@ export function parseCall(
   const { target, channel, params } = requestFor(text, targets, channels);
   if (headers.length === 0) return channel.parseCall(params, [target]);
   if (!('headers' in params && Array.isArray(params.headers)))
-    throw invalid(`A ${channel.words.call.toLowerCase()} has no headers.`, 'Leave them out.');
+    throw invalid(`A ${channel.labels.heading.toLowerCase()} has no headers.`, 'Leave them out.');
   return channel.parseCall({ ...params, headers: params.headers.concat(headers) }, [target]);
 }
 

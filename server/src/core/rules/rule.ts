@@ -84,7 +84,7 @@ function parseOptions(list: string | undefined, channel: Channel): RuleOptions {
   if (words.includes('stdin') && !channel.runsCommands) {
     throw invalid(
       'stdin is an option for commands.',
-      `Leave it out: ${channel.words.title} calls may have input without it.`,
+      `Leave it out: ${channel.title} calls may have input without it.`,
     );
   }
   const by = approvers[0]?.slice('by='.length).trim();
@@ -106,12 +106,12 @@ function parsePreset(action: string, target: Target, { presets }: Channel, catal
     const lists = catalog.channels.flatMap((each) => {
       const names = each.presets?.builtIn(matcherVersion).map(({ name }) => `@${name}`) ?? [];
       return names.length > 0
-        ? `The built-in presets, for ${each.words.title}, are ${names.join(', ')}.`
+        ? `The built-in presets, for ${each.title}, are ${names.join(', ')}.`
         : [];
     });
     throw invalid(`There is no preset named ${quoted(word)}.`, lists.join(' '));
   }
   if (presets?.owns(preset)) return presets.parse(preset, settings);
   const owner = catalog.channels.find((each) => each.presets?.owns(preset));
-  throw invalid(`${word} is for ${owner?.words.title ?? 'other'} targets, and ${target.name} is not one.`);
+  throw invalid(`${word} is for ${owner?.title ?? 'other'} targets, and ${target.name} is not one.`);
 }

@@ -5,7 +5,7 @@ import type { Preset } from '../../protocol/preset';
 import { digestOf } from '../../protocol/signing';
 import type { Target, TargetView } from '../../protocol/target';
 import type { Terms } from '../../protocol/terms';
-import { addressOf, type Channels } from '../channel';
+import { channelOf, type Channels } from '../channel';
 import { builtInPresets, type Catalog, presetsFor, underMatcher } from '../rules';
 
 export interface Credential {
@@ -87,7 +87,10 @@ export class Registry implements Projection, Catalog {
   view(target: Target): TargetView {
     const { endpoint, ...rest } = target;
     const presets = presetsFor(target, this.presets(), this.channels);
-    return { ...rest, channel: endpoint.channel, address: addressOf(target, this.channels), presets };
+    const channel = channelOf(target, this.channels);
+    const { harmlessAction: harmless_action } = channel.matcher;
+    const name = channel.name as TargetView['channel'];
+    return { ...rest, channel: name, address: channel.address(endpoint), harmless_action, presets };
   }
 
   /** The targets and presets that these terms rely on, with each target's latest marks. */

@@ -4,7 +4,7 @@ import { newId } from '../../platform/ids';
 import { SerialQueue } from '../../platform/queues';
 import { CurfewError } from '../../protocol/errors';
 import type { Params, Result } from '../../protocol/methods';
-import type { CredentialSpec, Target } from '../../protocol/target';
+import type { Target } from '../../protocol/target';
 import { addressOf, channelOf, channelOfUrl } from '../channel';
 import { patternOfMark } from '../rules';
 import type { Credential } from './registry';
@@ -12,6 +12,7 @@ import { withShell } from './shell';
 import type { Secrets } from '../../platform/secrets';
 import { certificateEvent } from '../gate/call-log';
 import type { Senders } from '../senders';
+import type { CredentialSpec } from '../../protocol/channel';
 
 const secretPrefix = 'credential/';
 const notProduction = /^(dev|development|test|testing|qa|uat|stage|staging|sandbox|preview|demo|local|lab)$/i;
@@ -44,10 +45,13 @@ export class TargetSetup {
       );
     };
     checkFree();
-    const sender = await this.senders.of(channelOfUrl(spec.url, registry.channels));
+    const channel = channelOfUrl(spec.url, registry.channels);
+    const sender = await this.senders.of(channel);
     const prepared = await sender.prepare(spec, this.testLog(by, spec));
     if ('unknownHostKey' in prepared) return { unknown_host_key: prepared.unknownHostKey };
-    const { endpoint, credential } = prepared;
+    const { credential } = prepared;
+    // Whatever the schema does not name stays out of the ledger.
+    const endpoint = channel.endpoint.parse(prepared.endpoint);
 
     return this.change(async () => {
       checkFree();

@@ -20,7 +20,7 @@ export function withShell(target: Target, shell: Shell, { registry, subjects }: 
   const channel = channelOf(target, channels);
   if (!channel.runsCommands)
     throw invalid(
-      `${name} is an ${channel.words.title} target.`,
+      `${name} is an ${channel.title} target.`,
       'Only a target that runs commands has a shell.',
     );
   const changed: Target = { ...target, no_posix_shell: shell === 'none' || undefined };

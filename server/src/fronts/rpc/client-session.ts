@@ -177,7 +177,7 @@ export class ClientSession {
     // Over WebSocket, `hello` renews the lease: the client sends it by itself, and the agent has tried nothing.
     if (tokenSecret === undefined || (method === 'hello' && peer.transport === 'ws')) return;
     const via = peer.transport === 'ws' ? peer.address : this.processName();
-    if (method !== 'call/http' && method !== 'call/ssh') {
+    if (!this.parts.state.registry.channels.some(({ name }) => method === `call/${name}`)) {
       refusedTokens.note(tokenSecret, { attempted: method === 'hello' ? 'connection' : 'request', via });
       return;
     }

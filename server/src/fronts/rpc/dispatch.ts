@@ -2,7 +2,7 @@ import type { RefusedTokens } from '../../core/grants/refused-tokens';
 import type { Handlers } from '../../features/feature';
 import type { RequestHandler } from '../../json-rpc/rpc-server';
 import { CurfewError, isCurfewError } from '../../protocol/errors';
-import { type MethodName, methods } from '../../protocol/methods';
+import { type MethodName, type Methods, methodsFor } from '../../protocol/methods';
 import type { BrokerParts } from './broker-parts';
 import { ClientSession, validToken } from './client-session';
 import { parseParams } from './params';
@@ -13,13 +13,15 @@ type Handler = (params: unknown, session: ClientSession, signal: AbortSignal) =>
 /** The one way to a handler: known method, then access as the method declares it, then parameters. */
 export class Dispatcher {
   private readonly running = new Set<AbortController>();
+  private readonly methods: Methods;
 
   constructor(
     private readonly parts: BrokerParts,
     private readonly handlers: Partial<Handlers>,
     private readonly refusedTokens: RefusedTokens,
   ) {
-    const unserved = Object.keys(methods).filter((name) => !(name in handlers));
+    this.methods = methodsFor(parts.state.registry.channels);
+    const unserved = Object.keys(this.methods).filter((name) => !(name in handlers));
     if (unserved.length > 0) throw new Error(`No handler for ${unserved.join(', ')}.`);
   }
 
@@ -55,8 +57,8 @@ export class Dispatcher {
     if (!name.startsWith('call/')) this.parts.markers.obeyNew();
     this.running.add(cancellation);
     try {
-      if (!Object.hasOwn(methods, name)) throw unknownMethod(name);
-      const method = methods[name as MethodName];
+      if (!Object.hasOwn(this.methods, name)) throw unknownMethod(name);
+      const method = this.methods[name as MethodName];
       session.admit(method.access);
       const handler = this.handlers[name as MethodName] as Handler;
       return await handler(parseParams(method.params, params), session, cancellation.signal);

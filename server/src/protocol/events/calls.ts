@@ -5,7 +5,6 @@ import { event, Personal } from '../event';
 import { Count, Time } from '../method';
 import { SignedStatement } from '../request';
 import { ActionClass, Mode, OnEnd } from '../rule';
-import { ChannelName } from '../target';
 
 /** Who tried what. A call that could not be parsed, or names no known grant, lacks some of it. */
 export const CallFacts = z.object({
@@ -17,7 +16,7 @@ export const CallFacts = z.object({
   actor: z.string(),
   /** Shared by the calls of one task with the same operation and destination. */
   correlation: z.string().optional(),
-  channel: ChannelName,
+  channel: z.string(),
   target: z.string().optional(),
   environment: z.string().optional(),
   account: z.string().optional(),

@@ -30,28 +30,12 @@ const call = {
   ...OutputOptions.shape,
 };
 
-export const HttpCall = z.object({
-  method: z.string(),
-  url: z.string(),
-  /** Each as `Name: value`. */
-  headers: z.array(z.string()).max(100).optional(),
-  body: z.string().optional(),
-  body_base64: z.base64().optional(),
-});
-export type HttpCall = z.infer<typeof HttpCall>;
-
-export const SshCall = z.object({
-  target: z.string(),
-  command: z.string(),
-  stdin: z.string().optional(),
-  stdin_base64: z.base64().optional(),
-});
-export type SshCall = z.infer<typeof SshCall>;
+/** A refusal is a result with outcome `denied`, not an error. */
+export function callMethod<Params extends z.ZodRawShape>(params: Params) {
+  return method('agent', { ...call, ...params }, CallResult);
+}
 
 export const callMethods = {
-  /** A refusal is a result with outcome `denied`, not an error. */
-  'call/http': method('agent', { ...call, ...HttpCall.shape }, CallResult),
-  'call/ssh': method('agent', { ...call, ...SshCall.shape }, CallResult),
   /** The next piece of the input of a call that is waiting for it on this connection. */
   'upload/write': method(
     'agent',
@@ -61,7 +45,12 @@ export const callMethods = {
   /** Says what the gate would do with `TARGET ACTION` and any headers. Nothing is sent or recorded. */
   'call/check': method(
     'agent',
-    { grant: CallGrant, action: z.string(), headers: HttpCall.shape.headers, person_token: PersonToken },
+    {
+ grant: CallGrant, action: z.string(),
+ /** Each as `Name: value`. */
+ headers: z.array(z.string()).max(100).optional(),
+ /** Asks for `params`. */
+ give_params: z.boolean().optional(), person_token: PersonToken },
     CallResult.pick({
       grant: true,
       hint: true,
@@ -74,6 +63,8 @@ export const callMethods = {
       reason: z.enum(reasons).optional(),
       rules: z.array(z.string()).optional(),
       class: ActionClass.optional(),
+      /** What makes this call, less any headers, when sent to `call/CHANNEL`. */
+      params: z.looseObject({}).optional(),
     }),
   ),
   /** Waits for a grant's decision or a call's result. The answer has the one member that fits `id`. */

@@ -1,17 +1,23 @@
 import * as z from 'zod';
+import type { Auth, AuthKind, ChannelSchema, TargetOptions } from '../channel';
+import { Surroundings } from '../credential';
 import { Label, method, Nothing } from '../method';
 import { Preset } from '../preset';
 import { Mark } from '../rule';
-import { UnknownHostKey } from '../ssh-endpoint';
-import { ConnectionSpec, CredentialSpec, Name, Shell, TargetView } from '../target';
+import { Name, Shell, TargetView, UnknownHostKey } from '../target';
 
 /** Whose credential it is. The default is the store's person. */
 const subject = Label.optional();
 
 const Changed = z.object({ ended_grants: z.array(z.string()) });
 
-export const targetMethods = {
-  'target/list': method('agent', {}, z.object({ targets: z.array(TargetView) })),
+/** The methods whose parameters depend on which channels there are. */
+export function credentialMethods(channels: readonly ChannelSchema[]) {
+  const kinds = channels.flatMap(({ auth }) => auth) as [AuthKind, ...AuthKind[]];
+  const auth = z.discriminatedUnion('kind', kinds) as unknown as z.ZodType<Auth, Auth>;
+  const credential = { auth: z.array(auth).min(1), surroundings: Surroundings };
+  const options = Object.assign({}, ...channels.map((channel) => channel.options)) as TargetOptions;
+  return {
   /**
    * With `unknown_host_key` in the answer, nothing was saved: show it to a person, and call again with
    * its fingerprint in `host_keys`. Replacing a target with one that points elsewhere ends its grants.
@@ -27,10 +33,19 @@ export const targetMethods = {
       /** For SSH. The default is `posix`, or what the replaced target had. */
       shell: Shell.optional(),
       replace: z.boolean().optional(),
-      ...ConnectionSpec.shape,
+      ...credential,
+ url: z.string().max(2048),
+ ...options,
     },
     Changed.extend({ target: TargetView.optional(), unknown_host_key: UnknownHostKey.optional() }),
   ),
+  /** Gives a subject its credential for a target, or rotates it. */
+  'credential/set': method('configure', { name: Name, subject, ...credential }, Nothing),
+  };
+}
+
+export const targetMethods = {
+  'target/list': method('agent', {}, z.object({ targets: z.array(TargetView) })),
   'target/remove': method('configure', { name: Name }, Changed),
   'target/test': method('configure', { name: Name, subject }, z.object({ message: z.string() })),
   /** Adds a mark, or with `remove` takes it off. It bites on live grants at once. */
@@ -51,8 +66,6 @@ export const targetMethods = {
       ),
     }),
   ),
-  /** Gives a subject its credential for a target, or rotates it. */
-  'credential/set': method('configure', { name: Name, subject, ...CredentialSpec.shape }, Nothing),
   'credential/remove': method('configure', { name: Name, subject }, Nothing),
 
   'preset/list': method('agent', {}, z.object({ presets: z.array(Preset) })),

@@ -3,11 +3,11 @@ import { execFileSync } from 'node:child_process';
 import { createPrivateKey } from 'node:crypto';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Auth } from '../../../../server/src/protocol/credential';
 import { type Respond, testCa } from '../../../support/https-server';
 import { needsProgram } from '../../../support/programs';
 import { scratch } from '../../../support/scratch';
 import { bearer, bodyOf, summary, surroundings, token, useRig } from './rig';
+import type { Auth } from '../../../../server/src/protocol/channel';
 
 const secret = (value = token) => ({ secret: { value } });
 const echo: Respond = ({ path, headers }, response) => response.end(JSON.stringify({ path, ...headers }));

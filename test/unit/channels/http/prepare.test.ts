@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import type { ConnectionSpec } from '../../../../server/src/protocol/target';
 import { testCa } from '../../../support/https-server';
 import { bearer, surroundings, useRig } from './rig';
+import type { ConnectionSpec } from '../../../../server/src/protocol/channel';
 
 describe('preparing an HTTP target', () => {
   const rig = useRig();

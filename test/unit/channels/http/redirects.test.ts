@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import type { ConnectionSpec } from '../../../../server/src/protocol/target';
 import { testCa } from '../../../support/https-server';
 import { bearer, bodyOf, grant, summary, token, useRig } from './rig';
+import type { ConnectionSpec } from '../../../../server/src/protocol/channel';
 
 describe('HTTP redirects', () => {
   const rig = useRig();

@@ -2,13 +2,13 @@ import assert from 'node:assert/strict';
 import { toInput } from '../../../../server/src/core/input';
 import type { Sending, Sent } from '../../../../server/src/core/sender';
 import { createHttpSender } from '../../../../server/src/channels/http/channel';
-import type { HttpAction, Input } from '../../../../server/src/protocol/action';
-import type { HttpEndpoint } from '../../../../server/src/protocol/http-endpoint';
-import type { ConnectionSpec } from '../../../../server/src/protocol/target';
+import type { Input } from '../../../../server/src/protocol/action';
 import { FakeClock } from '../../../support/fake-clock';
 import { startHttpsServer, testCa } from '../../../support/https-server';
 import { scratch } from '../../../support/scratch';
 import { sendAndKeep, type SentWithOutput } from '../../../support/send';
+import type { HttpAction, HttpEndpoint } from '../../../../server/src/channels/http/schema';
+import type { ConnectionSpec } from '../../../../server/src/protocol/channel';
 
 export const token = 'pl4nted/Tok3n+9fKq7ZrLm2VbN4hT8wYc0Ue';
 export const bearer = { kind: 'bearer', secret: { value: token } } as const;

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
-import type { Auth } from '../../../../server/src/protocol/credential';
 import { bodyOf, useRig } from './rig';
+import type { Auth } from '../../../../server/src/protocol/channel';
 
 const base64 = (text: string) => Buffer.from(text).toString('base64');
 const key = 'q7Lm2VbN4hT8wYc0';

@@ -6,15 +6,15 @@ import { dirname, join } from 'node:path';
 import type { Sending, TestLog } from '../../../../server/src/core/sender';
 import { createSshSender } from '../../../../server/src/channels/ssh/channel';
 import { toInput } from '../../../../server/src/core/input';
-import type { Input, SshAction } from '../../../../server/src/protocol/action';
-import type { SshEndpoint } from '../../../../server/src/protocol/ssh-endpoint';
-import type { ConnectionSpec } from '../../../../server/src/protocol/target';
+import type { Input } from '../../../../server/src/protocol/action';
 import { eventually } from '../../../support/eventually';
 import { FakeClock } from '../../../support/fake-clock';
 import { scratch } from '../../../support/scratch';
 import { sendAndKeep, type SentWithOutput } from '../../../support/send';
 import { startSshAgent } from '../../../support/ssh-agent';
 import type { Sshd } from '../../../support/sshd';
+import type { SshAction, SshEndpoint } from '../../../../server/src/channels/ssh/schema';
+import type { ConnectionSpec } from '../../../../server/src/protocol/channel';
 
 export type Target = { endpoint: SshEndpoint; credential: string };
 type CallOptions = Partial<Sending<SshEndpoint, SshAction>> & { stdin?: Buffer | Input };

@@ -1,9 +1,8 @@
 import { isInMemory, toInput } from '../../../core/input';
 import { firstWord } from '../../../core/rules/catalog';
 import type { CallPart, ParsedCall } from '../../../core/rules/matcher';
-import type { HttpAction, Input } from '../../../protocol/action';
+import type { Input } from '../../../protocol/action';
 import { CurfewError, invalid } from '../../../protocol/errors';
-import type { HttpCall as HttpParams } from '../../../protocol/methods/calls';
 import type { Target } from '../../../protocol/target';
 import { givenInput, searchable } from '../../matching';
 import { checkHeaders, type Header } from './headers';
@@ -13,6 +12,7 @@ import { overrideSearch, refuseOverride } from './method-override';
 import { readParameters, soleValue, type Parameters } from './parameters';
 import { hasExactPath, type HttpPattern, parseMethod, type Route } from './route';
 import { decode, hasDotSegment, segmentsOf } from './url';
+import type { HttpAction, HttpParams } from '../schema';
 
 export interface HttpCall extends ParsedCall {
   action: HttpAction;

@@ -1,7 +1,7 @@
 import { CurfewError, invalid } from '../../../protocol/errors';
-import type { HttpEndpoint } from '../../../protocol/http-endpoint';
 import type { Target } from '../../../protocol/target';
 import { canonical, segmentsOf, splitQuery, toWire } from './url';
+import type { HttpEndpoint } from '../schema';
 
 export interface Location {
   target: string;

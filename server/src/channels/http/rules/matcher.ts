@@ -1,5 +1,4 @@
 import type { Advice, LoggedFacts, Matcher, Rule } from '../../../core/rules/matcher';
-import type { HttpAction } from '../../../protocol/action';
 import type { ActionClass, RuleText } from '../../../protocol/rule';
 import { closest, searchable, sharedStart } from '../../matching';
 import type { HttpCall } from './call';
@@ -8,6 +7,7 @@ import { bestOf, fillingOf, matchAction, matchingRoutes, matchMethod, matchTerm,
 import { soleAction, soleValue } from './parameters';
 import { type HttpPattern, parseRoute, patternOf, type Route } from './route';
 import { segmentsOf } from './url';
+import type { HttpAction } from '../schema';
 
 export const matcher: Matcher<{ call: HttpCall; action: HttpAction; pattern: HttpPattern }> = {
   parsePattern: (action) => patternOf(parseRoute(action.trim())),

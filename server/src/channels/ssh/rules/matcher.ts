@@ -1,5 +1,4 @@
 import type { Matcher } from '../../../core/rules/matcher';
-import type { SshAction } from '../../../protocol/action';
 import { type CurfewError, invalid } from '../../../protocol/errors';
 import type { Target } from '../../../protocol/target';
 import { printSteps } from '../../shell-words';
@@ -7,6 +6,7 @@ import { advise } from './advice';
 import type { SshCall } from './call';
 import { examples, liesInside } from './compare';
 import { isExactCommand, parseCommandPattern, patternAsWritten, type SshPattern } from './pattern';
+import type { SshAction } from '../schema';
 
 export const outsideReads = 'This command is outside the read presets, on production.';
 

@@ -20,10 +20,10 @@ export function resolveAddress(address: string, catalog: Catalog): ListedTarget 
 /** The `TARGET ACTION`s that an action with no target stands for. */
 export function applyAction(text: string, listed: ListedTarget[], catalog: Catalog): string[] {
   const [, options = '', action = ''] = /^(\[\w[^\]]*\]\s*)?(.*)$/s.exec(text) ?? [];
-  const { name, words, grantFile } = channelOfAction(action, listed, catalog);
+  const { name, title, grantFile } = channelOfAction(action, listed, catalog);
   const fitting = listed.filter(({ target }) => target.endpoint.channel === name);
   if (fitting.length === 0)
-    throw invalid(`${quoted(text)} is for an ${words.title} target, and targets lists none.`);
+    throw invalid(`${quoted(text)} is for an ${title} target, and targets lists none.`);
   const applied = fitting.flatMap((entry) => {
     const own = grantFile?.relative ? grantFile.relative(action, entry) : action;
     return own === undefined ? [] : `${entry.target.name} ${options}${own}`;
@@ -46,7 +46,7 @@ function channelOfAction(action: string, listed: ListedTarget[], catalog: Catalo
   const [first, second] = inUse.filter((each) => answerOf(each) === 'maybe');
   if (!first || !second) return first ?? inUse[0] ?? channels[0];
   throw invalid(
-    `${word} is both an action for the ${first.words.title} target and one for the ${second.words.title} target.`,
+    `${word} is both an action for the ${first.title} target and one for the ${second.title} target.`,
     "Move it to allow, with its target's name in front.",
   );
 }

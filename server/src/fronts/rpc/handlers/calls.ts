@@ -1,7 +1,7 @@
 import type { Channel } from '../../../core/channel';
 import { type Arrival, isRefusal, type Submission } from '../../../core/gate/call';
 import { refusalOf } from '../../../core/grants/refusals';
-import { parseCall } from '../../../core/rules';
+import { parseCall, requestFor } from '../../../core/rules';
 import type { Waiting } from '../call-results';
 import type { Caller } from '../../../core/identity/caller';
 import type { InFlightCall } from '../../../core/gate/in-flight';
@@ -9,7 +9,6 @@ import type { Input } from '../../../protocol/action';
 import { newId } from '../../../platform/ids';
 import { isCurfewError } from '../../../protocol/errors';
 import type { callMethods, UploadHeader } from '../../../protocol/methods/calls';
-import type { ChannelName } from '../../../protocol/target';
 import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 import type { ClientSession } from '../client-session';
@@ -74,22 +73,21 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
   }
 
   return {
-    ...(Object.fromEntries(
-      channels.map((channel) => [`call/${channel.name}`, call.bind(undefined, channel)]),
-    ) as Record<`call/${ChannelName}`, never>),
+    ...Object.fromEntries(channels.map((channel) => [`call/${channel.name}`, call.bind(undefined, channel)])),
     'upload/write': (piece, session) => uploads.write(session, piece).then(() => ({})),
-    async 'call/check'({ grant, action, headers, person_token }, session) {
+    async 'call/check'({ grant, action, headers, give_params, person_token }, session) {
       const parse: Submission['parse'] = (targets) => parseCall(action, targets, channels, headers);
       // Only a record would use the channel's name.
       const submission = { grant, channel: channels[0].name, parse };
       const checked = await gate.check(await session.caller(person_token), submission);
+      const params = give_params ? { ...requestFor(action, state.registry.targets(), channels).params } : undefined;
       if (isRefusal(checked)) {
         const { retry_after_ms, ...refusal } = checked;
-        return { verdict: 'refuse', ...refusal };
+        return { verdict: 'refuse', ...refusal, params };
       }
       const rules = checked.rules.map(({ text }) => text);
       const chosen = grant === undefined ? checked.grant.id : undefined;
-      return { verdict: checked.verdict, grant: chosen, rules, class: checked.class };
+      return { verdict: checked.verdict, grant: chosen, rules, class: checked.class, params };
     },
     async 'request/wait'({ id, person_token, ...waiting }, session, signal) {
       if (!state.grantIndex.get(id))

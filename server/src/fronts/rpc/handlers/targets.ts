@@ -2,12 +2,12 @@ import { credentialName } from '../../../core/targets/registry';
 import { withShell } from '../../../core/targets/shell';
 import { formatDuration, parseDuration } from '../../../words/time';
 import { CurfewError, invalid } from '../../../protocol/errors';
-import type { targetMethods } from '../../../protocol/methods/targets';
+import type { credentialMethods, targetMethods } from '../../../protocol/methods/targets';
 import { readPreset } from '../../../core/documents/preset';
 import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 
-export function targetHandlers({ state, recorder, targets }: BrokerParts): Handlers<typeof targetMethods> {
+export function targetHandlers({ state, recorder, targets }: BrokerParts): Handlers<typeof targetMethods & ReturnType<typeof credentialMethods>> {
   const { registry, grants, settings } = state;
 
   /** Runs a change, and names the grants that it ended. */
