@@ -1,8 +1,7 @@
-import type * as z from 'zod';
 import type { Context } from '../core/state';
 import type { BrokerParts } from '../fronts/rpc/broker-parts';
 import type { ClientSession } from '../fronts/rpc/client-session';
-import type { MethodName, Methods, Result } from '../protocol/methods';
+import type { MethodName, Methods, ParsedParams, Result } from '../protocol/methods';
 import type { Overview } from '../protocol/methods/broker';
 import type { LogRecord } from '../protocol/methods/log';
 import type { Problem } from '../protocol/problem';
@@ -14,7 +13,7 @@ import type { Entry, Projection } from '../store/ledger';
  */
 export type Handlers<Table = Methods> = {
   [M in keyof Table & MethodName]: (
-    params: z.output<Methods[M]['params']>,
+    params: ParsedParams<M>,
     session: ClientSession,
     signal: AbortSignal,
   ) => Result<M> | Promise<Result<M>>;

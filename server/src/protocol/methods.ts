@@ -32,8 +32,7 @@ const fixedMethods = {
 type ChannelMethods = {
   [C in TypedChannel as `call/${C['name']}`]: ReturnType<typeof callMethod<C['params']>>;
 };
-type Tables = typeof fixedMethods & ReturnType<typeof credentialMethods> & ChannelMethods;
-export type Methods = { [Name in keyof Tables]: Tables[Name] };
+export type Methods = typeof fixedMethods & ReturnType<typeof credentialMethods> & ChannelMethods;
 
 /** Every request that a broker with these channels answers. */
 export function methodsFor(channels: readonly ChannelSchema[]): Methods {
@@ -43,5 +42,6 @@ export function methodsFor(channels: readonly ChannelSchema[]): Methods {
 
 export type MethodName = keyof Methods;
 export type Params<M extends MethodName> = z.input<Methods[M]['params']>;
+export type ParsedParams<M extends MethodName> = z.output<Methods[M]['params']>;
 export type Result<M extends MethodName> = z.output<Methods[M]['result']>;
 export type Notifications = { [N in keyof typeof notifications]: z.output<(typeof notifications)[N]> };

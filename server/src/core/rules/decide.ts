@@ -81,8 +81,10 @@ export function decide(
 
   const actionClass = gravest([ready.class ?? 'read', ...findings.map((finding) => finding.class)]);
   const onEnd = statedOnEnd(findings, applying, catchAlls) ?? defaultOnEnd(asks, actionClass);
+  // Not `...ready`: spreading it takes as long as all the rest of this function.
+  const { action, respelled, warnings, asksBecause } = ready;
   const verdict = asks ? 'ask' : 'allow';
-  return { ...ready, verdict, channel, facts, rules: applying, class: actionClass, onEnd, ...(by && { by }) };
+  return { verdict, channel, action, facts, rules: applying, class: actionClass, onEnd, by, respelled, warnings, asksBecause };
 }
 
 interface Examined extends Finding {
@@ -110,10 +112,12 @@ function rulesApplying(findings: Examined[], named: Rule[], catchAlls: Rule[]): 
   const asking = named.filter(({ mode }) => mode === 'ask');
   const guardsOf = ({ part, matching }: Examined) =>
     part.guards?.(asking, matching) ?? asking.filter((rule) => part.resembles(rule.pattern, rule));
-  const found = findings.flatMap((each) =>
-    asking.length > 0 ? [...each.matching, ...guardsOf(each)] : each.matching,
-  );
-  return [...new Set([...found, ...catchAlls])];
+  const applying = new Set<Rule>();
+  for (const finding of findings) {
+    for (const rule of finding.matching) applying.add(rule);
+    if (asking.length > 0) for (const rule of guardsOf(finding)) applying.add(rule);
+  }
+  return [...applying, ...catchAlls];
 }
 
 /** One `cancel` wins. To `finish`, each part needs a rule that says so. */

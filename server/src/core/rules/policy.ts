@@ -34,7 +34,8 @@ export function decideByPolicy(policy: Policy, call: ParsedCall): PolicyDecision
   const verdict = byRole?.verdict === 'ask' ? 'ask' : decision.verdict;
   if (verdict === 'ask' && policy.unattended)
     return notPermitted('This call needs a person, and the grant was taken with nobody present.');
-  const by = byRole?.by ?? decision.by;
+  if (!byRole) return decision;
+  const by = byRole.by ?? decision.by;
   if (verdict === 'ask' && by !== (decision.by ?? by))
     return notPermitted('The grant and the role each name another approver. Request the rule without by=.');
   return { ...decision, verdict, by, byRoles: verdict !== decision.verdict };

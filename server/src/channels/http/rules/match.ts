@@ -27,7 +27,7 @@ export class SplitPath {
     return route.segments.every((part, index) => {
       const segment = this.segments[index] ?? '';
       if (typeof part === 'string') return part === segment;
-      const place = [index, part.prefix.length, part.suffix.length, part.plain].join();
+      const place = `${index},${part.prefix.length},${part.suffix.length},${part.plain ? 'plain' : ''}`;
       return (
         between(part, segment) !== undefined && remembered(this.checked, place, () => fitsPart(part, segment))
       );

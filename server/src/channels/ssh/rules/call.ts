@@ -42,16 +42,17 @@ export function parseSshCall({ target, command, stdin }: SshRequest, targets: Ta
   }
   const input = toInput(stdin);
   const hasStdin = Boolean(input?.size);
-  const call = { channel: 'ssh', target, command, input: hasStdin ? input : undefined };
+  const given = hasStdin ? input : undefined;
   if (targets.some(({ name, no_posix_shell }) => name === target && no_posix_shell)) {
     checkCommandText(command);
     const facts = factsOf(command, [command.trim().split(/\s+/)]);
-    return { ...call, facts, steps: [], parts: [asWrittenPart(command, hasStdin)], asWritten: true };
+    const parts = [asWrittenPart(command, hasStdin)];
+    return { channel: 'ssh', target, command, input: given, facts, parts, steps: [], asWritten: true };
   }
-  const read = readSteps(command);
-  const parts = read.obstacle ? [unreadPart(command)] : read.steps.map((step) => stepPart(step, hasStdin));
-  const acting = read.steps.filter((_, at) => !parts[at]?.needsNoRule).map(({ words }) => withoutSudo(words));
-  return { ...call, facts: factsOf(command, acting), parts, ...read };
+  const { steps, obstacle } = readSteps(command);
+  const parts = obstacle ? [unreadPart(command)] : steps.map((step) => stepPart(step, hasStdin));
+  const acting = steps.filter((_, at) => !parts[at]?.needsNoRule).map(({ words }) => withoutSudo(words));
+  return { channel: 'ssh', target, command, input: given, facts: factsOf(command, acting), parts, steps, obstacle };
 }
 
 function readSteps(command: string): Pick<SshCall, 'steps' | 'obstacle'> {
