@@ -7,6 +7,10 @@ import ts from 'typescript-eslint';
 const shared = ['protocol', 'words', 'machine'];
 const base = [...shared, 'platform'];
 const core = [...base, 'core', 'store/ledger.ts', 'store/unavailable.ts'];
+/** The parts of platform/ that do no I/O. */
+const purePlatform = ['clock', 'ids', 'queues', 'rate-limit', 'scheduled-job', 'secrets', 'wait'].map(
+  (name) => `platform/${name}.ts`,
+);
 const served = [...core, 'output', 'store', 'verify', 'json-rpc', 'sdk'];
 
 /** What each folder of server/src may import. */
@@ -19,34 +23,45 @@ const mayImport = {
   verify: ['protocol'],
   platform: shared,
   store: [...base, 'verify'],
-  core: [...core, 'channels', 'output', 'verify/merkle.ts'],
+  core: [
+    'protocol',
+    'words',
+    ...purePlatform,
+    'store/ledger.ts',
+    'store/unavailable.ts',
+    'output',
+    'verify/merkle.ts',
+  ],
   output: core,
   channels: [...core, 'output'],
   features: [...served, 'fronts/rpc'],
   'fronts/rpc': [...served, 'features/feature.ts'],
-  'fronts/language': [...core, 'channels', 'fronts/rpc'],
+  'fronts/language': [...core, 'fronts/rpc'],
   'fronts/mcp': [...shared, 'json-rpc', 'sdk'],
   broker: [...served, 'channels', 'features', 'fronts'],
   demo: [...shared, 'json-rpc', 'sdk'],
   cli: [...shared, 'json-rpc', 'sdk', 'verify', 'fronts/mcp', 'demo'],
 };
 
-/**
- * A feature's `protocol/`, `words.ts` and `cli/` count as parts of the folders of those names, so clients may
- * import them. The rest of a feature runs in the broker alone, and counts as `features`.
- */
-const clientParts = { protocol: 'protocol', 'words.ts': 'words', cli: 'cli' };
-const featureParts = readdirSync('server/src/features', { withFileTypes: true }).flatMap((entry) => {
-  const path = `features/${entry.name}`;
-  if (!entry.isDirectory()) return { path, folder: 'features' };
-  return readdirSync(`server/src/${path}`).map((name) => ({
-    path: `${path}/${name}`,
-    folder: clientParts[name] ?? 'features',
-  }));
-});
+/** Each file or folder in `area` and in its subfolders, with the folder of `mayImport` that it counts as. */
+const partsOf = (area, countsAs) =>
+  readdirSync(`server/src/${area}`, { withFileTypes: true }).flatMap((entry) => {
+    const path = `${area}/${entry.name}`;
+    if (!entry.isDirectory()) return { path, folder: countsAs[entry.name] ?? area };
+    return readdirSync(`server/src/${path}`).map((name) => ({
+      path: `${path}/${name}`,
+      folder: countsAs[name] ?? area,
+    }));
+  });
+
+/** These parts of a feature or a channel count as other folders, so clients may import them. The rest runs in the broker alone. */
+const parts = [
+  ...partsOf('features', { protocol: 'protocol', 'words.ts': 'words', cli: 'cli' }),
+  ...partsOf('channels', { 'schema.ts': 'protocol', 'typed.ts': 'protocol' }),
+];
 const pathsOf = (folder) => [
-  ...(folder === 'features' ? [] : [folder]),
-  ...featureParts.filter((part) => part.folder === folder).map(({ path }) => path),
+  ...(folder === 'features' || folder === 'channels' ? [] : [folder]),
+  ...parts.filter((part) => part.folder === folder).map(({ path }) => path),
 ];
 
 const only = (target, folders) => ({
@@ -66,6 +81,42 @@ const zones = [
   { target: ['server/src', 'webviews/src'], from: 'client/src' },
   { target: ['server/src', 'client/src'], from: 'webviews/src' },
 ];
+
+/** Each channel's name as a word of its own: `ssh`, `parseSshCall` and `SSH`, but not `isShared`. */
+const channelName = readdirSync('server/src/channels', { withFileTypes: true })
+  .filter((entry) => entry.isDirectory())
+  .flatMap(({ name }) => [
+    `(?<![A-Za-z])${name}(?![a-z])`,
+    `${name[0].toUpperCase()}${name.slice(1)}(?![a-z])`,
+    `${name.toUpperCase()}(?![A-Z])`,
+  ])
+  .join('|');
+
+/** The core names no channel, and does no I/O. */
+const coreRules = {
+  'no-restricted-syntax': [
+    'error',
+    ...['Identifier[name=', 'PrivateIdentifier[name=', 'Literal[raw=', 'TemplateElement[value.raw='].map(
+      (node) => ({
+        selector: `${node}/${channelName}/]`,
+        message: 'The core names no channel. Ask the Channel instead: see core/channel.ts.',
+      }),
+    ),
+    { selector: 'ImportExpression', message: 'The core loads nothing at run time.' },
+  ],
+  'no-restricted-imports': [
+    'error',
+    {
+      patterns: [
+        {
+          regex: '^(?!\\.|(zod|yaml|node:(buffer|crypto|events|timers/promises|util))$)',
+          message: 'The core does no I/O. Take an interface in a constructor instead.',
+        },
+      ],
+    },
+  ],
+  'no-restricted-globals': ['error', 'fetch', 'WebSocket', 'process', 'require', 'console'],
+};
 
 export default defineConfig(
   { ignores: ['dist', '.artifacts', 'test/fixtures'] },
@@ -103,6 +154,7 @@ export default defineConfig(
     },
   },
   { files: ['{server,webviews}/src/**/*.ts'], rules: { 'no-restricted-imports': ['error', 'vscode'] } },
+  { files: ['server/src/core/**/*.ts'], rules: coreRules },
   {
     // Tests carry no annotations, so the rules that follow `any` around have nothing to say there.
     files: ['test/**/*.ts'],

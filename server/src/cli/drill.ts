@@ -71,7 +71,11 @@ async function drillTarget(client: Requester, name: string): Promise<TargetView>
 
 /** The broker knows how each channel spells the action as a request. */
 async function callFor(client: Requester, grant: string, { name, channel }: TargetView, action: string) {
-  const checked = await client.request('call/check', { grant, action: `${name} ${action}`, give_params: true });
+  const checked = await client.request('call/check', {
+    grant,
+    action: `${name} ${action}`,
+    give_params: true,
+  });
   const params = { ...checked.params, grant, wait_for_approval: false, max_bytes: 256 };
   return () => client.request(`call/${channel}`, params as never);
 }

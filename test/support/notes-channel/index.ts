@@ -42,7 +42,10 @@ const pinOf = ({ auth }: { auth: unknown[] }) => NotesAuth.parse(auth[0]).pin;
 
 const sender: Sender<Types['endpoint'], Types['action']> = {
   prepare: (spec) =>
-    Promise.resolve({ endpoint: { channel: 'notes', book: new URL(spec.url).host }, credential: pinOf(spec) }),
+    Promise.resolve({
+      endpoint: { channel: 'notes', book: new URL(spec.url).host },
+      credential: pinOf(spec),
+    }),
   prepareCredential: (_endpoint, spec) => Promise.resolve(pinOf(spec)),
   test: ({ book }) => Promise.resolve(`Opened ${book}.`),
   async send(sending) {

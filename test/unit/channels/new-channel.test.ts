@@ -14,7 +14,8 @@ describe('a channel that is one folder and one entry in the list', () => {
   const call = (verb: string, key: string, more = {}) =>
     agent.request('call/notes', { grant, target: 'diary', verb, key, wait_for_approval: false, ...more });
   const recordsOf = async (id: string) => (await broker.log()).filter((record) => record.call === id);
-  const shown = async (id: string) => cardLines(await broker.person.request('request/show', { id })).join('\n');
+  const shown = async (id: string) =>
+    cardLines(await broker.person.request('request/show', { id })).join('\n');
 
   before(async () => {
     broker = await startInProcess({ channels: [...channels, notes] });
@@ -115,8 +116,8 @@ describe('a channel that is one folder and one entry in the list', () => {
   });
 
   it('gives a grant file that asks for the same rules again', async () => {
-    const { text } = await agent.request('grant/file', { grant });
-    assert.match(text, /targets:\n +- notes:\/\/home\nallowed_actions:\n +- read \*/);
+    const { yaml } = await agent.request('grant/file', { grant });
+    assert.match(yaml, /targets:\n +- notes:\/\/home\nallowed_actions:\n +- read \*/);
   });
 
   it('proves the end of a grant with a probe that is never sent, in a ledger that verifies', async () => {

@@ -63,19 +63,22 @@ export const ssh: Channel<{
   grantFile: { find },
 };
 
-const isSsh = (target: Target): target is Target & { endpoint: SshEndpoint } => target.endpoint.channel === 'ssh';
+const isSsh = (target: Target): target is Target & { endpoint: SshEndpoint } =>
+  target.endpoint.channel === 'ssh';
 
 /** A grant file may leave out the user and the port, and give the target's name for its host. */
 function find(address: string, targets: Target[]): ListedTarget | undefined {
   if (!URL.canParse(address)) return undefined;
   const { username, hostname, port } = new URL(address);
   const host = hostname.replace(/^\[|\]$/g, '').toLowerCase();
-  const [target, other] = targets.filter(isSsh).filter(
-    ({ name, endpoint }) =>
-      [endpoint.host.toLowerCase(), name.toLowerCase()].includes(host) &&
-      ['', endpoint.user].includes(username) &&
-      ['', String(endpoint.port)].includes(port),
-  );
+  const [target, other] = targets
+    .filter(isSsh)
+    .filter(
+      ({ name, endpoint }) =>
+        [endpoint.host.toLowerCase(), name.toLowerCase()].includes(host) &&
+        ['', endpoint.user].includes(username) &&
+        ['', String(endpoint.port)].includes(port),
+    );
   if (target && other) {
     throw invalid(
       `${quoted(address)} fits ${target.name} and ${other.name}.`,

@@ -84,7 +84,19 @@ export function decide(
   // Not `...ready`: spreading it takes as long as all the rest of this function.
   const { action, respelled, warnings, asksBecause } = ready;
   const verdict = asks ? 'ask' : 'allow';
-  return { verdict, channel, action, facts, rules: applying, class: actionClass, onEnd, by, respelled, warnings, asksBecause };
+  return {
+    verdict,
+    channel,
+    action,
+    facts,
+    rules: applying,
+    class: actionClass,
+    onEnd,
+    by,
+    respelled,
+    warnings,
+    asksBecause,
+  };
 }
 
 interface Examined extends Finding {

@@ -105,9 +105,7 @@ function parsePreset(action: string, target: Target, { presets }: Channel, catal
   if (!preset) {
     const lists = catalog.channels.flatMap((each) => {
       const names = each.presets?.builtIn(matcherVersion).map(({ name }) => `@${name}`) ?? [];
-      return names.length > 0
-        ? `The built-in presets, for ${each.title}, are ${names.join(', ')}.`
-        : [];
+      return names.length > 0 ? `The built-in presets, for ${each.title}, are ${names.join(', ')}.` : [];
     });
     throw invalid(`There is no preset named ${quoted(word)}.`, lists.join(' '));
   }

@@ -19,10 +19,7 @@ export function withShell(target: Target, shell: Shell, { registry, subjects }: 
   const { channels } = registry;
   const channel = channelOf(target, channels);
   if (!channel.runsCommands)
-    throw invalid(
-      `${name} is an ${channel.title} target.`,
-      'Only a target that runs commands has a shell.',
-    );
+    throw invalid(`${name} is an ${channel.title} target.`, 'Only a target that runs commands has a shell.');
   const changed: Target = { ...target, no_posix_shell: shell === 'none' || undefined };
   const catalogOf = (only: Target): Catalog => ({
     channels,

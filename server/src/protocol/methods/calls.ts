@@ -46,11 +46,14 @@ export const callMethods = {
   'call/check': method(
     'agent',
     {
- grant: CallGrant, action: z.string(),
- /** Each as `Name: value`. */
- headers: z.array(z.string()).max(100).optional(),
- /** Asks for `params`. */
- give_params: z.boolean().optional(), person_token: PersonToken },
+      grant: CallGrant,
+      action: z.string(),
+      /** Each as `Name: value`. */
+      headers: z.array(z.string()).max(100).optional(),
+      /** Asks for `params`. */
+      give_params: z.boolean().optional(),
+      person_token: PersonToken,
+    },
     CallResult.pick({
       grant: true,
       hint: true,

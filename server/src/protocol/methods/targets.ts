@@ -18,29 +18,29 @@ export function credentialMethods(channels: readonly ChannelSchema[]) {
   const credential = { auth: z.array(auth).min(1), surroundings: Surroundings };
   const options = Object.assign({}, ...channels.map((channel) => channel.options)) as TargetOptions;
   return {
-  /**
-   * With `unknown_host_key` in the answer, nothing was saved: show it to a person, and call again with
-   * its fingerprint in `host_keys`. Replacing a target with one that points elsewhere ends its grants.
-   */
-  'target/add': method(
-    'configure',
-    {
-      name: Name,
-      /** The default is `production`. */
-      environment: Label.optional(),
-      account: Label.optional(),
-      subject,
-      /** For SSH. The default is `posix`, or what the replaced target had. */
-      shell: Shell.optional(),
-      replace: z.boolean().optional(),
-      ...credential,
- url: z.string().max(2048),
- ...options,
-    },
-    Changed.extend({ target: TargetView.optional(), unknown_host_key: UnknownHostKey.optional() }),
-  ),
-  /** Gives a subject its credential for a target, or rotates it. */
-  'credential/set': method('configure', { name: Name, subject, ...credential }, Nothing),
+    /**
+     * With `unknown_host_key` in the answer, nothing was saved: show it to a person, and call again with
+     * its fingerprint in `host_keys`. Replacing a target with one that points elsewhere ends its grants.
+     */
+    'target/add': method(
+      'configure',
+      {
+        name: Name,
+        /** The default is `production`. */
+        environment: Label.optional(),
+        account: Label.optional(),
+        subject,
+        /** For SSH. The default is `posix`, or what the replaced target had. */
+        shell: Shell.optional(),
+        replace: z.boolean().optional(),
+        ...credential,
+        url: z.string().max(2048),
+        ...options,
+      },
+      Changed.extend({ target: TargetView.optional(), unknown_host_key: UnknownHostKey.optional() }),
+    ),
+    /** Gives a subject its credential for a target, or rotates it. */
+    'credential/set': method('configure', { name: Name, subject, ...credential }, Nothing),
   };
 }
 

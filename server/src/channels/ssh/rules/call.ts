@@ -52,7 +52,16 @@ export function parseSshCall({ target, command, stdin }: SshRequest, targets: Ta
   const { steps, obstacle } = readSteps(command);
   const parts = obstacle ? [unreadPart(command)] : steps.map((step) => stepPart(step, hasStdin));
   const acting = steps.filter((_, at) => !parts[at]?.needsNoRule).map(({ words }) => withoutSudo(words));
-  return { channel: 'ssh', target, command, input: given, facts: factsOf(command, acting), parts, steps, obstacle };
+  return {
+    channel: 'ssh',
+    target,
+    command,
+    input: given,
+    facts: factsOf(command, acting),
+    parts,
+    steps,
+    obstacle,
+  };
 }
 
 function readSteps(command: string): Pick<SshCall, 'steps' | 'obstacle'> {

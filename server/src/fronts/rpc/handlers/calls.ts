@@ -80,7 +80,9 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
       // Only a record would use the channel's name.
       const submission = { grant, channel: channels[0].name, parse };
       const checked = await gate.check(await session.caller(person_token), submission);
-      const params = give_params ? { ...requestFor(action, state.registry.targets(), channels).params } : undefined;
+      const params = give_params
+        ? { ...requestFor(action, state.registry.targets(), channels).params }
+        : undefined;
       if (isRefusal(checked)) {
         const { retry_after_ms, ...refusal } = checked;
         return { verdict: 'refuse', ...refusal, params };

@@ -7,7 +7,11 @@ import { readPreset } from '../../../core/documents/preset';
 import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 
-export function targetHandlers({ state, recorder, targets }: BrokerParts): Handlers<typeof targetMethods & ReturnType<typeof credentialMethods>> {
+export function targetHandlers({
+  state,
+  recorder,
+  targets,
+}: BrokerParts): Handlers<typeof targetMethods & ReturnType<typeof credentialMethods>> {
   const { registry, grants, settings } = state;
 
   /** Runs a change, and names the grants that it ended. */
