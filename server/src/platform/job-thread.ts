@@ -80,7 +80,7 @@ export class JobThread<Jobs extends Table<Jobs>> {
     const worker = new Worker(this.script, {
       workerData: this.setup(),
       execArgv: [],
-      resourceLimits: { maxYoungGenerationSizeMb: 4 },
+      resourceLimits: { maxYoungGenerationSizeMb: 2 },
     });
     // The running job is rejected with the error.
     return worker.on('error', () => {

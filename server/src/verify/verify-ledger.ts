@@ -5,7 +5,7 @@ import { Chain } from './chain';
 import { parseCheckpoint } from './checkpoint';
 import { CheckpointCheck } from './checkpoint-check';
 import { Damage, type DamageCode } from './damage';
-import { listRecordFiles, listTornTails, readStoredNotes, segmentPath } from './folder';
+import { journalPath, listRecordFiles, listTornTails, readStoredNotes, segmentPath } from './folder';
 import { chooseNotes, countNotes, type OutsideNotes, tidyKey } from './outside';
 import { fileReader, readSegment } from './segment';
 import { loadSql } from './sql';
@@ -87,10 +87,9 @@ async function verifyOnce(dir: string, stored: string[], options: VerifyOptions)
   // Each record is whole, in its place and linked; each checkpoint holds; each missing part was announced.
   const walked = await walkRecords(
     {
-      files,
-      dir,
       chain,
       checkpoints,
+      readJournal: (first) => new Promise((resolve) => resolve(readFile(journalPath(dir, first)))),
       readSegment: async (first) =>
         readSegment(await loadSql(options.dist), readFile(segmentPath(dir, first))),
       onFileDone: () => options.onProgress?.(chain.size, Math.max(chain.size, checkpoints.claimed)),

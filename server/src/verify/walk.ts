@@ -4,15 +4,15 @@ import type { CheckpointCheck } from './checkpoint-check';
 import { Damage } from './damage';
 import { parseEnvelope, type StoredRecord } from './envelope';
 import { ErasureCheck } from './erasure-check';
-import { ifPresent, journalPath, type ReadableFiles, type RecordFile } from './folder';
+import { ifPresent, type RecordFile } from './folder';
 import { hasLaterBatch, isCommitted, journalLines, withoutPadding, type JournalLine } from './journal';
 import type { SegmentContent } from './segment';
 
 export interface Walk {
-  files: ReadableFiles;
-  dir: string;
   chain: Chain;
   checkpoints: CheckpointCheck;
+  /** Rejects if the file is not there. Its bytes need last only until the next file is read. */
+  readJournal(first: number): Promise<Buffer>;
   readSegment(first: number): Promise<SegmentContent>;
   /** Called before a journal's first record. */
   onJournal?(first: number): void;
@@ -48,8 +48,7 @@ export async function walkRecords(walk: Walk, recordFiles: RecordFile[]): Promis
     for (const file of recordFiles) {
       if (file.first !== chain.size) throw chain.misplaced(file.first);
       // A journal that has gone since the listing was sealed meanwhile.
-      const path = journalPath(walk.dir, file.first);
-      const journal = file.sealed ? undefined : await ifPresent(walk.files.readFile(path));
+      const journal = file.sealed ? undefined : await ifPresent(walk.readJournal(file.first));
       if (journal) torn = takeJournal(walk, withoutPadding(journal), file === recordFiles.at(-1), take);
       else takeSegment(chain, await walk.readSegment(file.first), take);
       walk.onFileDone?.(file);

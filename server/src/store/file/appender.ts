@@ -13,8 +13,8 @@ import { faulted, headMoved, unavailable } from '../unavailable';
 const batchLimits = { records: 128, characters: 1 << 20 };
 /** A write costs about as much as a call's other work, so under load it waits for this many records. */
 const worthWriting = 16;
-/** Sealing holds a journal and its segment in memory at once. */
-const journalLimits = { records: 8192, bytes: 12 << 20, ms: 24 * 3_600_000 };
+/** Reading, sealing and verifying each hold whole files in memory, so `bytes` bounds what they take. */
+const journalLimits = { records: 8192, bytes: 6 << 20, ms: 24 * 3_600_000 };
 
 /** Records that are written together or not at all. */
 interface Commit {

@@ -57,7 +57,7 @@ export class FileCheck {
       const length = lengthOf(span);
       return ((await ifPresent(files.stat(path)))?.size ?? 0) >= length;
     }
-    const stamp = await ifPresent(stampOf(files, path));
+    const stamp = stampOf(path);
     if (stamp === undefined) return false;
     if (stamp === (this.rechecked.get(span) ?? span.stamp)) return true;
     const bytes = await ifPresent(files.readFile(path));

@@ -23,12 +23,16 @@ import {
 import { columnsOf } from './terms';
 import { faulted, unavailable } from '../unavailable';
 
+/** A snapshot's cost grows with the ledger, so sealing writes one only when the ledger has grown by this share. */
+const growthForSnapshot = 1 / 64;
+
 /** Everything that rewrites files: sealing, erasing and caches. The caller owes each a turn from `inTurn`. */
 export class FileRewriter {
   private readonly queue = new SerialQueue();
   private readonly dir: string;
   /** Set once the projections may hold something that was erased. */
   private projectionsStale = false;
+  private sizeAtSnapshot = 0;
   /** Whether the projections hold a change that has no record yet. */
   isAhead: () => boolean = () => false;
   /** Journals that have been sealed, and not yet removed. */
@@ -79,7 +83,8 @@ export class FileRewriter {
       await syncFolder(this.store.files, this.dir);
       this.leftovers.delete(first);
     }
-    if (ended.length > 0) await this.snapshot();
+    const { size } = this.state.chain;
+    if (ended.length > 0 && size - this.sizeAtSnapshot >= size * growthForSnapshot) await this.snapshot();
   }
 
   /** Does what has been announced. It is safe to do again. */
@@ -108,6 +113,7 @@ export class FileRewriter {
   async snapshot(): Promise<void> {
     const { fault, erasures } = this.state;
     if (fault || erasures.length > 0 || this.projectionsStale || this.isAhead()) return;
+    this.sizeAtSnapshot = this.state.chain.size;
     await writeSnapshot(this.store, this.state);
   }
 
@@ -145,7 +151,7 @@ export class FileRewriter {
     try {
       this.state.rewriting = span;
       await replaceFile(files, path, bytes);
-      installed(await stampOf(files, path));
+      installed(stampOf(path) ?? '');
     } catch (error) {
       // The failure may have come after the rename. Holding on to the old digest would then be a false alarm.
       if (span.sealed && (await this.worker.run('readWhole', first)).digest === digest) installed('');

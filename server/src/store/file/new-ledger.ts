@@ -106,9 +106,10 @@ async function survey(store: StoreContext, state: LedgerState) {
   const worker = new SegmentWorker(store);
   try {
     const checkpoints = new CheckpointCheck(await readStoredNotes(files, dir), undefined);
+    const readJournal = (first: number) => files.readFile(journalPath(dir, first));
     const readSegment = async (first: number) => (await worker.run('readWhole', first)).records;
     await walkRecords(
-      { files, dir, chain: new Chain(), checkpoints, readSegment },
+      { chain: new Chain(), checkpoints, readJournal, readSegment },
       await listRecordFiles(files, dir),
     );
     const carried = (await salvageGovernance(store, worker, 0)).flatMap(({ event, time }) =>

@@ -1,7 +1,7 @@
 /** Reads the ledger at start, as the verifier would, and feeds the projections. It writes nothing. */
 import { parseCheckpoint } from '../../verify/checkpoint';
 import { CheckpointCheck } from '../../verify/checkpoint-check';
-import { listRecordFiles, readStoredNotes, segmentPath, type RecordFile } from '../../verify/folder';
+import { journalPath, listRecordFiles, readStoredNotes, segmentPath, type RecordFile } from '../../verify/folder';
 import { walkRecords, type Walk } from '../../verify/walk';
 import type { Entry } from '../ledger';
 import { decodeRecord } from './record';
@@ -38,7 +38,7 @@ export async function replay(store: StoreContext, anchored: string | undefined):
     let pass = new ReplayPass(
       store,
       worker,
-      snapshot && (await fits(store, snapshot, found)) ? snapshot : undefined,
+      snapshot && fits(store, snapshot, found) ? snapshot : undefined,
     );
     await pass.run(found);
     if (!pass.projecting) {
@@ -58,15 +58,13 @@ export async function replay(store: StoreContext, anchored: string | undefined):
 }
 
 /** Its segments are untouched, and the checkpoints that matter can be checked without them. */
-async function fits({ files, home }: StoreContext, snapshot: Snapshot, found: FoundFiles): Promise<boolean> {
+function fits({ home }: StoreContext, snapshot: Snapshot, found: FoundFiles): boolean {
   const latest = [found.notes.at(-1) ?? '', ...(found.anchor === undefined ? [] : [found.anchor])];
   if (latest.some((note) => (parseCheckpoint(note)?.size ?? 0) < snapshot.base.tree.size)) return false;
-  const untouched = snapshot.segments.map(async ({ first, stamp }, index) => {
+  return snapshot.segments.every(({ first, stamp }, index) => {
     const file = found.recordFiles[index];
-    if (!file?.sealed || file.first !== first) return false;
-    return (await stampOf(files, segmentPath(ledgerDir(home), first))) === stamp;
+    return file?.sealed && file.first === first && stampOf(segmentPath(ledgerDir(home), first)) === stamp;
   });
-  return (await Promise.all(untouched)).every(Boolean);
 }
 
 class ReplayPass {
@@ -104,10 +102,9 @@ class ReplayPass {
   private walk(checkpoints: CheckpointCheck): Walk {
     const { state, store, snapshot } = this;
     return {
-      files: store.files,
-      dir: ledgerDir(store.home),
       chain: state.chain,
       checkpoints,
+      readJournal: (first) => store.files.readFile(journalPath(ledgerDir(store.home), first)),
       readSegment: (first) => this.readSegment(first),
       onJournal: () => state.startJournal(),
       onRecord: (hashed, record, line) => {
@@ -131,7 +128,7 @@ class ReplayPass {
   }
 
   private async readSegment(first: number) {
-    const stamp = await stampOf(this.store.files, segmentPath(ledgerDir(this.store.home), first));
+    const stamp = stampOf(segmentPath(ledgerDir(this.store.home), first)) ?? '';
     const { digest, records } = await this.worker.run('readWhole', first);
     this.state.spans.push({
       sealed: true,

@@ -30,7 +30,7 @@ export interface BuiltSegment {
 export class SegmentJobs {
   /** Pages are read in order, so the segment last opened is usually wanted next. */
   private opened: { digest: string; length: number; db: Database } | undefined;
-  private readonly readFile = fileReader();
+  private readFile = fileReader();
 
   constructor(
     private readonly sql: Sql,
@@ -143,6 +143,9 @@ export class SegmentJobs {
 
   private indexed(bytes: Uint8Array, columns: Columns): BuiltSegment {
     const digest = sha256(bytes);
+    // Frees the file that was read before the broker's thread needs memory for a snapshot.
+    this.close();
+    this.readFile = fileReader();
     return { bytes, digest, index: buildIndex(this.sql, this.keys, digest, columns) };
   }
 

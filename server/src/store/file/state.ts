@@ -1,9 +1,11 @@
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Clock } from '../../platform/clock';
 import type { Files } from '../../platform/files';
 import { messageOf } from '../../protocol/errors';
 import { Chain, type HashedEnvelope, type SavedChain } from '../../verify/chain';
 import type { Erasure } from '../../verify/envelope';
+import { isMissing } from '../../verify/folder';
 import type { TornTail } from '../../verify/walk';
 import type { LedgerKeys } from './keys';
 import type { Entry, Projection } from '../ledger';
@@ -56,9 +58,18 @@ export type RecordSpan = Segment | Journal;
 export const endOf = (span: RecordSpan) => span.first + span.count;
 export const lengthOf = (journal: Journal) => journal.rows.at(-1)?.end ?? 0;
 
-export async function stampOf(files: Files, path: string): Promise<string> {
-  const { size, mtimeMs, ctimeMs } = await files.stat(path);
-  return `${size} ${mtimeMs} ${ctimeMs}`;
+/**
+ * Undefined if there is no such file. Every checkpoint and every revoke asks for each segment's, and through
+ * the thread pool that would hold up the event loop several times as long.
+ */
+export function stampOf(path: string): string | undefined {
+  try {
+    const { size, mtimeMs, ctimeMs } = statSync(path);
+    return `${size} ${mtimeMs} ${ctimeMs}`;
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    throw error;
+  }
 }
 
 /** What is known of the durable records. */
