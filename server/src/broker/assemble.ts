@@ -17,6 +17,7 @@ import { Runs } from '../core/identity/runs';
 import { openLedger } from '../store/file/open';
 import { Recorder } from '../core/recorder';
 import { SerialQueue } from '../platform/queues';
+import type { Event } from '../protocol/events';
 import { MarkerFolder } from '../sdk/markers';
 import { openVault } from '../store/vault/vault';
 import { openAnchor } from '../store/file/anchor';
@@ -24,6 +25,7 @@ import type { BrokerProcess } from '../fronts/rpc/broker-process';
 import type { BrokerParts } from '../fronts/rpc/broker-parts';
 import type { Machine } from './machine';
 import { Markers } from './markers';
+import { UnrecordedRemovals } from './unrecorded-removals';
 import { ProbeClient } from '../fronts/rpc/probe-client';
 import { keySourceOf, readStoreFile } from '../store/store-file';
 import { Spool } from '../store/spool';
@@ -53,10 +55,16 @@ export async function assemble(
   const projections = [...Object.values(state), ...allFeatures.projections];
   const anchor = await openAnchor({ home, source, vault, files });
   const store = { home, dist, secrets: vault, anchor, holdsLock: host.holdsLock };
-  const ledger = await openLedger({ ...store, clock, files, projections, report });
+  const unwrittenEnds = new Set<Event>();
+  const hasUnrecordedState = () => unwrittenEnds.size > 0;
+  const ledger = await openLedger({ ...store, clock, files, projections, report, hasUnrecordedState });
 
-  const recorder = new Recorder(ledger, clock, (event, written) => markers.keepUnwritten(event, written));
-  ledger.skipSnapshotsWhile(() => recorder.owesEnds);
+  const folder = new MarkerFolder(home, files);
+  const unrecorded = new UnrecordedRemovals(folder, ledger, report);
+  const recorder = new Recorder(ledger, clock, {
+    unwrittenEnds,
+    onUnwritten: (event, written) => unrecorded.keepUntil(event, written),
+  });
   const runs = new Runs(state.runs, state.tokens, recorder, clock, machine.processes);
   const context = { state, clock, ledger, recorder, runs, report };
   const watchers = new Watchers(context);
@@ -67,10 +75,9 @@ export async function assemble(
   const approvals = new ApprovalQueue(context, endings, changes, tracking);
   const senders = new Senders(clock);
   const inFlight = new InFlightCalls(context);
-  const folder = new MarkerFolder(home, files);
   const targets = new TargetSetup(context, senders, vault);
   const ws = new WebSocketSwitch({ ...context, vault, host });
-  const markers: Markers = new Markers(context, { endings, inFlight, targets, ws, changes, folder });
+  const markers = new Markers(context, { endings, inFlight, targets, ws, changes, folder, unrecorded });
   const obeyMarkers = () => markers.obeyNew();
   const callLog = new CallLog(context, capturesFor);
   const gate = new Gate(context, {

@@ -2,22 +2,19 @@ import type { InFlightCalls } from '../core/gate/in-flight';
 import type { TargetSetup } from '../core/targets/setup';
 import type { Endings } from '../core/grants/endings';
 import type { Context } from '../core/state';
-import type { FullLedger } from '../store/ledger';
 import { unavailable } from '../store/unavailable';
-import { SerialQueue } from '../platform/queues';
+import type { SerialQueue } from '../platform/queues';
 import { CurfewError, isCurfewError } from '../protocol/errors';
-import type { Event } from '../protocol/events';
 import type { Problem } from '../protocol/problem';
 import { isSetupChange, Marker, type Removal, type SetupChange } from '../protocol/removal';
 import { redact } from '../core/rules';
-import { type MarkerFolder, newName } from '../sdk/markers';
+import type { MarkerFolder } from '../sdk/markers';
 import { unknownPerson } from '../fronts/rpc/client-session';
 import type { WebSocketSwitch } from '../fronts/rpc/web-socket';
+import { notRecorded, type UnrecordedRemovals } from './unrecorded-removals';
 
 /** Anyone who can write to the store can write a marker, so it proves no author. */
 const author = { by: unknownPerson, via: 'marker' };
-const longestReason = 200;
-const notRecorded = 'Access was taken away, and the ledger has not recorded that yet.';
 
 interface MarkerParts {
   endings: Endings;
@@ -26,47 +23,31 @@ interface MarkerParts {
   ws: WebSocketSwitch;
   changes: SerialQueue;
   folder: MarkerFolder;
+  unrecorded: UnrecordedRemovals;
 }
 
-/** Obeys the markers that others leave, and keeps one for the removals that the ledger could not record. */
+/** Obeys the markers in the store: those of other processes, and of earlier brokers. */
 export class Markers {
-  private readonly unrecorded = new Set<Removal>();
-  /** The changes among them that are not in force yet, and whether each is being tried now. */
+  /** The changes to the set-up that are not in force yet, and whether each is being tried now. */
   private readonly unmade = new Map<SetupChange, { isTrying: boolean }>();
-  /** Those that this broker's marker holds. */
-  private saved = new Set<Removal>();
-  /** The markers that were read or written here, and those of them that the next save replaces. */
-  private readonly known = new Set<string>();
-  private readonly outdated = new Set<string>();
-  private readonly queue = new SerialQueue();
-  private nextSave: Promise<void> | undefined;
-  private saveFailed = false;
   private unreadable: CurfewError | undefined;
   private obeying: Promise<unknown> = Promise.resolve();
 
   constructor(
-    private readonly context: Context & { ledger: FullLedger },
+    private readonly context: Context,
     private readonly parts: MarkerParts,
-  ) {
-    context.ledger.subscribe(() => void (this.saveFailed && this.save()));
-  }
-
-  /** For the recorder: if `event` takes access away, a marker stands for it until it is `written`. */
-  keepUnwritten(event: Event, written: Promise<void>): Promise<void> {
-    return this.keep(removalOf(event), written);
-  }
+  ) {}
 
   /** Puts each new marker in force before it returns. After an error one may not be, so no call may leave. */
   obeyNew(): CurfewError | undefined {
-    const { folder } = this.parts;
+    const { folder, unrecorded } = this.parts;
     for (const [change, { isTrying }] of this.unmade) if (!isTrying) void this.tryChange(change);
     try {
-      for (const name of folder.list().filter((name) => !this.known.has(name))) {
+      for (const name of folder.list()) {
+        if (unrecorded.knows(name)) continue;
         const removals = removalsIn(folder.read(name));
-        this.known.add(name);
         const obeyed = Promise.all(removals.map((removal) => this.obey(removal).catch(this.context.report)));
-        const replaced = obeyed.then(() => (this.outdated.add(name), this.save()));
-        this.obeying = Promise.all([this.obeying, replaced]);
+        this.obeying = Promise.all([this.obeying, unrecorded.replace(name, obeyed)]);
       }
       this.unreadable = undefined;
     } catch (error) {
@@ -79,43 +60,26 @@ export class Markers {
   /** Resolves once the folder is as up to date as the disk allows. */
   async flush(): Promise<void> {
     await this.obeying;
-    await this.save();
+    await this.parts.unrecorded.save();
   }
 
   problems(): Problem[] {
+    const problems = this.parts.unrecorded.problems();
     if (this.unreadable) {
       const message = `The store’s markers folder cannot be read, so no call can leave. ${this.unreadable.message}`;
       const hint = 'Let the broker’s account read that folder and its files. Delete none of them.';
-      return [{ code: 'removal_unrecorded', message, hint }, ...this.unrecordedProblems()];
+      return [{ code: 'removal_unrecorded', message, hint }, ...problems];
     }
-    return this.unrecordedProblems();
-  }
-
-  private unrecordedProblems(): Problem[] {
-    if (this.unrecorded.size === 0) return [];
-    const hint = this.context.ledger.fault
-      ? 'It is recorded once the ledger takes records again.'
-      : 'Check that the store’s disk has space and can be written to.';
-    if ([...this.unrecorded].every((removal) => this.saved.has(removal)))
-      return [
-        { code: 'removal_unrecorded', message: `${notRecorded} A marker keeps it across a restart.`, hint },
-      ];
-    return [
-      {
-        code: 'removal_in_memory',
-        message: `${notRecorded} No marker holds it either, so it is lost if the broker exits.`,
-        hint: `Keep the broker running. ${hint}`,
-      },
-    ];
+    return problems;
   }
 
   /** Resolves once the removal is in the ledger, or among the unrecorded. */
   private async obey(removal: Removal): Promise<unknown> {
     if (isSetupChange(removal)) return this.tryChange(removal);
     const { state, ledger } = this.context;
-    const { endings, inFlight } = this.parts;
+    const { endings, inFlight, unrecorded } = this.parts;
     // A ledger with a fault may not know all that the removal reaches, so the next broker gets it too.
-    if (ledger.fault) this.unrecorded.add(removal);
+    if (ledger.fault) unrecorded.add(removal);
     const reason = removal.reason && redact(removal.reason);
     const end = { source: 'revoked', ...author, reason } as const;
     switch (removal.kind) {
@@ -147,7 +111,7 @@ export class Markers {
 
   /** Never rejects. A change that the ledger cannot take now is kept, and one that names nothing is dropped. */
   private async tryChange(change: SetupChange): Promise<void> {
-    this.unrecorded.add(change);
+    this.parts.unrecorded.add(change);
     this.unmade.set(change, { isTrying: true });
     try {
       await this.makeChange(change);
@@ -159,8 +123,7 @@ export class Markers {
       this.context.report(error);
     }
     this.unmade.delete(change);
-    this.unrecorded.delete(change);
-    await this.save();
+    await this.parts.unrecorded.delete(change);
   }
 
   private makeChange(change: SetupChange): Promise<unknown> {
@@ -176,43 +139,6 @@ export class Markers {
         return changes.take(() => ws.turnOff(author.by));
     }
   }
-
-  private async keep(removal: Removal | undefined, written: Promise<void>): Promise<void> {
-    if (!removal) return;
-    this.unrecorded.add(removal);
-    void written.then(() => (this.unrecorded.delete(removal), this.save()));
-    await this.save();
-  }
-
-  /** Never rejects. Calls that come during one save share the next. */
-  private save(): Promise<void> {
-    return (this.nextSave ??= this.queue.take(async () => {
-      this.nextSave = undefined;
-      this.saveFailed = false;
-      await this.replaceMarkers().catch((error: unknown) => {
-        this.saveFailed = true;
-        this.context.report(error);
-      });
-    }));
-  }
-
-  private async replaceMarkers(): Promise<void> {
-    const { folder } = this.parts;
-    const [removals, outdated] = [[...this.unrecorded], [...this.outdated]];
-    if (removals.length > 0) {
-      const name = newName('.marker');
-      this.known.add(name);
-      this.outdated.add(name);
-      await folder.write([...new Map(removals.map((each) => [JSON.stringify(each), each])).values()], name);
-    }
-    this.saved = new Set(removals);
-    for (const name of outdated) {
-      await folder.recycle(name);
-      this.outdated.delete(name);
-      this.known.delete(name);
-    }
-    if (removals.length === 0) await folder.makeSpares();
-  }
 }
 
 function removalsIn(json: string): Removal[] {
@@ -221,24 +147,5 @@ function removalsIn(json: string): Removal[] {
   } catch {
     // It may have been meant to take anything away.
     return [{ kind: 'stop', reason: 'A marker in the store was empty, or could not be read.' }];
-  }
-}
-
-/** Undefined unless the event takes access away in a way that the next start could not work out for itself. */
-function removalOf(event: Event): Removal | undefined {
-  const brief = (reason: string | undefined) => reason?.trim().slice(0, longestReason) || undefined;
-  switch (event.kind) {
-    case 'stop_engaged':
-      return { kind: 'stop', run: event.run, reason: brief(event.reason) ?? 'No reason was given.' };
-    case 'task_closed':
-      return { kind: 'task', task: event.task, reason: brief(event.reason) };
-    case 'token_ended':
-      return event.source === 'revoked' ? { kind: 'token', token: event.token } : undefined;
-    case 'grant_ended':
-      return ['revoked', 'finished', 'task_closed'].includes(event.source)
-        ? { kind: 'grant', grant: event.grant, reason: brief(event.reason) }
-        : undefined;
-    default:
-      return undefined;
   }
 }

@@ -5,24 +5,36 @@ import { type Event, events } from '../protocol/events';
 import { asJson, type Draft, type Entry, type Fields, type Ledger } from '../store/ledger';
 
 const retryMs = 1000;
-/** Records land in order, so this bounds what an end waits behind. */
+/** Records are written in order, so this bounds how many a revoke waits behind. */
 const mostWaiting = 32;
+
+/** An event that has happened, and is tried again until it is written. */
+interface Unwritten {
+  draft: Draft;
+  reserved: boolean;
+  onWritten: () => void;
+}
+
+interface RecorderOptions {
+  /** Kept filled with the ends and stops that are in force and have no record yet. */
+  unwrittenEnds?: Set<Event>;
+  /** Told of each event that `recordEventually` could not write at once, which waits for it. It must not reject. */
+  onUnwritten?: (event: Event, written: Promise<void>) => Promise<void>;
+}
 
 /** Writes the broker's events to the ledger. Only the fields that an event declares get through. */
 export class Recorder {
-  private readonly owed: { draft: Draft; reserved: boolean; written: () => void }[] = [];
+  private readonly failed: Unwritten[] = [];
+  private cancelRetry: (() => void) | undefined;
   /** The number of commits that have not settled, and what `backlog` gave to wait for the next. */
   private unsettled = 0;
   private nextSettled: Promise<void> | undefined;
   private resolveNextSettled: (() => void) | undefined;
-  private cancelRetry: (() => void) | undefined;
-  private unwrittenEnds = 0;
 
   constructor(
     private readonly ledger: Ledger,
     private readonly clock: Clock,
-    /** Told of each event that `recordEventually` could not write at once, which waits for it. It must not reject. */
-    private readonly onUnwritten?: (event: Event, written: Promise<void>) => Promise<void>,
+    private readonly options: RecorderOptions = {},
   ) {}
 
   /**
@@ -36,9 +48,32 @@ export class Recorder {
 
   /** The same, for events that make one change: all are recorded or none is, also across a crash. */
   async recordAll(events: Event[], { reserved = false } = {}): Promise<Entry[]> {
-    // What is owed goes first, so that a stop is not recorded after its lifting, or a result after its closure.
+    // Earlier failures go first, so that a stop is not recorded after its lifting, or a result after its closure.
     this.retry();
     return await this.commit(events.map(draftOf), reserved);
+  }
+
+  /**
+   * For what has happened whether or not it can be written. Resolves to whether the record is on disk
+   * now; if not, it is tried again until it is. Either way `written` is called once it is.
+   */
+  async recordEventually(
+    event: Event,
+    { reserved = false, written = () => undefined } = {},
+  ): Promise<boolean> {
+    const { unwrittenEnds, onUnwritten } = this.options;
+    const draft = draftOf(event);
+    let resolve: (() => void) | undefined;
+    if (reserved) unwrittenEnds?.add(event);
+    const onWritten = () => {
+      unwrittenEnds?.delete(event);
+      resolve?.();
+      written();
+    };
+    if (await this.attempt({ draft, reserved, onWritten })) return true;
+    // A retry takes at least one trip to the disk, so it cannot have succeeded yet.
+    await onUnwritten?.(event, new Promise((done) => (resolve = done)));
+    return false;
   }
 
   /** While many records wait for the disk, a promise that resolves when the first has settled. */
@@ -47,49 +82,22 @@ export class Recorder {
     return (this.nextSettled ??= new Promise((resolve) => (this.resolveNextSettled = resolve)));
   }
 
-  /** Whether so much could not be written that nothing needless should be added to it. */
-  get isDeepInDebt(): boolean {
-    return this.owed.length >= mostWaiting;
-  }
-
-  /** Whether an end or a stop is in force that has no record yet. */
-  get owesEnds(): boolean {
-    return this.unwrittenEnds > 0;
-  }
-
-  /**
-   * For what has happened whether or not it can be written. Resolves to whether the record is on disk
-   * now; if not, it is tried again until it is, and then `written` is called.
-   */
-  async recordEventually(
-    event: Event,
-    { reserved = false, written = () => undefined } = {},
-  ): Promise<boolean> {
-    const draft = draftOf(event);
-    let resolve = (): void => undefined;
-    const whenWritten = new Promise<void>((done) => (resolve = done));
-    if (reserved) this.unwrittenEnds++;
-    const landed = () => {
-      if (reserved) this.unwrittenEnds--;
-      resolve();
-      written();
-    };
-    if (await this.attempt({ draft, reserved, written: landed })) return true;
-    await this.onUnwritten?.(event, whenWritten);
-    return false;
+  /** Whether so many events could not be written that none should be added without need. */
+  get hasManyUnwritten(): boolean {
+    return this.failed.length >= mostWaiting;
   }
 
   /** What `recordEventually` has not yet been able to write. */
   unwritten(): Draft[] {
-    return this.owed.map(({ draft }) => draft);
+    return this.failed.map(({ draft }) => draft);
   }
 
-  /** Tries what is owed one last time. Closing the ledger waits for it. */
+  /** Tries the unwritten events one last time. Closing the ledger waits for them. */
   close(): void {
     this.retry();
   }
 
-  /** The head is read in the same tick as the state that the caller decided by, so a change by another writer fails the commit. */
+  /** The head is the one that the broker's state was built up to, so any record by another writer fails the commit. */
   private commit(drafts: Draft[], reserved: boolean): Promise<Entry[]> {
     const committed = this.ledger.commit(drafts, this.ledger.head, { reserved });
     this.unsettled++;
@@ -103,24 +111,25 @@ export class Recorder {
     this.nextSettled = this.resolveNextSettled = undefined;
   };
 
-  private async attempt(debt: Recorder['owed'][number]): Promise<boolean> {
+  private async attempt(unwritten: Unwritten): Promise<boolean> {
     try {
-      await this.commit([debt.draft], debt.reserved);
+      await this.commit([unwritten.draft], unwritten.reserved);
     } catch (error) {
       if (!isCurfewError(error)) throw error;
-      this.owed.push(debt);
+      this.failed.push(unwritten);
       this.cancelRetry ??= this.clock.after(retryMs, () => this.retry());
       return false;
     }
-    debt.written();
+    unwritten.onWritten();
     return true;
   }
 
   private retry(): void {
+    if (this.failed.length === 0) return;
     this.cancelRetry?.();
     this.cancelRetry = undefined;
     if (this.ledger.fault) return;
-    for (const debt of this.owed.splice(0)) void this.attempt(debt);
+    for (const unwritten of this.failed.splice(0)) void this.attempt(unwritten);
   }
 }
 

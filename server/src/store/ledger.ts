@@ -187,8 +187,6 @@ export interface FullLedger extends Ledger {
   changeSigningKey(fields?: Fields): Promise<string>;
   /** Lends `use` a copy that verifies. Appends go on meanwhile; sealing, erasure and a change of key wait. */
   copy<T>(use: (copy: Copy) => Promise<T>): Promise<T>;
-  /** No snapshot is saved while `isAhead` says that the projections hold a change that has no record yet. */
-  skipSnapshotsWhile(isAhead: () => boolean): void;
   /** Checks every stored record as the offline verifier does, away from the caller's thread. It changes nothing. */
   verify(signal: AbortSignal): Promise<Verification>;
   /** Sets `fault`, for damage that a verification found. */

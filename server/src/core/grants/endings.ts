@@ -107,7 +107,7 @@ export class Endings {
     const { state, clock, recorder } = this.context;
     // Anyone may ask for these, so one that changes nothing waits its turn and may not use the space kept for ends.
     for (let backlog; (backlog = recorder.backlog()) && !this.changesAnything(cause);) await backlog;
-    if (recorder.isDeepInDebt && !this.changesAnything(cause)) {
+    if (recorder.hasManyUnwritten && !this.changesAnything(cause)) {
       if (cause.kind === 'stop_engaged') return this.whenWritten([], state.stops.isRecorded(cause.run));
       await recorder.record(cause);
       return this.whenWritten([], true);

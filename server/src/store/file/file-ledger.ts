@@ -234,10 +234,6 @@ export class FileLedger implements FullLedger {
     }
   }
 
-  skipSnapshotsWhile(isAhead: () => boolean) {
-    this.rewriter.isAhead = isAhead;
-  }
-
   /** The checkpoint in memory shows files that were cut or replaced under the broker. */
   verify(signal: AbortSignal) {
     return verifyInWorker(this.store, this.checkpoints().at(-1), signal);

@@ -33,8 +33,6 @@ export class FileRewriter {
   /** Set once the projections may hold something that was erased. */
   private projectionsStale = false;
   private sizeAtSnapshot = 0;
-  /** Whether the projections hold a change that has no record yet. */
-  isAhead: () => boolean = () => false;
   /** Journals that have been sealed, and not yet removed. */
   private readonly leftovers = new Set<number>();
 
@@ -112,7 +110,7 @@ export class FileRewriter {
 
   async snapshot(): Promise<void> {
     const { fault, erasures } = this.state;
-    if (fault || erasures.length > 0 || this.projectionsStale || this.isAhead()) return;
+    if (fault || erasures.length > 0 || this.projectionsStale || this.store.hasUnrecordedState?.()) return;
     this.sizeAtSnapshot = this.state.chain.size;
     await writeSnapshot(this.store, this.state);
   }

@@ -1,41 +1,24 @@
-import type { Clock } from '../../platform/clock';
-import type { Files } from '../../platform/files';
 import type { Anchor, Secrets } from '../../platform/secrets';
 import { CurfewError, invalid } from '../../protocol/errors';
 import { parseCheckpoint } from '../../verify/checkpoint';
 import { ifPresent, readStoredNotes } from '../../verify/folder';
 import { buildNextLedger, promoteNext } from './new-ledger';
 import { LedgerKeys } from './keys';
-import type { Projection } from '../ledger';
 import { replay } from './replay';
 import { FileLedger } from './file-ledger';
-import { ledgerDir } from './state';
+import { ledgerDir, type StoreContext } from './state';
 import { cleanUpAfterCrash } from './crash-cleanup';
 import { unavailable } from '../unavailable';
 
-interface CommonOptions {
-  /** The store's folder. */
-  home: string;
+export interface OpenOptions extends Omit<StoreContext, 'keys'> {
   secrets: Secrets;
-  clock: Clock;
-  files: Files;
+  anchor: Anchor;
 }
 
-export interface CreateOptions extends CommonOptions {
+interface CreateOptions extends Pick<OpenOptions, 'home' | 'secrets' | 'clock' | 'files'> {
   /** The store's id. */
   store: string;
   org: string;
-}
-
-export interface OpenOptions extends CommonOptions {
-  /** The folder that holds ledger-worker.js and sql-wasm.wasm. */
-  dist: string;
-  anchor: Anchor;
-  projections: readonly Projection[];
-  /** Takes failures that no caller is waiting for. */
-  report: (error: unknown) => void;
-  /** False once the store's lock keeps no other broker out. The ledger then stops writing. */
-  holdsLock?: () => boolean;
 }
 
 /** Makes the ledger's keys and writes its genesis. It never replaces a ledger. */
@@ -56,7 +39,7 @@ export async function createLedger({
 }
 
 /** For a ledger that was unpacked from a backup. The mark is in the vault, where only succession gets past it. */
-export async function markRestored(secrets: Secrets, { home, files }: Pick<CommonOptions, 'home' | 'files'>) {
+export async function markRestored(secrets: Secrets, { home, files }: Pick<OpenOptions, 'home' | 'files'>) {
   const [note = ''] = await readStoredNotes(files, ledgerDir(home));
   const origin = parseCheckpoint(note)?.origin;
   if (origin === undefined) throw invalid('The backup holds no ledger.', 'Use another.');

@@ -1,7 +1,13 @@
 /** Reads the ledger at start, as the verifier would, and feeds the projections. It writes nothing. */
 import { parseCheckpoint } from '../../verify/checkpoint';
 import { CheckpointCheck } from '../../verify/checkpoint-check';
-import { journalPath, listRecordFiles, readStoredNotes, segmentPath, type RecordFile } from '../../verify/folder';
+import {
+  journalPath,
+  listRecordFiles,
+  readStoredNotes,
+  segmentPath,
+  type RecordFile,
+} from '../../verify/folder';
 import { walkRecords, type Walk } from '../../verify/walk';
 import type { Entry } from '../ledger';
 import { decodeRecord } from './record';
@@ -35,11 +41,7 @@ export async function replay(store: StoreContext, anchored: string | undefined):
   const worker = new SegmentWorker(store);
   try {
     const snapshot = await readSnapshot(store);
-    let pass = new ReplayPass(
-      store,
-      worker,
-      snapshot && fits(store, snapshot, found) ? snapshot : undefined,
-    );
+    let pass = new ReplayPass(store, worker, snapshot && fits(store, snapshot, found) ? snapshot : undefined);
     await pass.run(found);
     if (!pass.projecting) {
       pass = new ReplayPass(store, worker);

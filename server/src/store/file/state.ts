@@ -13,14 +13,20 @@ import type { Searchable } from './terms';
 
 /** What every part of an open ledger is given. */
 export interface StoreContext {
+  /** The store's folder. */
   home: string;
+  /** The folder that holds ledger-worker.js and sql-wasm.wasm. */
   dist: string;
   files: Files;
   clock: Clock;
   keys: LedgerKeys;
   projections: readonly Projection[];
+  /** Takes failures that no caller is waiting for. */
   report: (error: unknown) => void;
+  /** False once the store's lock keeps no other broker out. The ledger then stops writing. */
   holdsLock?: () => boolean;
+  /** True while the projections hold a change that has no record yet. No snapshot is saved then. */
+  hasUnrecordedState?: () => boolean;
 }
 
 export const ledgerDir = (home: string) => join(home, 'ledger');
