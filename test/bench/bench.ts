@@ -10,6 +10,7 @@ import { figure, loadAverage, printTargets } from './report';
 import { scale } from './scale';
 import { clearStage } from './stage';
 import { download, line } from './streaming';
+import { upload } from './upload';
 
 const { values, positionals } = parseArgs({ options: { keep: { type: 'string' } }, allowPositionals: true });
 const shelf = values.keep ?? scratch();
@@ -23,6 +24,7 @@ const parts: Record<string, () => Promise<void>> = {
   line,
   idle,
   pressure,
+  upload,
   editor,
   '100k': () => scale(100_000, shelf),
   '1m': () => scale(1_000_000, shelf),

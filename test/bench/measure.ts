@@ -71,14 +71,16 @@ export function diskMbOf(folder: string) {
   return (parseInt(execFileSync('du', ['-sk', folder], { encoding: 'utf8' })) * 1024) / 1e6;
 }
 
-/** Runs Node to its end, and throws if it fails. */
-export async function runNode(words: string[], env: NodeJS.ProcessEnv) {
-  const child = spawn(process.execPath, words, { env, stdio: ['ignore', 'pipe', 'pipe'] });
+export const runNode = (words: string[], env: NodeJS.ProcessEnv) => run(process.execPath, words, env);
+
+/** Runs a program to its end, and throws if it fails. */
+export async function run(program: string, words: string[], env: NodeJS.ProcessEnv) {
+  const child = spawn(program, words, { env, stdio: ['ignore', 'pipe', 'pipe'] });
   const [stdout, stderr, [code]] = await Promise.all([
     text(child.stdout),
     text(child.stderr),
     once(child, 'close'),
   ]);
-  if (code !== 0) throw new Error(`node ${words.join(' ')} failed:\n${stdout}${stderr}`);
+  if (code !== 0) throw new Error(`${program} ${words.join(' ')} failed:\n${stdout}${stderr}`);
   return { stdout, stderr };
 }
