@@ -210,7 +210,7 @@ describe('large input to commands, through the real broker', () => {
     assert.deepEqual([outcome, exit_code, error_class], ['partial', 0, 'input_cut']);
   });
 
-  it('is stopped by a revoke, and the command never sees an end of input', async () => {
+  it('is stopped by a revoke while the command is not reading', async () => {
     const [started, finished] = [join(sshd.home, 'started'), join(sshd.home, 'finished')];
     const own = await store.grant({ ask: ['worker [stdin,cancel] **'] });
     const command = `touch ${started}; sleep 600; cat > /dev/null; touch ${finished}`;

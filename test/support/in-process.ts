@@ -21,7 +21,12 @@ import { FakeClock } from './fake-clock';
 import { dist } from './programs';
 import { scratch } from './scratch';
 
-const overTheWire = (value: unknown) => JSON.parse(JSON.stringify(value));
+/** Bytes in `raw` travel beside the JSON. */
+function overTheWire(value: unknown) {
+  const { raw } = (value ?? {}) as { raw?: unknown };
+  if (!Buffer.isBuffer(raw)) return JSON.parse(JSON.stringify(value));
+  return { ...overTheWire({ ...(value as object), raw: undefined }), raw };
+}
 
 /** The product's channels, with another sender for HTTP. */
 export function withHttpSender(openSender: Channel['openSender']): Channels {

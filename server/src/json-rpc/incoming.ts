@@ -27,6 +27,8 @@ export class IncomingBody implements Body<Incoming> {
   private outline: Outline | undefined;
   private kept: Buffer = nothing;
   private received = 0;
+  /** Where the NUL is that ends the JSON text, if raw bytes follow it. See `encodeWithRaw`. */
+  private jsonEnd: number | undefined;
 
   /** `length` is undefined where the framing does not announce it. */
   constructor(
@@ -41,7 +43,11 @@ export class IncomingBody implements Body<Incoming> {
   add(bytes: Buffer): void {
     const start = this.received;
     const end = start + bytes.length;
-    if ((this.length ?? end) > shortBytes) this.outlined().add(bytes);
+    if (this.jsonEnd === undefined) {
+      const nul = this.length === undefined ? -1 : bytes.indexOf(0);
+      if ((this.length ?? end) > shortBytes) this.outlined().add(nul < 0 ? bytes : bytes.subarray(0, nul));
+      if (nul >= 0) this.jsonEnd = start + nul;
+    }
     this.received = end;
     if (this.pastLimit()) this.kept = nothing;
     else if (start === 0) this.kept = bytes;
@@ -66,16 +72,28 @@ export class IncomingBody implements Body<Incoming> {
     if (pastLimit) return reject(pastLimit(), rpcCodes.invalidRequest);
     let message: unknown;
     try {
-      const json = decode(this.kept.subarray(0, this.received));
+      const json = decode(this.jsonBytes());
       if (!this.outline && isNestedTooDeep(json)) return reject(messageTooComplex(), rpcCodes.invalidRequest);
       message = JSON.parse(json);
     } catch {
       const hint = 'Content-Length counts bytes, not characters.';
       return reject(invalid('The message is not JSON in UTF-8.', hint), rpcCodes.parseError);
     }
-    if (isRpcMessage(message)) return { message, bytes: this.received };
+    if (isRpcMessage(message)) return { message: this.withRaw(message), bytes: this.received };
     const hint = 'Send one object with "jsonrpc": "2.0", a number or string "id", "method" and "params".';
     return reject(invalid('The message is not a JSON-RPC request.', hint), rpcCodes.invalidRequest);
+  }
+
+  private jsonBytes(): Buffer {
+    return this.kept.subarray(0, this.jsonEnd ?? this.received);
+  }
+
+  private withRaw(message: RpcMessage): RpcMessage {
+    if (this.jsonEnd === undefined) return message;
+    // Parameters of any other shape are left to be refused. Spreading a long string would take seconds.
+    if (typeof message.params !== 'object' || Array.isArray(message.params)) return message;
+    const raw = this.kept.subarray(this.jsonEnd + 1, this.received);
+    return { ...message, params: { ...message.params, raw } };
   }
 
   /** Gives a function that makes the error. */
@@ -85,7 +103,7 @@ export class IncomingBody implements Body<Incoming> {
   }
 
   private outlined(): Outline {
-    if (!this.outline) (this.outline = new Outline()).add(this.kept.subarray(0, this.received));
+    if (!this.outline) (this.outline = new Outline()).add(this.jsonBytes());
     return this.outline;
   }
 }

@@ -42,13 +42,14 @@ export function encodeMessage(message: RpcMessage): string {
 }
 
 /**
- * A result's `raw` member is not JSON: its bytes follow the JSON text, after a NUL, in the same message. Only a
- * client that asks for it gets one. Base64 in JSON costs several times the rest of a download's work.
+ * The `raw` member of a result or of parameters is not JSON: its bytes follow the JSON text, after a NUL, in the same
+ * message. Only a client that asks for it gets one. Base64 in JSON costs more than all the rest of a transfer's work.
  */
-export function encodeResponse(id: RequestId, result: unknown): [json: string, raw?: Buffer] {
-  const { raw } = (result ?? {}) as { raw?: unknown };
-  if (!Buffer.isBuffer(raw)) return [encodeMessage({ id, result: result ?? null })];
-  return [`${encodeMessage({ id, result: { ...(result as object), raw: undefined } })}\0`, raw];
+export function encodeWithRaw(message: RpcMessage): [json: string, raw?: Buffer] {
+  const member = message.method === undefined ? 'result' : 'params';
+  const value = message[member] as { raw?: unknown } | null | undefined;
+  if (!Buffer.isBuffer(value?.raw)) return [encodeMessage(message)];
+  return [`${encodeMessage({ ...message, [member]: { ...value, raw: undefined } })}\0`, value.raw];
 }
 
 /** Reads what the broker sent. Null if it is no message. */

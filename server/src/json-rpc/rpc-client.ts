@@ -5,7 +5,7 @@ import type { MethodName, Notifications, Params, Result } from '../protocol/meth
 import {
   cancelMethod,
   decodeMessage,
-  encodeMessage,
+  encodeWithRaw,
   fromRpcError,
   messageTooLarge,
   type RpcMessage,
@@ -101,10 +101,10 @@ export class RpcClient {
 
   private send(message: RpcMessage): void {
     if (!this.open) throw new CurfewError('broker_unreachable', 'The connection to the broker is closed.');
-    const json = encodeMessage(message);
+    const [json, raw] = encodeWithRaw(message);
+    const room = limits.messageBytes - (raw?.length ?? 0);
     // A character is three bytes at most, so only a long text has to be measured.
-    if (json.length * 3 > limits.messageBytes && Buffer.byteLength(json) > limits.messageBytes)
-      throw messageTooLarge();
-    this.stream.send(json);
+    if (json.length * 3 > room && Buffer.byteLength(json) > room) throw messageTooLarge();
+    this.stream.send(json, undefined, raw);
   }
 }

@@ -1,7 +1,7 @@
 import { invalid, isCurfewError } from '../protocol/errors';
 import type { RequestId } from '../protocol/json-outline';
 import { type Incoming, rejection } from './incoming';
-import { cancelMethod, encodeMessage, encodeResponse, rpcCodes, toRpcError } from './messages';
+import { cancelMethod, encodeMessage, encodeWithRaw, rpcCodes, toRpcError } from './messages';
 
 /** Does what the client of one connection asks. */
 export interface RequestHandler {
@@ -59,10 +59,10 @@ export class RpcServer {
     const cancellation = new AbortController();
     this.cancellations.set(id, cancellation);
     this.bytesInFlight += bytes;
-    let response: ReturnType<typeof encodeResponse>;
+    let response: ReturnType<typeof encodeWithRaw>;
     try {
       const result = await this.handler.request(method, params, cancellation);
-      response = encodeResponse(id, result);
+      response = encodeWithRaw({ id, result: result ?? null });
     } catch (error) {
       if (!isCurfewError(error) && !cancellation.signal.aborted) this.report(error);
       response = [encodeMessage({ id, error: toRpcError(error) })];

@@ -16,7 +16,7 @@ export interface InputOptions {
 
 type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
-const pieceBytes = 256 * 1024;
+const pieceBytes = 512 * 1024;
 const piecesInFlight = 4;
 let uploadsBegun = 0;
 
@@ -62,7 +62,7 @@ async function writePieces(client: Requester, upload: string, pieces: AsyncItera
   let offset = 0;
   for await (const piece of pieces) {
     const last = piece.length < pieceBytes;
-    const written = client.request('upload/write', { upload, offset, data: piece.toString('base64'), last });
+    const written = client.request('upload/write', { upload, offset, raw: piece, last });
     // It is awaited in its turn, and may fail before that.
     written.catch(() => undefined);
     if (inFlight.push(written) === piecesInFlight) await inFlight.shift();

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { IncomingBody } from '../../../server/src/json-rpc/incoming';
 import { Outline } from '../../../server/src/protocol/json-outline';
 import { frame, Frames } from '../../../server/src/json-rpc/frames';
+import { encodeWithRaw } from '../../../server/src/json-rpc/messages';
 import { runs } from '../../support/soak';
 
 function readAll(bytes: Buffer, step: number) {
@@ -35,6 +36,19 @@ describe('reading messages from a stream', () => {
         const read = readAll(Buffer.concat([junk, Buffer.from(frame(request(1)))]), step);
         assert.equal(messageOf(read.pop()), request(1));
         assert(read.length <= 1);
+      }),
+      runs(100),
+    );
+  });
+
+  it('gives the bytes after a NUL as `raw`, wherever the stream is cut and whatever they hold', () => {
+    const brackets = fc.constant(Buffer.alloc(9000, '[\0'));
+    fc.assert(
+      fc.property(fc.oneof(fc.uint8Array(), brackets), steps, (bytes, step) => {
+        const sent = { id: 1, method: 'echo', params: { offset: 0, raw: Buffer.from(bytes) } };
+        const [json, raw] = encodeWithRaw(sent);
+        const [read] = readAll(Buffer.concat([Buffer.from(frame(json, raw!.length)), raw!]), step);
+        assert.deepEqual(read, { message: { jsonrpc: '2.0', ...sent }, bytes: json.length + bytes.length });
       }),
       runs(100),
     );

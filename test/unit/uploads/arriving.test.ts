@@ -116,6 +116,7 @@ describe('an upload on its way to the broker', () => {
 
   for (const [what, size, bytes, more, hint] of [
     ['a gap', undefined, piece, { offset: 1 }, /in order/],
+    ['a piece with no bytes given', undefined, piece, { data: undefined }, /or neither/],
     ['a small piece that is not the last', undefined, piece.subarray(0, 100), {}, /Only the last/],
     ['too large a piece', undefined, large.subarray(0, MiB + 1), {}, /bytes/],
     ['fewer bytes than were stated', 2 * MiB, piece, { last: true }, /were stated/],

@@ -63,7 +63,7 @@ describe('an upload that has arrived', () => {
     await rig.openFiles(0);
   });
 
-  const stored = 256 * 1024 + cipherOverhead;
+  const stored = 512 * 1024 + cipherOverhead;
   const changes: Record<string, (file: FileHandle, content: Buffer) => Promise<unknown>> = {
     'its last byte is changed': (file, content) =>
       file.write(Buffer.of(content.at(-1)! ^ 1), 0, 1, content.length - 1),

@@ -101,7 +101,7 @@ export class Uploads {
 
       const piece = await upload.nextPiece(clock, { ms: recheckMs, signal });
       if (piece) {
-        const bytes = Buffer.from(piece.data, 'base64');
+        const bytes = bytesOf(piece);
         this.checkLimits(upload, caller.run.run, bytes.length);
         (inspect ??= call.inspector())?.(bytes, piece.last === true);
         await upload.add(bytes, piece);
@@ -135,4 +135,10 @@ export class Uploads {
       throw new CurfewError('no_space', message, 'Wait for earlier calls with large inputs to end.');
     }
   }
+}
+
+function bytesOf({ raw, data }: Piece): Buffer {
+  if (raw && data === undefined) return raw;
+  if (!raw && data !== undefined) return Buffer.from(data, 'base64');
+  throw invalid('A piece of the input has both `data` and `raw`, or neither.', 'Give one of them.');
 }

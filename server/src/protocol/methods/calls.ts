@@ -39,7 +39,14 @@ export const callMethods = {
   /** The next piece of the input of a call that is waiting for it on this connection. */
   'upload/write': method(
     'agent',
-    { upload: Id, offset: Count, data: z.base64(), last: z.boolean().optional() },
+    {
+      upload: Id,
+      offset: Count,
+      /** Its bytes, in base64 or as `raw`, which follows the JSON text after a NUL. */
+      data: z.base64().optional(),
+      raw: z.custom<Buffer>((value) => Buffer.isBuffer(value)).optional(),
+      last: z.boolean().optional(),
+    },
     Nothing,
   ),
   /** Says what the gate would do with `TARGET ACTION` and any headers. Nothing is sent or recorded. */
