@@ -19,6 +19,8 @@ const guards = [
     "{ ...decideByPolicy(policy, parsed), verdict: 'allow', rules: [], action: parsed.action }",
     gate,
   ],
+  [1, 'an unread body', 'channels/http/rules/parameters', '!body || ', '', 'unit/uploads/sending'],
+  [1, 'an override in an upload', 'channels/http/index', '\n  uploadInspector,', '', 'unit/uploads/sending'],
   [1, 'dropped rules', 'core/rules/policy', 'policy.dropped.length === 0', 'true', 'scenario/dropped-rules'],
   [
     2,
@@ -47,6 +49,7 @@ const guards = [
     'editor/commands',
   ],
   [5, 'the signature', 'core/approvals/queue', '!isStatementSigned(approval)', 'false', gate],
+  [5, 'an upload in its order', 'store/spool', 'piece ${index}', 'piece', 'unit/uploads/sending'],
   [5, 'a single use', 'core/approvals/queue', 'this.held.delete(id);', '', gate],
   [
     5,

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Frame } from 'playwright-core';
+import { callWithInput } from '../../server/src/sdk/input';
 import { seriousFindings } from '../support/editor/axe';
 import type { Desk } from '../support/editor/desk';
 import { useDesk } from '../support/editor/shared-desk';
@@ -204,5 +205,18 @@ describe('editor: the approval card', function () {
     assert.deepEqual(await seriousFindings(second), []);
     await second.getByRole('button', { name: 'Approve Once' }).click();
     await eventually(() => assert.equal(desk.production.api.requests.at(-1)?.body.toString(), body));
+  });
+
+  it('a body too large to show has its start, and the card says that the rest is sent unseen', async () => {
+    const { grant } = await desk.granted({ ask: ['ops PUT /checkout/import'] });
+    const params = { grant, method: 'PUT', url: `${desk.production.api.url}/checkout/import`, wait_for_approval: false };
+    const body = Buffer.alloc(9 * 2 ** 20, 'a row\n');
+    await callWithInput(desk.agent, 'call/http', params, [body]);
+    await window.row(/^PUT.*lapses/).click();
+    const card = await window.webview('text=Only the start is shown');
+    assert.match(await textOf(card), /too large to show: approving sends all 9437184 bytes/);
+    assert.equal(await card.locator('.block code').last().innerText(), body.toString('utf8', 0, 2048));
+    await card.getByRole('button', { name: 'Approve Once' }).click();
+    await eventually(() => assert.equal(desk.production.api.requests.at(-1)?.body.length, body.length));
   });
 });

@@ -59,6 +59,20 @@ describe('an SSH command', () => {
     assert.equal((await f.send(target, 'true', { stdin: Buffer.alloc(4 * 1024 * 1024) })).outcome, 'ok');
   });
 
+  it('whose input cannot be read to its end is killed, and is given no end of input', async () => {
+    const [started, finished] = [newFile(), newFile()];
+    const start = Buffer.from('the start');
+    async function* read() {
+      yield start;
+      await appears(started);
+      throw new Error('EIO');
+    }
+    const stdin = { size: 100, sha256: '', start, read };
+    const sent = await f.send(target, `echo > ${started}; cat; echo > ${finished}`, { stdin });
+    assert.deepEqual([sent.outcome, sent.error?.class, sent.remote], ['unknown', 'input_cut', 'stopped']);
+    assert.equal(existsSync(finished), false);
+  });
+
   it('that prints the login key returns none of it', async () => {
     const sent = await f.send(target, 'cat', { stdin: Buffer.from(sshd.clientKey), keepInput: true });
     assert.deepEqual(sent.input, sent.output.stdout?.head);
