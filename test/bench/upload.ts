@@ -36,7 +36,18 @@ export async function upload() {
   for (const [name, [command, ...rest]] of Object.entries(commands)) {
     const others: string[] = [];
     while (others.length < 50) others.push(await store.grant(terms));
-    const words = [process.execPath, '--import', tellPeak, cliScript, command, '--grant', grant, '--timeout', '10m', ...rest];
+    const words = [
+      process.execPath,
+      '--import',
+      tellPeak,
+      cliScript,
+      command,
+      '--grant',
+      grant,
+      '--timeout',
+      '10m',
+      ...rest,
+    ];
     const [cpuBefore, start] = [cpuMsOf(pid), performance.now()];
     const sending = run('sh', ['-c', '"$@" < "$0"', file, ...words], store.env);
     const ended = sending.then(() => performance.now() - start);
@@ -49,7 +60,10 @@ export async function upload() {
     const { stdout, stderr } = await sending;
     if (Number(stdout) !== size) throw new Error(`The target got ${stdout} bytes.`);
     const clientPeak = (Number(/(\d+)\s*$/.exec(stderr)![1]) * 1024) / 1e6;
-    note(name, `${figure((await ended) / 1000)} s, broker's CPU ${figure((cpuMsOf(pid) - cpuBefore) / 1000)} s`);
+    note(
+      name,
+      `${figure((await ended) / 1000)} s, broker's CPU ${figure((cpuMsOf(pid) - cpuBefore) / 1000)} s`,
+    );
     note('client, peak memory', `${figure(clientPeak)} MB`);
     medians({ 'a revoke meanwhile': revokes }, 'ms');
     target(`Slowest revoke during 1 GiB by ${name}`, quantile(revokes, 1), 'ms', '≤', 100);

@@ -209,7 +209,12 @@ describe('editor: the approval card', function () {
 
   it('a body too large to show has its start, and the card says that the rest is sent unseen', async () => {
     const { grant } = await desk.granted({ ask: ['ops PUT /checkout/import'] });
-    const params = { grant, method: 'PUT', url: `${desk.production.api.url}/checkout/import`, wait_for_approval: false };
+    const params = {
+      grant,
+      method: 'PUT',
+      url: `${desk.production.api.url}/checkout/import`,
+      wait_for_approval: false,
+    };
     const body = Buffer.alloc(9 * 2 ** 20, 'a row\n');
     await callWithInput(desk.agent, 'call/http', params, [body]);
     await window.row(/^PUT.*lapses/).click();

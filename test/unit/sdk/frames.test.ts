@@ -24,7 +24,10 @@ describe('reading messages from a stream', () => {
     fc.assert(
       fc.property(values, steps, (params, step) => {
         const sent = params.map(request);
-        assert.deepEqual(readAll(Buffer.from(sent.map(frame).join('')), step).map(messageOf), sent);
+        assert.deepEqual(
+          readAll(Buffer.from(sent.map((json) => frame(json)).join('')), step).map(messageOf),
+          sent,
+        );
       }),
       runs(100),
     );
