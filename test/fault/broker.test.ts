@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { cpSync, rmSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { createHttpSender } from '../../server/src/channels/http/channel';
+import { createHttpSender } from '../../server/src/channels/http/sender';
 import { isCurfewError } from '../../server/src/protocol/errors';
 import { verifyLedger } from '../../server/src/verify/verify-ledger';
 import { eventually } from '../support/eventually';

@@ -1,6 +1,6 @@
 import { CallLog } from '../core/gate/call-log';
 import { InFlightCalls } from '../core/gate/in-flight';
-import { Senders } from '../core/senders';
+import { Senders } from '../core/sender';
 import { Gate } from '../core/gate/gate';
 import { Results } from '../fronts/rpc/call-results';
 import { TargetSetup } from '../core/targets/setup';

@@ -1,6 +1,5 @@
 /** The `name=value` settings that a rule gives a preset. They are read and worded alike for every channel. */
-import { quoted } from '../core/rules/catalog';
-import { usageOf } from '../core/rules/presets';
+import { quoted, usageOf } from '../core/rules/catalog';
 import { invalid } from '../protocol/errors';
 import type { Preset, PresetParameter } from '../protocol/preset';
 import { formatDuration, parseDuration } from '../words/time';

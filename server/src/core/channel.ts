@@ -5,8 +5,7 @@ import type { ChannelSchema, Endpoint } from '../protocol/channel';
 import { CurfewError } from '../protocol/errors';
 import type { CallLabels } from '../protocol/request';
 import type { Target } from '../protocol/target';
-import type { GrantFileSyntax } from './documents/grant-file/syntax';
-import type { RuleWording } from './rules/cards/wording';
+import type { GrantFileSyntax, RuleWording } from './channel-wording';
 import type { Matcher, ParsedCall, Pattern, PresetReader } from './rules/matcher';
 import type { Sender, Sending, Sent } from './sender';
 

@@ -9,14 +9,14 @@ export interface ChannelSchema {
   /** Where a target points. It is kept in the ledger, so it holds no secret. */
   endpoint: z.ZodType<Endpoint>;
   /** The ways to log in, each with a `kind` that no other channel has. Its sender must refuse the others' kinds. */
-  auth: readonly AuthKind[];
+  auth: readonly AuthSchema[];
   /** What an approver may say about a target beyond its URL. Each is optional. */
   options: z.ZodRawShape;
   /** The parameters of `call/NAME`, beyond those that every call has. */
   params: z.ZodRawShape;
 }
 
-export type AuthKind = z.ZodObject<{ kind: z.ZodLiteral<string> }>;
+export type AuthSchema = z.ZodObject<{ kind: z.ZodLiteral<string> }>;
 
 export type ChannelName = TypedChannel['name'];
 export const ChannelName = z.string() as unknown as z.ZodType<ChannelName, ChannelName>;

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { Sending } from '../../../server/src/core/sender';
-import { createHttpSender } from '../../../server/src/channels/http/channel';
+import { createHttpSender } from '../../../server/src/channels/http/sender';
 import { FakeClock } from '../../support/fake-clock';
 import { FaultyFiles } from '../../support/faulty-files';
 import { type HttpsServer, startHttpsServer } from '../../support/https-server';

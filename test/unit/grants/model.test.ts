@@ -3,7 +3,7 @@ import * as fs from 'node:fs/promises';
 import { setImmediate as turn } from 'node:timers/promises';
 import fc from 'fast-check';
 import type { Sending, Sent } from '../../../server/src/core/sender';
-import { createHttpSender } from '../../../server/src/channels/http/channel';
+import { createHttpSender } from '../../../server/src/channels/http/sender';
 import { isCurfewError } from '../../../server/src/protocol/errors';
 import { FakeClock } from '../../support/fake-clock';
 import { startInProcess, withHttpSender } from '../../support/in-process';

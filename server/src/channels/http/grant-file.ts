@@ -1,4 +1,4 @@
-import type { GrantFileSyntax, ListedTarget } from '../../core/documents/grant-file/syntax';
+import type { GrantFileSyntax, ListedTarget } from '../../core/channel-wording';
 import { firstWord } from '../../core/rules/catalog';
 import { invalid, isCurfewError } from '../../protocol/errors';
 import type { Target } from '../../protocol/target';

@@ -52,7 +52,7 @@ export const http: Channel<{
     return { params: { method, url, headers: headers.map(([name, value]) => `${name}: ${value}`) } };
   },
 
-  openSender: async (clock) => (await import('./channel')).createHttpSender({ clock }),
+  openSender: async (clock) => (await import('./sender')).createHttpSender({ clock }),
   ruleWording,
   grantFile,
 };

@@ -1,5 +1,5 @@
 /** How cards and editors explain an HTTP rule. */
-import type { RuleWording } from '../../core/rules/cards/wording';
+import type { RuleWording } from '../../core/channel-wording';
 import { presetWarnings, presetWords } from '../preset-settings';
 import { coversEveryPath, hasExactPath, type HttpPattern, patternOf, type Route } from './rules/route';
 

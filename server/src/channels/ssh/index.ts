@@ -1,5 +1,5 @@
 import type { Channel } from '../../core/channel';
-import type { ListedTarget } from '../../core/documents/grant-file/syntax';
+import type { ListedTarget } from '../../core/channel-wording';
 import { quoted } from '../../core/rules/catalog';
 import { invalid, isCurfewError } from '../../protocol/errors';
 import type { Target } from '../../protocol/target';
@@ -58,7 +58,7 @@ export const ssh: Channel<{
     }
   },
 
-  openSender: async (clock) => (await import('./channel')).createSshSender({ clock }),
+  openSender: async (clock) => (await import('./sender')).createSshSender({ clock }),
   ruleWording,
   grantFile: { find },
 };

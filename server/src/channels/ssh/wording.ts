@@ -1,6 +1,6 @@
 /** How cards and editors explain an SSH rule. */
 import { posix } from 'node:path';
-import type { RuleWording } from '../../core/rules/cards/wording';
+import type { RuleWording } from '../../core/channel-wording';
 import { oncePer } from '../../core/rules/lookup';
 import { type BoundPreset, parametersOf, presetWarnings, presetWords } from '../preset-settings';
 import { isSettingWithin } from './presets/values';

@@ -10,10 +10,10 @@ import {
 } from 'yaml';
 
 /** Offsets into a file's text. */
-export type Span = [start: number, end: number];
+export type TextSpan = [start: number, end: number];
 
 export interface YamlFault {
-  span: Span;
+  span: TextSpan;
   message: string;
   hint: string;
 }
@@ -78,7 +78,7 @@ function findExcess(text: string, mostTokens: number): YamlFault | undefined {
   let aliases = 0;
   let tokens = 0;
   for (const lexeme of new Lexer().lex(text)) {
-    const span: Span = [parser.offset, parser.offset + 1];
+    const span: TextSpan = [parser.offset, parser.offset + 1];
     Array.from(parser.next(lexeme));
     if (parser.stack.filter(CST.isCollection).length > deepestNesting) {
       const message = `The file is nested more than ${deepestNesting} deep.`;
@@ -105,12 +105,12 @@ function findExcess(text: string, mostTokens: number): YamlFault | undefined {
 }
 
 /** The leftover, if any, in the line where `span` starts. */
-export function leftoverAt(text: string, span: Span): YamlFault | undefined {
+export function leftoverAt(text: string, span: TextSpan): YamlFault | undefined {
   const line = text.split(/\r\n?|\n/)[lineOf(text, span) - 1] ?? '';
   const [, message, hint] = leftovers.find(([pattern]) => pattern.test(line)) ?? [];
   return message && hint ? { span, message, hint } : undefined;
 }
 
-export function lineOf(text: string, [start]: Span): number {
+export function lineOf(text: string, [start]: TextSpan): number {
   return text.slice(0, start).split(/\r\n?|\n/).length;
 }

@@ -1,7 +1,7 @@
 /** A call's records. Of a body or an output they keep only a salted digest, unless a capture covers the call. */
 import { hash } from 'node:crypto';
 import { isoTime } from '../../platform/clock';
-import { freshBytes } from '../../platform/random';
+import { freshBytes } from '../../platform/ids';
 import type { Event } from '../../protocol/events';
 import { CallFacts, type Digest, type Protected } from '../../protocol/events/calls';
 import { limits } from '../../protocol/limits';

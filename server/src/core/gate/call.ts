@@ -9,7 +9,7 @@ import type { Refusal } from '../grants/refusals';
 import type { Signer } from '../identity/approvers';
 import type { Caller } from '../identity/caller';
 import type { ParsedCall, Permission, Policy } from '../rules';
-import type { Credential } from '../targets/registry';
+import type { SavedCredential } from '../targets/registry';
 
 /** How a call came to the gate, where that is not simply from an agent. */
 export interface Arrival {
@@ -51,7 +51,7 @@ export interface Permitted extends Permission {
   /** What it was matched against. `policyOf` gives another object once anything in it has changed. */
   policy: Policy;
   target: Target;
-  credential: Credential;
+  credential: SavedCredential;
   timeoutMs: number;
   approver?: Signer;
 }

@@ -9,8 +9,7 @@ import { findGrant } from '../grants/lookup';
 import { type Refusal, refusalOf } from '../grants/refusals';
 import type { TaskTracking } from '../grants/tracking';
 import type { Caller } from '../identity/caller';
-import type { Sent } from '../sender';
-import type { Senders } from '../senders';
+import type { Sent, Senders } from '../sender';
 import type { Context } from '../state';
 import {
   type Approved,

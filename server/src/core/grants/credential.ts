@@ -1,6 +1,6 @@
 import type { Caller } from '../identity/caller';
 import { CurfewError } from '../../protocol/errors';
-import type { Credential, Registry } from '../targets/registry';
+import type { SavedCredential, Registry } from '../targets/registry';
 
 /**
  * The subject's own credential for a target. An agent's token exchange also serves the people that it
@@ -10,7 +10,7 @@ export function credentialFor(
   { subject, delegation }: Caller,
   target: string,
   registry: Registry,
-): Credential | undefined {
+): SavedCredential | undefined {
   const own = registry.credential(target, subject);
   if (own || !delegation) return own;
   const agents = registry.credential(target, delegation.agent);

@@ -38,13 +38,13 @@ export function liesInside(inner: Pattern, outer: Pattern, { matcher }: Channel)
 }
 
 /** What has been worked out about a kept rule. It holds for as long as its grant does. */
-interface Known {
+interface KnownOfKept {
   inside: Map<Rule, boolean>;
   lookalike: Map<Rule, boolean>;
   examples?: CallPart[];
 }
 
-const knownOf = oncePer((_kept: Rule): Known => ({ inside: new Map(), lookalike: new Map() }));
+const knownOf = oncePer((_kept: Rule): KnownOfKept => ({ inside: new Map(), lookalike: new Map() }));
 
 export function isInside(kept: Rule, dropped: Rule, channel: Channel): boolean {
   return remembered(knownOf(kept).inside, dropped, () => liesInside(kept.pattern, dropped.pattern, channel));

@@ -1,11 +1,10 @@
 export { parseCall, requestFor } from './call';
 export { describeInSteps, describePolicy, describeRule } from './cards/describe';
 export { sampleCall } from './cards/sample';
-export type { Catalog } from './catalog';
+export { builtInPresets, type Catalog, presetsFor, underMatcher } from './catalog';
 export { decide, type Decision, type Permission } from './decide';
 export { checkRule, patternOfMark } from './marks';
 export type { LoggedFacts, ParsedCall, Rule } from './matcher';
 export { decideByPolicy, type Policy } from './policy';
-export { builtInPresets, presetsFor, underMatcher } from './presets';
 export { redact, redactionVersion } from './redact';
 export { parseRule, tryParseRule } from './rule';

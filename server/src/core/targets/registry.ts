@@ -8,7 +8,7 @@ import type { Terms } from '../../protocol/terms';
 import { channelOf, type Channels } from '../channel';
 import { builtInPresets, type Catalog, presetsFor, underMatcher } from '../rules';
 
-export interface Credential {
+export interface SavedCredential {
   target: string;
   subject: string;
   kinds: string[];
@@ -16,7 +16,7 @@ export interface Credential {
   secret: string;
 }
 
-export function credentialName({ target, subject }: Pick<Credential, 'target' | 'subject'>): string {
+export function credentialName({ target, subject }: Pick<SavedCredential, 'target' | 'subject'>): string {
   return `${target}/${subject}`;
 }
 
@@ -39,7 +39,7 @@ export class Registry implements Projection, Catalog {
   readonly forgetsErased = true;
   private current = new Map<string, Target>();
   private custom = new Map<string, Preset>();
-  private saved = new Map<string, Credential>();
+  private saved = new Map<string, SavedCredential>();
   /** Every version by name and digest, so that an ended grant can still be shown and probed. */
   private targetVersions = new Map<string, Target>();
   private presetVersions = new Map<string, Preset>();
@@ -76,11 +76,11 @@ export class Registry implements Projection, Catalog {
     return this.custom.has(preset);
   }
 
-  credential(target: string, subject: string): Credential | undefined {
+  credential(target: string, subject: string): SavedCredential | undefined {
     return this.saved.get(credentialName({ target, subject }));
   }
 
-  credentials(): Credential[] {
+  credentials(): SavedCredential[] {
     return [...this.saved.values()];
   }
 
@@ -95,14 +95,15 @@ export class Registry implements Projection, Catalog {
 
   /** The targets and presets that these terms rely on, with each target's latest marks. */
   catalogFor(terms: Terms): Catalog {
-    const keys = terms.targets.map(versionKey);
-    const targets = () =>
-      keys.map((key) => this.targetVersions.get(key)).filter((target) => target !== undefined);
+    const keys = new Map(terms.targets.map((pin) => [pin.name, versionKey(pin)]));
     return {
       channels: this.channels,
       matcher: terms.matcher ?? 1,
-      targets,
-      target: (name) => targets().find((target) => target.name === name),
+      targets: () =>
+        [...keys.values()]
+          .map((key) => this.targetVersions.get(key))
+          .filter((target) => target !== undefined),
+      target: (name) => this.targetVersions.get(keys.get(name) ?? ''),
       preset: (name) => {
         const pin = terms.presets.find((preset) => preset.name === name);
         return (

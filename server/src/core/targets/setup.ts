@@ -1,4 +1,4 @@
-import type { TestLog } from '../sender';
+import type { TestLog, Senders } from '../sender';
 import type { Context } from '../state';
 import { newId } from '../../platform/ids';
 import { SerialQueue } from '../../platform/queues';
@@ -7,11 +7,10 @@ import type { Params, Result } from '../../protocol/methods';
 import type { Target } from '../../protocol/target';
 import { addressOf, channelOf, channelOfUrl } from '../channel';
 import { patternOfMark } from '../rules';
-import type { Credential } from './registry';
+import type { SavedCredential } from './registry';
 import { withShell } from './shell';
 import type { Secrets } from '../../platform/secrets';
 import { certificateEvent } from '../gate/call-log';
-import type { Senders } from '../senders';
 import type { CredentialSpec } from '../../protocol/channel';
 
 const secretPrefix = 'credential/';
@@ -215,7 +214,7 @@ export class TargetSetup {
     return { kind: 'credential_saved', by, target, subject: this.subjectOf(spec), kinds, secret } as const;
   }
 
-  private credentialOf(spec: CredentialName): Credential {
+  private credentialOf(spec: CredentialName): SavedCredential {
     const { registry } = this.context.state;
     const subject = this.subjectOf(spec);
     const credential = registry.credential(registry.requireTarget(spec.name).name, subject);

@@ -5,7 +5,7 @@ import { channelOf } from '../channel';
 import { type Catalog, parseRule, patternOfMark } from '../rules';
 import type { Registry } from './registry';
 
-interface Known {
+interface TargetsAndRoles {
   registry: Registry;
   subjects: { list(): { roles: Role[] } };
 }
@@ -14,7 +14,7 @@ interface Known {
  * The target with another kind of shell. Throws if one of its marks, or a role's rule, could then not be read:
  * it would restrict nothing.
  */
-export function withShell(target: Target, shell: Shell, { registry, subjects }: Known): Target {
+export function withShell(target: Target, shell: Shell, { registry, subjects }: TargetsAndRoles): Target {
   const { name, marks } = target;
   const { channels } = registry;
   const channel = channelOf(target, channels);

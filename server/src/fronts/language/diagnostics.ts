@@ -3,13 +3,12 @@ import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { visible } from '../../words/text';
 import { describeRule, redact, type Catalog } from '../../core/rules';
 import type { Inspection } from '../../core/documents/grant-file/read';
+import type { FileProblem } from '../../core/documents/grant-file/source';
 import { longestFile } from '../../core/documents/yaml';
-
-type Problem = Inspection['problems'][number];
 
 const mostDiagnostics = 200;
 
-export function rangeOf(document: TextDocument, [start, end]: Problem['span']): Range {
+export function rangeOf(document: TextDocument, [start, end]: FileProblem['span']): Range {
   return { start: document.positionAt(start), end: document.positionAt(end) };
 }
 
@@ -20,7 +19,11 @@ export function diagnose(
   catalog: Catalog,
 ): Diagnostic[] {
   const warnings = rules.flatMap(({ rule, span }) =>
-    describeRule(rule, catalog).warnings.map((message): Problem => ({ severity: 'warning', message, span })),
+    describeRule(rule, catalog).warnings.map((message): FileProblem => ({
+      severity: 'warning',
+      message,
+      span,
+    })),
   );
   return [...findSecrets(document.getText()), ...problems, ...warnings]
     .slice(0, mostDiagnostics)
@@ -33,7 +36,7 @@ export function diagnose(
 }
 
 /** Comments count too: the file goes into git whole. */
-function findSecrets(text: string): Problem[] {
+function findSecrets(text: string): FileProblem[] {
   const message =
     'This looks like a secret. Remove it and replace it at its source: Curfew holds the credentials.';
   return Array.from(text.slice(0, longestFile).matchAll(/\S[^\r\n]*/g))

@@ -1,7 +1,7 @@
 import type { ApprovalQueue } from '../../core/approvals/queue';
 import type { CallLog } from '../../core/gate/call-log';
 import type { InFlightCalls } from '../../core/gate/in-flight';
-import type { Senders } from '../../core/senders';
+import type { Senders } from '../../core/sender';
 import type { Gate } from '../../core/gate/gate';
 import type { Closures } from '../../core/grants/closures';
 import type { Endings } from '../../core/grants/endings';

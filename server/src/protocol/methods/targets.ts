@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Auth, AuthKind, ChannelSchema, TargetOptions } from '../channel';
+import type { Auth, AuthSchema, ChannelSchema, TargetOptions } from '../channel';
 import { Surroundings } from '../credential';
 import { Label, method, Nothing } from '../method';
 import { Preset } from '../preset';
@@ -13,7 +13,7 @@ const Changed = z.object({ ended_grants: z.array(z.string()) });
 
 /** The methods whose parameters depend on which channels there are. */
 export function credentialMethods(channels: readonly ChannelSchema[]) {
-  const kinds = channels.flatMap(({ auth }) => auth) as [AuthKind, ...AuthKind[]];
+  const kinds = channels.flatMap(({ auth }) => auth) as [AuthSchema, ...AuthSchema[]];
   const auth = z.discriminatedUnion('kind', kinds) as unknown as z.ZodType<Auth, Auth>;
   const credential = { auth: z.array(auth).min(1), surroundings: Surroundings };
   const options = Object.assign({}, ...channels.map((channel) => channel.options)) as TargetOptions;

@@ -36,7 +36,7 @@ describe('HTTP connections', () => {
   it('the environment can neither switch TLS checks off nor add a CA', async () => {
     const server = await rig.serve();
     const { endpoint, credential } = await rig.target(server.url, { ca: undefined });
-    const script = `require('./server/src/channels/http/channel').createHttpSender({ clock: { uptime: () => 0 } })
+    const script = `require('./server/src/channels/http/sender').createHttpSender({ clock: { uptime: () => 0 } })
       .test(...JSON.parse(process.argv[1])).then(console.log, (error) => console.log(error.message))`;
     const env = { NODE_TLS_REJECT_UNAUTHORIZED: '0', NODE_EXTRA_CA_CERTS: server.caFile };
     const args = ['-r', 'tsx/cjs', '-e', script, JSON.stringify([endpoint, credential])];

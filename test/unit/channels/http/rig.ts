@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { toInput } from '../../../../server/src/core/input';
 import type { Sending, Sent } from '../../../../server/src/core/sender';
-import { createHttpSender } from '../../../../server/src/channels/http/channel';
+import { createHttpSender } from '../../../../server/src/channels/http/sender';
 import type { Input } from '../../../../server/src/protocol/action';
 import { FakeClock } from '../../../support/fake-clock';
 import { startHttpsServer, testCa } from '../../../support/https-server';

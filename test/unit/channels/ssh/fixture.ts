@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import type { Sending, TestLog } from '../../../../server/src/core/sender';
-import { createSshSender } from '../../../../server/src/channels/ssh/channel';
+import { createSshSender } from '../../../../server/src/channels/ssh/sender';
 import { toInput } from '../../../../server/src/core/input';
 import type { Input } from '../../../../server/src/protocol/action';
 import { eventually } from '../../../support/eventually';

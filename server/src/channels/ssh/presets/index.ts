@@ -1,9 +1,13 @@
 import type { Preset } from '../../../protocol/preset';
+import { bindWithoutBounds } from '../../preset-settings';
+import type { Step } from '../../shell-words';
 import { dockerRead } from './docker';
 import { hostHealth } from './host';
 import { kubectlRead } from './kubectl';
+import { matchPreset, presetObjection } from './match';
 import { journalRead, systemdRead } from './systemd';
-import { fileRead } from './text';
+import { fileRead, filters } from './text';
+import { version1Presets } from './version-1';
 
 /** All are reads. Each lists what is permitted, so a flag that a later version of a program adds is refused. */
 export const builtInPresets: Preset[] = [
@@ -14,3 +18,22 @@ export const builtInPresets: Preset[] = [
   hostHealth,
   fileRead,
 ];
+
+const boundFilters = bindWithoutBounds(filters);
+/** What a later version left out reaches too far, but it still only reads. */
+const reads = [...new Set([...builtInPresets, ...version1Presets])].map(bindWithoutBounds);
+
+/** True for a step that only trims what a pipe hands it, and so needs no rule. */
+export function isFilter(step: Step): boolean {
+  return step.joint === '|' && matchPreset(boundFilters, step);
+}
+
+/** Why a step that looks like a filter is not one. */
+export function filterObjection(step: Step): string | undefined {
+  return step.joint === '|' ? presetObjection(boundFilters, step) : undefined;
+}
+
+/** True if a built-in preset, at its widest, would cover the step. */
+export function isRead(step: Step): boolean {
+  return reads.some((bound) => matchPreset(bound, step));
+}

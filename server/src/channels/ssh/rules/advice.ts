@@ -8,7 +8,7 @@ import type { Target } from '../../../protocol/target';
 import { closest, sharedStart } from '../../matching';
 import { printWords, type Step } from '../../shell-words';
 import { knowsProgram, presetObjection } from '../presets/match';
-import { filterObjection } from '../presets/reads';
+import { filterObjection } from '../presets';
 import type { SshCall } from './call';
 import { isExactCommand, patternAsWritten, type SshPattern } from './pattern';
 
@@ -29,7 +29,7 @@ export function advise(
   if (!first) {
     return {
       hint: `No rule covers a command with ${call.obstacle ?? ''}. Use plain words, and quote patterns.`,
-      ...(admitsCatchAll(target) && { missing: [ruleFor(target, call.input, '**')] }),
+      ...(admitsCatchAll(target) && { missing: [ruleFor(target, call.input !== undefined, '**')] }),
     };
   }
   const { step, matching } = first;
@@ -51,7 +51,7 @@ function adviseAsWritten({ command, input }: SshCall, target: Target, rules: Ssh
   const given = command.split(' ');
   const nearest = closest(rules, ({ pattern }) => sharedStart(pattern.text.split(' '), given));
   const hint = `${target.name} has no POSIX shell, so a rule covers only a command that is written just as it is.`;
-  const wanted = ruleFor(target, input, fitsRule ? command : '**');
+  const wanted = ruleFor(target, input !== undefined, fitsRule ? command : '**');
   return {
     hint: input ? `${hint} Input also needs the option [stdin].` : hint,
     ...(nearest && { nearest: nearest.text }),
@@ -59,7 +59,7 @@ function adviseAsWritten({ command, input }: SshCall, target: Target, rules: Ssh
   };
 }
 
-function ruleFor(target: Target, stdin: unknown, action: string, mode: Mode = 'ask'): RuleText {
+function ruleFor(target: Target, stdin: boolean | undefined, action: string, mode: Mode = 'ask'): RuleText {
   return { text: `${target.name} ${stdin ? '[stdin] ' : ''}${action}`, mode };
 }
 

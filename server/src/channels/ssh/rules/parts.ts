@@ -2,7 +2,7 @@
 import type { CallPart, Rule } from '../../../core/rules/matcher';
 import type { Step } from '../../shell-words';
 import { matchPreset, resemblesPreset } from '../presets/match';
-import { isFilter, isRead } from '../presets/reads';
+import { isFilter, isRead } from '../presets';
 import { isExactCommand, matchCommand, roughWords, type SshPattern } from './pattern';
 import { hasOtherSpellings, type Mentions, mentionsCommand, mentionsIn, resemblesCommand } from './resemble';
 

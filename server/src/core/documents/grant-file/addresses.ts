@@ -1,7 +1,7 @@
 import { invalid } from '../../../protocol/errors';
 import { addressOf, type Channel, channelOf, channelOfUrl } from '../../channel';
 import { firstWord, quoted, type Catalog } from '../../rules/catalog';
-import type { ListedTarget } from './syntax';
+import type { ListedTarget } from '../../channel-wording';
 
 export function resolveAddress(address: string, catalog: Catalog): ListedTarget {
   const { grantFile } = channelOfUrl(address, catalog.channels);

@@ -8,19 +8,19 @@ import { decide } from '../../rules/decide';
 import { checkRule } from '../../rules/marks';
 import type { Rule } from '../../rules/matcher';
 import { parseRule } from '../../rules/rule';
-import { lineOf, type Span } from '../yaml';
+import { lineOf, type TextSpan } from '../yaml';
 import { applyAction, resolveAddress } from './addresses';
-import { Source, type Entry, type Problem } from './source';
-import type { ListedTarget } from './syntax';
+import { GrantFileText, type FileEntry, type FileProblem } from './source';
+import type { ListedTarget } from '../../channel-wording';
 import { readTerms } from './terms';
 
 /** A grant file as far as it can be read, with the place of each thing in it. */
 export interface Inspection {
   file: GrantFile;
   /** In the order of the text. */
-  problems: Problem[];
-  rules: { rule: Rule; span: Span }[];
-  targets: (ListedTarget & { span: Span })[];
+  problems: FileProblem[];
+  rules: { rule: Rule; span: TextSpan }[];
+  targets: (ListedTarget & { span: TextSpan })[];
 }
 
 /** Throws `invalid_request`, naming the line of each error. */
@@ -35,7 +35,7 @@ export function readGrantFile(text: string, catalog: Catalog, now: number): Gran
 }
 
 export function inspectGrantFile(text: string, catalog: Catalog, now: number): Inspection {
-  const source = new Source(text);
+  const source = new GrantFileText(text);
   const { problems } = source;
   if (!source.readable) return { file: { allow: [], ask: [], verify: [] }, problems, rules: [], targets: [] };
 
@@ -65,14 +65,14 @@ export function inspectGrantFile(text: string, catalog: Catalog, now: number): I
   };
 }
 
-function bounded<T extends Entry>(source: Source, entries: T[]): T[] {
+function bounded<T extends FileEntry>(source: GrantFileText, entries: T[]): T[] {
   const extra = entries[limits.rulesPerGrant];
   if (extra)
     source.error(extra.span, `A grant holds ${limits.rulesPerGrant} of these at most.`, 'Use a preset.');
   return entries.slice(0, limits.rulesPerGrant);
 }
 
-function readRules(source: Source, targets: ListedTarget[], catalog: Catalog): Inspection['rules'] {
+function readRules(source: GrantFileText, targets: ListedTarget[], catalog: Catalog): Inspection['rules'] {
   // An action is not blamed for an address that failed.
   const actions = targets.length === source.list('targets').length ? source.list('allowed_actions') : [];
   const applied = bounded(source, actions).flatMap((entry) => {

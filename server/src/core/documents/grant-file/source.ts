@@ -3,18 +3,18 @@ import { isCurfewError } from '../../../protocol/errors';
 import { grantFileKeys, type GrantFileKey } from '../../../protocol/grant-file';
 import { quoted } from '../../rules/catalog';
 import { redact } from '../../rules/redact';
-import { leftoverAt, parseYaml, quoteIt, type Span } from '../yaml';
+import { leftoverAt, parseYaml, quoteIt, type TextSpan } from '../yaml';
 
-export interface Entry {
+export interface FileEntry {
   text: string;
-  span: Span;
+  span: TextSpan;
 }
 
-export interface Problem {
+export interface FileProblem {
   severity: 'error' | 'warning';
   message: string;
   hint?: string;
-  span: Span;
+  span: TextSpan;
 }
 
 /** Twice what a file needs for 200 each of targets, rules and verifications. */
@@ -26,11 +26,11 @@ const limitKeys = new Set<GrantFileKey>(['max_calls', 'rate']);
 const isGrantFileKey = (name: string): name is GrantFileKey => Object.hasOwn(grantFileKeys, name);
 
 /** A grant file's values, all as text and each with its place, and the problems found so far. */
-export class Source {
-  readonly problems: Problem[] = [];
+export class GrantFileText {
+  readonly problems: FileProblem[] = [];
   /** False if the file is not a YAML map at all. */
   readonly readable: boolean;
-  private readonly fields = new Map<GrantFileKey, Entry[]>();
+  private readonly fields = new Map<GrantFileKey, FileEntry[]>();
 
   constructor(text: string) {
     const document = this.parse(text);
@@ -44,18 +44,18 @@ export class Source {
     }
   }
 
-  list(key: GrantFileKey): Entry[] {
+  list(key: GrantFileKey): FileEntry[] {
     return this.fields.get(key) ?? [];
   }
 
-  one(key: GrantFileKey): Entry | undefined {
+  one(key: GrantFileKey): FileEntry | undefined {
     const [entry, extra] = this.list(key);
     if (extra) this.error(extra.span, `${key} takes one value, not a list.`, quoteIt);
     return entry;
   }
 
   /** Runs `read`, and turns what it throws into an error at the entry. */
-  attempt<T>(entry: Entry | undefined, read: (text: string) => T): T | undefined {
+  attempt<T>(entry: FileEntry | undefined, read: (text: string) => T): T | undefined {
     try {
       return entry && read(entry.text);
     } catch (error) {
@@ -65,11 +65,11 @@ export class Source {
     }
   }
 
-  error(span: Span, message: string, hint?: string): void {
+  error(span: TextSpan, message: string, hint?: string): void {
     this.problems.push({ severity: 'error', message: redact(message), hint, span });
   }
 
-  warn(span: Span, message: string): void {
+  warn(span: TextSpan, message: string): void {
     this.problems.push({ severity: 'warning', message, span });
   }
 
@@ -87,14 +87,14 @@ export class Source {
     return undefined;
   }
 
-  private unknownKey(name: string, span: Span, text: string): void {
+  private unknownKey(name: string, span: TextSpan, text: string): void {
     // Finding the line takes a pass over the text, so only the first problem gets one.
     const leftover = this.problems.length === 0 && leftoverAt(text, span);
     if (leftover) this.error(span, leftover.message, leftover.hint);
     else this.error(span, `${quoted(name)} is not a key of a grant file.`, suggestKey(name));
   }
 
-  private entriesOf(key: GrantFileKey, keySpan: Span, value: unknown, document: Document): Entry[] {
+  private entriesOf(key: GrantFileKey, keySpan: TextSpan, value: unknown, document: Document): FileEntry[] {
     const resolve = (node: unknown) => (isAlias(node) ? node.resolve(document) : node);
     const list = resolve(value);
     if (value === null || (isSeq(list) && list.items.length === 0 && limitKeys.has(key)))
@@ -114,14 +114,14 @@ export class Source {
     });
   }
 
-  private blank(key: GrantFileKey, span: Span, what: string): [] {
+  private blank(key: GrantFileKey, span: TextSpan, what: string): [] {
     if (limitKeys.has(key)) this.error(span, `${what} has no value.`, 'Give it one, or remove the line.');
     else this.warn(span, `${what} has no value, so it is ignored.`);
     return [];
   }
 }
 
-function spanOf(node: unknown): Span {
+function spanOf(node: unknown): TextSpan {
   const [start = 0, end = 0] = (isNode(node) && node.range) || [];
   return [start, end];
 }

@@ -2,19 +2,19 @@ import { formatDuration, parseDuration, parseTime } from '../../../words/time';
 import { invalid } from '../../../protocol/errors';
 import type { GrantFile } from '../../../protocol/grant-file';
 import { quoted } from '../../rules/catalog';
-import type { Source } from './source';
+import type { GrantFileText } from './source';
 
-type Terms = Omit<GrantFile, 'allow' | 'ask' | 'verify'>;
+type FileTerms = Omit<GrantFile, 'allow' | 'ask' | 'verify'>;
 
 /** All that a file says beside its rules. Members that it leaves out are absent. */
-export function readTerms(source: Source, now: number): Terms {
+export function readTerms(source: GrantFileText, now: number): FileTerms {
   source.attempt(source.one('version'), (text) => {
     if (text !== '1') throw invalid('This release reads version 1 of grant files.', 'Update Curfew.');
   });
   source.attempt(source.one('closure_required'), (text) => {
     if (!yes.test(text)) throw invalid('Every grant gets a closure.', 'Write true, or remove the line.');
   });
-  const terms: Terms = {
+  const terms: FileTerms = {
     task: readTask(source),
     purpose: source.one('purpose')?.text,
     owner: source.one('owner')?.text,
@@ -29,7 +29,7 @@ export function readTerms(source: Source, now: number): Terms {
 
 const yes = /^(true|yes|on)$/i;
 
-function readTask(source: Source): string | undefined {
+function readTask(source: GrantFileText): string | undefined {
   const task = source.one('task')?.text;
   const closing = source.attempt(source.one('ends_on_task_close'), (text) => {
     if (/^(false|no|off)$/i.test(text))
@@ -42,7 +42,7 @@ function readTask(source: Source): string | undefined {
   return task ?? closing;
 }
 
-function readEnd(source: Source, now: number): Pick<Terms, 'duration' | 'ends_at'> {
+function readEnd(source: GrantFileText, now: number): Pick<FileTerms, 'duration' | 'ends_at'> {
   const length = source.one('duration');
   const entry = source.one('ends_at');
   if (length && entry) source.error(entry.span, 'The file gives both duration and ends_at.', 'Keep one.');

@@ -9,10 +9,10 @@ import { addressOf } from '../../channel';
 import { firstWord, type Catalog } from '../../rules/catalog';
 import { inspectGrantFile } from './read';
 
-type Fields = Partial<Record<GrantFileKey, unknown>>;
+type FileFields = Partial<Record<GrantFileKey, unknown>>;
 type Written = Pick<GrantView, 'grant' | 'run' | 'owner' | 'requested_at' | 'approved_at' | 'ends_at'>;
 
-const print = (fields: Fields) => stringify(fields, { lineWidth: 0 });
+const print = (fields: FileFields) => stringify(fields, { lineWidth: 0 });
 
 /**
  * A grant as a file that `readGrantFile` loads as a new request for the same rules. It has `targets` and
@@ -23,7 +23,7 @@ export function writeGrantFile(grant: Written, terms: Terms, catalog: Catalog): 
   const allow = textsOf('allow');
   // A file cannot exclude, so a dropped rule asks. Left out, a wider allow rule would take its calls over.
   const ask = [...textsOf('ask'), ...droppedRules(terms)];
-  const write = (scope: Fields, verify: string[]) =>
+  const write = (scope: FileFields, verify: string[]) =>
     print({
       grant_id: grant.grant,
       agent_run_id: grant.run,

@@ -1,1 +1,0 @@
-export { freshBytes } from './ids';
