@@ -13,7 +13,7 @@ import { ifPresent } from '../verify/folder';
 import { createVault, vaultPath } from '../store/vault/vault';
 import { openAnchor } from '../store/file/anchor';
 import { type Machine, realMachine } from './machine';
-import { parseParams } from '../fronts/rpc/params';
+import { checkParams } from '../protocol/method';
 import { keySourceOf, type StoreFile, writeStoreFile } from '../store/store-file';
 
 interface StoreJob {
@@ -27,7 +27,7 @@ export async function setUpStore(
   { home, dist, request }: StoreJob,
   { clock, files }: Pick<Machine, 'clock' | 'files'> = realMachine(dist),
 ): Promise<SetUpResult> {
-  const { store, org, key_file, enrolment } = parseParams(SetUpRequest, request);
+  const { store, org, key_file, enrolment } = checkParams(SetUpRequest, request);
   const { person, public_key, enrolled_by, duties } = enrolment;
   checkPersonName(person);
   const hasEveryDuty = Duty.options.every((duty) => duties.includes(duty));
@@ -67,7 +67,7 @@ export async function restoreStore(
   { home, dist, request }: StoreJob,
   { files }: Pick<Machine, 'files'> = realMachine(dist),
 ): Promise<object> {
-  const parsed = parseParams(RestoreRequest, request);
+  const parsed = checkParams(RestoreRequest, request);
   // A new name in the key source, so that a store that still exists keeps its master key and its anchor.
   const file: StoreFile = { version: 1, store: randomUUID(), key_file: parsed.key_file };
   const source = keySourceOf(file, dist, files, 'restore BACKUP');

@@ -1,6 +1,7 @@
 import type { StandardSchemaWithJSON, ToolAnnotations } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import { invalid } from '../../protocol/errors';
+import { compiled } from '../../protocol/method';
 import type { Requester } from '../../sdk/client';
 import type { ToolReply } from './reply';
 
@@ -45,7 +46,7 @@ export function tool<Shape extends z.ZodRawShape>(definition: Definition<Shape>)
     prepare(given) {
       // Some models write null for each argument that they leave out.
       const entries = Object.entries(given as object).filter(([, value]) => value !== null);
-      const parsed = schema.safeParse(Object.fromEntries(entries));
+      const parsed = compiled(schema).safeParse(Object.fromEntries(entries));
       if (parsed.success) return (broker, waitMs) => run(parsed.data, broker, waitMs);
       const faults = parsed.error.issues.map(({ path, message }) => [...path, message].join(': '));
       throw invalid(faults.join('; '), `The arguments are: ${Object.keys(input).join(', ')}.`);

@@ -2,10 +2,10 @@ import type { RefusedTokens } from '../../core/grants/refused-tokens';
 import type { Handlers } from '../../features/feature';
 import type { RequestHandler } from '../../json-rpc/rpc-server';
 import { CurfewError, isCurfewError } from '../../protocol/errors';
+import { checkParams, compiled } from '../../protocol/method';
 import { type MethodName, type Methods, methodsFor } from '../../protocol/methods';
 import type { BrokerParts } from './broker-parts';
 import { ClientSession, validToken } from './client-session';
-import { parseParams } from './params';
 import type { Peer } from './service';
 
 type Handler = (params: unknown, session: ClientSession, signal: AbortSignal) => unknown;
@@ -61,7 +61,7 @@ export class Dispatcher {
       const method = this.methods[name as MethodName];
       session.admit(method.access);
       const handler = this.handlers[name as MethodName] as Handler;
-      return await handler(parseParams(method.params, params), session, cancellation.signal);
+      return await handler(checkParams(compiled(method.params), params), session, cancellation.signal);
     } catch (error) {
       if (isCurfewError(error) && error.reason === 'unauthenticated')
         session.noteRefusal(this.refusedTokens, name, params);
