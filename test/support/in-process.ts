@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import * as files from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Machine } from '../../server/src/broker/machine';
+import type { Machine } from '../../server/src/broker/assemble';
 import type { Peer, Service } from '../../server/src/fronts/rpc/service';
 import { setUpStore } from '../../server/src/broker/set-up';
 import { startService } from '../../server/src/broker/start';

@@ -1,3 +1,12 @@
+import * as realFiles from 'node:fs/promises';
+import { channels } from '../channels';
+import type { Channels } from '../core/channel';
+import { describeRun } from '../platform/process/describe-run';
+import { findRun, isAlive } from '../platform/process/find-run';
+import type { Processes } from '../core/identity/runs';
+import type { Clock } from '../platform/clock';
+import type { Files } from '../platform/files';
+import { systemClock } from '../platform/system-clock';
 import { CallLog } from '../core/gate/call-log';
 import { InFlightCalls } from '../core/gate/in-flight';
 import { Senders } from '../core/sender';
@@ -23,17 +32,33 @@ import { openVault } from '../store/vault/vault';
 import { openAnchor } from '../store/file/anchor';
 import type { BrokerProcess } from '../fronts/rpc/broker-process';
 import type { BrokerParts } from '../fronts/rpc/broker-parts';
-import type { Machine } from './machine';
-import { Markers } from './markers';
-import { UnrecordedRemovals } from './unrecorded-removals';
+import { Markers } from '../features/markers/markers';
+import { UnrecordedRemovals } from '../features/markers/unrecorded-removals';
 import { ProbeClient } from '../fronts/rpc/probe-client';
 import { keySourceOf, readStoreFile } from '../store/store-file';
 import { Spool } from '../store/spool';
 import { Uploads } from '../fronts/rpc/uploads';
 import { Watchers } from '../fronts/rpc/watchers';
-import { WebSocketSwitch } from '../fronts/rpc/web-socket';
+import { WebSocketSwitch } from '../fronts/rpc/ws-switch';
 
-export interface Place {
+/** The world outside the broker. Tests pass their own. */
+export interface Machine {
+  clock: Clock;
+  files: Files;
+  processes: Processes;
+  channels: Channels;
+}
+
+export function realMachine(dist: string): Machine {
+  return {
+    clock: systemClock,
+    files: realFiles,
+    processes: { find: (pid) => findRun(pid, dist), describe: describeRun, isAlive },
+    channels,
+  };
+}
+
+export interface StartOptions {
   /** The store's folder. */
   home: string;
   /** The folder that holds broker.js. */
@@ -43,7 +68,7 @@ export interface Place {
 
 /** Opens the store and joins the broker's parts. Nothing is recorded or sent yet. */
 export async function assemble(
-  { home, dist, host }: Place,
+  { home, dist, host }: StartOptions,
   machine: Machine,
   allFeatures = features(),
 ): Promise<BrokerParts & { markers: Markers } & Pick<FeatureSupplies, 'startFeatures'>> {

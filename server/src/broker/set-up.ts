@@ -1,5 +1,6 @@
 /** What `broker.js` does to a store's folder while no broker serves it. */
 import { randomUUID } from 'node:crypto';
+import * as realFiles from 'node:fs/promises';
 import { restore, setAside } from '../features/recovery/restore';
 import { checkPersonName } from '../core/identity/approvers';
 import { createLedger, openLedger } from '../store/file/open';
@@ -12,9 +13,12 @@ import { isEnrolmentSigned, keyId } from '../protocol/signing';
 import { ifPresent } from '../verify/folder';
 import { createVault, vaultPath } from '../store/vault/vault';
 import { openAnchor } from '../store/file/anchor';
-import { type Machine, realMachine } from './machine';
+import { systemClock } from '../platform/system-clock';
+import type { Machine } from './assemble';
 import { checkParams } from '../protocol/method';
 import { keySourceOf, type StoreFile, writeStoreFile } from '../store/store-file';
+
+const clockAndFiles = { clock: systemClock, files: realFiles };
 
 interface StoreJob {
   home: string;
@@ -25,7 +29,7 @@ interface StoreJob {
 /** Makes the vault, the ledger and, last, store.json. If it fails, it takes away what it made. */
 export async function setUpStore(
   { home, dist, request }: StoreJob,
-  { clock, files }: Pick<Machine, 'clock' | 'files'> = realMachine(dist),
+  { clock, files }: Pick<Machine, 'clock' | 'files'> = clockAndFiles,
 ): Promise<SetUpResult> {
   const { store, org, key_file, enrolment } = checkParams(SetUpRequest, request);
   const { person, public_key, enrolled_by, duties } = enrolment;
@@ -65,7 +69,7 @@ export async function setUpStore(
 
 export async function restoreStore(
   { home, dist, request }: StoreJob,
-  { files }: Pick<Machine, 'files'> = realMachine(dist),
+  { files }: Pick<Machine, 'files'> = clockAndFiles,
 ): Promise<object> {
   const parsed = checkParams(RestoreRequest, request);
   // A new name in the key source, so that a store that still exists keeps its master key and its anchor.
@@ -75,6 +79,6 @@ export async function restoreStore(
   return {};
 }
 
-export function setStoreAside({ home, dist }: Omit<StoreJob, 'request'>): Promise<object> {
-  return setAside(home, realMachine(dist));
+export function setStoreAside({ home }: Pick<StoreJob, 'home'>): Promise<object> {
+  return setAside(home, clockAndFiles);
 }

@@ -6,7 +6,6 @@ import type { Handlers, RunningFeature } from '../features/feature';
 import { grantFileFeatures } from '../fronts/language/serve';
 import { withLanguageServer } from '../fronts/language/language-server';
 import type { Service } from '../fronts/rpc/service';
-import { type Machine, realMachine } from './machine';
 import { approverHandlers } from '../fronts/rpc/handlers/approvers';
 import { brokerHandlers } from '../fronts/rpc/handlers/broker';
 import { callHandlers } from '../fronts/rpc/handlers/calls';
@@ -15,13 +14,13 @@ import { identityHandlers } from '../fronts/rpc/handlers/identity';
 import { logHandlers } from '../fronts/rpc/handlers/log';
 import { targetHandlers } from '../fronts/rpc/handlers/targets';
 import type { BrokerParts } from '../fronts/rpc/broker-parts';
-import { assemble, type Place } from './assemble';
+import { assemble, type Machine, realMachine, type StartOptions } from './assemble';
 
 /** How long a stopping broker lets running calls go on before it cancels them. */
 const stopGraceMs = 5000;
 
 export async function startService(
-  options: Place,
+  options: StartOptions,
   machine: Machine = realMachine(options.dist),
 ): Promise<Service> {
   const parts = await assemble(options, machine);

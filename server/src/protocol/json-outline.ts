@@ -5,10 +5,11 @@ export type RequestId = number | string;
 /** JSON is measured before it is parsed, since 16 MiB of brackets would take a second and 500 MB. */
 export const jsonLimits = { depth: 64, values: 20_000 } as const;
 
-const [quote, backslash, comma, openBrace, closeBrace, openBracket, closeBracket] = Buffer.from('"\\,{}[]');
+const quote = 0x22;
+const [backslash, comma, openBrace, closeBrace, openBracket, closeBracket] = Buffer.from('\\,{}[]');
 const longestMember = 256;
 /** After this many bytes of a string, searching for its end is quicker than looking at each. */
-const longString = 32;
+const longString = 128;
 const mostMembers = 16;
 const idMember = /^\s*"id"\s*:\s*(-?\d{1,15}|"[^"\\]*")\s*$/;
 
@@ -32,16 +33,16 @@ export class Outline {
   }
 
   add(bytes: Buffer): void {
-    let plainBytes = 0;
     for (let at = 0; at < bytes.length; at++) {
-      const byte = bytes[at] ?? 0;
+      const keepsBytes = this.depth === 1 && this.member.length < longestMember;
+      if (this.inString && !this.escaped && !keepsBytes) at = skipText(bytes, at);
+      const byte = bytes[at];
+      if (byte === undefined) return;
       if (this.escaped) this.escaped = false;
       else if (byte === quote) this.inString = !this.inString;
       else if (this.inString) this.escaped = byte === backslash;
       else if (this.punctuates(byte)) continue;
-      plainBytes = this.inString && !this.escaped && byte !== quote ? plainBytes + 1 : 0;
-      if (this.depth === 1 && this.member.length < longestMember) this.member.push(byte);
-      else if (plainBytes > longString) at = lastPlainByte(bytes, at);
+      if (keepsBytes) this.member.push(byte);
     }
   }
 
@@ -67,12 +68,16 @@ export class Outline {
   }
 }
 
-/** From `at` within a string, the last byte before the next quote and any backslashes that lead up to it. */
-function lastPlainByte(bytes: Buffer, at: number): number {
-  const next = bytes.indexOf('"', at + 1);
-  let last = (next < 0 ? bytes.length : next) - 1;
-  while (last > at && bytes[last] === backslash) last--;
-  return last;
+/** Within a string, gives a place at or after `at` before which the string cannot end. It is never inside an escape. */
+function skipText(bytes: Buffer, at: number): number {
+  for (const near = Math.min(at + longString, bytes.length); at < near; at++) {
+    if (bytes[at] === quote || at === bytes.length - 1) return at;
+    if (bytes[at] === backslash) at++;
+  }
+  const nextQuote = bytes.indexOf(quote, at);
+  let end = nextQuote < 0 ? bytes.length : nextQuote;
+  while (end > at && bytes[end - 1] === backslash) end--;
+  return end;
 }
 
 export function messageTooComplex(): CurfewError {

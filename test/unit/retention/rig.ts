@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import type { Machine } from '../../../server/src/broker/machine';
+import type { Machine } from '../../../server/src/broker/assemble';
 import type { Duty } from '../../../server/src/protocol/approver';
 import type { Params } from '../../../server/src/protocol/methods';
 import type { Selector } from '../../../server/src/features/retention/protocol/schema';

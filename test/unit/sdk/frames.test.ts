@@ -64,7 +64,7 @@ describe('reading messages from a stream', () => {
   });
 
   it('measures a text with long strings alike, wherever it is cut', () => {
-    const pieces = fc.constantFrom('x'.repeat(40), 'y', '"', '\\', '[', ',');
+    const pieces = fc.constantFrom('x'.repeat(100), 'y', '"', '\\', '[', ',');
     fc.assert(
       fc.property(fc.array(fc.array(pieces, { maxLength: 30 })), steps, (lists, step) => {
         const bytes = Buffer.from(request(lists.map((list) => [list.join('')])));

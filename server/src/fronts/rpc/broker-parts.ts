@@ -21,7 +21,7 @@ import type { Results } from './call-results';
 import type { ProbeClient } from './probe-client';
 import type { Uploads } from './uploads';
 import type { Watchers } from './watchers';
-import type { WebSocketSwitch } from './web-socket';
+import type { WebSocketSwitch } from './ws-switch';
 
 /** What handlers and features may use of a running broker. broker/assemble.ts builds it. */
 export interface BrokerParts extends Context {

@@ -1,9 +1,9 @@
-import { SerialQueue } from '../platform/queues';
-import type { Event } from '../protocol/events';
-import type { Problem } from '../protocol/problem';
-import type { Removal } from '../protocol/removal';
-import { type MarkerFolder, newName } from '../sdk/markers';
-import type { FullLedger } from '../store/ledger';
+import { SerialQueue } from '../../platform/queues';
+import type { Event } from '../../protocol/events';
+import type { Problem } from '../../protocol/problem';
+import type { Removal } from '../../protocol/removal';
+import { type MarkerFolder, newName } from '../../sdk/markers';
+import type { FullLedger } from '../../store/ledger';
 
 const longestReason = 200;
 export const notRecorded = 'Access was taken away, and the ledger has not recorded that yet.';

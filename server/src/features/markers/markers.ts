@@ -1,16 +1,16 @@
-import type { InFlightCalls } from '../core/gate/in-flight';
-import type { TargetSetup } from '../core/targets/setup';
-import type { Endings } from '../core/grants/endings';
-import type { Context } from '../core/state';
-import { unavailable } from '../store/unavailable';
-import type { SerialQueue } from '../platform/queues';
-import { CurfewError, isCurfewError } from '../protocol/errors';
-import type { Problem } from '../protocol/problem';
-import { isSetupChange, Marker, type Removal, type SetupChange } from '../protocol/removal';
-import { redact } from '../core/rules';
-import type { MarkerFolder } from '../sdk/markers';
-import { unknownPerson } from '../fronts/rpc/client-session';
-import type { WebSocketSwitch } from '../fronts/rpc/web-socket';
+import type { InFlightCalls } from '../../core/gate/in-flight';
+import type { TargetSetup } from '../../core/targets/setup';
+import type { Endings } from '../../core/grants/endings';
+import type { Context } from '../../core/state';
+import { unavailable } from '../../store/unavailable';
+import type { SerialQueue } from '../../platform/queues';
+import { CurfewError, isCurfewError } from '../../protocol/errors';
+import type { Problem } from '../../protocol/problem';
+import { isSetupChange, Marker, type Removal, type SetupChange } from '../../protocol/removal';
+import { redact } from '../../core/rules';
+import type { MarkerFolder } from '../../sdk/markers';
+import { unknownPerson } from '../../fronts/rpc/client-session';
+import type { WebSocketSwitch } from '../../fronts/rpc/ws-switch';
 import { notRecorded, type UnrecordedRemovals } from './unrecorded-removals';
 
 /** Anyone who can write to the store can write a marker, so it proves no author. */
