@@ -3,7 +3,8 @@ import type { Clock } from './clock';
 interface JobPlan {
   /** How long until the next run: 0 for at once, or undefined for not until a `wake`. */
   dueInMs(): number | undefined;
-  run(): void | Promise<unknown>;
+  /** It may return a promise. */
+  run(): unknown;
   /** Takes a failure of `run`. The job goes on. */
   report: (error: unknown) => void;
 }
@@ -64,7 +65,7 @@ export class ScheduledJob {
     } catch (error) {
       plan.report(error);
     }
-    if (running) this.lastRun = running.catch(plan.report).finally(ended);
+    if (running instanceof Promise) this.lastRun = running.catch(plan.report).finally(ended);
     else ended();
   }
 }

@@ -35,7 +35,7 @@ export interface GateParts {
   approvals: ApprovalQueue;
   senders: Senders;
   secrets: Secrets;
-  tracking: Pick<TaskTracking, 'freshLook'>;
+  tracking: Pick<TaskTracking, 'waitUntilFresh'>;
   /** Puts in force what was taken away without asking this broker. After an error, no call may leave. */
   obeyMarkers: () => CurfewError | undefined;
 }
@@ -153,7 +153,7 @@ export class Gate {
     const { call, grant, channel, target, action, timeoutMs } = recorded;
     const { signal } = progress.cancel;
     for (let mayHoldBack = true; ; mayHoldBack = false) {
-      const reading = tracking.freshLook(grant);
+      const reading = tracking.waitUntilFresh(grant);
       if (reading) await within(clock, reading, { signal });
       const credential = secrets.get(recorded.credential.secret);
       if (credential === undefined) return { sent: credentialReplaced, ms: 0 };
@@ -181,7 +181,7 @@ export class Gate {
         maySend: () => {
           stopped.refusal = this.checkAtSending(recorded);
           if (stopped.refusal) return false;
-          stopped.forTracker = mayHoldBack && tracking.freshLook(grant)?.catch(() => undefined);
+          stopped.forTracker = mayHoldBack && tracking.waitUntilFresh(grant)?.catch(() => undefined);
           if (stopped.forTracker) return false;
           progress.moveTo({ name: 'sent', approved: recorded });
           return true;

@@ -9,5 +9,5 @@ export interface TaskTracking {
    * Undefined if the grant's calls need not wait. Otherwise it settles within seconds, and the grant has
    * ended by then if its item was found closed. If it rejects, the call must not be sent.
    */
-  freshLook(grant: Grant): Promise<void> | undefined;
+  waitUntilFresh(grant: Grant): Promise<void> | undefined;
 }

@@ -68,7 +68,7 @@ export class TrackerMonitor implements TaskTracking {
     return describeTracking(grant.terms.task, this.statusesOf(grant), this.context.trackers.definitions());
   }
 
-  freshLook(grant: Grant): Promise<void> | undefined {
+  waitUntilFresh(grant: Grant): Promise<void> | undefined {
     if (this.linksOf(grant).length === 0) return undefined;
     const reads = this.pendingReads(grant);
     if (reads.length === 0 && !this.closed) return undefined;
@@ -154,7 +154,9 @@ export class TrackerMonitor implements TaskTracking {
   }
 
   private pendingReads(grant: Grant): Promise<void>[] {
-    return this.linksOf(grant).flatMap(({ tracker, key }) => this.pollerOf(tracker)?.freshLook(key) ?? []);
+    return this.linksOf(grant).flatMap(
+      ({ tracker, key }) => this.pollerOf(tracker)?.waitUntilFresh(key) ?? [],
+    );
   }
 
   private statusOf({ tracker, key }: TrackerItem): Omit<LinkStatus, keyof TrackerItem> {

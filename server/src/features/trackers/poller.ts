@@ -119,7 +119,7 @@ export class Poller {
    * Undefined unless the item is stale. Otherwise it goes to the front of the queue, and the promise
    * resolves when its read has been acted on, has failed, or has taken too long.
    */
-  freshLook(key: string): Promise<void> | undefined {
+  waitUntilFresh(key: string): Promise<void> | undefined {
     const { clock } = this.options;
     // After a sleep, a call can come before any timer fires.
     this.checkForSleep();

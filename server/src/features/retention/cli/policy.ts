@@ -72,7 +72,7 @@ export const retentionCommands: CommandGroup = (program, cli) => {
   retention
     .subcommand('run', 'erase what is past its period now; the broker also does so on a schedule')
     .option('--dry-run', 'only say what would be erased')
-    .option('--trust-clock', 'confirm that the clock is right, whatever leaps it has made')
+    .option('--trust-clock', 'confirm that the clock is right, however it has jumped')
     .action(async ({ dryRun, trustClock }: { dryRun?: boolean; trustClock?: boolean }) => {
       const pass = await approverRequest(cli, 'retention/run', { dry_run: dryRun, trust_clock: trustClock });
       cli.show(pass, describePass(pass));
@@ -149,7 +149,7 @@ function describePass({ classes: results, dry_run, policy_version, error }: Resu
     ...table(headings, rows, 'The pass did not get as far as counting them.'),
     dry_run && 'This was a dry run: nothing was erased.',
     results.some(({ deferred }) => deferred > 0) &&
-      'Some are that old only by a leap of the clock. If the clock is right, add --trust-clock.',
+      'Some are that old only by a jump of the clock. If the clock is right, add --trust-clock.',
     error && `The pass failed: ${error}`,
   ];
 }
