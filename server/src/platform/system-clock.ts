@@ -19,11 +19,12 @@ export const systemClock: Clock = {
     return (boot ??= readBootId().trim());
   },
   after(ms, run) {
-    const due = uptime() + ms;
+    // Not by `uptime`, which is slow to read. It never falls behind the fine clock, so the timer is not early.
+    const due = fineClock() + ms;
     const arm = (left: number) => setTimeout(check, Math.min(Math.max(left, 1), longestTimerMs)).unref();
     let timer = arm(ms);
     function check() {
-      const left = due - uptime();
+      const left = due - fineClock();
       if (left > 0) timer = arm(left);
       else run();
     }
