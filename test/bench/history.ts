@@ -33,9 +33,8 @@ export async function writeHistory(records: number, folder: string) {
 
   const host = { report: (error) => assert.fail(error as Error) } as BrokerProcess;
   const place = { home: service.home, dist, host };
-  const { ledger, closures, deadlineTimer } = await assemble(place, service.machine);
-  // The copies bring their own ends and closures.
-  closures.close();
+  const { ledger, deadlineTimer } = await assemble(place, service.machine);
+  // The copies bring their own ends.
   deadlineTimer.close();
   const pattern: Entry[] = [];
   for await (const entry of ledger.read({})) if (entry.class !== 'governance') pattern.push(entry);

@@ -3,7 +3,7 @@ import { channels } from '../channels';
 import type { Channels } from '../core/channel';
 import { describeRun } from '../platform/process/describe-run';
 import { findRun, isAlive } from '../platform/process/find-run';
-import type { Processes } from '../core/identity/runs';
+import type { Processes } from '../core/identity/run-lifecycle';
 import type { Clock } from '../platform/clock';
 import type { Files } from '../platform/files';
 import { systemClock } from '../platform/system-clock';
@@ -13,16 +13,15 @@ import { Senders } from '../core/sender';
 import { Gate } from '../core/gate/gate';
 import { Results } from '../fronts/rpc/call-results';
 import { TargetSetup } from '../core/targets/setup';
-import { Closures } from '../core/grants/closures';
 import { ApprovalQueue } from '../core/approvals/queue';
 import { Endings } from '../core/grants/endings';
 import { Requests } from '../core/grants/requests';
 import { type FeatureSupplies, features } from '../features';
 import { emptyState } from '../core/state';
 import { DeadlineTimer } from '../core/grants/deadline-timer';
-import { grantView } from '../core/grants/views';
-import { PersonTokens } from '../core/identity/person-token';
-import { Runs } from '../core/identity/runs';
+import { grantView } from '../fronts/rpc/grant-views';
+import { PersonTokens } from '../fronts/rpc/person-tokens';
+import { RunLifecycle } from '../core/identity/run-lifecycle';
 import { openLedger } from '../store/file/open';
 import { Recorder } from '../core/recorder';
 import { SerialQueue } from '../platform/queues';
@@ -90,7 +89,7 @@ export async function assemble(
     unwrittenEnds,
     onUnwritten: (event, written) => unrecorded.keepUntil(event, written),
   });
-  const runs = new Runs(state.runs, state.tokens, recorder, clock, machine.processes);
+  const runs = new RunLifecycle(state.runs, state.tokens, recorder, clock, machine.processes);
   const context = { state, clock, ledger, recorder, runs, report };
   const watchers = new Watchers(context);
   const endings = new Endings(context);
@@ -129,13 +128,6 @@ export async function assemble(
     ws,
     personTokens: new PersonTokens(clock),
     changes,
-    closures: new Closures(context, {
-      probe: (grant, action) => prober.probe(grant.id, action),
-      async drain(grant) {
-        await inFlight.settled(grant);
-        return senders.release(grant.id);
-      },
-    }),
     deadlineTimer: new DeadlineTimer(context, {
       endings,
       approvals,

@@ -56,12 +56,11 @@ export async function startService(
   };
 }
 
-/** In this order, so that a closure sees each interrupted call's outcome and each end's true time. */
-async function recover({ ledger, callLog, endings, closures, deadlineTimer }: BrokerParts): Promise<void> {
+/** Before the features start, so that a closure sees each interrupted call's outcome and each end's true time. */
+async function recover({ ledger, callLog, endings, deadlineTimer }: BrokerParts): Promise<void> {
   if (ledger.fault) return;
   await callLog.closeInterrupted();
   endings.recover();
-  closures.recover();
   deadlineTimer.wake();
 }
 
@@ -70,8 +69,7 @@ async function close(
   started: Pick<RunningFeature, 'close'>[],
   dispatcher: Dispatcher,
 ): Promise<void> {
-  const { clock, inFlight, closures, deadlineTimer, senders, recorder, ledger } = parts;
-  closures.close();
+  const { clock, inFlight, deadlineTimer, senders, recorder, ledger } = parts;
   deadlineTimer.close();
   await Promise.all(started.map(async (feature) => feature.close?.()));
   await within(clock, inFlight.idle(), { ms: stopGraceMs });

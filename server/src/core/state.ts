@@ -1,6 +1,6 @@
 import { Approvers } from './identity/approvers';
-import { RunBook } from './identity/run-book';
-import type { Runs } from './identity/runs';
+import { Runs } from './identity/runs';
+import type { RunLifecycle } from './identity/run-lifecycle';
 import { Settings } from './identity/settings';
 import { Subjects } from './identity/subjects';
 import { Tokens } from './identity/tokens';
@@ -43,7 +43,7 @@ class PolicyVersion implements Projection {
 export function emptyState(channels: Channels) {
   const settings = new Settings();
   const grantIndex = new GrantIndex();
-  const runs = new RunBook(grantIndex);
+  const runs = new Runs(grantIndex);
   return {
     settings,
     approvers: new Approvers(),
@@ -68,7 +68,7 @@ export interface Context {
   clock: Clock;
   ledger: Ledger;
   recorder: Recorder;
-  runs: Runs;
+  runs: RunLifecycle;
   /** Takes a failure that no request is waiting for. */
   report: (error: unknown) => void;
 }

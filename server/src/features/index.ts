@@ -2,6 +2,7 @@ import type { TaskTracking } from '../core/grants/tracking';
 import type { BrokerParts } from '../fronts/rpc/broker-parts';
 import type { CallFacts } from '../protocol/events/calls';
 import type { Records, Projection } from '../store/ledger';
+import { closuresFeature } from './closures/feature';
 import { exportsFeature } from './exports/feature';
 import type { RunningFeature, FeatureContext } from './feature';
 import { recoveryFeature } from './recovery/feature';
@@ -26,7 +27,7 @@ export function features(): { projections: Projection[]; create(context: Feature
   const retentionState = emptyRetentionState();
   const retention = retentionFeature(retentionState);
   const trackers = trackersFeature();
-  const others = [recoveryFeature(), timelineFeature(), exportsFeature(retentionState)];
+  const others = [closuresFeature(), recoveryFeature(), timelineFeature(), exportsFeature(retentionState)];
   return {
     projections: [...others, retention, trackers].flatMap<Projection>(({ projections }) => projections),
     create(context) {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { settledCached, settledPerRun } from '../../../server/src/core/grants/grants';
-import { endedRunsCached } from '../../../server/src/core/identity/run-book';
+import { endedRunsCached } from '../../../server/src/core/identity/runs';
 import type { Params } from '../../../server/src/protocol/methods';
 import { eventually } from '../../support/eventually';
 import { readSnapshot } from '../../support/snapshot';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { findRun, systemTable } from '../../../server/src/platform/process/find-run';
-import { leaseMs } from '../../../server/src/core/identity/runs';
+import { leaseMs } from '../../../server/src/core/identity/run-lifecycle';
 import { systemClock } from '../../../server/src/platform/system-clock';
 import type { Params } from '../../../server/src/protocol/methods';
 import { publicKeyOf } from '../../../server/src/protocol/signing';

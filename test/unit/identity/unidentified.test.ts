@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { leaseMs } from '../../../server/src/core/identity/runs';
+import { leaseMs } from '../../../server/src/core/identity/run-lifecycle';
 import type { Client } from '../../../server/src/sdk/client';
 import { rig } from '../grants/rig';
 

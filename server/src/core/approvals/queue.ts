@@ -13,12 +13,12 @@ import type { Narrowing, Terms } from '../../protocol/terms';
 import { deadlineIn, timeLeft } from '../grants/deadline';
 import type { Endings } from '../grants/endings';
 import { about, type Grant, stateOf } from '../grants/grant';
-import { alreadySuperseded } from '../grants/overtaken';
+import { alreadySuperseded } from '../grants/end-causes';
 import { narrowedTerms, scopeOf } from '../grants/scope';
 import type { ShownInput } from '../input';
 import type { Context } from '../state';
 import type { TaskTracking } from '../grants/tracking';
-import { grantCard } from '../grants/views';
+import { grantCard } from './cards';
 
 type Decided = Params<'request/decide'>;
 
@@ -71,7 +71,7 @@ export class ApprovalQueue {
   }
 
   list(): PendingRequest[] {
-    this.endings.sweep();
+    this.endings.endAllDue();
     this.sweep();
     const grants = this.pendingGrants().map((grant) => this.cardOf(grant));
     const calls = [...this.held.values()].map((call) => this.tracked(call.card(), call.grant));
@@ -80,7 +80,7 @@ export class ApprovalQueue {
 
   /** Throws, saying what became of it, unless the request is still pending. */
   show(id: string, narrowing?: Narrowing): PendingRequest {
-    this.endings.sweep();
+    this.endings.endAllDue();
     this.sweep();
     const held = this.held.get(id);
     const card = held?.card();
@@ -185,7 +185,7 @@ export class ApprovalQueue {
     if (terms.supersedes === undefined) return;
     // Other requests to supersede the same grant end before the next decision is taken.
     for (const other of state.grants.open())
-      if (other.terms.supersedes === terms.supersedes) this.endings.vet(other);
+      if (other.terms.supersedes === terms.supersedes) this.endings.endIfMissed(other);
   }
 
   private async record(decision: Event<'grant_approved' | 'grant_denied'>): Promise<void> {

@@ -118,7 +118,7 @@ export class Gate {
     const { state, clock, ledger } = this.context;
     const stateUnsure = ledger.fault ? faulted(ledger) : this.parts.obeyMarkers();
     if (stateUnsure) return refusalOf(stateUnsure);
-    if (call.grant) this.parts.endings.settle(call.grant);
+    if (call.grant) this.parts.endings.endIfDue(call.grant);
     return runChecks(state, call, clock.now(), earlier);
   }
 
@@ -206,7 +206,7 @@ export class Gate {
     if (id !== undefined)
       return callOf(state, caller, submission, state.grants.get(id) ?? (await findGrant(this.context, id)));
     // The choice must not fall on a grant whose time has run out.
-    for (const grant of state.grants.ofRun(caller.run.run)) this.parts.endings.settle(grant);
+    for (const grant of state.grants.ofRun(caller.run.run)) this.parts.endings.endIfDue(grant);
     return callOf(state, caller, submission, undefined);
   }
 

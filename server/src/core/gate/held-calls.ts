@@ -6,7 +6,7 @@ import { digestOf } from '../../protocol/signing';
 import type { Answer, ApprovalQueue, HeldCall, Signed } from '../approvals/queue';
 import { deadlineIn } from '../grants/deadline';
 import { deniedHint, endedRefusal, type Refusal, refusalOf } from '../grants/refusals';
-import { cardBasis } from '../grants/views';
+import { cardBasis } from '../approvals/cards';
 import type { Signer } from '../identity/approvers';
 import { inputWarnings, shownInput } from '../input';
 import type { Context } from '../state';

@@ -44,7 +44,7 @@ export class DeadlineTimer {
     const { state, clock } = this.context;
     this.isNeeded = state.runs.live().length > 0;
     this.parts.obeyMarkers();
-    this.parts.endings.sweep();
+    this.parts.endings.endAllDue();
     this.parts.approvals.sweep();
     for (const grant of state.grants.open()) {
       const { approval, terms } = grant;

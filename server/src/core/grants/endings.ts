@@ -1,11 +1,11 @@
-import type { Run } from '../identity/run-book';
+import type { Run } from '../identity/runs';
 import { tokenEndReasons } from '../identity/tokens';
 import { isoTime } from '../../platform/clock';
 import type { Event } from '../../protocol/events';
 import type { Author } from '../../protocol/events/grants';
 import { dueEnd } from './deadline';
 import { about, byBroker, type End, type Grant, sameTask } from './grant';
-import { overtaken } from './overtaken';
+import { missedEnd } from './end-causes';
 import type { Context } from '../state';
 
 export interface EndedGrants {
@@ -27,18 +27,18 @@ export class Endings {
   recover(): void {
     const { grants } = this.context.state;
     for (const grant of grants.unsettled()) if (grant.endSeq === undefined) this.write(grant);
-    this.sweep();
-    for (const grant of grants.open()) this.vet(grant);
+    this.endAllDue();
+    for (const grant of grants.open()) this.endIfMissed(grant);
   }
 
   /** Ends the grant if the cause of an end was recorded ahead of its request, and so did not reach it. */
-  vet(grant: Grant): void {
-    const end = overtaken(grant, this.context.state);
+  endIfMissed(grant: Grant): void {
+    const end = missedEnd(grant, this.context.state);
     if (end) this.endNow(grant, end);
   }
 
   /** Ends the grant if its time has come. Every use calls this first; timers only tidy up. */
-  settle(grant: Grant): void {
+  endIfDue(grant: Grant): void {
     if (grant.end) return;
     const { state, clock } = this.context;
     const [own, tokens] = [dueEnd(grant, clock), this.tokenEnd(grant)];
@@ -47,11 +47,11 @@ export class Endings {
   }
 
   /** Ends every grant whose time has come or whose run has gone. */
-  sweep(): void {
+  endAllDue(): void {
     const { state, clock, recorder, runs } = this.context;
     const jump = state.clockWatch.look(clock);
     if (jump) void recorder.recordEventually({ kind: 'clock_jumped', ...jump });
-    for (const grant of state.grants.open()) this.settle(grant);
+    for (const grant of state.grants.open()) this.endIfDue(grant);
     this.expireTokens();
     for (const run of state.runs.live()) {
       if (this.exited.has(run) || runs.isAlive(run)) continue;
@@ -68,7 +68,7 @@ export class Endings {
     const { state, clock, recorder } = this.context;
     for (const { token, expires_at } of state.tokens.list()) {
       if (Date.parse(expires_at) > clock.now()) continue;
-      for (const grant of state.grants.open()) this.settle(grant);
+      for (const grant of state.grants.open()) this.endIfDue(grant);
       state.tokens.drop(token);
       void recorder.recordEventually(
         { kind: 'token_ended', by: byBroker.by, token, source: 'expired' },
@@ -112,7 +112,7 @@ export class Endings {
       await recorder.record(cause);
       return this.whenWritten([], true);
     }
-    for (const grant of state.grants.open()) this.settle(grant);
+    for (const grant of state.grants.open()) this.endIfDue(grant);
     const now = isoTime(clock.now());
     const written = recorder.recordEventually(cause, { reserved: this.changesAnything(cause) });
     if (cause.kind === 'stop_engaged') state.stops.engage(cause, now);
@@ -139,7 +139,7 @@ export class Endings {
   }
 
   private endNow(grant: Grant, end: Omit<End, 'at'>): void {
-    this.settle(grant);
+    this.endIfDue(grant);
     this.context.state.grants.end(grant, { ...end, at: isoTime(this.context.clock.now()) });
   }
 

@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import { CurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
 import { erasedBy, type Gone, type Entry, type Projection } from '../../store/ledger';
-import type { RunBook } from '../identity/run-book';
+import type { Runs } from '../identity/runs';
 import { eventOf } from '../recorder';
 import { endCauseOf } from './end-causes';
 import { type End, endedSince, type Grant, isOpen, isSettled, sameTask } from './grant';
@@ -34,7 +34,7 @@ export class Grants implements Projection {
   /** Settled, and not kept for a live run. The first leaves memory next. */
   private readonly cached = new Set<Grant>();
 
-  constructor(private readonly runs: RunBook) {}
+  constructor(private readonly runs: Runs) {}
 
   get(id: string): Grant | undefined {
     return this.byId.get(id);

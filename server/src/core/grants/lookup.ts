@@ -3,7 +3,7 @@ import type { CurfewError } from '../../protocol/errors';
 import type { GrantState } from '../../protocol/grant';
 import type { Entry, Ledger } from '../../store/ledger';
 import { unavailable } from '../../store/unavailable';
-import { noSuchRun, type Run, startedRun } from '../identity/run-book';
+import { noSuchRun, type Run, startedRun } from '../identity/runs';
 import { eventOf } from '../recorder';
 import type { Context, State } from '../state';
 import type { Grant } from './grant';

@@ -14,8 +14,8 @@ import { deadlineIn } from './deadline';
 import type { ApprovalQueue } from '../approvals/queue';
 import type { Endings } from './endings';
 import { byBroker, type Grant } from './grant';
-import { alreadySuperseded } from './overtaken';
-import { copyRuleViews, prepareRuleViews } from './rule-views';
+import { alreadySuperseded } from './end-causes';
+import { copyRuleViews, prepareRuleViews } from '../approvals/rule-views';
 import { RepeatLimit } from '../../platform/rate-limit';
 import type { Context } from '../state';
 import { termsFor, requestOf, withFile } from './terms';
@@ -174,7 +174,7 @@ export class Requests {
     });
     const recorded = await requireGrant(this.context, grant);
     copyRuleViews(terms, recorded.terms);
-    this.endings.vet(recorded);
+    this.endings.endIfMissed(recorded);
     return recorded;
   }
 

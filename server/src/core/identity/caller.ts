@@ -1,6 +1,6 @@
 import { CurfewError } from '../../protocol/errors';
 import type { Issuer } from '../../protocol/subject';
-import type { Run } from './run-book';
+import type { Run } from './runs';
 
 /** A token that has been verified, with what can make it lapse while its call waits. */
 export interface PersonProof {

@@ -1,184 +1,167 @@
-import { hash, randomBytes } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
-import type { Recorder } from '../recorder';
-import type { Clock } from '../../platform/clock';
-import { newId } from '../../platform/ids';
 import { CurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
-import { limits } from '../../protocol/limits';
-import { type ProcessId, type ProcessInfo } from '../../protocol/run';
-import { processLabel } from '../../words/labels';
-import type { Token } from '../../protocol/subject';
-import type { RunProcess } from '../../platform/process/find-run';
-import type { Run, RunBook } from './run-book';
-import type { Tokens } from './tokens';
+import type { RunView } from '../../protocol/run';
+import { erasedBy, type Gone, type Entry, type Projection } from '../../store/ledger';
+import type { GrantIndex } from '../grants/grant-index';
+import { eventOf } from '../recorder';
 
-/** A run whose process the broker cannot see ends this long after it was last heard from. */
-export const leaseMs = 60_000;
+/** This many ended runs stay in memory whole, so that closing their grants or listing them reads no record. */
+export const endedRunsCached = 100;
 
-/** What the OS says of processes. */
-export interface Processes {
-  find(peerPid: number | undefined): RunProcess | undefined;
-  describe(run: RunProcess | undefined): Promise<ProcessInfo>;
-  isAlive(process: Partial<ProcessId>): boolean;
+export interface Run extends RunView {
+  key: string;
+  token?: string;
+  /** Of its first record, and of the latest that names it. */
+  seq: number;
+  lastSeq: number;
 }
 
-interface Claims {
-  token?: Token;
-  claimedName?: string;
-  /** Divides one process's run. It can never join the runs of two. */
-  conversation?: string;
+/** What stays in memory of an ended run. `requireRun` reads the rest from its first record. */
+export type RunSummary = Pick<
+  Run,
+  'run' | 'token' | 'seq' | 'lastSeq' | 'mcp_server' | 'ended_at' | 'grants' | 'refusals'
+>;
+
+export function runView({ key, token, seq, lastSeq, ...view }: Run): RunView {
+  return view;
 }
 
-/** Starts runs, and knows which are still alive. */
-export class Runs {
-  private readonly starting = new Map<string, Promise<Run>>();
-  /** Uptimes of last use. Nobody can renew while the broker is down, so its start counts as one. */
-  private readonly renewed = new Map<string, number>();
-  /** The open socket connections of leased runs. */
-  private readonly connections = new Map<string, Set<object>>();
-  private readonly startedAt: number;
+export function startedRun({ kind, ...facts }: Event<'run_started'>, { seq, time }: Entry): Run {
+  return { ...facts, seq, lastSeq: seq, started_at: time, grants: [], refusals: 0 };
+}
 
-  constructor(
-    private readonly book: RunBook,
-    private readonly tokens: Tokens,
-    private readonly recorder: Recorder,
-    private readonly clock: Clock,
-    readonly processes: Processes,
-  ) {
-    this.startedAt = clock.uptime();
+export function noSuchRun(): CurfewError {
+  return new CurfewError('not_found', 'There is no such run.', 'See: curfew runs');
+}
+
+const isWhole = (run: RunSummary | undefined): run is Run => run !== undefined && 'key' in run;
+
+/** Every run that the ledger knows: whole while it is live or has lately ended, and then as a summary. */
+export class Runs implements Projection {
+  readonly name = 'runs/4';
+  readonly forgetsErased = true;
+  readonly savesCopies = true;
+  private readonly byId = new Map<string, RunSummary>();
+  private readonly liveByKey = new Map<string, Run>();
+  /** The ids of the ended runs that are still whole. The first is cut down next. */
+  private readonly cached = new Set<string>();
+  /** Tokens that two runs have used at once. */
+  private shared = new Set<string>();
+
+  /** The index must be given each record first. */
+  constructor(private readonly grantIndex: GrantIndex) {}
+
+  /** Always finds a run whose end has not been recorded. */
+  get(id: string): Run | undefined {
+    const run = this.byId.get(id);
+    return isWhole(run) ? run : undefined;
   }
 
-  /** The run of a local process, or of one of its conversations. */
-  async ofProcess(found: RunProcess, claims: Claims): Promise<Run> {
-    const { conversation } = claims;
-    const key = keyOfProcess(found, claims);
-    if (conversation !== undefined && !this.book.withKey(key)) this.checkRoomFor(key, found);
-    const run = await this.named(key, claims, async () => {
-      const process = await this.processes.describe(found);
-      const which = conversation ? `, conversation ${conversation.replace(/\W/g, '').slice(-8)}` : '';
-      return { process, actor: processLabel(process) + which, transport: 'socket', conversation };
-    });
-    const mcp_server = conversation === undefined ? undefined : found.mcpServer;
-    if (mcp_server && !isDeepStrictEqual(mcp_server, run.mcp_server))
-      await this.recorder.record({ kind: 'run_mcp_connected', run: run.run, actor: run.actor, mcp_server });
+  require(id: string): Run {
+    const run = this.get(id);
+    if (!run) throw noSuchRun();
     return run;
   }
 
-  /** The same, but only if the process has a run already. Nothing is recorded. */
-  known(found: RunProcess, claims: Claims): Run | undefined {
-    return this.book.withKey(keyOfProcess(found, claims));
+  summary(id: string): RunSummary | undefined {
+    return this.byId.get(id);
   }
 
-  /**
-   * Resumes the run that `secret` names if that is alive and has this token, and otherwise issues one.
-   * `address` is a WebSocket client's.
-   */
-  async lease(secret: string | undefined, address: string | undefined, claims: Claims) {
-    const token = claims.token?.token;
-    const keyOf = (text: string) => withToken(`${this.clock.boot}:${hash('sha256', text)}`, claims);
-    const resumed = secret === undefined ? undefined : this.book.withKey(keyOf(secret));
-    if (secret !== undefined && resumed && this.renew(resumed)) return { run: resumed, secret };
-
-    const fresh = randomBytes(32).toString('base64url');
-    const actor = ['unattested process', address && `at ${address}`, token && `(token ${token})`];
-    const run = await this.named(keyOf(fresh), claims, () => ({
-      process: { attested: false },
-      actor: actor.filter(Boolean).join(' '),
-      transport: address === undefined ? 'socket' : 'ws',
-    }));
-    return { run, secret: fresh };
+  requireSummary(id: string): RunSummary {
+    const run = this.byId.get(id);
+    if (!run) throw noSuchRun();
+    return run;
   }
 
-  /** Notes that the run was heard from, and says whether it is alive. A lapsed lease is never revived. */
-  renew(run: Run): boolean {
-    if (run.process.attested) return !run.ended_at;
-    if (!this.isAlive(run)) return false;
-    this.renewed.set(run.run, this.clock.uptime());
-    return true;
+  /** It outlasts a `Run` that a connection still holds after the run has been cut down. */
+  refusalsOf({ run }: Run): number {
+    return this.byId.get(run)?.refusals ?? 0;
   }
 
-  /** The OS closes a local connection when its process exits, so a lease needs no renewal while one is open. */
-  connected(run: Run, connection: object): void {
-    if (run.process.attested || run.transport !== 'socket') return;
-    this.connections.set(run.run, (this.connections.get(run.run) ?? new Set()).add(connection));
+  withKey(key: string): Run | undefined {
+    return this.liveByKey.get(key);
   }
 
-  disconnected(run: Run, connection: object): void {
-    if (this.connections.get(run.run)?.delete(connection)) this.renewed.set(run.run, this.clock.uptime());
+  /** Those whose end has not been recorded. */
+  live(): Run[] {
+    return [...this.liveByKey.values()];
   }
 
-  isAlive(run: Run): boolean {
-    if (run.ended_at || !run.key.startsWith(`${this.clock.boot}:`)) return false;
-    if (run.token !== undefined && !this.tokens.get(run.token)) return false;
-    if (run.process.attested)
-      return (
-        this.processes.isAlive(run.process) && (!run.mcp_server || this.processes.isAlive(run.mcp_server))
-      );
-    if (this.connections.get(run.run)?.size) return true;
-    return this.clock.uptime() < (this.renewed.get(run.run) ?? this.startedAt) + leaseMs;
+  isLive(id: string): boolean {
+    const run = this.byId.get(id);
+    return run !== undefined && !run.ended_at;
   }
 
-  forget(run: Run): void {
-    this.renewed.delete(run.run);
-    this.connections.delete(run.run);
+  newestFirst(): RunSummary[] {
+    return [...this.byId.values()].reverse();
   }
 
-  /** A conversation costs its process nothing, but is recorded, watched, and given a run's allowances. */
-  private checkRoomFor(key: string, found: RunProcess): void {
-    const keys = new Set([key, ...this.starting.keys(), ...this.book.live().map((run) => run.key)]);
-    const most = limits.conversationsPerProcess;
-    if ([...keys].filter((other) => other.startsWith(`${found.key}:`)).length <= most) return;
-    throw new CurfewError(
-      'too_large',
-      `This process has ${most} conversations with Curfew already.`,
-      'Start the agent afresh. For Codex: curfew run -- codex',
-    );
+  isShared(token: string): boolean {
+    return this.shared.has(token);
   }
 
-  private named(
-    key: string,
-    claims: Claims,
-    describe: () => Description | Promise<Description>,
-  ): Promise<Run> {
-    const known = this.book.withKey(key);
-    // A conversation can be resumed before the end of its last run has been written.
-    if (known && (!known.mcp_server || this.isAlive(known))) return Promise.resolve(known);
-    let starting = this.starting.get(key);
-    if (!starting) {
-      starting = this.start(key, claims, describe).finally(() => this.starting.delete(key));
-      this.starting.set(key, starting);
+  apply(entry: Entry): void {
+    const gone = erasedBy(entry, 'grant');
+    if (gone) this.forget(gone);
+    const event = eventOf(entry);
+    if (event.kind === 'run_started') return this.add(startedRun(event, entry));
+    const run = 'run' in event && event.run !== undefined ? this.byId.get(event.run) : undefined;
+    if (!run) return;
+    run.lastSeq = entry.seq;
+    if (event.kind === 'run_ended') {
+      run.ended_at ??= entry.time;
+      if (isWhole(run)) this.retire(run);
+    } else if (event.kind === 'run_mcp_connected') {
+      run.mcp_server = event.mcp_server;
+    } else if (event.kind === 'grant_requested') {
+      run.grants = run.grants.concat(event.grant);
+    } else if (event.kind === 'call_refused' || event.kind === 'request_refused') {
+      run.refusals++;
     }
-    return starting;
   }
 
-  private async start(
-    key: string,
-    { token, claimedName }: Claims,
-    describe: () => Description | Promise<Description>,
-  ) {
-    const id = newId('r');
-    const facts = await describe();
-    if (!facts.process.attested) this.renewed.set(id, this.clock.uptime());
-    await this.recorder.record({
-      kind: 'run_started',
-      run: id,
-      key,
-      ...facts,
-      token: token?.token,
-      claimed_name: claimedName,
-    });
-    return this.book.require(id);
+  /** A run's members are replaced and never changed, so a shallow copy is enough. */
+  save(): [shared: string[], ...runs: RunSummary[]] {
+    return [[...this.shared], ...Array.from(this.byId.values(), (run) => ({ ...run }))];
   }
-}
 
-type Description = Pick<Event<'run_started'>, 'process' | 'actor' | 'transport' | 'conversation'>;
+  load([shared, ...runs]: ReturnType<Runs['save']>): void {
+    for (const each of [this.byId, this.liveByKey, this.cached]) each.clear();
+    for (const run of runs) this.add(run);
+    this.shared = new Set(shared);
+  }
 
-function keyOfProcess({ key }: RunProcess, claims: Claims): string {
-  const { conversation } = claims;
-  return withToken(conversation === undefined ? key : `${key}:${hash('sha256', conversation)}`, claims);
-}
+  private add(run: RunSummary): void {
+    this.byId.set(run.run, run);
+    if (!isWhole(run)) return;
+    if (run.ended_at) return this.retire(run);
+    if (run.token && this.live().some(({ token }) => token === run.token)) this.shared.add(run.token);
+    this.liveByKey.set(run.key, run);
+  }
 
-function withToken(key: string, { token }: Claims): string {
-  return token ? `${key} ${token.token}` : key;
+  private retire(ended: Run): void {
+    if (this.liveByKey.get(ended.key) === ended) this.liveByKey.delete(ended.key);
+    this.cached.add(ended.run);
+    for (const oldest of this.cached) {
+      if (this.cached.size <= endedRunsCached) break;
+      this.cached.delete(oldest);
+      const { run, token, seq, lastSeq, mcp_server, ended_at, grants, refusals } = this.require(oldest);
+      this.byId.set(run, { run, token, seq, lastSeq, mcp_server, ended_at, grants, refusals });
+    }
+  }
+
+  private forget(gone: Gone): void {
+    const tokens = new Set<string | undefined>();
+    for (const run of this.byId.values()) {
+      if (gone(run.seq)) {
+        this.byId.delete(run.run);
+        this.cached.delete(run.run);
+        if (isWhole(run) && this.liveByKey.get(run.key) === run) this.liveByKey.delete(run.key);
+      } else {
+        tokens.add(run.token);
+        run.grants = run.grants.filter((id) => this.grantIndex.get(id));
+      }
+    }
+    for (const token of this.shared) if (!tokens.has(token)) this.shared.delete(token);
+  }
 }

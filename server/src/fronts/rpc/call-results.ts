@@ -139,7 +139,7 @@ export class Results {
           `The output has been read up to byte ${reader.offset}.`,
           'Ask once at a time, from there.',
         );
-      if (progress.under) this.endings.settle(progress.under);
+      if (progress.under) this.endings.endIfDue(progress.under);
       const answer = hasWaited ? stream.take(raw) : undefined;
       if (answer?.result) {
         this.streams.close(call, session);
@@ -156,7 +156,7 @@ export class Results {
 
   private own(caller: Caller, id: string): InFlightCall | undefined {
     const under = this.inFlight.get(id)?.under;
-    if (under) this.endings.settle(under);
+    if (under) this.endings.endIfDue(under);
     const progress = this.inFlight.get(id);
     if (progress) checkOwner(caller, progress.call.caller.run.run, progress.call.caller.subject);
     return progress;

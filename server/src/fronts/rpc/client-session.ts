@@ -4,7 +4,7 @@ import type { RefusedTokens } from '../../core/grants/refused-tokens';
 import { lacksDuty } from '../../core/identity/approvers';
 import type { Caller } from '../../core/identity/caller';
 import type { RunProcess } from '../../platform/process/find-run';
-import type { Run } from '../../core/identity/run-book';
+import type { Run } from '../../core/identity/runs';
 import { disabledError } from '../../core/identity/subjects';
 import type { ApproverView } from '../../protocol/approver';
 import { CurfewError, isCurfewError } from '../../protocol/errors';
@@ -64,7 +64,7 @@ export class ClientSession {
   admit(access: Access): void {
     this.token();
     // After sleep, a request can come before the timer that would notice a lapsed lease.
-    if (this.run && !this.parts.runs.renew(this.run)) this.parts.endings.sweep();
+    if (this.run && !this.parts.runs.renew(this.run)) this.parts.endings.endAllDue();
     if (access === 'agent') return;
     if (this.peer.transport === 'ws') {
       throw new CurfewError(
@@ -219,7 +219,7 @@ export class ClientSession {
     }
     const { tokenSecret, claimedName, conversation } = this;
     // A conversation may be resumed before the timer has noticed that it was closed.
-    if (found.sharedHost) endings.sweep();
+    if (found.sharedHost) endings.endAllDue();
     const run = await runs.ofProcess(found, { token: this.token(), claimedName, conversation });
     if (this.tokenSecret === tokenSecret && this.conversation === conversation) this.adopt(run);
     else deadlineTimer.wake();

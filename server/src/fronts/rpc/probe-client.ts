@@ -1,8 +1,16 @@
 import { hash, randomBytes } from 'node:crypto';
-import type { Probe } from '../../core/grants/closures';
+import type { ChannelName } from '../../protocol/channel';
 import type { Transport } from '../../protocol/closure';
 import { CurfewError } from '../../protocol/errors';
 import type { BrokerProcess } from './broker-process';
+
+interface Probe {
+  channel: ChannelName;
+  /** For `call/CHANNEL`. */
+  params: object;
+  /** If the WebSocket listener is off, the local socket is used in its place. */
+  transport: Transport;
+}
 
 /** Sends a closure's probes as an agent would: through the broker's own listener, dispatcher and gate. */
 export class ProbeClient {
@@ -15,6 +23,7 @@ export class ProbeClient {
     return hash('sha256', secret) === hash('sha256', this.secret);
   }
 
+  /** The gate sends no probe on to a target. Rejects if the gate never answered. */
   async probe(grant: string, { channel, params, transport: wanted }: Probe) {
     const ws = wanted === 'ws' ? await this.host.connectToOwnWs(this.secret) : undefined;
     const transport: Transport = ws ? 'ws' : 'socket';

@@ -1,8 +1,8 @@
 import { findGrants, summarizeGrants } from '../../../core/grants/lookup';
-import { prepareRuleViews } from '../../../core/grants/rule-views';
-import { grantView } from '../../../core/grants/views';
-import { runView } from '../../../core/identity/run-book';
-import { leaseMs } from '../../../core/identity/runs';
+import { prepareRuleViews } from '../../../core/approvals/rule-views';
+import { grantView } from '../grant-views';
+import { runView } from '../../../core/identity/runs';
+import { leaseMs } from '../../../core/identity/run-lifecycle';
 import { isoTime } from '../../../platform/clock';
 import type { brokerMethods, Overview } from '../../../protocol/methods/broker';
 import { version } from '../../../protocol/version';

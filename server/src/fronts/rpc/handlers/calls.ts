@@ -12,7 +12,7 @@ import type { callMethods, UploadHeader } from '../../../protocol/methods/calls'
 import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 import type { ClientSession } from '../client-session';
-import { seenGrant, whenDecided } from './sight';
+import { requireVisibleGrant, whenDecided } from '../grant-views';
 import { requireGrant, requireRun } from '../../../core/grants/lookup';
 
 type CallParams = Waiting & {
@@ -96,7 +96,7 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
         return {
           call: await results.find(await session.caller(person_token), id, waiting, { session, signal }),
         };
-      const grant = await seenGrant(parts, session, { grant: id, person_token });
+      const grant = await requireVisibleGrant(parts, session, { grant: id, person_token });
       return { grant: await whenDecided(parts, grant, { ms: waiting.wait_ms, signal }) };
     },
     'output/read': async (params, session) => results.read(await session.caller(params.person_token), params),

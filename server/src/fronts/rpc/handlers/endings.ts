@@ -1,8 +1,7 @@
 import type { EndedGrants } from '../../../core/grants/endings';
 import { isOwn } from '../../../core/grants/grant';
 import { requireGrant } from '../../../core/grants/lookup';
-import { prepareRuleViews } from '../../../core/grants/rule-views';
-import { grantView } from '../../../core/grants/views';
+import { prepareRuleViews } from '../../../core/approvals/rule-views';
 import { redact } from '../../../core/rules';
 import type { Handlers } from '../../../features/feature';
 import { RepeatLimit } from '../../../platform/rate-limit';
@@ -11,7 +10,7 @@ import { CurfewError } from '../../../protocol/errors';
 import type { Ending, GrantView } from '../../../protocol/grant';
 import type { BrokerParts } from '../broker-parts';
 import type { ClientSession } from '../client-session';
-import { notOwn, seesAllGrants } from './sight';
+import { notOwn, seesAllGrants, grantView } from '../grant-views';
 
 /** How long a revoke waits to learn whom a person's token names. */
 const personWaitMs = 1000;

@@ -4,9 +4,9 @@ import { noSuchGrant } from '../../../core/grants/grants';
 import type { RefusedTokens } from '../../../core/grants/refused-tokens';
 import { closureReport } from '../reports/closure-report';
 import { review } from '../reports/review';
-import { prepareRuleViews } from '../../../core/grants/rule-views';
+import { prepareRuleViews } from '../../../core/approvals/rule-views';
 import { scopeOf } from '../../../core/grants/scope';
-import { runView } from '../../../core/identity/run-book';
+import { runView } from '../../../core/identity/runs';
 import type { GrantView } from '../../../protocol/grant';
 import type { grantMethods } from '../../../protocol/methods/grants';
 import { parseMoment } from '../../../words/time';
@@ -15,7 +15,7 @@ import { writeGrantFile } from '../../../core/documents/grant-file/write';
 import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 import { endingHandlers } from './endings';
-import { seenGrant, seesAllGrants, visibleTo, trackedView, whenDecided } from './sight';
+import { requireVisibleGrant, seesAllGrants, visibleTo, trackedView, whenDecided } from '../grant-views';
 import {
   findGrant,
   findGrants,
@@ -69,10 +69,10 @@ export function grantHandlers(
       return whenDecided(parts, grant, { ms: wait_ms, signal });
     },
     'grant/show': async (params, session, signal) =>
-      withClosure(await seenGrant(parts, session, params), signal),
+      withClosure(await requireVisibleGrant(parts, session, params), signal),
     async 'grant/list'({ task, state: wanted, limit = listedByDefault, before, person_token }, session) {
       const sees = await visibleTo(session, person_token);
-      for (const grant of grants.open()) endings.settle(grant);
+      for (const grant of grants.open()) endings.endIfDue(grant);
       const last = before === undefined ? undefined : state.grantIndex.get(before);
       if (before !== undefined && !last) throw noSuchGrant();
       const found = summarizeGrants(state).filter(
@@ -85,12 +85,12 @@ export function grantHandlers(
       return listOf(found, limit);
     },
     async 'grant/file'(params, session) {
-      const grant = await seenGrant(parts, session, params);
+      const grant = await requireVisibleGrant(parts, session, params);
       const shown = await view(grant);
       return { yaml: writeGrantFile(shown, grant.terms, scopeOf(grant.terms, state.registry).catalog) };
     },
     async 'grant/report'(params, session, signal) {
-      const grant = await withClosure(await seenGrant(parts, session, params), signal);
+      const grant = await withClosure(await requireVisibleGrant(parts, session, params), signal);
       const corrections = session.key?.duties.includes('audit') ?? false;
       const rights = { corrections, otherRuns: seesAllGrants(session) };
       return { markdown: await closureReport(grant, parts.shown, rights) };
@@ -126,7 +126,7 @@ export function grantHandlers(
 
     'run/own': async (_, session) => runView(await requireRun(parts, (await session.caller()).run.run)),
     async 'run/list'({ limit = listedByDefault }) {
-      endings.sweep();
+      endings.endAllDue();
       const runs = state.runs.newestFirst();
       const shown = [];
       for (const { run } of runs.slice(0, limit)) shown.push(runView(await requireRun(parts, run)));

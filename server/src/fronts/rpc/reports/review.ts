@@ -3,10 +3,10 @@ import { eventOf } from '../../../core/recorder';
 import type { Review } from '../../../protocol/methods/grants';
 import type { GrantSummary } from '../../../core/grants/grant-index';
 import { findGrants, summarizeGrants } from '../../../core/grants/lookup';
-import { prepareRuleViews } from '../../../core/grants/rule-views';
+import { prepareRuleViews } from '../../../core/approvals/rule-views';
 import type { Context } from '../../../core/state';
 import type { TrackerOutage } from '../../../protocol/tracking';
-import { grantView } from '../../../core/grants/views';
+import { grantView } from '../grant-views';
 
 const refusalsListed = 1000;
 

@@ -3,8 +3,8 @@ import * as z from 'zod';
 import type { Clock } from '../../platform/clock';
 import { CurfewError, invalid, messageOf } from '../../protocol/errors';
 import type { Issuer } from '../../protocol/subject';
-import { oidcPrefix } from './subjects';
-import { type PersonProof, tokenRefused } from './caller';
+import { oidcPrefix } from '../../core/identity/subjects';
+import { type PersonProof, tokenRefused } from '../../core/identity/caller';
 
 const Discovery = z.object({ issuer: z.string(), jwks_uri: z.url() });
 

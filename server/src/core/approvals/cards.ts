@@ -1,53 +1,12 @@
 import { beyondRoles } from '../identity/roles';
-import { runView } from '../identity/run-book';
-import type { GrantView } from '../../protocol/grant';
+import { runView } from '../identity/runs';
 import { limits } from '../../protocol/limits';
 import type { PendingGrant } from '../../protocol/request';
 import type { RunView } from '../../protocol/run';
 import type { Narrowing } from '../../protocol/terms';
-import { type Grant, stateOf } from './grant';
-import { endedRefusal, unapprovedRefusal } from './refusals';
+import type { Grant } from '../grants/grant';
 import { narrowedRuleViews, ruleViews } from './rule-views';
 import type { State } from '../state';
-
-export function grantView(grant: Grant, state: State): GrantView {
-  const { terms, approval, end } = grant;
-  const catalog = state.registry.catalogFor(terms);
-  const refusal = endedRefusal(grant) ?? unapprovedRefusal(grant);
-  return {
-    grant: grant.id,
-    state: stateOf(grant),
-    reason: end?.source === 'lapsed' ? 'approval_expired' : refusal?.reason,
-    hint: refusal?.hint,
-    task: terms.task,
-    purpose: terms.purpose,
-    done_when: terms.done_when,
-    owner: terms.owner ?? approval?.approver,
-    subject: terms.subject,
-    run: grant.run,
-    actor: grant.actor,
-    approver: approval?.approver ?? grant.deniedBy,
-    note: grant.note,
-    ...ruleViews(grant, state),
-    targets: catalog
-      .targets()
-      .map(({ name, environment, production }) => ({ name, environment, production })),
-    max_calls: terms.max_calls,
-    rate_per_min: terms.rate_per_min,
-    calls_used: grant.callsUsed,
-    attempts_after_end: state.grantIndex.get(grant.id)?.attemptsAfterEnd ?? 0,
-    supersedes: terms.supersedes,
-    superseded_by: grant.supersededBy,
-    requested_at: grant.requestedAt,
-    approved_at: approval?.at,
-    ends_at: approval?.ends.at,
-    ended_at: end?.at,
-    end_source: end?.source,
-    ended_by: end && (end.via ? `${end.by}, through ${end.via}` : end.by),
-    end_reason: end?.reason,
-    closure: grant.closure,
-  };
-}
 
 /** What the cards for a grant and for its calls have in common. */
 export function cardBasis(grant: Grant, state: State) {

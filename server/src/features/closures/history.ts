@@ -1,9 +1,9 @@
 import type { Ledger } from '../../store/ledger';
-import { eventOf } from '../recorder';
+import { eventOf } from '../../core/recorder';
 import type { Closure } from '../../protocol/closure';
 import type { Protected } from '../../protocol/events/calls';
 import { MerkleTree } from '../../verify/merkle';
-import type { Grant } from './grant';
+import type { Grant } from '../../core/grants/grant';
 
 /** A call that succeeded, as `TARGET ACTION`. */
 export interface Success {

@@ -8,8 +8,8 @@ import type { RuleViews } from '../../protocol/rule';
 import type { Narrowing, Terms } from '../../protocol/terms';
 import { describeInSteps, describePolicy, type Policy } from '../rules';
 import { oncePer } from '../rules/lookup';
-import type { Grant } from './grant';
-import { narrowedTerms, parseScope, rolesOver, policyOf } from './scope';
+import type { Grant } from '../grants/grant';
+import { narrowedTerms, parseScope, rolesOver, policyOf } from '../grants/scope';
 import type { State } from '../state';
 
 type Described = Pick<Grant, 'run' | 'terms' | 'approval' | 'end'>;
