@@ -67,7 +67,7 @@ describe('saving a call’s output', () => {
     const { call: excerpt } = await store.admin.request('request/wait', { id: call, max_bytes: 1000 });
     assert.deepEqual(
       [excerpt?.outcome, excerpt?.truncated, excerpt?.streams?.body?.cut],
-      ['ok', true, 4 * MiB],
+      ['ok', true, 18 * MiB],
     );
   });
 

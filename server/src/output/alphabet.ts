@@ -21,10 +21,12 @@ export class Alphabet {
   /** The secrets add no byte to those that every alphabet has. */
   readonly isCommon: boolean;
   private readonly members = common.slice();
+  private readonly membersOrSpace: Uint8Array;
   private readonly shortest: number;
 
   constructor(all: Needles[]) {
     for (const { bytes } of all) for (const byte of bytes) this.members[byte] = 1;
+    this.membersOrSpace = this.members.with(space, 1);
     this.isCommon = Buffer.compare(this.members, common) === 0;
     // An escape may be shorter than its meaning: the five bytes of `&nGt;` stand for six.
     this.shortest = Math.max(1, Math.floor((Math.min(...all.map(({ shortest }) => shortest)) * 5) / 6));
@@ -32,12 +34,18 @@ export class Alphabet {
 
   /** Every stretch that is long enough to hold a secret, with the byte on each side of it. */
   stretchesIn(bytes: Buffer): Span[] {
-    const { shortest } = this;
+    const { shortest, membersOrSpace } = this;
+    const isPossible = (at: number) => membersOrSpace[bytes[at] ?? 0] ?? 0;
     const hasEscapes = bytes.includes(backslash);
     const stretches: Span[] = [];
     for (let start = 0; start + shortest <= bytes.length;) {
       // Backwards, so that one byte that is no member rules out all that come before it.
       let at = start + shortest - 1;
+      // Three at once, since in binary data a test of each is a branch that the processor cannot predict.
+      if (shortest > 3 && (isPossible(at) & isPossible(at - 1) & isPossible(at - 2)) === 0) {
+        start = at - 1;
+        continue;
+      }
       while (at >= start && this.has(bytes, at, hasEscapes)) at--;
       if (at < start) {
         at = start + shortest;

@@ -19,11 +19,13 @@ export interface Excerpt {
 interface CollectorOptions {
   /** The head keeps this much, even when all collectors together are short of room. */
   leastHead?: number;
+  /** Asked when the stream outgrows its room. A client that gets every byte needs less of it kept. */
+  roomOnceCut?: () => number;
   /** Gets every byte, once it has been scrubbed. */
   passOn?: (bytes: Buffer) => void;
 }
 
-/** Scrubs and hashes one stream, and keeps its head and tail: at most `limitBytes`, however much is written. */
+/** Scrubs and hashes one stream, and keeps its head and tail: at most `room` bytes, however much is written. */
 export class OutputCollector {
   /** After scrubbing. */
   size = 0;
@@ -31,22 +33,19 @@ export class OutputCollector {
   hasNul = false;
   private readonly scrub: ScrubStream;
   private readonly hash = createHash('sha256');
-  private readonly head: Buffer[] = [];
-  private readonly tail: Buffer[] = [];
-  private headBytes = 0;
-  private tailBytes = 0;
-  private headRoom: number;
-  private tailRoom: number;
+  /** All that has come, until the stream outgrows its room. */
+  private chunks: Buffer[] = [];
+  /** After that. `tail` is a ring, whose oldest byte is at `next`, so that a long stream allocates nothing. */
+  private ends: { head: Buffer; tail: Buffer; next: number } | undefined;
+  private held = 0;
   private unfinishedCharacter: Buffer = nothing;
 
   constructor(
     scrubber: Scrubber,
-    limitBytes: number = limits.outputBytesPerCall,
+    private room: number = limits.outputBytesPerCall,
     private readonly options: CollectorOptions = {},
   ) {
     this.scrub = scrubber.stream();
-    this.tailRoom = Math.floor(limitBytes / 2);
-    this.headRoom = limitBytes - this.tailRoom;
   }
 
   get redactions(): number {
@@ -54,7 +53,7 @@ export class OutputCollector {
   }
 
   get isWhole(): boolean {
-    return this.size <= this.headRoom + this.tailRoom;
+    return !this.ends;
   }
 
   write(chunk: Buffer): void {
@@ -67,9 +66,9 @@ export class OutputCollector {
   }
 
   soFar(): Excerpt {
-    const { head, tail, size, tailBytes, tailRoom } = this;
-    if (this.isWhole) return { head: Buffer.concat([...head, ...tail]), tail: nothing, cut: 0 };
-    return excerpt(Buffer.concat(head), Buffer.concat(tail).subarray(tailBytes - tailRoom), size);
+    if (!this.ends) return { head: Buffer.concat(this.chunks), tail: nothing, cut: 0 };
+    const { head, tail, next } = this.ends;
+    return excerpt(head, Buffer.concat([tail.subarray(next), tail.subarray(0, next)]), this.size);
   }
 
   /** Call once, after the last write. */
@@ -77,24 +76,16 @@ export class OutputCollector {
     this.keep(this.scrub.end());
     if (this.unfinishedCharacter.length > 0) this.isUtf8 = false;
     const kept = this.soFar();
-    heldInAll -= this.held;
-    this.head.length = this.tail.length = 0;
+    this.setHeld(0);
     return { ...kept, sha256: this.hash.digest('hex') };
-  }
-
-  private get held(): number {
-    return this.headBytes + this.tailBytes;
   }
 
   private keep(chunk: Buffer): void {
     if (chunk.length === 0) return;
-    if (heldInAll >= limits.outputBytesUnderWay) this.stopGrowing();
     this.hash.update(chunk);
     this.size += chunk.length;
     if (this.isUtf8) this.checkText(chunk);
-    const before = this.held;
     this.hold(chunk);
-    heldInAll += this.held - before;
     this.options.passOn?.(chunk);
   }
 
@@ -107,23 +98,33 @@ export class OutputCollector {
     this.hasNul ||= chunk.includes(0);
   }
 
-  private stopGrowing(): void {
-    this.headRoom = Math.min(this.headRoom, Math.max(this.headBytes, this.options.leastHead ?? leastRoom));
-    this.tailRoom = Math.min(this.tailRoom, Math.max(this.tailBytes, leastRoom));
+  private hold(chunk: Buffer): void {
+    if (this.ends) {
+      const { tail, next } = this.ends;
+      const last = chunk.subarray(Math.max(0, chunk.length - tail.length));
+      last.copy(tail, 0, last.copy(tail, next));
+      this.ends.next = (next + last.length) % tail.length;
+      return;
+    }
+    const { leastHead = leastRoom, roomOnceCut } = this.options;
+    if (heldInAll >= limits.outputBytesUnderWay)
+      this.room = Math.min(this.room, Math.max(this.held, 2 * leastHead));
+    this.chunks.push(chunk);
+    if (this.size <= this.room) return this.setHeld(this.size);
+
+    const half = Math.floor(Math.min(this.room, roomOnceCut?.() ?? Infinity) / 2);
+    const head = Buffer.concat(this.chunks, half);
+    const tail = Buffer.allocUnsafe(half);
+    for (let missing = half, each; missing > 0 && (each = this.chunks.pop()); missing -= each.length)
+      each.copy(tail, Math.max(0, missing - each.length), Math.max(0, each.length - missing));
+    this.ends = { head, tail, next: 0 };
+    this.chunks = [];
+    this.setHeld(2 * half);
   }
 
-  private hold(chunk: Buffer): void {
-    const forHead = Math.min(chunk.length, this.headRoom - this.headBytes);
-    if (forHead > 0) this.head.push(chunk.subarray(0, forHead));
-    this.headBytes += forHead;
-    if (forHead === chunk.length) return;
-
-    this.tail.push(chunk.subarray(forHead));
-    this.tailBytes += chunk.length - forHead;
-    while (this.tail[0] && this.tailBytes - this.tail[0].length >= this.tailRoom) {
-      this.tailBytes -= this.tail[0].length;
-      this.tail.shift();
-    }
+  private setHeld(bytes: number): void {
+    heldInAll += bytes - this.held;
+    this.held = bytes;
   }
 }
 

@@ -1,5 +1,6 @@
 /** Pausing the sources of output. */
 import type { Source } from '../core/output';
+import { makeRoomForBuffers } from '../platform/heap';
 
 const turnBytes = 64 * 1024;
 const paused: Source[] = [];
@@ -23,6 +24,7 @@ export function pacer(source: Source): (chunk: Buffer) => void {
     sinceTurn += length;
     if (sinceTurn < turnBytes) return;
     sinceTurn = 0;
+    makeRoomForBuffers();
     source.pause();
     if (paused.push(source) === 1) setImmediate(resumeOne);
   };

@@ -40,7 +40,8 @@ export class ScannedStream implements ScanStep {
   ) {
     const { scrubber, leastHead, decodedCopy } = options;
     const passOn = (bytes: Buffer) => void (this.receiver && this.waiting.push(bytes));
-    this.collector = new OutputCollector(scrubber, undefined, { leastHead, passOn });
+    const roomOnceCut = () => (this.receiver ? limits.keptOfLongStream : Infinity);
+    this.collector = new OutputCollector(scrubber, undefined, { leastHead, passOn, roomOnceCut });
     if (!scrubber.isEmpty && !decodedCopy) this.start = Buffer.alloc(0);
   }
 

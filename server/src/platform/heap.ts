@@ -1,0 +1,28 @@
+/** How much garbage V8 lets the broker gather before it collects the whole heap. */
+import { getHeapStatistics, setFlagsFromString } from 'node:v8';
+
+const usualPercent = 25;
+const bufferRoomBytes = 32 * 2 ** 20;
+const bufferRoomMs = 1000;
+let isRoomMade = false;
+
+/** On a large machine V8 would let garbage grow to four times what is live. */
+export function limitHeapGrowth(percent = usualPercent): void {
+  setFlagsFromString(`--heap-growing-percent=${percent}`);
+}
+
+/**
+ * Call while many buffers pass through. They count as growth, so a small heap would be collected
+ * every few MiB, which nearly triples the cost of a download.
+ */
+export function makeRoomForBuffers(): void {
+  if (isRoomMade) return;
+  isRoomMade = true;
+  limitHeapGrowth(
+    Math.max(usualPercent, Math.round((100 * bufferRoomBytes) / getHeapStatistics().used_heap_size)),
+  );
+  setTimeout(() => {
+    isRoomMade = false;
+    limitHeapGrowth();
+  }, bufferRoomMs).unref();
+}
