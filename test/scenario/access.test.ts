@@ -13,7 +13,7 @@ import { type Store, startStore } from '../support/store';
 const forAgents = [
   ...['hello', 'target/list', 'preset/list', 'grant/request', 'grant/show', 'grant/list', 'grant/file'],
   ...['grant/report', 'grant/finish', 'grant/revoke', 'call/http', 'call/ssh', 'call/check', 'request/wait'],
-  ...['output/read', 'output/next', 'output/close', 'run/own'],
+  ...['output/read', 'output/next', 'output/close', 'upload/write', 'run/own'],
 ];
 const forTheLocalSocket = [
   ...['broker/status', 'broker/stop', 'approver/challenge', 'approver/login', 'token/revoke', 'run/revoke'],

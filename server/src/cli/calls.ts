@@ -3,7 +3,6 @@ import type { CallResult } from '../protocol/call';
 import type { Requester } from '../sdk/client';
 import { outputOptions, showCall } from './call-result';
 import type { Cli } from './cli';
-import { openInput, sendInput } from './input';
 import { type AgentOptions, forPerson } from './options';
 import { checkWritable } from './output-file';
 
@@ -20,11 +19,11 @@ export interface CallOptions extends AgentOptions {
 export async function httpCall(cli: Cli, method: string, url: string, options: CallOptions): Promise<void> {
   const { header: headers, data, output } = options;
   if (output !== undefined) checkWritable(output);
-  const input = data?.startsWith('@') ? openInput(data.slice(1)) : undefined;
+  const callWithInput = data?.startsWith('@') ? await openInput(data.slice(1)) : undefined;
   await send(cli, options, (client, common) => {
     const params = { ...common, method, url, headers };
-    return input
-      ? sendInput(client, 'call/http', params, input)
+    return callWithInput
+      ? callWithInput(client, 'call/http', params)
       : client.request('call/http', { ...params, body: data });
   });
 }
@@ -35,10 +34,10 @@ export async function sshCall(
   command: string,
   options: CallOptions,
 ): Promise<void> {
-  const input = options.stdin ? openInput('-') : undefined;
+  const callWithInput = options.stdin ? await openInput('-') : undefined;
   await send(cli, options, (client, common) => {
     const params = { ...common, target, command };
-    return input ? sendInput(client, 'call/ssh', params, input) : client.request('call/ssh', params);
+    return callWithInput ? callWithInput(client, 'call/ssh', params) : client.request('call/ssh', params);
   });
 }
 
@@ -60,3 +59,5 @@ async function send(
   }
   await showCall(cli, client, answer, { output, ...person });
 }
+
+const openInput = async (file: string) => (await import('./call-input.main')).openInput(file);

@@ -1,52 +1,16 @@
 /** Reads what a command line names. `-` is standard input. */
-import { createReadStream, fstatSync, openSync } from 'node:fs';
+import { createReadStream } from 'node:fs';
 import type { Readable } from 'node:stream';
-import { CurfewError, inputTooLarge, invalid, messageOf } from '../protocol/errors';
+import { CurfewError, invalid, messageOf } from '../protocol/errors';
 import { limits } from '../protocol/limits';
-import type { Params } from '../protocol/methods';
-import type { Requester } from '../sdk/client';
-import { callWithInput, type MethodWithInput } from '../sdk/input';
-
-interface OpenInput {
-  file: string;
-  stream: Readable;
-  size?: number;
-}
 
 const nameOf = (file: string) => (file === '-' ? 'standard input' : file);
-const unreadable = (file: string, error: unknown) =>
-  invalid(`Cannot read ${nameOf(file)}: ${messageOf(error)}`, 'Check the path.');
 
-/** Throws at once for a file that is missing or too large for any call. */
-export function openInput(file: string): OpenInput {
-  let descriptor: number, size: number;
-  try {
-    descriptor = file === '-' ? 0 : openSync(file, 'r');
-    ({ size } = fstatSync(descriptor));
-  } catch (error) {
-    throw unreadable(file, error);
-  }
-  if (size > limits.uploadBytes) throw inputTooLarge();
-  // Part of standard input may have been read already. Pipes, devices and the files of /proc state no true size.
-  if (file === '-') return { file, stream: process.stdin };
-  if (size <= limits.bodyBytes) return { file, stream: createReadStream(file, { fd: descriptor }) };
-  // A log may grow meanwhile, and is sent as it was.
-  return { file, size, stream: createReadStream(file, { fd: descriptor, end: size - 1 }) };
+export function unreadable(file: string, error: unknown): CurfewError {
+  return invalid(`Cannot read ${nameOf(file)}: ${messageOf(error)}`, 'Check the path.');
 }
 
-/** A refusal can come before the input's end. Reading then stops, so that a silent pipe does not keep the process. */
-export function sendInput<M extends MethodWithInput>(
-  client: Requester,
-  method: M,
-  params: Params<M>,
-  input: OpenInput,
-) {
-  return callWithInput(client, method, params, chunksOf(input), { size: input.size }).finally(() =>
-    input.stream.destroy(),
-  );
-}
-
-async function* chunksOf({ file, stream }: OpenInput): AsyncGenerator<Buffer> {
+export async function* chunksOf(file: string, stream: Readable): AsyncGenerator<Buffer> {
   try {
     yield* stream as AsyncIterable<Buffer>;
   } catch (error) {
@@ -55,13 +19,10 @@ async function* chunksOf({ file, stream }: OpenInput): AsyncGenerator<Buffer> {
 }
 
 /** Stops at the limit, so an endless input is refused quickly. */
-export async function readBytes(file: string): Promise<Buffer> {
+async function readBytes(file: string): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of chunksOf({
-    file,
-    stream: file === '-' ? process.stdin : createReadStream(file),
-  })) {
+  for await (const chunk of chunksOf(file, file === '-' ? process.stdin : createReadStream(file))) {
     chunks.push(chunk);
     size += chunk.length;
     if (size <= limits.bodyBytes) continue;

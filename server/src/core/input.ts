@@ -15,7 +15,7 @@ export function toInput(given: Buffer | Input | undefined): Input | undefined {
     throw new CurfewError(
       'too_large',
       'One message holds 8 MiB of input at most.',
-      'Send it with `curfew http` or `curfew ssh`, or as an upload.',
+      'Send it from a file or a pipe with the command line, or as an upload.',
     );
   return { size: given.length, sha256: hash('sha256', given), start: given, read: () => [given] };
 }

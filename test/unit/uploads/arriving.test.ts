@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { limits } from '../../../server/src/protocol/limits';
+import type { Requester } from '../../../server/src/sdk/client';
 import { callWithInput } from '../../../server/src/sdk/input';
 import { eventually } from '../../support/eventually';
 import { large, MiB, type Rig, sha256, startRig } from './rig';
@@ -10,6 +12,9 @@ describe('an upload on its way to the broker', () => {
   afterEach(() => rig.stop());
 
   const piece = large.subarray(0, MiB);
+  function* endless() {
+    for (;;) yield piece;
+  }
   async function assertDenied(answer: ReturnType<Rig['send']>, reason: string, hint = /./) {
     const result = await answer;
     assert.deepEqual([result.outcome, result.reason], ['denied', reason], result.hint);
@@ -43,9 +48,6 @@ describe('an upload on its way to the broker', () => {
   });
 
   it('is not read to its end, or stored, for a call that the rules refuse', async () => {
-    function* endless() {
-      for (;;) yield piece;
-    }
     const answer = rig.send('PUT /admin', endless());
     await assertDenied(answer, 'out_of_scope');
     assert.ok((await answer).request);
@@ -138,13 +140,30 @@ describe('an upload on its way to the broker', () => {
     });
   });
 
+  it('is given up by the SDK once an endless input has passed 1 GiB', async () => {
+    // The pieces are counted and thrown away, to spare the disk.
+    let written = 0;
+    const request = (method: string, params: { raw: Buffer }, signal: AbortSignal) =>
+      method === 'upload/write'
+        ? Promise.resolve((written += params.raw.length))
+        : once(signal, 'abort').then(() => signal.throwIfAborted());
+    const answer = callWithInput(
+      { request } as Requester,
+      'call/http',
+      { method: 'PUT', url: '' },
+      endless(),
+    );
+    await assert.rejects(answer, { reason: 'too_large' });
+    assert.equal(written, 1024 * MiB);
+  });
+
   it('is refused past eight for a run, while another run can still upload', async () => {
     const open = Array.from({ length: 8 }, () => rig.begin('PUT /files/a'));
     for (const { write } of open) await write(piece);
     await assertDenied(rig.begin('PUT /files/a').answer, 'no_space', /A run may hold 8 uploads/);
 
     const client = rig.newAgent();
-    const grant = await rig.newGrant(client, { allow: ['ops PUT /files/**'] });
+    const grant = await rig.grant(client, { allow: ['ops PUT /files/**'] });
     for (const { answer, write } of [rig.begin('PUT /files/a', { client, grant }), ...open]) {
       await write(piece, { last: true });
       assert.equal((await answer).outcome, 'ok');

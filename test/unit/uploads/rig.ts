@@ -53,8 +53,7 @@ export async function startRig() {
 
   return {
     ...{ ...broker, server, agent, grantId: grant, spooled, disk },
-    newAgent: broker.agent,
-    newGrant: broker.grant,
+    newAgent: () => broker.agent(),
     /** As the SDK does it. */
     send: (line: string, input: Parameters<typeof callWithInput>[3] = [large], more: More = {}) =>
       callWithInput(agent, 'call/http', params(line, more), input),
