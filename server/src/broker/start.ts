@@ -1,5 +1,5 @@
 /** The composition root: open the store, make up what was missed, and serve. */
-import { RefusedTokens } from '../core/grants/refused-tokens';
+import { RefusedTokens } from '../fronts/rpc/refused-tokens';
 import { within } from '../platform/wait';
 import { Dispatcher } from '../fronts/rpc/dispatch';
 import type { Handlers, RunningFeature } from '../features/feature';

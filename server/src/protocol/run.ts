@@ -39,6 +39,22 @@ export type ProcessInfo = z.infer<typeof ProcessInfo>;
 export const ProcessId = z.object({ pid: z.number().int(), boot: z.string(), start_ticks: z.string() });
 export type ProcessId = z.infer<typeof ProcessId>;
 
+/** The process behind a connection, with the facts that are quick to learn. */
+export interface RunProcess {
+  /** The same for every connection of one run, also after a broker restart, and for no other process ever. */
+  key: string;
+  pid: number;
+  boot: string;
+  start: string;
+  executable?: string;
+  script?: string;
+  parent: { pid: number; executable?: string };
+  editorHost: boolean;
+  sharedHost: boolean;
+  /** The process that connected, if it is `curfew mcp` under a shared host. */
+  mcpServer?: ProcessId;
+}
+
 export const RunView = z.object({
   run: z.string(),
   /** A short name, from what the OS attests. */

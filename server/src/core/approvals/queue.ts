@@ -1,4 +1,4 @@
-import { lacksDuty, type Signer } from '../identity/approvers';
+import { lacksDuty, type ApproverIdentity } from '../identity/approvers';
 import type { SerialQueue } from '../../platform/queues';
 import { formatDuration } from '../../words/time';
 import { CurfewError, invalid } from '../../protocol/errors';
@@ -94,7 +94,7 @@ export class ApprovalQueue {
   }
 
   /** Takes a signed decision, once, and returns the grant that it concerns. */
-  decide(approver: Signer, decided: Decided): Promise<Grant> {
+  decide(approver: ApproverIdentity, decided: Decided): Promise<Grant> {
     return this.changes.take(async () => {
       if (!this.context.state.approvers.canApprove(approver)) throw lacksDuty('approve');
       const request = this.show(decided.id);

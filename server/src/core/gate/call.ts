@@ -6,7 +6,7 @@ import type { CallFacts } from '../../protocol/events/calls';
 import type { Target } from '../../protocol/target';
 import type { Grant } from '../grants/grant';
 import type { Refusal } from '../grants/refusals';
-import type { Signer } from '../identity/approvers';
+import type { ApproverIdentity } from '../identity/approvers';
 import type { Caller } from '../identity/caller';
 import type { ParsedCall, Permission, Policy } from '../rules';
 import type { SavedCredential } from '../targets/registry';
@@ -18,7 +18,7 @@ export interface Arrival {
   /** Why it is refused already: its upload failed, or its person's token did, and it counts as the agent's own. */
   refusedAlready?: Refusal;
   /** It follows another call's redirect. With `to`, it is that call again, sent there with no credential. */
-  redirect?: { of: string; hops: number; to?: URL; approver?: Signer };
+  redirect?: { of: string; hops: number; to?: URL; approver?: ApproverIdentity };
 }
 
 /** A call as a front hands it over. */
@@ -53,11 +53,11 @@ export interface Permitted extends Permission {
   target: Target;
   credential: SavedCredential;
   timeoutMs: number;
-  approver?: Signer;
+  approver?: ApproverIdentity;
 }
 
 /** Stage 3: a rule allows it, or a person has approved this very call. */
-export type Approved = Permitted & ({ verdict: 'allow' } | { approver: Signer });
+export type Approved = Permitted & ({ verdict: 'allow' } | { approver: ApproverIdentity });
 
 /** Stage 4: its intent is on disk. Stage 5 is `Sent`, which the channel's sender gives. */
 export type Recorded = Approved & {

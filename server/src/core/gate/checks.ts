@@ -6,7 +6,7 @@ import type { Grant } from '../grants/grant';
 import { endedRefusal, type Refusal, refusalOf, unapprovedRefusal } from '../grants/refusals';
 import { policyOf } from '../grants/scope';
 import { requestOf } from '../grants/terms';
-import type { Signer } from '../identity/approvers';
+import type { ApproverIdentity } from '../identity/approvers';
 import { type Caller, lapseOf } from '../identity/caller';
 import { disabledError } from '../identity/subjects';
 import { decideByPolicy } from '../rules';
@@ -16,7 +16,7 @@ import type { Call, Permitted } from './call';
 /** What is known of a call from earlier on its way. */
 export interface Earlier {
   /** Who approved this very call. */
-  approver?: Signer;
+  approver?: ApproverIdentity;
   /** How it was matched before. That stands if the policy is unchanged. */
   permitted?: Permitted;
 }

@@ -7,7 +7,7 @@ import type { Answer, ApprovalQueue, HeldCall, Signed } from '../approvals/queue
 import { deadlineIn } from '../grants/deadline';
 import { deniedHint, endedRefusal, type Refusal, refusalOf } from '../grants/refusals';
 import { cardBasis } from '../approvals/cards';
-import type { Signer } from '../identity/approvers';
+import type { ApproverIdentity } from '../identity/approvers';
 import { inputWarnings, shownInput } from '../input';
 import type { Context } from '../state';
 import { targetDigest } from '../targets/registry';
@@ -41,7 +41,7 @@ export class HeldCalls {
     permitted: Permitted,
     progress: InFlightCall,
     judge: () => Permitted | Refusal,
-  ): Promise<Signer | Denial | Required<Pick<Finished, 'result' | 'next'>>> {
+  ): Promise<ApproverIdentity | Denial | Required<Pick<Finished, 'result' | 'next'>>> {
     const { grant } = permitted;
     const content = contentOf(permitted);
     // A new mark can change `on_end` while the call waits, and must not make a repeat look like another call.

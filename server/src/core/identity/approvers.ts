@@ -5,7 +5,7 @@ import { CurfewError, invalid } from '../../protocol/errors';
 import { isEnrolmentSigned, keyId } from '../../protocol/signing';
 
 /** A person, and the key that they decide with. */
-export type Signer = Pick<ApproverView, 'person' | 'public_key'>;
+export type ApproverIdentity = Pick<ApproverView, 'person' | 'public_key'>;
 
 /** The enrolled keys. */
 export class Approvers implements Projection {
@@ -19,7 +19,7 @@ export class Approvers implements Projection {
     return approver?.public_key === publicKey ? approver : undefined;
   }
 
-  canApprove({ person, public_key }: Signer): boolean {
+  canApprove({ person, public_key }: ApproverIdentity): boolean {
     const key = this.withPublicKey(public_key);
     return key?.person === person && key.duties.includes('approve');
   }

@@ -6,10 +6,9 @@ import { newId } from '../../platform/ids';
 import { CurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
 import { limits } from '../../protocol/limits';
-import { type ProcessId, type ProcessInfo } from '../../protocol/run';
+import type { ProcessId, ProcessInfo, RunProcess } from '../../protocol/run';
 import { processLabel } from '../../words/labels';
 import type { Token } from '../../protocol/subject';
-import type { RunProcess } from '../../platform/process/find-run';
 import type { Run, Runs } from './runs';
 import type { Tokens } from './tokens';
 
@@ -23,10 +22,11 @@ export interface Processes {
   isAlive(process: Partial<ProcessId>): boolean;
 }
 
-interface Claims {
+/** What a connection says about itself. */
+interface RunClaims {
   token?: Token;
   claimedName?: string;
-  /** Divides one process's run. It can never join the runs of two. */
+  /** Gives each conversation of one process its own run. It can never join the runs of two processes. */
   conversation?: string;
 }
 
@@ -50,11 +50,11 @@ export class RunLifecycle {
   }
 
   /** The run of a local process, or of one of its conversations. */
-  async ofProcess(found: RunProcess, claims: Claims): Promise<Run> {
+  async ofProcess(found: RunProcess, claims: RunClaims): Promise<Run> {
     const { conversation } = claims;
     const key = keyOfProcess(found, claims);
     if (conversation !== undefined && !this.runs.withKey(key)) this.checkRoomFor(key, found);
-    const run = await this.named(key, claims, async () => {
+    const run = await this.findOrStart(key, claims, async () => {
       const process = await this.processes.describe(found);
       const which = conversation ? `, conversation ${conversation.replace(/\W/g, '').slice(-8)}` : '';
       return { process, actor: processLabel(process) + which, transport: 'socket', conversation };
@@ -66,7 +66,7 @@ export class RunLifecycle {
   }
 
   /** The same, but only if the process has a run already. Nothing is recorded. */
-  known(found: RunProcess, claims: Claims): Run | undefined {
+  known(found: RunProcess, claims: RunClaims): Run | undefined {
     return this.runs.withKey(keyOfProcess(found, claims));
   }
 
@@ -74,7 +74,7 @@ export class RunLifecycle {
    * Resumes the run that `secret` names if that is alive and has this token, and otherwise issues one.
    * `address` is a WebSocket client's.
    */
-  async lease(secret: string | undefined, address: string | undefined, claims: Claims) {
+  async lease(secret: string | undefined, address: string | undefined, claims: RunClaims) {
     const token = claims.token?.token;
     const keyOf = (text: string) => withToken(`${this.clock.boot}:${hash('sha256', text)}`, claims);
     const resumed = secret === undefined ? undefined : this.runs.withKey(keyOf(secret));
@@ -82,7 +82,7 @@ export class RunLifecycle {
 
     const fresh = randomBytes(32).toString('base64url');
     const actor = ['unattested process', address && `at ${address}`, token && `(token ${token})`];
-    const run = await this.named(keyOf(fresh), claims, () => ({
+    const run = await this.findOrStart(keyOf(fresh), claims, () => ({
       process: { attested: false },
       actor: actor.filter(Boolean).join(' '),
       transport: address === undefined ? 'socket' : 'ws',
@@ -124,7 +124,7 @@ export class RunLifecycle {
     this.connections.delete(run.run);
   }
 
-  /** A conversation costs its process nothing, but is recorded, watched, and given a run's allowances. */
+  /** A process can name any number of conversations, and each is recorded, polled and given a run's limits. */
   private checkRoomFor(key: string, found: RunProcess): void {
     const keys = new Set([key, ...this.starting.keys(), ...this.runs.live().map((run) => run.key)]);
     const most = limits.conversationsPerProcess;
@@ -136,10 +136,10 @@ export class RunLifecycle {
     );
   }
 
-  private named(
+  private findOrStart(
     key: string,
-    claims: Claims,
-    describe: () => Description | Promise<Description>,
+    claims: RunClaims,
+    describe: () => RunDescription | Promise<RunDescription>,
   ): Promise<Run> {
     const known = this.runs.withKey(key);
     // A conversation can be resumed before the end of its last run has been written.
@@ -154,8 +154,8 @@ export class RunLifecycle {
 
   private async start(
     key: string,
-    { token, claimedName }: Claims,
-    describe: () => Description | Promise<Description>,
+    { token, claimedName }: RunClaims,
+    describe: () => RunDescription | Promise<RunDescription>,
   ) {
     const id = newId('r');
     const facts = await describe();
@@ -172,13 +172,13 @@ export class RunLifecycle {
   }
 }
 
-type Description = Pick<Event<'run_started'>, 'process' | 'actor' | 'transport' | 'conversation'>;
+type RunDescription = Pick<Event<'run_started'>, 'process' | 'actor' | 'transport' | 'conversation'>;
 
-function keyOfProcess({ key }: RunProcess, claims: Claims): string {
+function keyOfProcess({ key }: RunProcess, claims: RunClaims): string {
   const { conversation } = claims;
   return withToken(conversation === undefined ? key : `${key}:${hash('sha256', conversation)}`, claims);
 }
 
-function withToken(key: string, { token }: Claims): string {
+function withToken(key: string, { token }: RunClaims): string {
   return token ? `${key} ${token.token}` : key;
 }

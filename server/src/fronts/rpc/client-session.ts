@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { basename } from 'node:path';
-import type { RefusedTokens } from '../../core/grants/refused-tokens';
+import type { RefusedTokens } from './refused-tokens';
 import { lacksDuty } from '../../core/identity/approvers';
 import type { Caller } from '../../core/identity/caller';
-import type { RunProcess } from '../../platform/process/find-run';
+import type { RunProcess } from '../../protocol/run';
 import type { Run } from '../../core/identity/runs';
 import { disabledError } from '../../core/identity/subjects';
 import type { ApproverView } from '../../protocol/approver';

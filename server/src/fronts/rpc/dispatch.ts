@@ -1,4 +1,4 @@
-import type { RefusedTokens } from '../../core/grants/refused-tokens';
+import type { RefusedTokens } from './refused-tokens';
 import type { Handlers } from '../../features/feature';
 import type { RequestHandler } from '../../json-rpc/rpc-server';
 import { CurfewError, isCurfewError } from '../../protocol/errors';

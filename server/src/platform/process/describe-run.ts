@@ -5,9 +5,9 @@ import { userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { isoTime } from '../clock';
-import type { ProcessInfo } from '../../protocol/run';
+import type { ProcessInfo, RunProcess } from '../../protocol/run';
 import { ifVisible } from '../../machine/processes';
-import { type RunProcess, systemTable } from './find-run';
+import { systemTable } from './find-run';
 import type { ProcessTable } from './table';
 
 type ExecutableFacts = Pick<ProcessInfo, 'sha256' | 'signer' | 'os_package'>;

@@ -2,7 +2,7 @@ import { realpathSync, statSync } from 'node:fs';
 import { basename, isAbsolute, join, resolve, sep } from 'node:path';
 import { systemClock } from '../system-clock';
 import { CurfewError } from '../../protocol/errors';
-import type { ProcessId } from '../../protocol/run';
+import type { ProcessId, RunProcess } from '../../protocol/run';
 import { ifVisible, isStillRunning, pidState } from '../../machine/processes';
 import { isEditorHost, isInit, isInterpreter, isLauncher, isSharedHost, operands } from './command-line';
 import type { ProcessEntry, ProcessTable } from './table';
@@ -14,22 +14,6 @@ const tables: Partial<Record<NodeJS.Platform, ProcessTable>> = { linux, darwin: 
 
 /** Undefined where runs are unattested. */
 export const systemTable = tables[process.platform];
-
-/** The process behind a connection, with the facts that are quick to learn. */
-export interface RunProcess {
-  /** The same for every connection of one run, also after a broker restart, and for no other process ever. */
-  key: string;
-  pid: number;
-  boot: string;
-  start: string;
-  executable?: string;
-  script?: string;
-  parent: { pid: number; executable?: string };
-  editorHost: boolean;
-  sharedHost: boolean;
-  /** The process that connected, if it is `curfew mcp` under a shared host. */
-  mcpServer?: ProcessId;
-}
 
 /**
  * The run on whose behalf the kernel's `peerPid` connected, or undefined where the OS cannot attest one.

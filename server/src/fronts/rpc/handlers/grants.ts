@@ -1,7 +1,7 @@
 import { type Grant, sameTask } from '../../../core/grants/grant';
 import type { GrantSummary } from '../../../core/grants/grant-index';
 import { noSuchGrant } from '../../../core/grants/grants';
-import type { RefusedTokens } from '../../../core/grants/refused-tokens';
+import type { RefusedTokens } from '../refused-tokens';
 import { closureReport } from '../reports/closure-report';
 import { review } from '../reports/review';
 import { prepareRuleViews } from '../../../core/approvals/rule-views';

@@ -1,8 +1,8 @@
-import type { EndedToken } from '../identity/tokens';
+import type { EndedToken } from '../../core/identity/tokens';
 import { isCurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
-import type { GrantSummary } from './grant-index';
-import type { Context } from '../state';
+import type { GrantSummary } from '../../core/grants/grant-index';
+import type { Context } from '../../core/state';
 
 /** A token's first attempts are recorded one by one. Later ones are counted, and recorded once a period. */
 const recordedSingly = 10;
