@@ -51,8 +51,8 @@ export interface Projection {
    */
   readonly forgetsErased?: boolean;
   /**
-   * Set it if `save` gives a list that grows with the ledger, and that later records leave as it is.
-   * The list is then written in pieces, so that it holds up no call.
+   * Set it if `save` gives a long list of copies, which later records do not change. The list is then
+   * written in pieces, with calls served in between.
    */
   readonly savesCopies?: boolean;
   /**
@@ -96,7 +96,7 @@ export interface Query {
 
 export interface ErasureRequest {
   class: ErasableClass;
-  /** Ascending and apart. Every part of the class within them goes. */
+  /** Ascending and apart. Every part of the class within them is erased. */
   ranges: readonly Range[];
   /** More fields for the `erasure` event, beside its `class` and `ranges`. */
   fields?: Fields;
@@ -185,7 +185,7 @@ export interface FullLedger extends Ledger {
   erase(request: ErasureRequest): Promise<Entry>;
   /** Resolves with the new verifier key, which the old one endorses. */
   changeSigningKey(fields?: Fields): Promise<string>;
-  /** Lends `use` a copy that verifies. Appends go on meanwhile; sealing, erasure and a change of key wait. */
+  /** Calls `use` with a copy that verifies. Commits go on meanwhile; sealing, erasure and a change of key wait. */
   copy<T>(use: (copy: Copy) => Promise<T>): Promise<T>;
   /** Checks every stored record as the offline verifier does, away from the caller's thread. It changes nothing. */
   verify(signal: AbortSignal): Promise<Verification>;
@@ -199,7 +199,7 @@ export interface FullLedger extends Ledger {
   succeed(fields?: Fields, unwritten?: readonly Draft[]): Promise<{ keptAt: string; carried: number }>;
 }
 
-/** All that a view needs. The broker gives views one that withholds what is past its period. */
+/** All that a view needs. The one that views get hides records that are past their retention period. */
 export type Records = Pick<Ledger, 'read' | 'count'>;
 
 /** Says whether the record with this number is erased. */
@@ -208,16 +208,18 @@ export type Gone = (seq: number) => boolean;
 /** For a projection: if the entry announces an erasure of this class, the records to forget. */
 export function erasedBy({ event }: Entry, name: MainClass): Gone | undefined {
   if (event?.kind !== 'erasure' || event.class !== name) return undefined;
-  const ranges = event.ranges as Range[];
-  return (seq) => {
-    let [low, high] = [0, ranges.length - 1];
-    while (low <= high) {
-      const middle = (low + high) >>> 1;
-      const [first, last] = ranges[middle] as Range;
-      if (seq < first) high = middle - 1;
-      else if (seq > last) low = middle + 1;
-      else return true;
-    }
-    return false;
-  };
+  return (seq) => isInRanges(event.ranges as Range[], seq);
+}
+
+/** `ranges` must ascend. */
+export function isInRanges(ranges: readonly Range[], seq: number): boolean {
+  let [low, high] = [0, ranges.length - 1];
+  while (low <= high) {
+    const middle = (low + high) >>> 1;
+    const [first, last] = ranges[middle] as Range;
+    if (seq < first) high = middle - 1;
+    else if (seq > last) low = middle + 1;
+    else return true;
+  }
+  return false;
 }

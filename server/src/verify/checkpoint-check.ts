@@ -13,7 +13,7 @@ interface OutsideCheckpoint {
   label: string;
 }
 
-/** Holds the chain to each checkpoint as it reaches that size. A bad one does not stop the others. */
+/** Checks each checkpoint when the chain reaches its size. A bad one does not stop the others. */
 export class CheckpointCheck {
   lastGood: (Checkpoint & { keys: string[] }) | undefined;
   damage: Damage | undefined;

@@ -11,7 +11,7 @@ export function leafHash(data: string | Uint8Array): string {
 
 const pair = Buffer.alloc(65, 1);
 
-/** The caller owes two well-formed hashes. */
+/** Both must be well-formed hashes. */
 export function nodeHash(left: string, right: string): string {
   pair.write(left, 1, 'hex');
   pair.write(right, 33, 'hex');

@@ -4,7 +4,7 @@ import { type Checkpoint, parseCheckpoint, parseVerifierKey } from './checkpoint
 
 /** The texts of signed notes that were kept elsewhere. */
 export interface OutsideNotes {
-  /** Each must hold. */
+  /** The ledger must agree with each. */
   checkpoint?: string | string[] | undefined;
   /** All that each witness has, which may be of several ledgers. */
   witnesses?: string[][] | undefined;

@@ -24,12 +24,12 @@ function descend(index: number, size: number, done: (node: Subtree) => boolean) 
   return { node, siblings };
 }
 
-/** The subtrees whose roots make the inclusion proof. The caller owes `index < size`. */
+/** The subtrees whose roots make the inclusion proof. Needs `index < size`. */
 export function inclusionPath(index: number, size: number): Subtree[] {
   return descend(index, size, ([start, end]) => end - start === 1).siblings;
 }
 
-/** The subtrees whose roots make the consistency proof. The caller owes `0 < from <= to`. */
+/** The subtrees whose roots make the consistency proof. Needs `0 < from <= to`. */
 export function consistencyPath(from: number, to: number): Subtree[] {
   const { node, siblings } = descend(from - 1, to, ([, end]) => end === from);
   return node[0] === 0 ? siblings : [node, ...siblings];

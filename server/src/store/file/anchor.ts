@@ -50,7 +50,7 @@ export async function openAnchor(options: AnchorOptions): Promise<Anchor> {
 /**
  * The first release recorded no folder, so the first folder to open one of its stores may be a copy. That folder
  * goes on under a second anchor, which starts where the first stands. The first anchor is left for an original
- * that turns up later, which shows itself by being older.
+ * that is opened later, which is recognised by its older store.json.
  */
 async function usesSecondAnchor(
   { source, vault }: AnchorOptions,

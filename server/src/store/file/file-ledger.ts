@@ -44,7 +44,7 @@ export class FileLedger implements FullLedger {
   private readonly listeners = new Set<(entry: Entry) => void>();
   private closing: Promise<void> | undefined;
   /** Set while a torn tail could not be recorded. */
-  private owesTornTails = false;
+  private hasUnrecordedTornTail = false;
 
   constructor(
     private readonly store: StoreContext,
@@ -297,7 +297,7 @@ export class FileLedger implements FullLedger {
 
   private announce(entry: Entry): void {
     this.checkpointer.soon();
-    if (this.owesTornTails) this.recordTornTails().catch(this.store.report);
+    if (this.hasUnrecordedTornTail) this.recordTornTails().catch(this.store.report);
     for (const listener of this.listeners) {
       try {
         listener(entry);
@@ -309,12 +309,12 @@ export class FileLedger implements FullLedger {
 
   /** A tail is recorded after it is set aside, so one that is in the folder may not be in the ledger yet. */
   private async recordTornTails(): Promise<void> {
-    this.owesTornTails = this.state.torn !== undefined;
+    this.hasUnrecordedTornTail = this.state.torn !== undefined;
     const tails = await listTornTails(this.store.files, ledgerDir(this.store.home));
     for (const { name, seq, bytes, digest } of tails.filter((tail) => !this.state.tornTails.has(tail.name))) {
       const event = { kind: 'torn_tail', at_seq: seq, bytes, sha256: digest, file: name };
       await this.append({ class: 'governance', event }).catch((error: unknown) => {
-        this.owesTornTails = true;
+        this.hasUnrecordedTornTail = true;
         throw error;
       });
     }

@@ -26,7 +26,7 @@ import { faulted, unavailable } from '../unavailable';
 /** A snapshot's cost grows with the ledger, so sealing writes one only when the ledger has grown by this share. */
 const growthForSnapshot = 1 / 64;
 
-/** Everything that rewrites files: sealing, erasing and caches. The caller owes each a turn from `inTurn`. */
+/** Everything that rewrites files: sealing, erasing and caches. Call each inside `inTurn`, so that one runs at a time. */
 export class FileRewriter {
   private readonly queue = new SerialQueue();
   private readonly dir: string;
@@ -85,7 +85,7 @@ export class FileRewriter {
     if (ended.length > 0 && size - this.sizeAtSnapshot >= size * growthForSnapshot) await this.snapshot();
   }
 
-  /** Does what has been announced. It is safe to do again. */
+  /** Carries out the erasures that have been announced. It is safe to do again. */
   async finishErasures(): Promise<void> {
     const erasures = [...this.state.erasures];
     if (erasures.length === 0) return;
@@ -98,10 +98,10 @@ export class FileRewriter {
         .filter(({ ranges }) => ranges.length > 0);
       const built = within.length > 0 && (await this.worker.run('erase', segment, within));
       if (!built) continue;
-      this.projectionsStale ||= within.some((erasure) => this.outlives(erasure));
+      this.projectionsStale ||= within.some((erasure) => this.staysInProjections(erasure));
       await this.install(segment, built);
     }
-    // Its memory still holds what was erased.
+    // The worker's memory still holds what was erased.
     await this.worker.release();
     await this.emptyTornTails(erasures);
     this.state.erasures = [];
@@ -121,7 +121,8 @@ export class FileRewriter {
     await writeCache(this.store, indexPath(this.store.home, segment.first), index);
   }
 
-  private outlives(erasure: Erasure): boolean {
+  /** Whether a projection may still hold something that this erasure removes. */
+  private staysInProjections(erasure: Erasure): boolean {
     return slotOf(erasure.class) === 0 && !this.store.projections.every(({ forgetsErased }) => forgetsErased);
   }
 
@@ -151,7 +152,7 @@ export class FileRewriter {
       await replaceFile(files, path, bytes);
       installed(stampOf(path) ?? '');
     } catch (error) {
-      // The failure may have come after the rename. Holding on to the old digest would then be a false alarm.
+      // The failure may have come after the rename. The old digest would then make the new file look damaged.
       if (span.sealed && (await this.worker.run('readWhole', first)).digest === digest) installed('');
       await files.rm(`${path}.tmp`, { force: true });
       throw error;
@@ -162,7 +163,7 @@ export class FileRewriter {
     await writeCache(this.store, indexPath(home, first), index).catch(report);
   }
 
-  /** A torn tail holds parts of every class, so it goes with the first erasure to reach its place. */
+  /** A torn tail holds parts of every class, so the first erasure that reaches its position empties it. */
   private async emptyTornTails(erasures: Erasure[]): Promise<void> {
     const { files } = this.store;
     const reached = Math.max(...erasures.map(({ ranges }) => ranges.at(-1)?.[1] ?? 0));

@@ -26,7 +26,7 @@ interface OpenJournal {
 
 /**
  * The journal that takes appends, and the reserve: a file of zeros that becomes the next journal when
- * the disk is full, so that no other process can take its space. The caller owes one call at a time.
+ * the disk is full, so that no other process can take its space. Make one call at a time.
  */
 export class JournalFile {
   private open: OpenJournal | undefined;
@@ -91,7 +91,7 @@ export class JournalFile {
     await open?.handle.close().catch(this.store.report);
   }
 
-  /** Lets go of a journal that could not be ended. */
+  /** Closes a journal that could not be ended. */
   async close(): Promise<void> {
     await this.open?.handle.close();
   }

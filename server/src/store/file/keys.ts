@@ -22,7 +22,7 @@ interface SavedKeys {
   pseudonym_key: string;
   /** Private keys in PEM, by verifier key, oldest first. There are two only while one replaces the other. */
   signing: Record<string, string>;
-  /** The anchor that a succession answered for. It says nothing of the ledger with this origin. */
+  /** The old ledger's anchor at the time of a succession. The successor, named by `origin`, ignores it. */
   answered_anchor?: { origin: string; note: string | undefined };
   /** The origin of the ledger that came out of a backup. */
   restored?: string;
@@ -117,11 +117,11 @@ export class LedgerKeys {
     await this.change({ signing: Object.fromEntries(kept) });
   }
 
-  async answerAnchor(origin: string, note: string | undefined): Promise<void> {
+  async retireAnchor(origin: string, note: string | undefined): Promise<void> {
     await this.change({ answered_anchor: { origin, note } });
   }
 
-  isAnswered(origin: string | undefined, note: string): boolean {
+  isRetiredAnchor(origin: string | undefined, note: string): boolean {
     const answered = this.saved.answered_anchor;
     return answered?.note === note && answered.origin === origin;
   }

@@ -67,14 +67,14 @@ interface SuccessionTerms {
   unwritten: readonly Draft[];
 }
 
-/** The caller owes a ledger that is closed. A crash leaves the old one in place, or the new. */
+/** The ledger must be closed. A crash leaves the old one in place, or the new. */
 export async function buildSuccessor(
   store: StoreContext,
   state: LedgerState,
   { anchored, fields, unwritten }: SuccessionTerms,
 ) {
   const { home, files, clock, keys } = store;
-  const { carried, lastGood } = await survey(store, state);
+  const { carried, lastGood } = await readWhatIsLeft(store, state);
   const time = isoTime(clock.now());
   for (const draft of unwritten) if (draft.class === 'governance') carried.push(pendingRecord(draft, time));
   const id = randomBytes(4).toString('hex');
@@ -92,7 +92,7 @@ export async function buildSuccessor(
   const origin = `${keys.name}/${id}`;
   const contents = [...carried, pendingRecord({ class: 'governance', event }, time, open)];
   const note = await buildNextLedger(store, origin, keys.usable(state.verifierKey), contents);
-  await keys.answerAnchor(origin, anchored);
+  await keys.retireAnchor(origin, anchored);
   await files.rm(cacheDir(home), { recursive: true, force: true });
   await ifPresent(files.rename(ledgerDir(home), join(home, keptAs)));
   await promoteNext(store);
@@ -100,7 +100,7 @@ export async function buildSuccessor(
 }
 
 /** Reads the files afresh, since damage may have come after the start. Carried events keep their times. */
-async function survey(store: StoreContext, state: LedgerState) {
+async function readWhatIsLeft(store: StoreContext, state: LedgerState) {
   const { files } = store;
   const dir = ledgerDir(store.home);
   const worker = new SegmentWorker(store);

@@ -38,7 +38,7 @@ export async function createLedger({
   await promoteNext({ home, files });
 }
 
-/** For a ledger that was unpacked from a backup. The mark is in the vault, where only succession gets past it. */
+/** For a ledger that was unpacked from a backup. The vault notes that, and the ledger takes no records until a succession. */
 export async function markRestored(secrets: Secrets, { home, files }: Pick<OpenOptions, 'home' | 'files'>) {
   const [note = ''] = await readStoredNotes(files, ledgerDir(home));
   const origin = parseCheckpoint(note)?.origin;
@@ -47,7 +47,7 @@ export async function markRestored(secrets: Secrets, { home, files }: Pick<OpenO
 }
 
 /**
- * Recovers the ledger and brings the projections up to date. The caller owes the store's lock.
+ * Recovers the ledger and brings the projections up to date. The caller must hold the store's lock.
  * A damaged ledger opens too, with `fault` set: it reads up to the damage, and its files are left alone.
  * Its projections get those records, then each later governance event that is intact.
  * Those of a restored ledger get governance alone.

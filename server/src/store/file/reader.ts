@@ -83,7 +83,7 @@ export class Reader {
     }
   }
 
-  /** The caller owes ascending numbers within one span. */
+  /** `seqs` must ascend, and lie within one span. */
   fetch(seqs: number[]): Promise<StoredRecord[]> {
     return this.withSpan(seqs[0] ?? 0, (span) =>
       span.sealed ? this.worker.run('fetch', span, seqs) : this.fetchLines(span, seqs),
@@ -190,7 +190,7 @@ export function seqsOf(span: RecordSpan, { from, to }: { from: number; to: numbe
   return Array.from({ length: Math.min(endOf(span), to) - start }, (_, index) => start + index);
 }
 
-/** The files of the first `size` records, and `notes`. The caller owes that none is rewritten meanwhile. */
+/** The files of the first `size` records, and `notes`. None may be rewritten meanwhile. */
 export async function* copyLedger(
   { files, home }: StoreContext,
   state: LedgerState,

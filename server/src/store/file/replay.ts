@@ -20,7 +20,7 @@ import { searchableOf } from './terms';
 export interface Replayed {
   state: LedgerState;
   notes: string[];
-  /** Whether it read segments, which a new snapshot would spare the next start. */
+  /** Whether it had to read segments. With a new snapshot, the next start need not. */
   slow: boolean;
 }
 
@@ -36,7 +36,7 @@ export async function replay(store: StoreContext, anchored: string | undefined):
   const dir = ledgerDir(store.home);
   const notes = await readStoredNotes(store.files, dir);
   const origin = parseCheckpoint(notes.at(-1) ?? '')?.origin;
-  const anchor = anchored !== undefined && store.keys.isAnswered(origin, anchored) ? undefined : anchored;
+  const anchor = anchored !== undefined && store.keys.isRetiredAnchor(origin, anchored) ? undefined : anchored;
   const found = { recordFiles: await listRecordFiles(store.files, dir), notes, anchor };
   const worker = new SegmentWorker(store);
   try {

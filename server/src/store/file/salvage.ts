@@ -7,7 +7,7 @@ import { decodeRecord } from './record';
 import type { SegmentWorker } from './segment-worker';
 import { ledgerDir, type StoreContext } from './state';
 
-/** The ledger's own events, which speak of one chain and mean nothing in another. */
+/** The ledger's own events, which describe this chain and would mean nothing in a successor. */
 const ownKinds = ['genesis', 'erasure', 'signing_key_changed', 'succession', 'torn_tail'];
 
 /**

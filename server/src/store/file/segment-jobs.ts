@@ -4,13 +4,14 @@ import { join } from 'node:path';
 import type { Database } from 'sql.js';
 import { Chain, type SavedChain } from '../../verify/chain';
 import { Damage } from '../../verify/damage';
-import { partClasses, slotOf, type Erasure, type PartClass, type StoredRecord } from '../../verify/envelope';
+import { slotOf, type Erasure, type StoredRecord } from '../../verify/envelope';
 import { journalPath, numbered, segmentPath } from '../../verify/folder';
 import { journalLines } from '../../verify/journal';
 import { sha256 } from '../../verify/merkle';
 import { fileReader, readSegment, selectRecords } from '../../verify/segment';
 import type { Sql } from '../../verify/sql';
 import { verifyLedger } from '../../verify/verify-ledger';
+import { isInRanges } from '../ledger';
 import { buildSegment } from './build-segment';
 import type { DataKeys } from './keys';
 import { decodeRecord, hashEnvelope } from './record';
@@ -56,24 +57,16 @@ export class SegmentJobs {
     return this.indexed(buildSegment(this.sql, base.tree.size, records, length), columns);
   }
 
-  /** Makes the segment afresh, so no free page holds what goes. Undefined if nothing goes. */
+  /** Builds the segment afresh, so that no free page keeps an erased part. Undefined if it has none to erase. */
   erase(segment: Segment, erasures: Erasure[]): BuiltSegment | undefined {
-    // From the file, whose damage must not be covered over with a copy that a search read earlier.
+    // Read the file again: a copy that a search read earlier would hide damage to it.
     this.close();
     const db = this.open(segment);
-    const going = new Uint8Array(segment.count);
-    const bit = (name: PartClass) => 1 << partClasses.indexOf(name);
-    for (const { class: name, ranges } of erasures) {
-      for (const [first, last] of ranges) {
-        const within = going.subarray(Math.max(0, first - segment.first), last + 1 - segment.first);
-        within.set(within.map((bits) => bits | bit(name)));
-      }
-    }
-    /** Whether anything went. */
+    /** Returns whether it removed a part. */
     const strip = (record: StoredRecord): boolean => {
       const { seq, parts } = hashEnvelope(record).envelope;
       const slots = parts
-        .filter((part) => (going[seq - segment.first] ?? 0) & bit(part.class))
+        .filter((part) => erasures.some((erasure) => erasure.class === part.class && isInRanges(erasure.ranges, seq)))
         .map((part) => slotOf(part.class))
         .filter((slot) => record.parts[slot]);
       for (const slot of slots) record.parts[slot] = undefined;
@@ -161,7 +154,7 @@ function* tap<T>(items: Iterable<T>, use: (item: T) => unknown): Generator<T> {
   }
 }
 
-/** Sealing must not make damage look like the ledger's own work. */
+/** Checks each record, or sealing would turn a damaged journal into a segment that looks sound. */
 function* checked(journal: Buffer, chain: Chain, last: string): Generator<StoredRecord> {
   for (const { record } of journalLines(journal)) {
     if (!record) throw chain.damage('record_altered', 'was changed');

@@ -1,4 +1,4 @@
-/** The start-up snapshot, which is a cache: it spares a start from reading the segments. */
+/** The start-up snapshot, which is a cache: with it, a start need not read the segments. */
 import { join } from 'node:path';
 import { type FileData, replaceFile, syncFolder } from '../../platform/files';
 import type { SavedChain } from '../../verify/chain';

@@ -59,6 +59,7 @@ export interface Journal extends SpanBounds {
   rows: (Searchable & { start: number; end: number })[];
 }
 
+/** The records of one file. */
 export type RecordSpan = Segment | Journal;
 
 export const endOf = (span: RecordSpan) => span.first + span.count;
@@ -151,7 +152,9 @@ export class LedgerState {
  * no call leaves, and no snapshot is saved. The other projections still get the record.
  */
 export function project({ projections, report }: StoreContext, state: LedgerState, entry: Entry): void {
-  for (const projection of takersOf(projections, entry.event?.kind)) {
+  const kind = entry.event?.kind ?? '';
+  for (const projection of projections) {
+    if (projection.takes?.includes(kind) === false && kind !== 'erasure') continue;
     try {
       projection.apply(entry);
     } catch (error) {
@@ -161,8 +164,4 @@ export function project({ projections, report }: StoreContext, state: LedgerStat
         'First restart it (`curfew broker stop`), or update Curfew, to try the record again.';
     }
   }
-}
-
-function takersOf(projections: readonly Projection[], kind = '') {
-  return projections.filter(({ takes }) => !takes || kind === 'erasure' || takes.includes(kind));
 }

@@ -5,7 +5,7 @@ import type { Entry, Query } from '../ledger';
 const plainFields = ['grant', 'task', 'run', 'call', 'target', 'outcome', 'captured_for'] as const;
 const personFields = ['subject', 'approver', 'by'];
 
-/** A query, less its order and paging. Each lower bound is included, and each upper bound is not. */
+/** A query, without its order and paging. Each lower bound is included, and each upper bound is not. */
 export interface SearchFilter {
   /** A match has one term of every group. */
   groups: string[][];
@@ -32,7 +32,7 @@ export function columnsOf(rows: Searchable[]): Columns {
   return { times: new Float64Array(rows.map(({ time }) => time)), terms: rows.map(({ terms }) => terms) };
 }
 
-/** Holds no newline, whatever the value. A task is the same task in either case. */
+/** Holds no newline, whatever the value. Tasks match in upper or lower case. */
 function term(field: string, value: string | number): string {
   return `${field}:${JSON.stringify(field === 'task' ? String(value).toLowerCase() : String(value))}`;
 }
