@@ -6,7 +6,7 @@ import { soak, some } from '../support/soak';
 import { all, call, calls, closeLedgers, TestStore } from '../unit/ledger/test-store';
 
 const unavailable = { reason: 'ledger_unavailable' };
-const numbersIn = ({ seen }: TestStore) => seen.events.flatMap((event) => event?.n ?? []);
+const numbersIn = ({ seen }: TestStore) => seen.events.flatMap((event) => event?.n ?? []) as number[];
 
 describe('a commit of several records', function () {
   this.timeout(soak ? 0 : 120_000);
