@@ -2,6 +2,7 @@ import type * as z from 'zod';
 import type { Clock } from '../platform/clock';
 import { isCurfewError } from '../protocol/errors';
 import { type Event, events } from '../protocol/events';
+import { compiled } from '../protocol/method';
 import { asJson, type Draft, type Entry, type Fields, type Ledger } from '../store/ledger';
 
 const retryMs = 1000;
@@ -135,7 +136,7 @@ export class Recorder {
 
 function draftOf(event: Event): Draft {
   const declared: { class: Draft['class']; fields: z.ZodType } = events[event.kind];
-  const fields = declared.fields.parse(event) as Record<string, Fields | undefined>;
+  const fields = compiled(declared.fields).parse(event) as Record<string, Fields | undefined>;
   const main: Record<string, unknown> & Draft['event'] = { kind: event.kind };
   const draft: Draft = { class: declared.class, event: main };
   for (const name in fields) {

@@ -36,7 +36,8 @@ export async function replay(store: StoreContext, anchored: string | undefined):
   const dir = ledgerDir(store.home);
   const notes = await readStoredNotes(store.files, dir);
   const origin = parseCheckpoint(notes.at(-1) ?? '')?.origin;
-  const anchor = anchored !== undefined && store.keys.isRetiredAnchor(origin, anchored) ? undefined : anchored;
+  const anchor =
+    anchored !== undefined && store.keys.isRetiredAnchor(origin, anchored) ? undefined : anchored;
   const found = { recordFiles: await listRecordFiles(store.files, dir), notes, anchor };
   const worker = new SegmentWorker(store);
   try {

@@ -66,7 +66,9 @@ export class SegmentJobs {
     const strip = (record: StoredRecord): boolean => {
       const { seq, parts } = hashEnvelope(record).envelope;
       const slots = parts
-        .filter((part) => erasures.some((erasure) => erasure.class === part.class && isInRanges(erasure.ranges, seq)))
+        .filter((part) =>
+          erasures.some((erasure) => erasure.class === part.class && isInRanges(erasure.ranges, seq)),
+        )
         .map((part) => slotOf(part.class))
         .filter((slot) => record.parts[slot]);
       for (const slot of slots) record.parts[slot] = undefined;
