@@ -32,6 +32,11 @@ export class Alphabet {
     this.shortest = Math.max(1, Math.floor((Math.min(...all.map(({ shortest }) => shortest)) * 5) / 6));
   }
 
+  /** False for most short texts, such as headers, which then need not be encoded. */
+  mayOccurIn(text: string): boolean {
+    return Buffer.byteLength(text) >= this.shortest;
+  }
+
   /** Every stretch that is long enough to hold a secret, with the byte on each side of it. */
   stretchesIn(bytes: Buffer): Span[] {
     const { shortest, membersOrSpace } = this;

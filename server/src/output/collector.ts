@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { createHash } from 'node:crypto';
+import { createHash, type Hash, hash } from 'node:crypto';
 import { limits } from '../protocol/limits';
 import type { Scrubber, ScrubStream } from './scrub';
 
@@ -32,7 +32,8 @@ export class OutputCollector {
   isUtf8 = true;
   hasNul = false;
   private readonly scrub: ScrubStream;
-  private readonly hash = createHash('sha256');
+  /** Not for a stream of one small chunk, which is cheaper to hash in one step. */
+  private runningHash: Hash | undefined;
   /** All that has come, until the stream outgrows its room. */
   private chunks: Buffer[] = [];
   /** After that. `tail` is a ring, whose oldest byte is at `next`, so that a long stream allocates nothing. */
@@ -77,12 +78,13 @@ export class OutputCollector {
     if (this.unfinishedCharacter.length > 0) this.isUtf8 = false;
     const kept = this.soFar();
     this.setHeld(0);
-    return { ...kept, sha256: this.hash.digest('hex') };
+    return { ...kept, sha256: this.runningHash?.digest('hex') ?? hash('sha256', kept.head) };
   }
 
   private keep(chunk: Buffer): void {
     if (chunk.length === 0) return;
-    this.hash.update(chunk);
+    if (this.size > 0 || chunk.length > Math.min(this.room, leastRoom))
+      (this.runningHash ??= createHash('sha256').update(this.chunks[0] ?? nothing)).update(chunk);
     this.size += chunk.length;
     if (this.isUtf8) this.checkText(chunk);
     this.hold(chunk);

@@ -38,6 +38,7 @@ export class Scrubber {
   }
 
   text(text: string): string {
+    if (!this.alphabet.mayOccurIn(text)) return text;
     const bytes = Buffer.from(text);
     const scrubbed = this.bytes(bytes);
     return scrubbed === bytes ? text : scrubbed.toString();

@@ -3,7 +3,7 @@ import aws4 from 'aws4';
 import * as z from 'zod';
 import { invalid } from '../../protocol/errors';
 import { jsonIn } from '../../protocol/json-outline';
-import type { Request } from './exchange';
+import type { WireRequest } from './exchange';
 
 export interface AwsKeys {
   region: string;
@@ -66,13 +66,13 @@ export function canSignForAws(
 
 /** The headers to add, and their signature, with which anyone could repeat the request for some minutes. */
 export function signForAws(
-  request: Request,
+  request: WireRequest,
   bodySha256: string | undefined,
   host: string,
   keys: AwsKeys,
   now: number,
-): { headers: Request['headers']; signature: string } {
-  const added: Request['headers'] = [['x-amz-date', new Date(now).toISOString().replace(/[:-]|\.\d+/g, '')]];
+): { headers: WireRequest['headers']; signature: string } {
+  const added: WireRequest['headers'] = [['x-amz-date', new Date(now).toISOString().replace(/[:-]|\.\d+/g, '')]];
   if (keys.sessionToken) added.push(['x-amz-security-token', keys.sessionToken]);
   const digest = bodySha256 ?? hash('sha256', '');
   const sendsDigest = ['s3', 'aoss'].includes(keys.service);
@@ -102,7 +102,7 @@ export function signForAws(
   return { headers: [...added, ['authorization', authorization]], signature: authorization.slice(-64) };
 }
 
-function joined(headers: Request['headers']): Record<string, string> {
+function joined(headers: WireRequest['headers']): Record<string, string> {
   const values = new Map<string, string[]>();
   for (const [name, value] of headers) {
     values.set(name.toLowerCase(), [...(values.get(name.toLowerCase()) ?? []), value.trim()]);

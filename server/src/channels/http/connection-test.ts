@@ -3,23 +3,23 @@ import type { Clock } from '../../platform/clock';
 import { CurfewError } from '../../protocol/errors';
 import { visible } from '../../words/text';
 import { problemOf, scrubbed } from './failure';
-import { Login } from './login';
-import { Session } from './session';
+import { CredentialKeys } from './credential-keys';
+import { HttpAccess } from './access';
 import type { HttpEndpoint } from './schema';
 
 /** Reads the secrets, fetches any token and connects. It sends the target no request. */
 export async function testConnection(endpoint: HttpEndpoint, stored: string, clock: Clock): Promise<string> {
-  const session = new Session(endpoint, stored, clock);
+  const access = new HttpAccess(endpoint, stored, clock);
   // With no person here, token exchange can be tried only as far as the client's own token.
-  const auth = session.credential.auth.map((each) =>
+  const auth = access.credential.auth.map((each) =>
     each.kind === 'token-exchange'
       ? { ...each, kind: 'oauth2' as const, scope: undefined, audience: undefined }
       : each,
   );
-  const login = new Login({ ...session.credential, auth }, session.connections, clock);
+  const keys = new CredentialKeys({ ...access.credential, auth }, access.connections, clock);
   try {
-    await login.keys(undefined);
-    const socket = await session.connections.open(new URL(endpoint.origin));
+    await keys.current(undefined);
+    const socket = await access.connections.open(new URL(endpoint.origin));
     const how = socket instanceof TLSSocket ? describeTls(socket) : 'without TLS';
     return [
       `Connected to ${endpoint.origin}${endpoint.proxy ? ` through ${endpoint.proxy}` : ''} ${how}.`,
@@ -27,14 +27,14 @@ export async function testConnection(endpoint: HttpEndpoint, stored: string, clo
       'No request was sent, so the target has not judged the credential.',
     ].join(' ');
   } catch (error) {
-    const { class: kind, message, hint } = scrubbed(problemOf(error), login.scrubber);
+    const { class: kind, message, hint } = scrubbed(problemOf(error), keys.scrubber);
     throw new CurfewError(
       ['auth', 'no_credential'].includes(kind) ? 'no_credential' : 'target_unreachable',
       message,
       hint,
     );
   } finally {
-    session.close();
+    access.close();
   }
 }
 

@@ -4,7 +4,7 @@ import { connect as connectTcp, isIP, type Socket } from 'node:net';
 import { connect as connectTls, type DetailedPeerCertificate, type SecureContext } from 'node:tls';
 import { type Dispatcher, Pool } from 'undici';
 import { cancelled, Failure, problemOf } from './failure';
-import { basicHeader, type Identity } from './keys';
+import { basicHeader, type ClientCertificate } from './keys';
 import { distrust, trustFor } from './trust';
 import type { HttpEndpoint } from './schema';
 
@@ -18,7 +18,7 @@ export class Connections {
   private readonly pools = new Map<string, Pool>();
   private readonly sockets = new Set<Socket>();
   private readonly contexts = new Map<string, SecureContext>();
-  private identity: Identity | undefined;
+  private identity: ClientCertificate | undefined;
   private closed = false;
 
   constructor(
@@ -27,7 +27,7 @@ export class Connections {
   ) {}
 
   /** Sets the client certificate for connections made from now on. A proxy never sees it. */
-  present(identity: Identity): void {
+  present(identity: ClientCertificate): void {
     if (identity.cert !== this.identity?.cert) this.contexts.clear();
     this.identity = identity;
   }
@@ -94,7 +94,7 @@ export class Connections {
     return socket;
   }
 
-  private async secure(plain: Socket, url: URL, identity?: Identity): Promise<Socket> {
+  private async secure(plain: Socket, url: URL, identity?: ClientCertificate): Promise<Socket> {
     if (url.protocol === 'http:') return plain;
     // The TLS socket closes both. Destroying the inner one first, during a TLS callback, crashes Node.
     this.sockets.delete(plain);
@@ -139,7 +139,7 @@ export class Connections {
     }
   }
 
-  private context(origin: string, identity: Identity | undefined): SecureContext {
+  private context(origin: string, identity: ClientCertificate | undefined): SecureContext {
     const key = `${origin} ${identity ? 'identified' : 'anonymous'}`;
     const context = this.contexts.get(key) ?? trustFor(origin, this.endpoint, identity);
     this.contexts.set(key, context);

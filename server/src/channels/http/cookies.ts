@@ -44,6 +44,10 @@ export class IssuedCookies {
   /** By name, least recently set first. Each has the secrets of its latest values. */
   private readonly byName = new Map<string, string[][]>();
 
+  get isEmpty(): boolean {
+    return this.byName.size === 0;
+  }
+
   get secrets(): string[] {
     return [...this.byName.values()].flat(2);
   }

@@ -3,7 +3,7 @@ import type { OutputStream, Source } from '../../core/output';
 import { countPauses, pacer } from '../../output/pace';
 import { cancelled, Failure } from './failure';
 
-export interface Request {
+export interface WireRequest {
   method: string;
   /** Goes on the wire as it is. */
   path: string;
@@ -14,7 +14,7 @@ export interface Request {
 
 export type ResponseHeaders = Record<string, string | string[] | undefined>;
 
-export interface Observer {
+export interface ExchangeObserver {
   /** Asked once, in the same tick as the write. */
   maySend(): boolean;
   /** The response has begun. Returns where its body goes, or throws to withhold it. */
@@ -37,7 +37,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   private bytesToCome = Infinity;
   private sent = false;
 
-  constructor(private readonly observer: Observer) {
+  constructor(private readonly observer: ExchangeObserver) {
     this.done = new Promise((resolve) => (this.resolve = resolve));
   }
 
@@ -45,7 +45,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
     return this.resolve !== undefined;
   }
 
-  start(dispatcher: Dispatcher, { method, path, headers, body: given }: Request): void {
+  start(dispatcher: Dispatcher, { method, path, headers, body: given }: WireRequest): void {
     // undici's documentation allows an async iterable, and its types leave that out.
     const body = given as Buffer | undefined;
     dispatcher.dispatch({ method, path, headers: headers.flat(), body, idempotent: false }, this);

@@ -10,13 +10,13 @@ export interface Keys {
   /** Encoded `name=value` pairs. */
   query?: string[];
   aws?: AwsKeys;
-  identity?: Identity;
+  identity?: ClientCertificate;
   /** What must not come back. */
   secrets: string[];
 }
 
 /** A client certificate chain and its unencrypted key, in PEM. */
-export interface Identity {
+export interface ClientCertificate {
   cert: string;
   key: string;
 }

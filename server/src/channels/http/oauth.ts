@@ -6,14 +6,14 @@ import { CallOutput } from '../../output/call-output';
 import { Scrubber } from '../../output/scrub';
 import type { Connections } from './connections';
 import type { OAuthClient } from './credential';
-import { Exchange, type Request } from './exchange';
+import { Exchange, type WireRequest } from './exchange';
 import { Failure, problemOf } from './failure';
 import { compressionOf } from './response';
 import { jsonIn } from '../../protocol/json-outline';
 import { basicHeader } from './keys';
 import { secretsOfLogin, withParts } from './secret-parts';
 
-export interface Token {
+export interface IssuedToken {
   value: string;
   lifetimeMs?: number;
 }
@@ -40,13 +40,13 @@ export class TokenServer {
   ) {}
 
   /** RFC 6749, section 4.4. For token exchange this is the actor's token, and the scope belongs to the other. */
-  ownToken(): Promise<Token> {
+  ownToken(): Promise<IssuedToken> {
     const { kind, scope, audience } = this.client;
     return this.fetch({ grant_type: 'client_credentials', ...(kind === 'oauth2' && { scope, audience }) });
   }
 
   /** RFC 8693 delegation: a token that names the person as subject and this client as actor. */
-  exchange(subjectToken: string, actor: Token): Promise<Token> {
+  exchange(subjectToken: string, actor: IssuedToken): Promise<IssuedToken> {
     return this.fetch({
       grant_type: 'urn:ietf:params:oauth:grant-type:token-exchange',
       subject_token: subjectToken,
@@ -59,7 +59,7 @@ export class TokenServer {
   }
 
   /** Servers must take the secret by basic authentication, but some take it only in the form. */
-  private async fetch(form: Form): Promise<Token> {
+  private async fetch(form: Form): Promise<IssuedToken> {
     const { client_id } = this.client;
     const login = [client_id, this.secret].map(encodeURIComponent).join(':');
     let answer = await this.post(form, [['authorization', basicHeader(login)]]);
@@ -81,7 +81,7 @@ export class TokenServer {
     );
   }
 
-  private async post(form: Form, headers: Request['headers']): Promise<{ status: number; json: unknown }> {
+  private async post(form: Form, headers: WireRequest['headers']): Promise<{ status: number; json: unknown }> {
     const url = new URL(this.client.token_url);
     const fields = Object.entries(form).flatMap(([name, value]) =>
       value === undefined ? [] : [[name, value]],

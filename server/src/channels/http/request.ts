@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import type { Request } from './exchange';
+import type { WireRequest } from './exchange';
 import type { Keys } from './keys';
 import type { HttpAction } from './schema';
 
@@ -13,7 +13,7 @@ export function setsKey(pair: string, key: string): boolean {
 }
 
 /** The action's head with the credential added. Nothing that the agent wrote is changed. */
-export function withKeys({ method, path, headers }: HttpAction, keys: Keys[], cookie = ''): Request {
+export function withKeys({ method, path, headers }: HttpAction, keys: Keys[], cookie = ''): WireRequest {
   const added = keys.flatMap((each) => each.headers ?? []);
   const query = keys.flatMap((each) => each.query ?? []).join('&');
   const all = [...headers, ...added];
@@ -26,7 +26,7 @@ export function withKeys({ method, path, headers }: HttpAction, keys: Keys[], co
 }
 
 /** A request has one Cookie header, and the credential may be a cookie too. */
-function withCookie(headers: Request['headers'], cookie: string): Request['headers'] {
+function withCookie(headers: WireRequest['headers'], cookie: string): WireRequest['headers'] {
   const given = headers.find(([name]) => folded(name) === 'cookie');
   return [...headers.filter((each) => each !== given), ['cookie', given ? `${given[1]}; ${cookie}` : cookie]];
 }

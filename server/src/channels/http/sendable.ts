@@ -35,7 +35,7 @@ function checkHeaders({ headers }: HttpAction, endpoint: HttpEndpoint, credentia
     if (hasSecrets(endpoint, credential) && /(?:^|-)range$/.test(folded(name)) && /bytes/i.test(value)) {
       throw refusal(
         `The ${name} header is refused: byte ranges could return a credential in pieces.`,
-        'Ask for the whole body. Curfew keeps the head and tail of a long one.',
+        'Ask for the whole body. `curfew http -o FILE` saves one of any size.',
       );
     }
   }

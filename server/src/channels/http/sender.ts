@@ -1,42 +1,42 @@
 import type { Clock } from '../../platform/clock';
 import type { Sender, Released, Sending } from '../../core/sender';
 import { RecentlyUsed } from '../recently-used';
-import { Call } from './call';
+import { OutgoingCall } from './outgoing-call';
 import { testConnection } from './connection-test';
 import { parseCredential, prepareCredential } from './credential';
 import { prepareEndpoint } from './endpoint';
 import { problemOf } from './failure';
-import { Session } from './session';
+import { HttpAccess } from './access';
 import type { HttpAction, HttpEndpoint } from './schema';
 
-interface Held {
+interface AccessEntry {
   target: string;
   credential: string;
-  session: Session;
+  access: HttpAccess;
 }
 
 export function createHttpSender({ clock }: { clock: Clock }): Sender<HttpEndpoint, HttpAction> {
-  /** By grant. After a rotation the old session stays, unused, so that its tokens are still reported. */
-  const sessions = new Map<string, Held[]>();
-  const recent = new RecentlyUsed<Session>(({ connections, anonymous }) => {
+  /** By grant. After a rotation the old entry stays, unused, so that its tokens are still reported. */
+  const byGrant = new Map<string, AccessEntry[]>();
+  const recent = new RecentlyUsed<HttpAccess>(({ connections, anonymous }) => {
     connections.closeIdle();
     anonymous.closeIdle();
   });
 
-  function sessionFor({ grant, action, endpoint, credential }: Sending<HttpEndpoint, HttpAction>): Session {
-    const held = sessions.get(grant.id) ?? [];
+  function accessFor({ grant, action, endpoint, credential }: Sending<HttpEndpoint, HttpAction>): HttpAccess {
+    const held = byGrant.get(grant.id) ?? [];
     const found = held.find((each) => each.target === action.target && each.credential === credential);
-    if (found) return found.session;
-    const session = new Session(endpoint, credential, clock);
-    sessions.set(grant.id, [...held, { target: action.target, credential, session }]);
-    return session;
+    if (found) return found.access;
+    const access = new HttpAccess(endpoint, credential, clock);
+    byGrant.set(grant.id, [...held, { target: action.target, credential, access }]);
+    return access;
   }
 
   function release(grant: string): Released {
-    const held = sessions.get(grant) ?? [];
-    sessions.delete(grant);
-    for (const { session } of held) recent.forget(session);
-    return { derived: held.flatMap(({ session }) => session.close()) };
+    const held = byGrant.get(grant) ?? [];
+    byGrant.delete(grant);
+    for (const { access } of held) recent.forget(access);
+    return { derived: held.flatMap(({ access }) => access.close()) };
   }
 
   return {
@@ -50,8 +50,8 @@ export function createHttpSender({ clock }: { clock: Clock }): Sender<HttpEndpoi
     test: (endpoint, credential) => testConnection(endpoint, credential, clock),
     send(sending) {
       try {
-        const session = sessionFor(sending);
-        return new Call(sending, session, clock).run().finally(() => recent.used(session));
+        const access = accessFor(sending);
+        return new OutgoingCall(sending, access, clock).run().finally(() => recent.used(access));
       } catch (error) {
         return Promise.resolve({
           outcome: 'transport_error',
@@ -62,7 +62,7 @@ export function createHttpSender({ clock }: { clock: Clock }): Sender<HttpEndpoi
     },
     release,
     close() {
-      for (const grant of sessions.keys()) release(grant);
+      for (const grant of byGrant.keys()) release(grant);
       return Promise.resolve();
     },
   };

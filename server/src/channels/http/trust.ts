@@ -6,7 +6,7 @@ import {
 } from 'node:tls';
 import { visible } from '../../words/text';
 import { Failure } from './failure';
-import type { Identity } from './keys';
+import type { ClientCertificate } from './keys';
 import type { HttpEndpoint } from './schema';
 
 let publicTrust: SecureContext | undefined;
@@ -18,7 +18,7 @@ let publicTrust: SecureContext | undefined;
 export function trustFor(
   origin: string,
   { ca, origin: own }: HttpEndpoint,
-  identity?: Identity,
+  identity?: ClientCertificate,
 ): SecureContext {
   if (!ca && !identity) return (publicTrust ??= createSecureContext({ ca: [...rootCertificates] }));
   const roots = ca && origin === own ? [] : rootCertificates;

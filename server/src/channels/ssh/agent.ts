@@ -1,7 +1,7 @@
 // A client for ssh-agent. The one in ssh2 leaves out the agent's certificates and hardware keys.
 import { connect } from 'node:net';
 import { SshFailure } from './failure';
-import type { Signer } from './keys';
+import type { KeySigner } from './keys';
 import { strings, uint32, WireReader } from './wire';
 
 const listRequest = 11;
@@ -11,9 +11,9 @@ const listWaitMs = 10_000;
 /** Long enough for a person to confirm the use of a key. */
 const signWaitMs = 30_000;
 
-export async function agentSigners(socket: string): Promise<Signer[]> {
+export async function agentSigners(socket: string): Promise<KeySigner[]> {
   const list = await ask(socket, listRequest, Buffer.alloc(0), listWaitMs);
-  const signers: Signer[] = [];
+  const signers: KeySigner[] = [];
   for (let left = list.uint32(); left > 0; left--) {
     const blob = list.string();
     list.string(); // The comment.

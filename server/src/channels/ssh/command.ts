@@ -5,7 +5,7 @@ import type { Scrubber } from '../../output/scrub';
 import { InputFeed } from '../input-feed';
 import { requestExec, requestKill } from './internals';
 import { lineFor, startByte } from './login-shell';
-import type { Session } from './pool';
+import type { SshSession } from './pool';
 import type { SshAction } from './schema';
 
 /** How long a server has to confirm a kill. One that ignores the request says nothing. */
@@ -16,7 +16,7 @@ const sudoComplaintBytes = 4096;
 export type Interruption = 'timeout' | 'cancelled';
 
 /** What was seen of a command that was sent. */
-interface Seen {
+interface CommandProgress {
   exitCode?: number;
   signal?: string;
   /** The server closed the session, which it does only once no process holds its output. */
@@ -30,7 +30,7 @@ interface Seen {
   stderrStart: string;
 }
 
-interface Running {
+interface CommandContext {
   scrubber: Scrubber;
   clock: Clock;
   output: Output;
@@ -39,13 +39,13 @@ interface Running {
 }
 
 /** Writes the request before it returns. */
-export function runCommand(session: Session, action: SshAction, running: Running): Promise<Sent> {
+export function runCommand(session: SshSession, action: SshAction, running: CommandContext): Promise<Sent> {
   const { channel } = session;
   const { scrubber, clock, output, interrupt } = running;
   const stdout = output.open('stdout', { scrubber, source: channel, text: 'assumed' });
   const stderr = output.open('stderr', { scrubber, source: channel.stderr, text: 'assumed' });
   const { line, wrapped } = lineFor(action);
-  const seen: Seen = { closed: false, awaitsStart: wrapped, hasStdout: false, stderrStart: '' };
+  const seen: CommandProgress = { closed: false, awaitsStart: wrapped, hasStdout: false, stderrStart: '' };
   const feed = action.input && new InputFeed(action.input);
 
   /** The shell's start-up files may have printed something before the start byte. */
@@ -123,7 +123,7 @@ export function runCommand(session: Session, action: SshAction, running: Running
   });
 }
 
-function conclude({ target }: SshAction, seen: Seen): Sent {
+function conclude({ target }: SshAction, seen: CommandProgress): Sent {
   const { exitCode, signal, interruption } = seen;
   const base = { sent: true, exitCode, signal };
   if (seen.refused) {
@@ -154,7 +154,7 @@ function conclude({ target }: SshAction, seen: Seen): Sent {
     : { ...base, outcome: 'remote_error', ...sudoError(seen.stderrStart) };
 }
 
-function afterInterruption(seen: Seen, interruption: Interruption): Pick<Sent, 'remote' | 'error'> {
+function afterInterruption(seen: CommandProgress, interruption: Interruption): Pick<Sent, 'remote' | 'error'> {
   const what =
     interruption === 'timeout' ? 'The command reached its time limit' : 'The command was cancelled';
   const error = (rest: string) => ({ class: interruption, message: `${what}${rest}` });

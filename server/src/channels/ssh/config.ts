@@ -26,7 +26,7 @@ export interface HopConfig {
   proxyCommand?: string;
 }
 
-export interface Route {
+export interface SshRoute {
   /** Nearest first. */
   jumps: HopConfig[];
   target: HopConfig;
@@ -35,7 +35,7 @@ export interface Route {
 }
 
 /** As in ssh, only the nearest hop's own ProxyJump or ProxyCommand is followed further. */
-export async function resolveRoute(destination: Destination, surroundings: Surroundings): Promise<Route> {
+export async function resolveRoute(destination: Destination, surroundings: Surroundings): Promise<SshRoute> {
   const target = await resolveHop(destination, surroundings);
   const jumps: HopConfig[] = [];
   let nearest = target;

@@ -8,12 +8,12 @@ export interface StoredCredential {
   /** For the ProxyCommand. */
   surroundings: Surroundings;
   /** For each jump host, nearest first. One with no identity is offered the target's keys. */
-  jumps: Identity[][];
-  target: Identity[];
+  jumps: SshIdentity[][];
+  target: SshIdentity[];
 }
 
 /** Public keys and certificates are base64, as in a `.pub` file. */
-export type Identity =
+export type SshIdentity =
   | { kind: 'key'; key: StoredKey; certificates: string[] }
   | { kind: 'password'; secret: PinnedSecret }
   /** Without `only`, every key that the agent holds. */

@@ -5,10 +5,9 @@ import { gatherWrites } from '../../protocol/gather-writes';
 import { pacer } from '../../output/pace';
 import { describe } from './destination';
 import { SshFailure } from './failure';
-import { asKeys, signWithSigners } from './internals';
-import type { Login } from './logins';
+import { asKeys, signWithSigners, loadSsh2 } from './internals';
+import type { HopLogin } from './logins';
 import { type HostKey, hostKeyOf } from './known-hosts';
-import { loadSsh2 } from './library';
 import type { SshHop } from './schema';
 
 /** In order of preference. */
@@ -25,7 +24,7 @@ export interface Handshake {
   /** The host key types to ask for. */
   types: string[];
   /** Without one, the connection ends once the host has shown its key. */
-  login?: Login;
+  login?: HopLogin;
 }
 
 /** The host showed a key, and the handshake went no further. */
@@ -59,7 +58,7 @@ export async function handshake(
 ): Promise<Client> {
   const client = new (await loadSsh2()).Client();
   const methods = login ? await authMethods(hop.user, login) : [];
-  const sock = gathering(await open());
+  const sock = withGatheredWrites(await open());
   return new Promise((resolve, reject) => {
     let verified = false;
     const fail = (error: Error) => reject(classify(error, hop, verified));
@@ -76,7 +75,7 @@ export async function handshake(
       readyTimeout: 0,
       keepaliveInterval: 15_000,
       algorithms: { serverHostKey: types.flatMap(algorithmsFor) },
-      // Must return a plain boolean: ssh2 takes a promise for consent.
+      // Must return a plain boolean: ssh2 treats a promise as true.
       hostVerifier: (blob: Buffer): boolean => {
         const key = hostKeyOf(blob);
         verified = login !== undefined && hop.host_keys.includes(key.fingerprint);
@@ -93,7 +92,7 @@ export async function handshake(
 }
 
 /** ssh2 writes each packet in three pieces, which would travel apart. */
-function gathering(stream: Duplex): Duplex {
+function withGatheredWrites(stream: Duplex): Duplex {
   const write = stream.write.bind(stream) as (...args: unknown[]) => boolean;
   return Object.assign(stream, {
     write(...args: unknown[]) {
@@ -108,7 +107,7 @@ function algorithmsFor(type: string): ServerHostKeyAlgorithm[] {
 }
 
 /** `none` comes first because its refusal lists what the server takes. */
-async function authMethods(username: string, { signers, password }: Login): Promise<AnyAuthMethod[]> {
+async function authMethods(username: string, { signers, password }: HopLogin): Promise<AnyAuthMethod[]> {
   const keys = await asKeys(signers);
   const methods: AnyAuthMethod[] = [
     { type: 'none', username },

@@ -7,14 +7,14 @@ import { pinAndRead, pinSecret } from '../secret-source';
 import { agentSigners } from './agent';
 import { certifies, isCertificate } from './certificates';
 import type { HopConfig } from './config';
-import type { Identity, StoredKey } from './credential';
+import type { SshIdentity, StoredKey } from './credential';
 import { parsePublicLine, publicBlob, publicHalf, unlock } from './keys';
 import { SshAuth } from './schema';
 import type { CredentialSpec } from '../../protocol/channel';
 
 /** The identities for one hop. */
 export interface Found {
-  identities: Identity[];
+  identities: SshIdentity[];
   /** About the first configured key that could not be used. It matters only if the rest will not do. */
   passedOver?: CurfewError;
 }
@@ -87,7 +87,7 @@ export class IdentityFinder {
     return found;
   }
 
-  private async given(auth: Exclude<SshAuth, { kind: 'ssh-config' }>, hop: HopConfig): Promise<Identity[]> {
+  private async given(auth: Exclude<SshAuth, { kind: 'ssh-config' }>, hop: HopConfig): Promise<SshIdentity[]> {
     switch (auth.kind) {
       case 'ssh-key': {
         const { stored, key } = await this.open(auth.secret, 'The key', this.passphrases);
@@ -134,10 +134,10 @@ async function agentOf({ agentSocket: socket }: HopConfig) {
   const signers = socket ? await agentSigners(socket).catch(() => []) : [];
   if (!socket || signers.length === 0) return undefined;
   const all = (certificates: Buffer[]) =>
-    ({ kind: 'agent', socket, certificates: certificates.map(base64) }) satisfies Identity;
+    ({ kind: 'agent', socket, certificates: certificates.map(base64) }) satisfies SshIdentity;
   return {
     all,
-    only: (key: Buffer, certificates: Buffer[]): Identity => ({ ...all(certificates), only: base64(key) }),
+    only: (key: Buffer, certificates: Buffer[]): SshIdentity => ({ ...all(certificates), only: base64(key) }),
     holds: (key: Buffer) => signers.some(({ blob }) => blob.equals(key) || certifies(blob, key)),
   };
 }

@@ -1,12 +1,12 @@
-// All that Curfew uses of ssh2 beyond its public API. The tests against a real sshd guard each upgrade.
+// Loads ssh2, and holds all that Curfew uses of it beyond its public API. The tests against a real sshd guard each upgrade.
+import type * as ssh2 from 'ssh2';
 import type { Client, ClientChannel, ParsedKey } from 'ssh2';
 import { certificateAlgorithm, isCertificate, plainType } from './certificates';
-import type { Signer } from './keys';
-import { loadSsh2 } from './library';
+import type { KeySigner } from './keys';
 import { strings } from './wire';
 
 type Opened = (error: Error | undefined, channel: ClientChannel) => void;
-type OfferedKey = ParsedKey & { signer: Signer };
+type OfferedKey = ParsedKey & { signer: KeySigner };
 
 interface Protocol {
   session(id: number, window: number, packetSize: number): void;
@@ -32,6 +32,11 @@ interface PrivateChannel {
 
 const windowBytes = 2 * 1024 * 1024;
 const packetBytes = 32 * 1024;
+
+/** Loaded at first use: a broker with no SSH target starts sooner and smaller without it. */
+export async function loadSsh2(): Promise<typeof ssh2> {
+  return (await import('ssh2')).default;
+}
 
 /** The first half of `Client.exec`, which leaves no moment between opening a session and sending the command. */
 export function openSession(client: Client): Promise<ClientChannel> {
@@ -65,8 +70,8 @@ export function requestKill(channel: ClientChannel): void {
   if (['open', 'eof'].includes(outgoing.state)) _client._protocol.signal(outgoing.id, 'KILL');
 }
 
-/** Dresses signers as the parsed keys that ssh2 insists on. They work only after `signWithSigners`. */
-export async function asKeys(signers: Signer[]): Promise<ParsedKey[]> {
+/** Wraps signers as the parsed keys that ssh2 requires. They work only after `signWithSigners`. */
+export async function asKeys(signers: KeySigner[]): Promise<ParsedKey[]> {
   const parsed = (await loadSsh2()).utils.parseKey(strings('ssh-ed25519', Buffer.alloc(32)));
   return signers.map((signer) =>
     Object.assign(Object.create(parsed) as ParsedKey, {

@@ -1,10 +1,10 @@
 import { createHash, createPrivateKey, createPublicKey, type KeyObject, sign } from 'node:crypto';
 import { type CurfewError, invalid, messageOf } from '../../protocol/errors';
-import { loadSsh2 } from './library';
+import { loadSsh2 } from './internals';
 import { positive, strings, WireReader } from './wire';
 
 /** Something that proves an identity to a server. */
-export interface Signer {
+export interface KeySigner {
   /** The public key or certificate, as it goes on the wire. */
   blob: Buffer;
   /** Returns an SSH signature. `algorithm` never names a certificate. */
@@ -86,7 +86,7 @@ function hardwareKey(): CurfewError {
   );
 }
 
-export function keySigner(key: KeyObject): Signer {
+export function keySigner(key: KeyObject): KeySigner {
   return { blob: publicBlob(key), sign: (data, algorithm) => signature(key, data, algorithm) };
 }
 

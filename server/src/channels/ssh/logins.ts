@@ -5,24 +5,24 @@ import { Scrubber } from '../../output/scrub';
 import { type PinnedSecret, readSecret } from '../secret-source';
 import { agentSigners } from './agent';
 import { certifies, mint, wholeSecond } from './certificates';
-import type { Identity, StoredCredential, StoredKey } from './credential';
+import type { SshIdentity, StoredCredential, StoredKey } from './credential';
 import { SshFailure } from './failure';
-import { keySigner, type Signer, unlock } from './keys';
+import { keySigner, type KeySigner, unlock } from './keys';
 
 /** What is offered to one hop. */
-export interface Login {
-  signers: Signer[];
+export interface HopLogin {
+  signers: KeySigner[];
   password?: string;
 }
 
-type Of<Kind> = Extract<Identity, { kind: Kind }>;
+type Of<Kind> = Extract<SshIdentity, { kind: Kind }>;
 
 /** A stored credential in use by one grant: it reads the secrets, and knows what to scrub. */
-export class Logins {
+export class CredentialLogins {
   scrubber = new Scrubber([]);
   readonly derived: Released['derived'] = [];
   private readonly secrets = new Set<string>();
-  private readonly minted = new Map<Identity, Signer>();
+  private readonly minted = new Map<SshIdentity, KeySigner>();
 
   constructor(
     readonly stored: StoredCredential,
@@ -32,11 +32,11 @@ export class Logins {
   ) {}
 
   /** For the hop at `index` along the route. A password or a minted certificate goes only to the target. */
-  async login(index: number, user: string): Promise<Login> {
+  async login(index: number, user: string): Promise<HopLogin> {
     const { jumps, target } = this.stored;
     const own = jumps[index] ?? target;
     const identities = own.length > 0 ? own : target.filter(({ kind }) => kind === 'key' || kind === 'agent');
-    const login: Login = { signers: [] };
+    const login: HopLogin = { signers: [] };
     let failure: unknown;
     for (const identity of identities) {
       try {
@@ -50,7 +50,7 @@ export class Logins {
     throw SshFailure.from(failure ?? 'There is no key to log in with.', 'auth');
   }
 
-  private async signers(identity: Of<'key' | 'agent' | 'authority'>, user: string): Promise<Signer[]> {
+  private async signers(identity: Of<'key' | 'agent' | 'authority'>, user: string): Promise<KeySigner[]> {
     if (identity.kind === 'authority') return [await this.certificate(identity, user)];
     const signers =
       identity.kind === 'key' ? [keySigner(await this.key(identity.key))] : await inAgent(identity);
@@ -61,7 +61,7 @@ export class Logins {
     ]);
   }
 
-  private async certificate(authority: Of<'authority'>, user: string): Promise<Signer> {
+  private async certificate(authority: Of<'authority'>, user: string): Promise<KeySigner> {
     const earlier = this.minted.get(authority);
     if (earlier) return earlier;
     const { run, subject, endsAt } = this.grant;
@@ -95,7 +95,7 @@ export class Logins {
   }
 }
 
-async function inAgent({ socket, only }: Of<'agent'>): Promise<Signer[]> {
+async function inAgent({ socket, only }: Of<'agent'>): Promise<KeySigner[]> {
   const signers = await agentSigners(socket);
   if (only === undefined) return signers;
   const key = Buffer.from(only, 'base64');
@@ -103,8 +103,8 @@ async function inAgent({ socket, only }: Of<'agent'>): Promise<Signer[]> {
 }
 
 /** A server allows only a few tries. */
-function withoutRepeats(login: Login): Login {
-  const isFirst = ({ blob }: Signer, at: number) =>
+function withoutRepeats(login: HopLogin): HopLogin {
+  const isFirst = ({ blob }: KeySigner, at: number) =>
     login.signers.findIndex((s) => s.blob.equals(blob)) === at;
   return { ...login, signers: login.signers.filter(isFirst) };
 }

@@ -3,8 +3,8 @@ import type { Clock } from '../../platform/clock';
 import { messageOf } from '../../protocol/errors';
 import { SshFailure } from './failure';
 import { openSession } from './internals';
-import type { Logins } from './logins';
-import { Link } from './link';
+import type { CredentialLogins } from './logins';
+import { LoginChain } from './login-chain';
 import type { SshEndpoint } from './schema';
 
 /** Half of sshd's default MaxSessions, because it frees a session some time after closing it. */
@@ -17,15 +17,15 @@ const openWaitMs = 10_000;
 const idleMs = 5 * 60_000;
 
 /** An open session on which nothing has been sent. */
-export interface Session {
+export interface SshSession {
   channel: ClientChannel;
   isConnected(): boolean;
   /** Call once. `abandoned` if the server may still hold the session, so that its connection is not used again. */
   end(abandoned?: boolean): void;
 }
 
-interface Connection {
-  link: Link;
+interface PooledConnection {
+  chain: LoginChain;
   client: Client;
   busy: number;
   /** Falls when the server refuses a session. At zero, the connection closes once it is idle. */
@@ -35,29 +35,29 @@ interface Connection {
   cancelIdle?: () => void;
 }
 
-interface Waiter {
+interface QueuedCall {
   signal: AbortSignal;
   failedOpens: number;
-  resolve(session: Session): void;
+  resolve(session: SshSession): void;
   reject(error: unknown): void;
 }
 
 /** One grant's connections to one target, and the calls that wait for them. */
-export class Pool {
-  private readonly connections = new Set<Connection>();
-  private readonly dialling = new Set<Link>();
-  private queue = new Set<Waiter>();
+export class SshPool {
+  private readonly connections = new Set<PooledConnection>();
+  private readonly dialling = new Set<LoginChain>();
+  private queue = new Set<QueuedCall>();
   /** Set when a further connection fails while others work: the queue then waits for those. */
   private full = false;
   private closed = false;
 
   constructor(
     private readonly endpoint: SshEndpoint,
-    private readonly logins: Logins,
+    private readonly logins: CredentialLogins,
     private readonly clock: Clock,
   ) {}
 
-  session(signal: AbortSignal): Promise<Session> {
+  session(signal: AbortSignal): Promise<SshSession> {
     return new Promise((resolve, reject) => {
       signal.throwIfAborted();
       const waiter = { signal, failedOpens: 0, resolve, reject };
@@ -73,7 +73,7 @@ export class Pool {
   /** Lets running commands finish, and starts no more. */
   retire(): void {
     this.closed = true;
-    for (const link of this.dialling) link.close();
+    for (const chain of this.dialling) chain.close();
     for (const connection of this.connections) this.limit(connection, 0);
     this.dispatch();
   }
@@ -85,7 +85,7 @@ export class Pool {
 
   close(): void {
     this.retire();
-    for (const { link } of this.connections) link.close();
+    for (const { chain } of this.connections) chain.close();
   }
 
   private dispatch(): void {
@@ -104,29 +104,29 @@ export class Pool {
     while (this.dialling.size < wanted) void this.dial();
   }
 
-  private usable(): Connection[] {
-    return [...this.connections].filter(({ link, capacity }) => link.isOpen && capacity > 0);
+  private usable(): PooledConnection[] {
+    return [...this.connections].filter(({ chain, capacity }) => chain.isOpen && capacity > 0);
   }
 
   private async dial(): Promise<void> {
-    const link = new Link(this.endpoint.proxy_command, this.logins, this.clock);
-    this.dialling.add(link);
+    const chain = new LoginChain(this.endpoint.proxy_command, this.logins, this.clock);
+    this.dialling.add(chain);
     try {
-      const connection = { link, client: await link.reach(this.endpoint), busy: 0, capacity: sessionsEach };
+      const connection = { chain, client: await chain.reach(this.endpoint), busy: 0, capacity: sessionsEach };
       this.connections.add(connection);
       this.closeWhenIdle(connection);
-      void link.closed.then(() => this.forget(connection));
+      void chain.closed.then(() => this.forget(connection));
     } catch (error) {
-      link.close();
+      chain.close();
       if (this.usable().length === 0) this.failQueue(error);
       else this.full = true;
     }
-    this.dialling.delete(link);
+    this.dialling.delete(chain);
     this.dispatch();
   }
 
   /** An open that fails has sent nothing, so its call goes back to the head of the queue. */
-  private async open(connection: Connection, waiter: Waiter): Promise<void> {
+  private async open(connection: PooledConnection, waiter: QueuedCall): Promise<void> {
     connection.busy++;
     connection.cancelIdle?.();
     try {
@@ -137,7 +137,7 @@ export class Pool {
         this.release(connection, abandoned ? 0 : connection.capacity);
       };
       if (waiter.signal.aborted) end();
-      else waiter.resolve({ channel, end, isConnected: () => connection.link.isOpen });
+      else waiter.resolve({ channel, end, isConnected: () => connection.chain.isOpen });
     } catch (error) {
       const others = connection.busy - 1;
       const excused = others > 0 || connection.freeing;
@@ -149,8 +149,8 @@ export class Pool {
     }
   }
 
-  /** A connection can die without a word, as when a laptop changes networks. */
-  private openInTime(connection: Connection): Promise<ClientChannel> {
+  /** A connection can be lost with no error, as when a laptop changes networks. */
+  private openInTime(connection: PooledConnection): Promise<ClientChannel> {
     let cancel: () => void;
     return new Promise<ClientChannel>((resolve, reject) => {
       cancel = this.clock.after(openWaitMs, () => {
@@ -161,24 +161,24 @@ export class Pool {
     }).finally(() => cancel());
   }
 
-  private release(connection: Connection, capacity: number): void {
+  private release(connection: PooledConnection, capacity: number): void {
     connection.busy--;
     this.limit(connection, capacity);
     this.dispatch();
   }
 
-  private limit(connection: Connection, capacity: number): void {
+  private limit(connection: PooledConnection, capacity: number): void {
     connection.capacity = Math.min(connection.capacity, capacity);
     if (connection.busy === 0) this.closeWhenIdle(connection);
   }
 
-  private closeWhenIdle(connection: Connection): void {
+  private closeWhenIdle(connection: PooledConnection): void {
     connection.cancelIdle?.();
-    if (connection.capacity === 0) connection.link.close();
-    else connection.cancelIdle = this.clock.after(idleMs, () => connection.link.close());
+    if (connection.capacity === 0) connection.chain.close();
+    else connection.cancelIdle = this.clock.after(idleMs, () => connection.chain.close());
   }
 
-  private forget(connection: Connection): void {
+  private forget(connection: PooledConnection): void {
     connection.capacity = 0;
     connection.cancelIdle?.();
     this.connections.delete(connection);

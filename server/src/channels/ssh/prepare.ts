@@ -8,9 +8,9 @@ import { describe, parseDestination } from './destination';
 import { SshFailure } from './failure';
 import { readFingerprint } from './host-trust';
 import { type Found, IdentityFinder } from './identities';
-import { Link } from './link';
-import { Logins } from './logins';
-import { Survey } from './survey';
+import { LoginChain } from './login-chain';
+import { CredentialLogins } from './logins';
+import { RouteSurvey } from './survey';
 import type { SshEndpoint, SshHop } from './schema';
 import type { ConnectionSpec, CredentialSpec } from '../../protocol/channel';
 
@@ -29,8 +29,8 @@ export async function prepare(
   const jumps = await Promise.all(route.jumps.map((jump) => finder.configured(jump)));
   const stored = toStored(jumps, target, spec.surroundings);
 
-  return withLink(route.proxyCommand, stored, log, clock, async (link) => {
-    const survey = new Survey(link, given, spec.surroundings, log);
+  return withLoginChain(route.proxyCommand, stored, log, clock, async (chain) => {
+    const survey = new RouteSurvey(chain, given, spec.surroundings, log);
     const pinned: SshHop[] = [];
     for (const [index, config] of route.jumps.entries()) {
       const jump = await survey.pin(config, { last: false });
@@ -69,8 +69,8 @@ export async function prepareCredential(
 
   const found = [...jumps, target];
   if (found.some(({ passedOver }) => passedOver)) {
-    await withLink(endpoint.proxy_command, stored, log, clock, async (link) => {
-      const survey = new Survey(link, [], spec.surroundings, log);
+    await withLoginChain(endpoint.proxy_command, stored, log, clock, async (chain) => {
+      const survey = new RouteSurvey(chain, [], spec.surroundings, log);
       for (const [index, hop] of [...endpoint.jumps, endpoint].entries())
         await survey.enter(hop, found[index]);
     });
@@ -84,8 +84,8 @@ export function testLogin(
   log: CertificateLog,
   clock: Clock,
 ): Promise<string> {
-  return withLink(endpoint.proxy_command, readCredential(credential), log, clock, async (link) => {
-    await link.reach(endpoint);
+  return withLoginChain(endpoint.proxy_command, readCredential(credential), log, clock, async (chain) => {
+    await chain.reach(endpoint);
     const through = endpoint.jumps.map((jump) => ` through ${describe(jump)}`).join(',');
     return `Logged in to ${describe(endpoint)} as ${endpoint.user}${through}. No command was run.`;
   });
@@ -95,22 +95,22 @@ function toStored(jumps: Found[], target: Found, surroundings: Surroundings): St
   return { version: 1, surroundings, jumps: jumps.map((jump) => jump.identities), target: target.identities };
 }
 
-/** A link of the broker's own, whose failures are told to an approver. */
-async function withLink<T>(
+/** Logins that the broker makes for itself, and not for a call. An approver is told why they failed. */
+async function withLoginChain<T>(
   proxyCommand: string | undefined,
   stored: StoredCredential,
   log: CertificateLog,
   clock: Clock,
-  use: (link: Link) => Promise<T>,
+  use: (chain: LoginChain) => Promise<T>,
 ): Promise<T> {
   const trial = { id: '', run: 'curfew-test', subject: 'curfew-test', endsAt: clock.now() + trialMs };
-  const logins = new Logins(stored, trial, log, clock);
-  const link = new Link(proxyCommand, logins, clock);
+  const logins = new CredentialLogins(stored, trial, log, clock);
+  const chain = new LoginChain(proxyCommand, logins, clock);
   try {
-    return await use(link);
+    return await use(chain);
   } catch (error) {
     throw error instanceof SshFailure ? error.forApprover((text) => logins.scrubber.text(text)) : error;
   } finally {
-    link.close();
+    chain.close();
   }
 }

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Surroundings } from '../../protocol/credential';
 
 const toolWaitMs = 20_000;
-const lastWordsWaitMs = 1000;
+const errorOutputWaitMs = 1000;
 const keptErrorCharacters = 500;
 
 export interface ToolResult {
@@ -41,9 +41,9 @@ export function startProxyCommand(command: string, surroundings: Surroundings) {
   const drained = new Promise((resolve) => child.stderr.once('close', resolve));
   return {
     stream,
-    /** Its complaint can arrive after the broken pipe, and a child of its own can hold stderr open. */
-    async lastWords() {
-      await Promise.race([drained, sleep(lastWordsWaitMs, undefined, { ref: false })]);
+    /** Its error message can arrive after the broken pipe, and a child of its own can hold stderr open. */
+    async errorOutput() {
+      await Promise.race([drained, sleep(errorOutputWaitMs, undefined, { ref: false })]);
       return printed.trim();
     },
   };

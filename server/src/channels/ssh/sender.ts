@@ -6,45 +6,45 @@ import { RecentlyUsed } from '../recently-used';
 import { type Interruption, runCommand } from './command';
 import { readCredential } from './credential';
 import { SshFailure } from './failure';
-import { Logins } from './logins';
-import { Pool } from './pool';
+import { CredentialLogins } from './logins';
+import { SshPool } from './pool';
 import { prepare, prepareCredential, testLogin } from './prepare';
 import type { SshAction, SshEndpoint } from './schema';
 
-type Call = Sending<SshEndpoint, SshAction>;
+type SshSending = Sending<SshEndpoint, SshAction>;
 
 /** What one grant holds for one target and credential. */
-interface Access {
+interface SshAccess {
   target: string;
   endpoint: SshEndpoint;
   credential: string;
-  logins: Logins;
-  pool: Pool;
+  logins: CredentialLogins;
+  pool: SshPool;
 }
 
 export function createSshSender({ clock }: { clock: Clock }): Sender<SshEndpoint, SshAction> {
   /** By grant, oldest first. Retired ones stay, since their certificates are still to be reported. */
-  const held = new Map<string, Access[]>();
-  const recent = new RecentlyUsed<Pool>((pool) => pool.closeIdle());
+  const held = new Map<string, SshAccess[]>();
+  const recent = new RecentlyUsed<SshPool>((pool) => pool.closeIdle());
 
-  function accessFor({ grant, action: { target }, endpoint, credential, log }: Call): Access {
+  function accessFor({ grant, action: { target }, endpoint, credential, log }: SshSending): SshAccess {
     const accesses = held.get(grant.id) ?? [];
     const latest = accesses.findLast((access) => access.target === target);
     if (latest?.credential === credential && isDeepStrictEqual(latest.endpoint, endpoint)) return latest;
     latest?.pool.retire();
-    const logins = new Logins(readCredential(credential), grant, log, clock);
-    const access = { target, endpoint, credential, logins, pool: new Pool(endpoint, logins, clock) };
+    const logins = new CredentialLogins(readCredential(credential), grant, log, clock);
+    const access = { target, endpoint, credential, logins, pool: new SshPool(endpoint, logins, clock) };
     held.set(grant.id, [...accesses, access]);
     return access;
   }
 
-  async function send(call: Call): Promise<Sent> {
+  async function send(call: SshSending): Promise<Sent> {
     const interrupt = new AbortController();
     const cancel = () => interrupt.abort('cancelled' satisfies Interruption);
     const stopTimer = clock.after(call.timeoutMs, () => interrupt.abort('timeout' satisfies Interruption));
     if (call.signal.aborted) cancel();
     call.signal.addEventListener('abort', cancel);
-    let access: Access | undefined;
+    let access: SshAccess | undefined;
     try {
       access = accessFor(call);
       const session = await access.pool.session(interrupt.signal);

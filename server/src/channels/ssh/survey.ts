@@ -6,16 +6,16 @@ import { SshFailure } from './failure';
 import { type Evidence, type Pins, pinShown, pinUnseen, vouchedFor } from './host-trust';
 import type { Found } from './identities';
 import { lookUpHost } from './known-hosts';
-import type { Link } from './link';
+import type { LoginChain } from './login-chain';
 import type { SshHop } from './schema';
 import type { UnknownHostKey } from '../../protocol/target';
 
-/** Walks a route as far as it is up. Beyond that, a hop is pinned only if its key is already vouched for. */
-export class Survey {
+/** Connects along a route for as far as hosts answer. A later hop is pinned only if a fingerprint or known_hosts gives its key. */
+export class RouteSurvey {
   private outage?: SshFailure;
 
   constructor(
-    private readonly link: Link,
+    private readonly chain: LoginChain,
     private given: string[],
     private readonly surroundings: Surroundings,
     private readonly log: TestLog,
@@ -37,7 +37,7 @@ export class Survey {
     });
     const host_key_types = evidence.known.keys.map(({ type }) => type);
     const shown = await this.ifUp(() =>
-      this.link.probe(hopWith({ host_keys: vouchedFor(evidence), host_key_types })),
+      this.chain.probe(hopWith({ host_keys: vouchedFor(evidence), host_key_types })),
     );
     if (shown instanceof SshFailure) {
       const pins = pinUnseen(evidence);
@@ -55,7 +55,7 @@ export class Survey {
   async enter(hop: SshHop, found?: Found): Promise<void> {
     if (!this.outage) await this.log.login(addressOfHop(hop));
     try {
-      await this.ifUp(() => this.link.extend(hop));
+      await this.ifUp(() => this.chain.extend(hop));
     } catch (error) {
       throw error instanceof SshFailure && error.class === 'auth' ? (found?.passedOver ?? error) : error;
     }

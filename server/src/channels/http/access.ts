@@ -4,16 +4,16 @@ import { Scrubber } from '../../output/scrub';
 import { Connections } from './connections';
 import { Cookies, IssuedCookies } from './cookies';
 import { type Credential, parseCredential } from './credential';
-import { Login } from './login';
+import { CredentialKeys } from './credential-keys';
 import type { HttpAction, HttpEndpoint } from './schema';
 
-/** All that one grant has made from one credential for one target. */
-export class Session {
+/** One grant's connections, keys and cookies for one target and credential. */
+export class HttpAccess {
   readonly credential: Credential;
   readonly connections: Connections;
   /** For redirect hosts: these never present the client certificate. */
   readonly anonymous: Connections;
-  readonly login: Login;
+  readonly keys: CredentialKeys;
   readonly issuedCookies = new IssuedCookies();
   cookies: Cookies | undefined;
   private last: { base: Scrubber; key: string; scrubber: Scrubber } | undefined;
@@ -26,7 +26,7 @@ export class Session {
     this.credential = parseCredential(stored);
     this.connections = new Connections(endpoint, this.credential.proxy_login);
     this.anonymous = new Connections(endpoint, this.credential.proxy_login);
-    this.login = new Login(this.credential, this.connections, clock);
+    this.keys = new CredentialKeys(this.credential, this.connections, clock);
   }
 
   async cookieFor({ url }: HttpAction): Promise<string> {
@@ -39,9 +39,9 @@ export class Session {
 
   /** The credential's scrubber, widened by the cookies and one call's own secrets. Those seldom change between calls. */
   scrubberWith(secrets: string[]): Scrubber {
-    const base = this.login.scrubber;
+    const base = this.keys.scrubber;
+    if (secrets.length === 0 && this.issuedCookies.isEmpty) return base;
     const distinct = [...new Set([...secrets, ...this.issuedCookies.secrets])].sort();
-    if (distinct.length === 0) return base;
     const key = distinct.join('\n');
     if (this.last?.base !== base || this.last.key !== key) {
       this.last = { base, key, scrubber: new Scrubber(distinct, base) };
@@ -52,6 +52,6 @@ export class Session {
   close(): Released['derived'] {
     this.connections.close();
     this.anonymous.close();
-    return [...this.login.derived, ...(this.cookies?.size ? [{ kind: 'cookies' }] : [])];
+    return [...this.keys.derived, ...(this.cookies?.size ? [{ kind: 'cookies' }] : [])];
   }
 }

@@ -5,7 +5,7 @@ import { readSecret } from '../secret-source';
 import type { Connections } from './connections';
 import type { Credential, OAuthClient, PinnedAuth } from './credential';
 import { bearerKeys, type Keys, keysFrom } from './keys';
-import { type Token, TokenServer } from './oauth';
+import { type IssuedToken, TokenServer } from './oauth';
 import { secretsOfLogin, withParts } from './secret-parts';
 import { checkUnexpired, requireSubjectToken } from './sendable';
 
@@ -19,7 +19,7 @@ const renewEarlyMs = 60_000;
 const renewalsRemembered = 32;
 
 /** One grant's use of a credential: runs its commands, fetches its tokens, and knows every secret involved. */
-export class Login {
+export class CredentialKeys {
   private readonly kept = new Map<PinnedAuth, Kept>();
   private readonly lapses = new Map<string, number>();
   private former: string[][] = [];
@@ -46,7 +46,7 @@ export class Login {
   }
 
   /** Calls that arrive together share one command run and one token fetch. */
-  async keys(subjectToken: string | undefined): Promise<Keys[]> {
+  async current(subjectToken: string | undefined): Promise<Keys[]> {
     while (this.renewal) await this.renewal;
     const due = this.credential.auth.filter((auth) => this.isDue(auth, subjectToken));
     if (due.length > 0) {
@@ -107,7 +107,7 @@ export class Login {
     return this.clock.uptime() + keepMs;
   }
 
-  private noted(kind: string, token: Token): Token {
+  private noted(kind: string, token: IssuedToken): IssuedToken {
     this.noteLapse(kind, this.clock.now() + (token.lifetimeMs ?? Infinity));
     return token;
   }

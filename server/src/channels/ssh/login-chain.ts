@@ -6,7 +6,7 @@ import type { Clock } from '../../platform/clock';
 import { describe } from './destination';
 import { SshFailure } from './failure';
 import { handshake, hostKeyTypes, KeyShown, NoSuchKeyType } from './handshake';
-import type { Logins, Login } from './logins';
+import type { CredentialLogins, HopLogin } from './logins';
 import type { HostKey } from './known-hosts';
 import { startProxyCommand } from './programs';
 import type { SshEndpoint, SshHop } from './schema';
@@ -18,8 +18,8 @@ const probeWaitMs = 10_000;
 const redialDelaysMs = [50, 150, 400, 1000];
 
 /** A chain of logins, each made through the one before. Losing any closes them all. */
-export class Link {
-  /** Resolves when the link has closed, for whatever reason. */
+export class LoginChain {
+  /** Resolves when the chain has closed, for whatever reason. */
   readonly closed: Promise<void>;
   private readonly closing = new AbortController();
   private readonly clients: Client[] = [];
@@ -28,7 +28,7 @@ export class Link {
 
   constructor(
     private readonly proxyCommand: string | undefined,
-    private readonly logins: Logins,
+    private readonly logins: CredentialLogins,
     private readonly clock: Clock,
   ) {
     this.closed = new Promise((resolve) => this.closing.signal.addEventListener('abort', () => resolve()));
@@ -67,7 +67,7 @@ export class Link {
   }
 
   /** A host shows one key for each connection, and a fingerprint does not tell its type: so each is asked for. */
-  private async negotiate(hop: SshHop, login?: Login): Promise<Client> {
+  private async negotiate(hop: SshHop, login?: HopLogin): Promise<Client> {
     const isPinned = (type: string) => Number(hop.host_key_types?.includes(type) ?? false);
     let types = hostKeyTypes.toSorted((a, b) => isPinned(b) - isPinned(a));
     let first: KeyShown | undefined;
@@ -85,7 +85,7 @@ export class Link {
     }
   }
 
-  private async persist(hop: SshHop, types: string[], login?: Login): Promise<Client> {
+  private async persist(hop: SshHop, types: string[], login?: HopLogin): Promise<Client> {
     for (const delay of this.proxyCommand === undefined ? redialDelaysMs : []) {
       try {
         return await this.attempt(hop, types, login);
@@ -97,7 +97,7 @@ export class Link {
     return this.attempt(hop, types, login);
   }
 
-  private async attempt(hop: SshHop, types: string[], login?: Login): Promise<Client> {
+  private async attempt(hop: SshHop, types: string[], login?: HopLogin): Promise<Client> {
     let stream: Duplex | undefined;
     const open = async () => {
       this.closing.signal.throwIfAborted();
@@ -115,7 +115,7 @@ export class Link {
       stream?.destroy();
       const failure = SshFailure.from(error, 'connect');
       if (failure.unreachable && this.proxy && stream === this.proxy.stream) {
-        failure.proxyOutput = await this.proxy.lastWords();
+        failure.proxyOutput = await this.proxy.errorOutput();
       }
       throw failure;
     } finally {

@@ -22,7 +22,7 @@ import {
   signaturesIn,
 } from './response';
 import { checkSendable } from './sendable';
-import type { Session } from './session';
+import type { HttpAccess } from './access';
 import type { HttpAction, HttpEndpoint } from './schema';
 
 const timedOut = new Failure(
@@ -32,7 +32,7 @@ const timedOut = new Failure(
 );
 
 /** One call, from adding the credential to saying how it ended. */
-export class Call {
+export class OutgoingCall {
   private readonly exchange: Exchange;
   /** Secrets beyond the credential's: cookies, and signatures. */
   private readonly secrets: string[] = [];
@@ -41,7 +41,7 @@ export class Call {
 
   constructor(
     private readonly sending: Sending<HttpEndpoint, HttpAction>,
-    private readonly session: Session,
+    private readonly access: HttpAccess,
     private readonly clock: Clock,
   ) {
     this.exchange = new Exchange({
@@ -69,11 +69,11 @@ export class Call {
 
   private async start(): Promise<void> {
     const { action, endpoint, subjectToken } = this.sending;
-    const { session } = this;
-    checkSendable(action, endpoint, session.credential, { subjectToken, now: this.clock.now() });
-    const keys = await session.login.keys(subjectToken);
-    const cookie = endpoint.cookies ? await session.cookieFor(action) : '';
-    if (cookie) this.secrets.push(...(session.cookies?.secrets ?? []));
+    const { access } = this;
+    checkSendable(action, endpoint, access.credential, { subjectToken, now: this.clock.now() });
+    const keys = await access.keys.current(subjectToken);
+    const cookie = endpoint.cookies ? await access.cookieFor(action) : '';
+    if (cookie) this.secrets.push(...(access.cookies?.secrets ?? []));
     const request = withKeys(action, keys, cookie);
     const { input } = action;
     const aws = keys.find((each) => each.aws)?.aws;
@@ -88,7 +88,7 @@ export class Call {
       request.body = this.feed.pieces();
       request.headers.push(['content-length', String(input.size)]);
     }
-    if (this.exchange.isOpen) this.exchange.start(session.connections.to(endpoint.origin), request);
+    if (this.exchange.isOpen) this.exchange.start(access.connections.to(endpoint.origin), request);
   }
 
   private follow(url: URL): void {
@@ -99,28 +99,28 @@ export class Call {
     }
     this.secrets.push(...signaturesIn(url));
     const request = { method: 'GET', path: url.pathname + url.search, headers: [userAgent] };
-    this.exchange.start(this.session.anonymous.to(url.origin), request);
+    this.exchange.start(this.access.anonymous.to(url.origin), request);
   }
 
   private receive(status: number, headers: ResponseHeaders, source: Source): OutputStream {
     const { action, endpoint, redirectTo, output } = this.sending;
-    const { session } = this;
+    const { access } = this;
     const setCookies = [headers['set-cookie'] ?? []].flat();
-    this.secrets.push(...session.issuedCookies.note(setCookies), ...(session.cookies?.secrets ?? []));
-    if (!redirectTo) session.cookies?.accept(setCookies, action.url);
-    if (!redirectTo && status === 401) session.login.expire();
+    this.secrets.push(...access.issuedCookies.note(setCookies), ...(access.cookies?.secrets ?? []));
+    if (!redirectTo) access.cookies?.accept(setCookies, action.url);
+    if (!redirectTo && status === 401) access.keys.expire();
 
-    const location = locationOf(headers, redirectTo?.href ?? action.url, session.credential);
-    const scrubber = session.scrubberWith([...this.secrets, ...querySecrets(location, endpoint)]);
+    const location = locationOf(headers, redirectTo?.href ?? action.url, access.credential);
+    const scrubber = access.scrubberWith([...this.secrets, ...querySecrets(location, endpoint)]);
     const shown = shownHeaders(headers, action.method, scrubber);
     this.head = { status, headers: shown };
     if (location) {
       // Not `scrubber`, to which this very URL's query is a secret.
-      const ofCall = session.scrubberWith(this.secrets);
+      const ofCall = access.scrubberWith(this.secrets);
       shown.location = shownLocation(location, endpoint, ofCall);
       this.head.redirect = redirectOf(status, location, endpoint, ofCall);
     }
-    if (hasSecrets(endpoint, session.credential) && !redirectTo && isByteRange(status, headers)) {
+    if (hasSecrets(endpoint, access.credential) && !redirectTo && isByteRange(status, headers)) {
       throw new Failure(
         'encoding',
         'The body is withheld: a byte range could hold a piece of the credential.',
@@ -143,10 +143,10 @@ export class Call {
     const { head } = this;
     const { keepInput, action } = this.sending;
     const input =
-      keepInput && action.input && scrubbedStart(action.input, this.session.scrubberWith(this.secrets));
+      keepInput && action.input && scrubbedStart(action.input, this.access.scrubberWith(this.secrets));
     const seen = { sent, ...head, ...(input && { input }) };
     if (!error) return { outcome: (head.status ?? 0) < 400 ? 'ok' : 'remote_error', ...seen };
-    const problem = scrubbed(problemOf(error), this.session.scrubberWith(this.secrets));
+    const problem = scrubbed(problemOf(error), this.access.scrubberWith(this.secrets));
     const outcome = outcomeOf(error, sent, head.status !== undefined);
     if (outcome === 'unknown')
       problem.hint ??= 'The request may have taken effect. Check before sending it again.';
