@@ -72,7 +72,9 @@ export function signForAws(
   keys: AwsKeys,
   now: number,
 ): { headers: WireRequest['headers']; signature: string } {
-  const added: WireRequest['headers'] = [['x-amz-date', new Date(now).toISOString().replace(/[:-]|\.\d+/g, '')]];
+  const added: WireRequest['headers'] = [
+    ['x-amz-date', new Date(now).toISOString().replace(/[:-]|\.\d+/g, '')],
+  ];
   if (keys.sessionToken) added.push(['x-amz-security-token', keys.sessionToken]);
   const digest = bodySha256 ?? hash('sha256', '');
   const sendsDigest = ['s3', 'aoss'].includes(keys.service);

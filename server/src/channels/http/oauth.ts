@@ -81,7 +81,10 @@ export class TokenServer {
     );
   }
 
-  private async post(form: Form, headers: WireRequest['headers']): Promise<{ status: number; json: unknown }> {
+  private async post(
+    form: Form,
+    headers: WireRequest['headers'],
+  ): Promise<{ status: number; json: unknown }> {
     const url = new URL(this.client.token_url);
     const fields = Object.entries(form).flatMap(([name, value]) =>
       value === undefined ? [] : [[name, value]],

@@ -154,7 +154,10 @@ function conclude({ target }: SshAction, seen: CommandProgress): Sent {
     : { ...base, outcome: 'remote_error', ...sudoError(seen.stderrStart) };
 }
 
-function afterInterruption(seen: CommandProgress, interruption: Interruption): Pick<Sent, 'remote' | 'error'> {
+function afterInterruption(
+  seen: CommandProgress,
+  interruption: Interruption,
+): Pick<Sent, 'remote' | 'error'> {
   const what =
     interruption === 'timeout' ? 'The command reached its time limit' : 'The command was cancelled';
   const error = (rest: string) => ({ class: interruption, message: `${what}${rest}` });

@@ -87,7 +87,10 @@ export class IdentityFinder {
     return found;
   }
 
-  private async given(auth: Exclude<SshAuth, { kind: 'ssh-config' }>, hop: HopConfig): Promise<SshIdentity[]> {
+  private async given(
+    auth: Exclude<SshAuth, { kind: 'ssh-config' }>,
+    hop: HopConfig,
+  ): Promise<SshIdentity[]> {
     switch (auth.kind) {
       case 'ssh-key': {
         const { stored, key } = await this.open(auth.secret, 'The key', this.passphrases);
