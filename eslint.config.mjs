@@ -36,7 +36,7 @@ const mayImport = {
   channels: [...core, 'output'],
   features: [...served, 'fronts/rpc'],
   'fronts/rpc': [...served, 'features/feature.ts'],
-  'fronts/language': [...core, 'fronts/rpc'],
+  'fronts/language': [...core, 'json-rpc', 'fronts/rpc/broker-parts.ts', 'fronts/rpc/service.ts'],
   'fronts/mcp': [...shared, 'json-rpc', 'sdk'],
   broker: [...served, 'channels', 'features', 'fronts'],
   demo: [...shared, 'json-rpc', 'sdk'],

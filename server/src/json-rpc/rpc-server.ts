@@ -33,7 +33,10 @@ export class RpcServer {
   }
 
   receive(incoming: Incoming): void {
-    if ('rejection' in incoming) return this.send(encodeMessage(incoming.rejection));
+    if ('rejection' in incoming) {
+      this.send(encodeMessage(incoming.rejection));
+      return;
+    }
     const { id = null, method, params } = incoming.message;
     if (method === undefined) return; // A response, though nothing was asked.
     if (id !== null && this.cancellations.has(id)) {

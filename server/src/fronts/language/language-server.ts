@@ -70,8 +70,10 @@ function startServer(peer: Peer, features: LanguageFeatures) {
   const rpc = {
     onRequest: registerIn(requests),
     onNotification: registerIn(notifications),
-    sendNotification: (type: string | { method: string }, params: unknown) =>
-      Promise.resolve(peer.notify(typeof type === 'string' ? type : type.method, params)),
+    sendNotification: (type: string | { method: string }, params: unknown) => {
+      peer.notify(typeof type === 'string' ? type : type.method, params);
+      return Promise.resolve();
+    },
   };
   // With the library's own watchdog, one window's `exit` would end the broker that all of them share.
   const watchdog = { shutdownReceived: false, initialize: () => undefined, exit: () => peer.disconnect() };

@@ -30,7 +30,8 @@ export class StdioTransport implements Transport {
   }
 
   send(message: JSONRPCMessage): Promise<void> {
-    return Promise.resolve(this.write(message as RpcMessage));
+    this.write(message as RpcMessage);
+    return Promise.resolve();
   }
 
   write(message: RpcMessage): void {

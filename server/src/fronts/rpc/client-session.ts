@@ -100,7 +100,7 @@ export class ClientSession {
   }
 
   /** On the local socket: from now on, act as this token's subject. */
-  present(secret: string): void {
+  useToken(secret: string): void {
     if (this.peer.transport === 'ws') return;
     this.tokenSecret = secret;
     this.leaveRun();
@@ -108,7 +108,7 @@ export class ClientSession {
   }
 
   /** On the local socket: from now on, act as the run of this conversation. */
-  async enter(conversation: string): Promise<void> {
+  async useConversation(conversation: string): Promise<void> {
     if (this.needsLease) return;
     this.conversation = conversation;
     this.leaveRun();
@@ -145,7 +145,7 @@ export class ClientSession {
   /** Whose authority a request carries. A process's first such request starts its run. */
   async caller(personToken?: string): Promise<Caller> {
     const { state, personTokens } = this.parts;
-    // Both from one token, though another may be presented while the run starts.
+    // Both from one token, though another may be given while the run starts.
     const own = this.ownSubject();
     const run = this.run ?? (await this.startRun());
     if (personToken === undefined) return { run, subject: own };
@@ -221,7 +221,7 @@ export class ClientSession {
     // A conversation may be resumed before the timer has noticed that it was closed.
     if (found.sharedHost) endings.endAllDue();
     const run = await runs.ofProcess(found, { token: this.token(), claimedName, conversation });
-    if (this.tokenSecret === tokenSecret && this.conversation === conversation) this.adopt(run);
+    if (this.tokenSecret === tokenSecret && this.conversation === conversation) this.joinRun(run);
     else deadlineTimer.wake();
     return run;
   }
@@ -230,12 +230,12 @@ export class ClientSession {
     const { peer, tokenSecret, claimedName } = this;
     const address = peer.transport === 'ws' ? peer.address : undefined;
     const leased = await this.parts.runs.lease(secret, address, { token: this.token(), claimedName });
-    if (this.tokenSecret === tokenSecret) this.adopt(leased.run);
+    if (this.tokenSecret === tokenSecret) this.joinRun(leased.run);
     else this.parts.deadlineTimer.wake();
     return leased;
   }
 
-  private adopt(run: Run): void {
+  private joinRun(run: Run): void {
     this.leaveRun();
     this.run = run;
     if (!this.isClosed) this.parts.runs.connected(run, this);

@@ -41,8 +41,8 @@ export function brokerHandlers(
     async hello({ client, token, probe, run_secret, conversation }, session) {
       session.claimedName = client?.name ?? session.claimedName;
       session.isProbe = probe !== undefined && parts.prober.isOwn(probe);
-      if (token !== undefined) session.present(token);
-      if (conversation !== undefined) await session.enter(conversation);
+      if (token !== undefined) session.useToken(token);
+      if (conversation !== undefined) await session.useConversation(conversation);
       if (!session.needsLease) return identity();
       return { ...identity(), run_secret: await session.lease(run_secret), lease_ms: leaseMs };
     },
