@@ -1,6 +1,6 @@
 /** At its real scrypt cost, each set-up and each approver's command spends half a second on the terminal's key. */
 import { createCipheriv, type KeyObject, randomBytes, randomUUID, scryptSync } from 'node:crypto';
-import type { SetUpResult } from '../../server/src/protocol/setup';
+import type { SetUpResult } from '../../server/src/protocol/approver';
 import { publicKeyOf, signEnrolment } from '../../server/src/protocol/signing';
 import { exportKey, generateKey } from '../../server/src/sdk/approver';
 import { placeOf } from '../../server/src/sdk/local';

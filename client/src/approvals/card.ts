@@ -1,6 +1,5 @@
 import * as vscode from 'vscode';
-import { FromCard, type ToCard } from '../../../server/src/protocol/card';
-import type { PendingRequest } from '../../../server/src/protocol/request';
+import { FromCard, type PendingRequest, type ToCard } from '../../../server/src/protocol/request';
 import type { Narrowing } from '../../../server/src/protocol/terms';
 import { cardOf } from '../../../server/src/words/card';
 import type { Broker } from '../broker/broker';

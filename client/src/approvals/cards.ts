@@ -4,7 +4,7 @@ import type { Broker } from '../broker/broker';
 import type { Card } from './card';
 
 /** Draws up the request again with another purpose. */
-export type Revise = () => Promise<PendingRequest>;
+type Revise = () => Promise<PendingRequest>;
 
 /** The open approval cards, one for each request. */
 export class Cards {

@@ -2,7 +2,7 @@ import type { Overview, StopView } from '../../../server/src/protocol/methods/br
 import type { Problem } from '../../../server/src/protocol/problem';
 import type { PendingRequest } from '../../../server/src/protocol/request';
 import { cardOf, environmentNames } from '../../../server/src/words/card';
-import { localTime, timeLeft } from '../../../server/src/words/time';
+import { formatTimeLeft, localTime } from '../../../server/src/words/time';
 import type { TreeRow } from './rows';
 
 /** Whatever waits for a person. */
@@ -57,7 +57,7 @@ function requestRow(request: PendingRequest, now: number): TreeRow {
   return {
     key: request.id,
     label,
-    description: `${environment} · ${task} · lapses in ${timeLeft(lapsesAt, now)}`,
+    description: `${environment} · ${task} · lapses in ${formatTimeLeft(lapsesAt, now)}`,
     tooltip: [
       label,
       `Environment: ${environment}`,

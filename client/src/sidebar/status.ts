@@ -1,13 +1,13 @@
 import type { Overview } from '../../../server/src/protocol/methods/broker';
 import { joined, plural } from '../../../server/src/words/text';
-import { timeLeft } from '../../../server/src/words/time';
+import { formatTimeLeft } from '../../../server/src/words/time';
 import { type BrokerState, troubles } from '../broker/state';
 
 const day = 86_400_000;
 const sidebar = 'workbench.view.extension.curfew';
 
 /** What the status bar says. Its text is Curfew's own: none of it comes from an agent. */
-export interface StatusText {
+interface StatusText {
   text: string;
   command: string;
   tone?: 'warning' | 'error';
@@ -37,7 +37,7 @@ function readyStatus(
     ledger_fault === undefined && problems.length > 0 && plural(problems.length, 'problem'),
     stops.length > 0 && 'Stopped',
     requests.length > 0 && `${requests.length} waiting`,
-    ends[0] && `${plural(ends.length, 'grant')}, ${timeLeft(ends[0], now)}`,
+    ends[0] && `${plural(ends.length, 'grant')}, ${formatTimeLeft(ends[0], now)}`,
   ];
   return {
     text: joined(...parts) || 'No grants',

@@ -2,10 +2,9 @@ import type { TaskLink } from '../../../server/src/features/trackers/protocol/sc
 import type { GrantView } from '../../../server/src/protocol/grant';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
 import type { RuleView } from '../../../server/src/protocol/rule';
-import { proofPath } from '../../../server/src/words/labels';
-import { verdictWord } from '../../../server/src/words/rules';
+import { proofPath, verdictWord } from '../../../server/src/words/labels';
 import { joined, plural, sentence } from '../../../server/src/words/text';
-import { localTime, timeLeft } from '../../../server/src/words/time';
+import { formatTimeLeft, localTime } from '../../../server/src/words/time';
 import type { TreeRow } from './rows';
 
 const isActive = ({ state }: GrantView) => state === 'active';
@@ -37,7 +36,7 @@ export function taskRows({ grants, links = [] }: Overview, now: number): TreeRow
 
 /** The time that is left, or how the grant ended. */
 export function grantStatus(grant: GrantView, now: number): string {
-  if (isActive(grant)) return `${timeLeft(grant.ends_at ?? '', now)} left`;
+  if (isActive(grant)) return `${formatTimeLeft(grant.ends_at ?? '', now)} left`;
   return sentence(grant.end_source ?? 'ended');
 }
 

@@ -11,7 +11,7 @@ function answered<T>(answer: T | undefined): T {
   return answer;
 }
 
-export interface InputQuestion extends Omit<vscode.InputBoxOptions, 'validateInput'> {
+interface InputQuestion extends Omit<vscode.InputBoxOptions, 'validateInput'> {
   prompt: string;
   optional?: boolean;
   /** Returns or throws what is wrong with an answer. */

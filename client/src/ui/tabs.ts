@@ -2,7 +2,7 @@
 import * as vscode from 'vscode';
 import type * as z from 'zod';
 
-export interface PageOptions<FromPage> {
+interface PageOptions<FromPage> {
   /** Its script is built from `NAME.main.ts`, and its view type is `curfew.NAME`. */
   name: string;
   title: string;

@@ -6,16 +6,15 @@ import { checkPersonName } from '../core/identity/approvers';
 import { createLedger, openLedger } from '../store/file/open';
 import { Recorder } from '../core/recorder';
 import { ledgerDir } from '../store/file/state';
-import { Duty } from '../protocol/approver';
+import { Duty, RestoreRequest, SetUpRequest, type SetUpResult } from '../protocol/approver';
 import { invalid } from '../protocol/errors';
-import { RestoreRequest, SetUpRequest, type SetUpResult } from '../protocol/setup';
 import { isEnrolmentSigned, keyId } from '../protocol/signing';
 import { ifPresent } from '../verify/folder';
 import { createVault, vaultPath } from '../store/vault/vault';
 import { openAnchor } from '../store/file/anchor';
 import { systemClock } from '../platform/system-clock';
 import type { Machine } from './assemble';
-import { checkParams } from '../protocol/method';
+import { checkParams } from '../protocol/declare';
 import { keySourceOf, type StoreFile, writeStoreFile } from '../store/store-file';
 
 const clockAndFiles = { clock: systemClock, files: realFiles };

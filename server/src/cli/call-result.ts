@@ -9,7 +9,7 @@ import { type Cli, exitCodes } from './cli';
 import { hasContent, OutputFile } from './output-file';
 import { RemoteOutput } from './remote-output';
 
-type RefusalFields = Pick<
+type PrintedRefusal = Pick<
   CallResult,
   'reason' | 'hint' | 'ended_at' | 'superseded_by' | 'nearest_rule' | 'request'
 >;
@@ -35,12 +35,12 @@ export function refusalLines({
   hint,
   nearest_rule,
   request,
-}: RefusalFields) {
+}: PrintedRefusal) {
   const command = request && requestCommand(request);
   return keyValues({ reason, ended_at, superseded_by, hint, nearest_rule, request: command });
 }
 
-function requestCommand({ duration, ...terms }: NonNullable<RefusalFields['request']>) {
+function requestCommand({ duration, ...terms }: NonNullable<PrintedRefusal['request']>) {
   const { task, purpose, supersedes, allow, ask, ...more } = terms;
   const flags = Object.entries({ task, purpose, for: duration, supersedes, allow, ask, ...more });
   const words = flags.flatMap(([name, values]) =>

@@ -2,7 +2,7 @@
 import type { PendingRequest } from '../protocol/request';
 import type { Narrowing } from '../protocol/terms';
 import { type CallCard, cardOf, type GrantCard, type RequestCard } from '../words/card';
-import { excludedLines } from '../words/rules';
+import { excludedLines } from '../words/labels';
 import { plural } from '../words/text';
 import { formatDuration } from '../words/time';
 import { at, block, facts, until } from './format';

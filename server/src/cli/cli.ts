@@ -5,10 +5,10 @@ import { errorCode } from '../sdk/socket';
 import { visible } from '../words/text';
 
 /** One line for a person, or several. One that is false or missing is left out. */
-export type Lines = string | (string | false | null | undefined)[];
+type Lines = string | (string | false | null | undefined)[];
 
 /** The options that any command may have been given. */
-export interface GlobalFlags {
+interface GlobalFlags {
   json?: boolean;
   url?: string;
   tokenFile?: string;

@@ -8,7 +8,7 @@ import type { Requester } from '../sdk/client';
 import type { Cli } from './cli';
 import { asApprover } from './login';
 
-export interface DrillCheck {
+interface DrillCheck {
   check: 'expire' | 'revoke';
   grant: string;
   passed: boolean;

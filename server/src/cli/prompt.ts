@@ -9,7 +9,7 @@ import { visible } from '../words/text';
 
 const terminal = process.platform === 'win32' ? '\\\\.\\CONIN$' : '/dev/tty';
 
-export interface PromptOptions {
+interface PromptOptions {
   /** What to do where there is no terminal. */
   otherwise?: string;
   hidden?: boolean;

@@ -10,7 +10,7 @@ import type { Matcher, ParsedCall, Pattern, PresetReader } from './rules/matcher
 import type { Sender, Sending, Sent } from './sender';
 
 /** A channel's own types. The core hands it only values that it made, or that passed its schema. */
-export interface ChannelTypes {
+interface ChannelTypes {
   endpoint: Endpoint;
   params: object;
   call: ParsedCall;
@@ -59,12 +59,12 @@ export interface Channel<T extends ChannelTypes = ChannelTypes> extends ChannelS
   grantFile?: GrantFileSyntax;
 }
 
-export type Unsent<T extends ChannelTypes = ChannelTypes> = Pick<
+type Unsent<T extends ChannelTypes = ChannelTypes> = Pick<
   Sending<T['endpoint'], T['action']>,
   'action' | 'endpoint' | 'credential' | 'subjectToken'
 >;
 
-export interface SenderRefusal {
+interface SenderRefusal {
   reason: 'invalid_request' | 'no_credential';
   hint: string;
 }

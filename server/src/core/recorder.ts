@@ -2,7 +2,7 @@ import type * as z from 'zod';
 import type { Clock } from '../platform/clock';
 import { isCurfewError } from '../protocol/errors';
 import { type Event, events } from '../protocol/events';
-import { compiled } from '../protocol/method';
+import { compiled } from '../protocol/declare';
 import { asJson, type Draft, type Entry, type Fields, type Ledger } from '../store/ledger';
 
 const retryMs = 1000;

@@ -1,4 +1,4 @@
-import type { TaskTracking } from '../core/grants/tracking';
+import type { TaskTracking } from '../core/grants/grant';
 import type { BrokerParts } from '../fronts/rpc/broker-parts';
 import type { CallFacts } from '../protocol/events/calls';
 import type { Records, Projection } from '../store/ledger';

@@ -22,7 +22,7 @@ function character(hexDigits: string): string {
 }
 
 /** A set of escapes, and how to undo one layer of them. That also joins wrapped lines and drops UTF-16's NULs. */
-export class Escaping {
+class Escaping {
   private readonly one: RegExp;
   private readonly all: RegExp;
 

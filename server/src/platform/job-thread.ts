@@ -7,7 +7,7 @@ import { SerialQueue } from './queues';
 
 type Table<Jobs> = Record<keyof Jobs, (...args: never[]) => unknown>;
 
-interface Request {
+interface JobRequest {
   job: PropertyKey;
   args: unknown[];
 }
@@ -60,7 +60,7 @@ export class JobThread<Jobs extends Table<Jobs>> {
     return new Error(message);
   }
 
-  private async ask(request: Request): Promise<Reply> {
+  private async ask(request: JobRequest): Promise<Reply> {
     const { signal } = this.closed;
     signal.throwIfAborted();
     this.cancelRelease?.();
@@ -101,7 +101,7 @@ export function serveJobs<Jobs extends Table<Jobs>>(
   jobs: Jobs,
   movable: (result: unknown) => Transferable[] = () => [],
 ): void {
-  const answer = async ({ job, args }: Request) => {
+  const answer = async ({ job, args }: JobRequest) => {
     try {
       const result = await jobs[job as keyof Jobs](...(args as never[]));
       const moved = movable(result);
@@ -113,5 +113,5 @@ export function serveJobs<Jobs extends Table<Jobs>>(
       parentPort?.postMessage({ failure: { name, code, message: messageOf(error) } } satisfies Reply);
     }
   };
-  parentPort?.on('message', (request: Request) => void answer(request));
+  parentPort?.on('message', (request: JobRequest) => void answer(request));
 }

@@ -1,5 +1,6 @@
+/** Approvers' keys, and the set-up or restore that gives a store its first. */
 import * as z from 'zod';
-import { Label, Time } from './method';
+import { Label, Time } from './declare';
 
 export const Duty = z.enum(['approve', 'configure', 'audit', 'retain']);
 export type Duty = z.infer<typeof Duty>;
@@ -25,3 +26,30 @@ export type Enrolment = z.infer<typeof Enrolment>;
 /** `key` is the public key's short id. */
 export const ApproverView = Enrolee.extend({ key: z.string(), enrolled_at: Time });
 export type ApproverView = z.infer<typeof ApproverView>;
+
+/** What `broker.js init` reads. The store's person is the one that the first key names. */
+export const SetUpRequest = z.object({
+  /** Random, and chosen by the client because the enrolment's signature covers it. */
+  store: z.string().regex(/^[A-Za-z0-9-]{16,64}$/),
+  org: Label,
+  /** An absolute path. Without it the master key goes in the OS keychain. */
+  key_file: z.string().optional(),
+  enrolment: Enrolment,
+});
+export type SetUpRequest = z.infer<typeof SetUpRequest>;
+
+export interface SetUpResult {
+  store: string;
+  verifier_key: string;
+}
+
+/** What `broker.js restore` reads. Both paths are absolute. */
+export const RestoreRequest = z.object({
+  file: z.string(),
+  passphrase: z.string(),
+  key_file: z.string().optional(),
+});
+export type RestoreRequest = z.infer<typeof RestoreRequest>;
+
+/** What `broker.js init` reads. It writes the key file itself, because it holds the store's lock. */
+export type InitInput = SetUpRequest & { approver_file: string };

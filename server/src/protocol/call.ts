@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { reasons } from './errors';
-import { Count, Time } from './method';
+import { Count, Time } from './declare';
 
 export const Outcome = z.enum([
   'ok',

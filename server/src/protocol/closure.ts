@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Outcome, Remote } from './call';
-import { Count, Time } from './method';
+import { Count, Time } from './declare';
 import { ChannelName } from './channel';
 
 export const EndSource = z.enum([

@@ -3,7 +3,7 @@ import { CurfewError } from './errors';
 export type RequestId = number | string;
 
 /** JSON is measured before it is parsed, since 16 MiB of brackets would take a second and 500 MB. */
-export const jsonLimits = { depth: 64, values: 20_000 } as const;
+const jsonLimits = { depth: 64, values: 20_000 } as const;
 
 const quote = 0x22;
 const [backslash, comma, openBrace, closeBrace, openBracket, closeBracket] = Buffer.from('\\,{}[]');

@@ -1,12 +1,11 @@
 import type * as z from 'zod';
 import type { TypedChannel } from '../channels/typed';
 import type { ChannelSchema } from './channel';
-import { approverMethods } from './methods/approvers';
+import { approverMethods, identityMethods } from './methods/identity';
 import { brokerMethods, type notifications } from './methods/broker';
 import { callMethod, callMethods } from './methods/calls';
 import { exportMethods } from '../features/exports/protocol/methods';
 import { grantMethods } from './methods/grants';
-import { identityMethods } from './methods/identity';
 import { logMethods } from './methods/log';
 import { recoveryMethods } from '../features/recovery/protocol/methods';
 import { retentionMethods } from '../features/retention/protocol/methods';

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { Time } from './method';
+import { Time } from './declare';
 
 /** The set only grows: monitoring may switch on these. */
-export const ProblemCode = z.enum([
+const ProblemCode = z.enum([
   'ledger_fault',
   'checkpoint_not_written',
   'anchor_not_written',
@@ -15,7 +15,7 @@ export const ProblemCode = z.enum([
   'removal_unrecorded',
   'removal_in_memory',
 ]);
-export type ProblemCode = z.infer<typeof ProblemCode>;
+type ProblemCode = z.infer<typeof ProblemCode>;
 
 /**
  * Something that is wrong with a running broker, and that a person should act on. Any client of the

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { Duty } from './approver';
 import { events } from './events';
 
-export interface FieldDescription {
+interface FieldDescription {
   /** A side part's fields are named after it: `protected.identifiers`. */
   field: string;
   class: string;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Id, Label, Prose } from './method';
+import { Id, Label, Prose } from './declare';
 import { Name } from './target';
 
 const reason = Prose.optional();

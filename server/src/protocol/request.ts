@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { PublicKey, Signature } from './approver';
-import { Count, Time } from './method';
+import { Count, Time } from './declare';
 import { ActionClass, OnEnd, RuleViews } from './rule';
 import { RunView } from './run';
 import { TargetView } from './target';
-import { Terms } from './terms';
-import { Tracking } from './tracking';
+import { Narrowing, Terms } from './terms';
+import { Tracking } from './grant';
 
 /**
  * One call, exactly as it will be sent. An approval signs this. `method`, `url`, `headers` and `command` are from its
@@ -108,3 +108,25 @@ export const SignedStatement = z.object({
 export type SignedStatement = z.infer<typeof SignedStatement>;
 
 export const Salt = z.base64().length(24);
+
+/** What the extension tells its approval card. A card shows one request for as long as it is open. */
+export interface ToCard {
+  request: PendingRequest;
+  /** The changes under which the broker described the request's rules. */
+  narrowing?: Narrowing;
+  /** Why the last decision failed. It may be tried again. */
+  error?: string;
+  /** Why there is nothing left to decide. */
+  settled?: string;
+  /** A renewal, whose purpose the person may change. */
+  revisable: boolean;
+}
+
+/** What the card answers. */
+export const FromCard = z.discriminatedUnion('do', [
+  z.object({ do: z.literal('approve'), narrowing: Narrowing.optional() }),
+  z.object({ do: z.literal('deny'), note: z.string().optional() }),
+  z.object({ do: z.literal('revise') }),
+  z.object({ do: z.literal('describe'), narrowing: Narrowing }),
+]);
+export type FromCard = z.infer<typeof FromCard>;

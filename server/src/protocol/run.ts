@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Count, Time } from './method';
+import { Count, Time } from './declare';
 
 /**
  * What the operating system says of a run's process. It never holds the argument list, which may hold secrets.

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Count, Time } from './method';
+import { Count, Time } from './declare';
 import { RuleText } from './rule';
 import { Name } from './target';
 

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { isOlder, version } from '../protocol/version';
 
 /** What the script starts. It is kept beside the script, as `launcher.json`. */
-export interface Launch {
+interface Launch {
   version: string;
   node: string;
   script: string;

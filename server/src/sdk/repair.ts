@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { CurfewError, isCurfewError } from '../protocol/errors';
-import type { RestoreRequest } from '../protocol/setup';
+import type { RestoreRequest } from '../protocol/approver';
 import { connectLocal, type LocalOptions, placeOf, stopBroker } from './local';
 import { runBroker } from './spawn';
 

@@ -1,6 +1,6 @@
 import { type KeyObject, randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
-import type { InitInput, SetUpResult } from '../protocol/setup';
+import type { InitInput, SetUpResult } from '../protocol/approver';
 import { publicKeyOf, signEnrolment } from '../protocol/signing';
 import { generateKey, trimmed } from './approver';
 import { sealKey } from './key-file';

@@ -1,5 +1,5 @@
 /** What the broker needs of a store, whatever keeps the records. store/file/ keeps them in files. */
-import type { MainClass } from '../protocol/event';
+import type { MainClass } from '../protocol/declare';
 import type { ErasableClass, PartClass, Range } from '../verify/envelope';
 import type { Verification } from '../verify/verify-ledger';
 

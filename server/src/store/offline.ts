@@ -5,7 +5,7 @@ import { approverFile, lockFile, storeFile } from '../machine/paths';
 import { replaceFile } from '../platform/files';
 import { tryLock, type Lock } from '../platform/native';
 import { CurfewError, invalid, isCurfewError, messageOf } from '../protocol/errors';
-import type { InitInput } from '../protocol/setup';
+import type { InitInput } from '../protocol/approver';
 
 /** Runs `job` under the store's lock, unless another process holds that. */
 export async function withStoreLock<T>(home: string, job: () => Promise<T>): Promise<T | 'busy'> {

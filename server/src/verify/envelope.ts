@@ -1,6 +1,6 @@
 /** A record's clear envelope. docs/ledger-format.md defines it. */
 
-export const mainClasses = ['action', 'denial', 'grant', 'governance'] as const;
+const mainClasses = ['action', 'denial', 'grant', 'governance'] as const;
 export const sideClasses = ['protected', 'diagnostic', 'capture'] as const;
 export const partClasses = [...mainClasses, ...sideClasses] as const;
 export type PartClass = (typeof partClasses)[number];
@@ -9,7 +9,7 @@ export type ErasableClass = Exclude<PartClass, 'governance'>;
 /** What the first record gives as its predecessor. */
 export const noPredecessor = '0'.repeat(64);
 
-export interface PartHeader {
+interface PartHeader {
   class: PartClass;
   /** The id of the key that encrypts it. */
   key: string;

@@ -3,7 +3,7 @@ import type * as fs from 'node:fs/promises';
 import { join } from 'node:path';
 import { splitNotes } from './checkpoint';
 
-export type ReadableFiles = Pick<typeof fs, 'readFile' | 'readdir' | 'stat'>;
+type ReadableFiles = Pick<typeof fs, 'readFile' | 'readdir' | 'stat'>;
 
 export const checkpointsName = 'checkpoints';
 export const tornName = 'torn';

@@ -26,7 +26,7 @@ export interface TornTail {
   bytes: Buffer;
 }
 
-export interface WalkResult {
+interface WalkResult {
   damage?: Damage | undefined;
   torn?: TornTail | undefined;
 }

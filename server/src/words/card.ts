@@ -9,8 +9,7 @@ import type { ActionClass, OnEnd, RuleView } from '../protocol/rule';
 import type { RunView } from '../protocol/run';
 import type { Narrowing } from '../protocol/terms';
 import { callWords } from './call';
-import { targetNotes } from './labels';
-import { verdictWord } from './rules';
+import { targetNotes, verdictWord } from './labels';
 import { plural } from './text';
 import { formatDuration } from './time';
 

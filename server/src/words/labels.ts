@@ -1,5 +1,6 @@
-/** Short descriptions that the terminal, the editor and its pages share. */
+/** Short descriptions of targets, closures, processes and rules, which every client shares. */
 import type { Closure } from '../protocol/closure';
+import type { RuleView, RuleViews } from '../protocol/rule';
 import type { ProcessInfo } from '../protocol/run';
 import type { Target, TargetView } from '../protocol/target';
 import { joined } from './text';
@@ -47,4 +48,32 @@ function fileName(path: string | undefined): string | undefined {
 /** A target in an editor's list, after its name. */
 export function targetLine({ environment, no_posix_shell, address }: TargetView): string {
   return joined(...targetNotes({ environment, no_posix_shell }), address);
+}
+
+/** What calls under a rule get, apart from its exceptions. */
+export function verdictWord({ asks, refused }: RuleView): 'allow' | 'ask' | 'refused' {
+  if (refused) return 'refused';
+  return asks ? 'ask' : 'allow';
+}
+
+export const verdictSentences = {
+  allow: 'Calls run with no prompt.',
+  ask: 'Each call asks.',
+  refused: 'Every call is refused.',
+};
+
+/** The rules as an agent is told of them: for each, the `name=value` lines that belong together. */
+export function ruleFields({ rules, excluded = [] }: RuleViews): Record<string, string>[][] {
+  return [
+    ...rules.map((view) => [
+      { [verdictWord(view)]: view.text },
+      ...(view.exceptions ?? []).map(({ words }) => ({ [view.refused ? 'because' : 'except']: words })),
+    ]),
+    ...excluded.map(({ text, except }) => [{ dropped: text }, ...except.map((kept) => ({ except: kept }))]),
+  ];
+}
+
+/** Each dropped rule, followed by the kept rules that are spared from it. */
+export function excludedLines({ excluded = [] }: Pick<RuleViews, 'excluded'>): string[] {
+  return excluded.flatMap(({ text, except }) => [text, ...except.map((kept) => `  except ${kept}`)]);
 }

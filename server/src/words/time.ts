@@ -78,7 +78,7 @@ export function localTime(time: string | number, now: number): string {
 }
 
 /** Whole minutes, and in the last minute seconds. */
-export function timeLeft(until: string, now: number): string {
+export function formatTimeLeft(until: string, now: number): string {
   const ms = Date.parse(until) - now;
   return formatDuration(ms > 60_000 ? Math.ceil(ms / 60_000) * 60_000 : ms);
 }

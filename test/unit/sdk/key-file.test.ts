@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { approverFile, storeFile } from '../../../server/src/machine/paths';
-import { SetUpRequest } from '../../../server/src/protocol/setup';
+import { SetUpRequest } from '../../../server/src/protocol/approver';
 import { isEnrolmentSigned, publicKeyOf } from '../../../server/src/protocol/signing';
 import { exportKey } from '../../../server/src/sdk/approver';
 import { readPassphraseFile, saveKey, unlockKey } from '../../../server/src/sdk/key-file';

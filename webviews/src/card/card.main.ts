@@ -1,5 +1,5 @@
 import { html, nothing } from 'lit';
-import type { FromCard, ToCard } from '../../../server/src/protocol/card';
+import type { FromCard, ToCard } from '../../../server/src/protocol/request';
 import { cardOf, type RequestCard } from '../../../server/src/words/card';
 import { formatDuration, localTime } from '../../../server/src/words/time';
 import { connectToHost, notice, PageElement, useStyles, valueOf } from '../parts';

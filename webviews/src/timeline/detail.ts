@@ -8,7 +8,7 @@ import { concealedRecords } from './inspector';
 import { inFull, moment } from './time';
 import { textOf, wordsFor } from './words';
 
-export interface DetailPane {
+interface DetailPane {
   detail: Detail;
   revealed?: Revealed;
   reveal: () => void;

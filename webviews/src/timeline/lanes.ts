@@ -2,7 +2,7 @@ import { html, nothing, svg } from 'lit';
 import type { Lane } from '../../../server/src/features/timeline/protocol/methods';
 import type { Summary } from '../../../server/src/features/timeline/protocol/page';
 import { sentence, visible } from '../../../server/src/words/text';
-import { timeLeft } from '../../../server/src/words/time';
+import { formatTimeLeft } from '../../../server/src/words/time';
 import { icon, line, link, PageElement } from '../parts';
 import type { Feed } from './feed';
 import { describeMark, describeMarks, drawMarks, laneHeight, legend, middle, nearest, place } from './marks';
@@ -195,7 +195,7 @@ function laneStatus(
   if (state === 'pending') return html`<span>Waiting</span>`;
   if (state === 'denied') return html`<span>Denied</span>`;
   if (state === 'active')
-    return html`<span>Live</span><span class="quiet">${timeLeft(ends_at, now)} left</span>`;
+    return html`<span>Live</span><span class="quiet">${formatTimeLeft(ends_at, now)} left</span>`;
   const alarm = (text: string) =>
     html`<span class="alarm"><span class="tone-alarm">${icon('warning')}</span>${text}</span>`;
   const second =

@@ -22,7 +22,7 @@ interface MarkShape {
 const disc = 'm-7 0a7 7 0 1 0 14 0a7 7 0 1 0-14 0z';
 
 /** In the order of drawing. */
-export const shapes: Record<LaneMarkKind, MarkShape> = {
+const shapes: Record<LaneMarkKind, MarkShape> = {
   call: { name: 'Call', tone: 'call', rise: 0, fill: 'm-1-5h2v10h-2z' },
   failure: { name: 'Failed', tone: 'warning', rise: 12, stroke: 'm-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0' },
   refusal: { name: 'Refused', tone: 'warning', rise: 12, stroke: 'm-3-3l6 6m0-6l-6 6' },
@@ -52,7 +52,7 @@ const shapeOf = (kind: LaneMarkKind, { proved }: Lane) =>
 /** A proof follows its end within milliseconds, and so may an attempt. Each keeps this many pixels from the end. */
 const clearance: Partial<Record<LaneMarkKind, number>> = { proof: 12, late: 31 };
 
-export interface Placed {
+interface Placed {
   mark: LaneMark;
   x: number;
   /** Where the last of its records lies. */

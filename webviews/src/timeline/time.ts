@@ -59,9 +59,9 @@ const format = (options: Intl.DateTimeFormatOptions) => {
   return (time: number | string) => made.format(new Date(time)).replace(/\s/g, ' ');
 };
 
-export const day = format({ month: 'short', day: 'numeric' });
-export const minute = format({ hour: 'numeric', minute: '2-digit' });
-export const second = format({ hour: 'numeric', minute: '2-digit', second: '2-digit' });
+const day = format({ month: 'short', day: 'numeric' });
+const minute = format({ hour: 'numeric', minute: '2-digit' });
+const second = format({ hour: 'numeric', minute: '2-digit', second: '2-digit' });
 export const inFull = format({ dateStyle: 'medium', timeStyle: 'long' });
 
 export const isSameDay = (a: number | string, b: number | string) =>

@@ -6,7 +6,7 @@ import { joined, plural, sentence } from '../../../server/src/words/text';
 
 export type Tone = 'quiet' | 'call' | 'good' | 'approval' | 'warning' | 'alarm';
 
-export interface RecordWords {
+interface RecordWords {
   icon: string;
   tone: Tone;
   title: string;

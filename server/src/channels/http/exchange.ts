@@ -14,7 +14,7 @@ export interface WireRequest {
 
 export type ResponseHeaders = Record<string, string | string[] | undefined>;
 
-export interface ExchangeObserver {
+interface ExchangeObserver {
   /** Asked once, in the same tick as the write. */
   maySend(): boolean;
   /** The response has begun. Returns where its body goes, or throws to withhold it. */

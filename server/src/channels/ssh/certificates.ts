@@ -8,7 +8,7 @@ const userCertificate = 1;
 /** A server whose clock is behind by up to this much still accepts a new certificate. */
 const skewMs = 5 * 60_000;
 
-export interface CertificateTerms {
+interface CertificateTerms {
   /** Eight bytes. */
   serial: Buffer;
   keyId: string;

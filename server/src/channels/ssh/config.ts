@@ -26,7 +26,7 @@ export interface HopConfig {
   proxyCommand?: string;
 }
 
-export interface SshRoute {
+interface SshRoute {
   /** Nearest first. */
   jumps: HopConfig[];
   target: HopConfig;

@@ -1,6 +1,6 @@
 import { CurfewError, isCurfewError, messageOf } from '../../protocol/errors';
 
-export type FailureClass = 'dns' | 'connect' | 'dropped' | 'handshake' | 'host_key' | 'auth' | 'session';
+type FailureClass = 'dns' | 'connect' | 'dropped' | 'handshake' | 'host_key' | 'auth' | 'session';
 
 /** Why a command could not be started. Nothing was sent. */
 export class SshFailure extends Error {

@@ -19,7 +19,7 @@ export const hostKeyTypes = [
   'ssh-rsa',
 ];
 
-export interface Handshake {
+interface Handshake {
   hop: SshHop;
   /** The host key types to ask for. */
   types: string[];

@@ -7,7 +7,7 @@ const toolWaitMs = 20_000;
 const errorOutputWaitMs = 1000;
 const keptErrorCharacters = 500;
 
-export interface ToolResult {
+interface ToolResult {
   /** The exit code, or a word such as `ENOENT`. */
   code: number | string;
   stdout: string;

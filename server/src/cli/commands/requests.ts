@@ -2,7 +2,7 @@
 import type { StreamName } from '../../protocol/call';
 import { ignoreReasons } from '../../protocol/errors';
 import type { GrantView } from '../../protocol/grant';
-import { ruleFields } from '../../words/rules';
+import { ruleFields } from '../../words/labels';
 import { parseDuration } from '../../words/time';
 import { keyValues, outputOptions, refusalLines, showCall } from '../call-result';
 import { type Cli, exitCodes } from '../cli';

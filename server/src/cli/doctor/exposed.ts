@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { ambientCredentials } from '../ambient';
 
-export interface Exposure {
+interface Exposure {
   kind: 'variable' | 'file' | 'socket';
   name: string;
 }

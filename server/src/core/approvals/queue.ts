@@ -12,12 +12,11 @@ import { decidedContent, isStatementSigned, statementFor } from '../../protocol/
 import type { Narrowing, Terms } from '../../protocol/terms';
 import { deadlineIn, timeLeft } from '../grants/deadline';
 import type { Endings } from '../grants/endings';
-import { about, type Grant, stateOf } from '../grants/grant';
+import { about, type Grant, stateOf, type TaskTracking } from '../grants/grant';
 import { alreadySuperseded } from '../grants/end-causes';
 import { narrowedTerms, scopeOf } from '../grants/scope';
 import type { ShownInput } from '../input';
 import type { Context } from '../state';
-import type { TaskTracking } from '../grants/tracking';
 import { grantCard } from './cards';
 
 type Decided = Params<'request/decide'>;

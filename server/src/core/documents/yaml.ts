@@ -12,7 +12,7 @@ import {
 /** Offsets into a file's text. */
 export type TextSpan = [start: number, end: number];
 
-export interface YamlFault {
+interface YamlFault {
   span: TextSpan;
   message: string;
   hint: string;

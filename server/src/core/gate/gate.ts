@@ -7,7 +7,7 @@ import type { ApprovalQueue } from '../approvals/queue';
 import type { Endings } from '../grants/endings';
 import { findGrant } from '../grants/lookup';
 import { type Refusal, refusalOf } from '../grants/refusals';
-import type { TaskTracking } from '../grants/tracking';
+import type { TaskTracking } from '../grants/grant';
 import type { Caller } from '../identity/caller';
 import type { Sent, Senders } from '../sender';
 import type { Context } from '../state';
@@ -28,7 +28,7 @@ import { type Finished, type InFlightCall, type InFlightCalls, resultOf } from '
 import { callOf } from './parse';
 import { redirectOf } from './redirect';
 
-export interface GateParts {
+interface GateParts {
   inFlight: InFlightCalls;
   log: CallLog;
   endings: Endings;

@@ -1,7 +1,7 @@
 import type { Caller } from '../identity/caller';
 import type { Closure, EndSource } from '../../protocol/closure';
 import type { Author, Deadline } from '../../protocol/events/grants';
-import type { GrantState } from '../../protocol/grant';
+import type { GrantState, Tracking } from '../../protocol/grant';
 import type { Terms } from '../../protocol/terms';
 
 export interface End extends Author {
@@ -80,3 +80,14 @@ export function sameTask(a: string, b: string): boolean {
 
 /** The author of the ends that time and the machine bring about. */
 export const byBroker: Author = { by: 'system:curfew' };
+
+/** What cards and the gate need to know of trackers. The trackers' feature supplies it. */
+export interface TaskTracking {
+  /** Whether closing the task's item ends the grant. Undefined once the grant has ended or was denied. */
+  describe(grant: Grant): Tracking | undefined;
+  /**
+   * Undefined if the grant's calls need not wait. Otherwise it settles within seconds, and the grant has
+   * ended by then if its item was found closed. If it rejects, the call must not be sent.
+   */
+  waitUntilFresh(grant: Grant): Promise<void> | undefined;
+}

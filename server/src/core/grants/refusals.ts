@@ -15,7 +15,7 @@ export function refusalOf({ reason, message, hint }: CurfewError): Refusal {
   return { reason, hint: hint ? `${message} ${hint}` : message };
 }
 
-export const endWords: Record<EndSource, string> = {
+const endWords: Record<EndSource, string> = {
   expired: 'its time ran out',
   revoked: 'it was revoked',
   task_closed: 'its task was closed',

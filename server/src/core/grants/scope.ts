@@ -41,13 +41,13 @@ export function narrowedTerms(terms: Terms, narrowing: Narrowing = {}): Terms {
   return narrow(terms, narrowing);
 }
 
-type Held = Pick<Grant, 'terms' | 'approval'>;
+type ScopedGrant = Pick<Grant, 'terms' | 'approval'>;
 
 /**
  * The roles that limit the grant now, or undefined if none do. A grant taken with nobody present stays within
  * the one role that allowed it, while that role still would.
  */
-export function rolesOver({ terms, approval }: Held, { subjects }: State): Role[] | undefined {
+export function rolesOver({ terms, approval }: ScopedGrant, { subjects }: State): Role[] | undefined {
   return subjects
     .rolesOf(terms.subject)
     ?.filter(
@@ -56,7 +56,7 @@ export function rolesOver({ terms, approval }: Held, { subjects }: State): Role[
 }
 
 /** The grant's rules, under the roles and marks that are in force. It is the same object until one of those changes. */
-export function policyOf(grant: Held, state: State): Policy {
+export function policyOf(grant: ScopedGrant, state: State): Policy {
   const { terms, approval } = grant;
   const version = state.policyVersion.number;
   const known = policies.get(terms);

@@ -17,7 +17,7 @@ export interface Run extends RunView {
 }
 
 /** What stays in memory of an ended run. `requireRun` reads the rest from its first record. */
-export type RunSummary = Pick<
+type RunSummary = Pick<
   Run,
   'run' | 'token' | 'seq' | 'lastSeq' | 'mcp_server' | 'ended_at' | 'grants' | 'refusals'
 >;

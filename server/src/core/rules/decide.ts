@@ -20,7 +20,7 @@ export interface Permission extends ReadyCall {
   by?: string;
 }
 
-export interface RuleRefusal extends Advice {
+interface RuleRefusal extends Advice {
   verdict: 'refuse';
   reason: 'out_of_scope' | 'not_permitted';
   facts: LoggedFacts;

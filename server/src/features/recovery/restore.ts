@@ -4,7 +4,7 @@ import { approverFile, storeFile } from '../../machine/paths';
 import { type Clock, isoTime } from '../../platform/clock';
 import { type Files, replaceFile, syncFolder } from '../../platform/files';
 import { CurfewError, invalid, isCurfewError, messageOf } from '../../protocol/errors';
-import type { RestoreRequest } from '../../protocol/setup';
+import type { RestoreRequest } from '../../protocol/approver';
 import { markRestored } from '../../store/file/open';
 import { ledgerDir } from '../../store/file/state';
 import type { KeySource } from '../../store/vault/key-source';

@@ -1,4 +1,4 @@
-import type { TrackerItem, Tracking } from '../../protocol/tracking';
+import type { TrackerItem, Tracking } from '../../protocol/grant';
 import { itemsIn, sameItem } from './links';
 import type { LinkStatus, Tracker } from './protocol/schema';
 

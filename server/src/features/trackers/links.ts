@@ -1,4 +1,4 @@
-import type { TrackerItem } from '../../protocol/tracking';
+import type { TrackerItem } from '../../protocol/grant';
 import { matches } from './patterns';
 import type { Tracker } from './protocol/schema';
 import { vendors } from './vendors';

@@ -1,9 +1,8 @@
-import { type Grant, stateOf, sameTask } from '../../core/grants/grant';
-import type { TaskTracking } from '../../core/grants/tracking';
+import { type Grant, sameTask, stateOf, type TaskTracking } from '../../core/grants/grant';
 import { isoTime } from '../../platform/clock';
 import { CurfewError } from '../../protocol/errors';
 import { limits } from '../../protocol/limits';
-import type { TrackerItem, Tracking } from '../../protocol/tracking';
+import type { TrackerItem, Tracking } from '../../protocol/grant';
 import { describeTracking } from './describe';
 import type { TrackerContext } from './feature';
 import { type ItemClose, itemReader } from './item-reader';

@@ -1,6 +1,6 @@
 import type { Grant } from '../../core/grants/grant';
 import { eventOf, type Recorder } from '../../core/recorder';
-import type { TrackerItem } from '../../protocol/tracking';
+import type { TrackerItem } from '../../protocol/grant';
 import { erasedBy, type Entry, type Projection } from '../../store/ledger';
 import { sameItem } from './links';
 import type { LinkStatus } from './protocol/schema';

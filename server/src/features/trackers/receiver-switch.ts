@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { type Grant, sameTask } from '../../core/grants/grant';
 import { isoTime } from '../../platform/clock';
 import { messageOf } from '../../protocol/errors';
-import type { TrackerItem } from '../../protocol/tracking';
+import type { TrackerItem } from '../../protocol/grant';
 import { storedSecrets, recordWithSecrets, discardSecrets } from '../destinations';
 import type { TrackerContext } from './feature';
 import type { TrackerMonitor } from './monitor';

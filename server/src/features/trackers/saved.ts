@@ -3,7 +3,7 @@ import type { Grant } from '../../core/grants/grant';
 import { eventOf } from '../../core/recorder';
 import { CurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
-import type { TrackerItem } from '../../protocol/tracking';
+import type { TrackerItem } from '../../protocol/grant';
 import { erasedBy, type Gone, type Entry, type Projection } from '../../store/ledger';
 import { storedSecrets } from '../destinations';
 import type { FeatureContext } from '../feature';

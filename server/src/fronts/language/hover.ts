@@ -1,9 +1,8 @@
-import { targetNotes } from '../../words/labels';
+import { targetNotes, verdictSentences, verdictWord } from '../../words/labels';
 import { MarkupKind, type Hover, type Position } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { grantFileKeys } from '../../protocol/grant-file';
 import type { RuleView } from '../../protocol/rule';
-import { verdictSentences, verdictWord } from '../../words/rules';
 import type { Target } from '../../protocol/target';
 import { visible } from '../../words/text';
 import { describeRule, type Catalog } from '../../core/rules';

@@ -1,6 +1,6 @@
 /** What an agent reads of grants and targets. */
 import type { Ending, GrantView } from '../../protocol/grant';
-import { ruleFields } from '../../words/rules';
+import { ruleFields } from '../../words/labels';
 import type { TargetView } from '../../protocol/target';
 import { lines, list, type ToolReply, replyBytes, sizeOf } from './reply';
 

@@ -1,7 +1,7 @@
 import type { StandardSchemaWithJSON, ToolAnnotations } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import { invalid } from '../../protocol/errors';
-import { compiled } from '../../protocol/method';
+import { compiled } from '../../protocol/declare';
 import type { Requester } from '../../sdk/client';
 import type { ToolReply } from './reply';
 

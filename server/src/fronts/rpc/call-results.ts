@@ -24,7 +24,7 @@ export interface Waiting extends OutputOptions {
 }
 
 /** The request that waits. */
-export interface Waiter {
+interface Waiter {
   session: ClientSession;
   signal: AbortSignal;
 }

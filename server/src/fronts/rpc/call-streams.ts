@@ -11,7 +11,7 @@ import type { Result } from '../../protocol/methods';
 import type { ClientSession } from './client-session';
 
 /** One connection's reading of one call. */
-export class CallStream {
+class CallStream {
   finished: Finished | undefined;
 
   constructor(

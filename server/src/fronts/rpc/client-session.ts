@@ -9,7 +9,7 @@ import { disabledError } from '../../core/identity/subjects';
 import type { ApproverView } from '../../protocol/approver';
 import { CurfewError, isCurfewError } from '../../protocol/errors';
 import type { Author } from '../../protocol/events/grants';
-import type { Access } from '../../protocol/method';
+import type { Access } from '../../protocol/declare';
 import { isSigned, loginMessage } from '../../protocol/signing';
 import type { Token } from '../../protocol/subject';
 import type { BrokerParts } from './broker-parts';

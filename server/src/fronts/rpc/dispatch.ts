@@ -2,7 +2,7 @@ import type { RefusedTokens } from './refused-tokens';
 import type { Handlers } from '../../features/feature';
 import type { RequestHandler } from '../../json-rpc/rpc-server';
 import { CurfewError, isCurfewError } from '../../protocol/errors';
-import { checkParams, compiled } from '../../protocol/method';
+import { checkParams, compiled } from '../../protocol/declare';
 import { type MethodName, type Methods, methodsFor } from '../../protocol/methods';
 import type { BrokerParts } from './broker-parts';
 import { ClientSession, validToken } from './client-session';

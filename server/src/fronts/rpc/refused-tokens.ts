@@ -11,7 +11,7 @@ const periodMs = 60_000;
 const mostGrants = 20;
 
 /** `grant` is the one that a call names. It is the client's own text. */
-export interface TokenAttempt extends Pick<Event<'token_refused'>, 'attempted' | 'via'> {
+interface TokenAttempt extends Pick<Event<'token_refused'>, 'attempted' | 'via'> {
   grant?: string;
 }
 

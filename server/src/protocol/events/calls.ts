@@ -1,8 +1,7 @@
 import * as z from 'zod';
 import { Outcome, Remote } from '../call';
 import { reasons } from '../errors';
-import { event, Personal } from '../event';
-import { Count, Time } from '../method';
+import { Count, event, Personal, Time } from '../declare';
 import { SignedStatement } from '../request';
 import { ActionClass, Mode, OnEnd } from '../rule';
 

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { Enrolment } from '../approver';
-import { event, Personal } from '../event';
-import { Count } from '../method';
+import { Count, event, Personal } from '../declare';
 import { Preset } from '../preset';
 import { Target } from '../target';
 import { Author } from './grants';

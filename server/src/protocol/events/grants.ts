@@ -1,8 +1,7 @@
 import * as z from 'zod';
 import { Closure, EndSource } from '../closure';
 import { reasons } from '../errors';
-import { event, Personal } from '../event';
-import { Count, Time } from '../method';
+import { Count, event, Personal, Time } from '../declare';
 import { ProcessId, ProcessInfo } from '../run';
 import { SignedStatement } from '../request';
 import { Terms } from '../terms';

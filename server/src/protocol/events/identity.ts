@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { event, Personal } from '../event';
-import { Count } from '../method';
+import { Count, event, Personal } from '../declare';
 import { Issuer, Role, Subject, Token, TokenEnd } from '../subject';
 import { Author } from './grants';
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { ApproverView, PublicKey, Signature } from '../approver';
 import { GrantView } from '../grant';
-import { Count, Label, method, Nothing, Time } from '../method';
+import { Count, Label, method, Nothing, Time } from '../declare';
 import { Problem } from '../problem';
 import { PendingRequest } from '../request';
 import { CaptureView, DeletionState, HoldView } from '../../features/retention/protocol/schema';

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { CallResult, OutputOptions, StreamName } from '../call';
 import { reasons } from '../errors';
 import { GrantView } from '../grant';
-import { Count, Id, method, Nothing } from '../method';
+import { Count, Id, method, Nothing } from '../declare';
 import { ActionClass } from '../rule';
 
 /** How long to wait before answering `pending`. Without it, as long as it takes. */

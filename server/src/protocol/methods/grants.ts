@@ -1,12 +1,11 @@
 import * as z from 'zod';
 import { Signature } from '../approver';
-import { Ending, GrantRequest, GrantState, GrantView } from '../grant';
-import { Count, Id, Label, method, Nothing, Prose, Time } from '../method';
+import { Ending, GrantRequest, GrantState, GrantView, TrackerOutage } from '../grant';
+import { Count, Id, Label, method, Nothing, Prose, Time } from '../declare';
 import { PendingGrant, PendingRequest, Salt, Statement } from '../request';
 import { RunView } from '../run';
 import { TokenEnd } from '../subject';
 import { Narrowing } from '../terms';
-import { TrackerOutage } from '../tracking';
 import { PersonToken, WaitMs } from './calls';
 
 /** How many older matches a limit left out. Absent if the list is whole. */

@@ -1,7 +1,8 @@
 import * as z from 'zod';
-import { Label, method, Nothing } from '../method';
+import { Id, Label, method, Nothing } from '../declare';
 import { Issuer, Role, Subject, Token } from '../subject';
 import { Name } from '../target';
+import { ApproverView, Enrolment } from '../approver';
 
 const names = z.array(Name).max(100);
 const rules = z.array(z.string()).optional();
@@ -75,4 +76,16 @@ export const identityMethods = {
     z.object({ url: z.string() }),
   ),
   'ws/off': method('configure', {}, Nothing),
+};
+
+export const approverMethods = {
+  'approver/list': method('approver', {}, z.object({ approvers: z.array(ApproverView) })),
+  /**
+   * Signed by the key that logged in, which can pass on only duties that it has. Enrolling another
+   * person takes `configure`.
+   */
+  'approver/enrol': method('approver', Enrolment.shape, ApproverView),
+  /** Takes `configure`, unless the key is the caller's own person's. No duty may be left without a key. */
+  'approver/remove': method('approver', { key: Id }, Nothing),
+  'vault/rotate': method('configure', {}, Nothing),
 };

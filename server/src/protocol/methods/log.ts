@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Count, Id, Label, method, Prose, Time } from '../method';
+import { Count, Id, Label, method, Prose, Time } from '../declare';
 
 /** A record's main part, with its event's fields beside these. An erased one has the kind `erased`. */
 export const LogRecord = z.looseObject({

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Auth, AuthSchema, ChannelSchema, TargetOptions } from '../channel';
 import { Surroundings } from '../credential';
-import { Label, method, Nothing } from '../method';
+import { Label, method, Nothing } from '../declare';
 import { Preset } from '../preset';
 import { Mark } from '../rule';
 import { Name, Shell, TargetView, UnknownHostKey } from '../target';

@@ -31,7 +31,7 @@ interface Batch {
   characters: number;
 }
 
-export interface AppenderEvents {
+interface AppenderEvents {
   durable(entry: Entry): void;
   journalEnded(): void;
 }

@@ -6,7 +6,7 @@ import { CurfewError, invalid, isCurfewError, messageOf } from '../../protocol/e
 import { newKey, parseKey, type EntryName, type KeySource, latestOnly } from './key-source';
 import { isNoSuchFile, parseStored } from './format';
 
-export interface KeyFileOptions {
+interface KeyFileOptions {
   path: string;
   /** The store's id. */
   store: string;

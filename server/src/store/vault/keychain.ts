@@ -5,7 +5,7 @@ import { CurfewError } from '../../protocol/errors';
 import { newKey, parseKey, type EntryName, type KeySource, latestOnly } from './key-source';
 import { KeychainProcess, type KeychainRequest } from './keychain-process';
 
-export interface KeychainOptions {
+interface KeychainOptions {
   /** The store's id. */
   store: string;
   /** The folder that holds `keychain.js`. */

@@ -17,7 +17,7 @@ import {
   parseStored,
 } from './format';
 
-export interface VaultOptions {
+interface VaultOptions {
   /** The store's folder. The caller holds its lock. */
   home: string;
   source: KeySource;

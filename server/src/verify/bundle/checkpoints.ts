@@ -13,7 +13,7 @@ import { verifyConsistency } from '../proofs';
 import { malformed } from './format';
 import { damageAt, type Disclosed } from './records';
 
-export interface LedgerSigner {
+interface LedgerSigner {
   origin: string;
   /** Each verifier key, with the record that brought it in. The last is in force. */
   keys: { key: string; since: number }[];

@@ -33,7 +33,7 @@ export type CheckpointLine = z.infer<typeof CheckpointLine>;
 const HeadLine = z.strictObject({ head: NoteText });
 const SealLine = z.strictObject({ seal: RecordLine, checkpoint: NoteText, consistency: Proof });
 const MiddleLine = z.union([RecordLine, CheckpointLine]);
-export type BundleLine = z.infer<typeof HeadLine | typeof MiddleLine | typeof SealLine>;
+type BundleLine = z.infer<typeof HeadLine | typeof MiddleLine | typeof SealLine>;
 
 export interface Bundle {
   /** The checkpoint that each record's proof leads to. */

@@ -34,7 +34,7 @@ export interface Findings {
 }
 
 /** It shares its first members with the verification of a ledger. */
-export type BundleVerification = Omit<Verification, 'last_good_checkpoint' | 'uncovered' | 'torn_tails'> & {
+type BundleVerification = Omit<Verification, 'last_good_checkpoint' | 'uncovered' | 'torn_tails'> & {
   bundle: Findings | null;
 };
 

@@ -22,7 +22,7 @@ export interface HttpCall extends ParsedCall {
   parameters: Parameters;
 }
 
-export interface HttpRequest {
+interface HttpRequest {
   method: string;
   url: string;
   headers: Header[];

@@ -7,7 +7,7 @@ import type { HttpPattern, QueryTerm, Route, Slot } from './route';
 import { canonical, decode, fullyDecoded, isOneSegment, loose, looseReadings, segmentsOf } from './url';
 
 /** What stood in a route's open places. */
-export interface Filling {
+interface Filling {
   values: Record<string, string>;
   identifiers: string[];
 }

@@ -20,7 +20,7 @@ export interface SshCall extends ParsedCall {
   asWritten?: true;
 }
 
-export interface SshRequest {
+interface SshRequest {
   target: string;
   command: string;
   stdin?: Buffer | Input;

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { isoTime } from '../../../platform/clock';
 import { ScheduledJob } from '../../../platform/scheduled-job';
-import { Count } from '../../../protocol/method';
+import { Count } from '../../../protocol/declare';
 import { readProgress, removeProgress, writeProgress, type ExportThread, exportThread } from '../background';
 import type { ExportContext } from '../feature';
 import { type OcsfEvent, ocsfEvent } from '../ocsf';

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { event, Personal } from '../../../protocol/event';
-import { Count } from '../../../protocol/method';
+import { Count, event, Personal } from '../../../protocol/declare';
 import { ExportFormat, Selection, Outlet, Rejection, Witness } from './schema';
 
 const by = Personal;

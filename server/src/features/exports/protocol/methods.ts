@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Surroundings } from '../../../protocol/credential';
-import { Count, Id, method, Nothing, Prose } from '../../../protocol/method';
+import { Count, Id, method, Nothing, Prose } from '../../../protocol/declare';
 import { Name } from '../../../protocol/target';
 import {
   Outlet,

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Count, Label, Time } from '../../../protocol/method';
+import { Count, Label, Time } from '../../../protocol/declare';
 import { LogFilter } from '../../../protocol/methods/log';
 import { Name } from '../../../protocol/target';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Count, Id, method, Prose } from '../../../protocol/method';
+import { Count, Id, method, Prose } from '../../../protocol/declare';
 
 export const recoveryMethods = {
   /**

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { event, Personal } from '../../../protocol/event';
-import { Count, Time } from '../../../protocol/method';
+import { Count, event, Personal, Time } from '../../../protocol/declare';
 import { DeletionPass, RetentionPolicy, Selector } from './schema';
 
 const by = Personal;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { Count, Id, Label, method, Prose, Time } from '../../../protocol/method';
+import { Count, Id, Label, method, Prose, Time } from '../../../protocol/declare';
 import {
   CaptureView,
   DeletionState,

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { Personal } from '../../../protocol/event';
-import { Count, Id, Label, Prose, Time } from '../../../protocol/method';
+import { Count, Id, Label, Personal, Prose, Time } from '../../../protocol/declare';
 
 /** Side parts come first, so that a pass cut short leaves none without the record that explains it. */
 export const ErasableClass = z.enum(['capture', 'diagnostic', 'protected', 'action', 'denial', 'grant']);

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { EndSource } from '../../../protocol/closure';
 import { GrantState } from '../../../protocol/grant';
-import { Count, method, Time } from '../../../protocol/method';
+import { Count, method, Time } from '../../../protocol/declare';
 import { LogFilter } from '../../../protocol/methods/log';
 
 /** `failure` is a call that was let through and did not succeed; `late`, an agent's attempt after the end. */

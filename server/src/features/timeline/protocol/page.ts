@@ -1,7 +1,7 @@
 /** What the extension and its timeline say to each other. The page asks, and the extension answers. */
 import * as z from 'zod';
 import type { GrantView } from '../../../protocol/grant';
-import { Count } from '../../../protocol/method';
+import { Count } from '../../../protocol/declare';
 import type { Result } from '../../../protocol/methods';
 import type { LogRecord } from '../../../protocol/methods/log';
 import type { Lane } from './methods';

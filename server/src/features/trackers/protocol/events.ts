@@ -1,8 +1,7 @@
 import * as z from 'zod';
-import { event, Personal } from '../../../protocol/event';
+import { event, Personal, Time } from '../../../protocol/declare';
 import { Author } from '../../../protocol/events/grants';
-import { Time } from '../../../protocol/method';
-import { TrackerItem } from '../../../protocol/tracking';
+import { TrackerItem } from '../../../protocol/grant';
 import { Tracker } from './schema';
 
 const by = Personal;

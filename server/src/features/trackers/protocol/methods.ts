@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { Label, method, Nothing } from '../../../protocol/method';
+import { Label, method, Nothing } from '../../../protocol/declare';
 import { Name } from '../../../protocol/target';
-import { TrackerItem } from '../../../protocol/tracking';
+import { TrackerItem } from '../../../protocol/grant';
 import { LinkStatus, ReceiverStatus, TaskLink, Tracker, TrackerSpec } from './schema';
 
 /** A tracker's page, or a key that matches a tracker's pattern. */

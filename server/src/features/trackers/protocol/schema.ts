@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { Count, Time } from '../../../protocol/method';
+import { Count, Time } from '../../../protocol/declare';
 import { Name } from '../../../protocol/target';
-import { TrackerItem } from '../../../protocol/tracking';
+import { TrackerItem } from '../../../protocol/grant';
 
 /** `generic` is any system that can send a signed event. It is never polled. */
 export const TrackerKind = z.enum(['github', 'gitlab', 'jira', 'linear', 'pagerduty', 'generic']);

@@ -1,5 +1,5 @@
 import type { ApproverView } from '../../../protocol/approver';
-import type { approverMethods } from '../../../protocol/methods/approvers';
+import type { approverMethods } from '../../../protocol/methods/identity';
 import { keyId } from '../../../protocol/signing';
 import { refuseOnCopy } from '../../../store/unavailable';
 import type { Handlers } from '../../../features/feature';

@@ -5,7 +5,7 @@ import type { GrantSummary } from '../../../core/grants/grant-index';
 import { findGrants, summarizeGrants } from '../../../core/grants/lookup';
 import { prepareRuleViews } from '../../../core/approvals/rule-views';
 import type { Context } from '../../../core/state';
-import type { TrackerOutage } from '../../../protocol/tracking';
+import type { TrackerOutage } from '../../../protocol/grant';
 import { grantView } from '../grant-views';
 
 const refusalsListed = 1000;

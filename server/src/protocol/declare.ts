@@ -1,3 +1,4 @@
+/** How methods and events are declared, and the kinds of field that they share. */
 import * as z from 'zod';
 import type { Duty } from './approver';
 import { invalid } from './errors';
@@ -40,3 +41,16 @@ export const Prose = z.string().trim().min(1).max(4000);
 /** RFC 3339 in UTC. */
 export const Time = z.string();
 export const Count = z.number().int().nonnegative();
+
+export type MainClass = 'action' | 'denial' | 'grant' | 'governance';
+
+/**
+ * Declares a kind of record: the class of its main part, and the only fields that it may hold. The
+ * members `protected`, `diagnostic` and `capture` are stored as parts of their own.
+ */
+export function event<S extends z.ZodRawShape>(mainClass: MainClass, fields: S) {
+  return { class: mainClass, fields: z.object(fields) };
+}
+
+/** A field that names a person, or may. */
+export const Personal = z.string().meta({ personal: true });
