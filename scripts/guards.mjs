@@ -39,6 +39,14 @@ const guards = [
     'fault/replaced-files',
   ],
   [3, 'the scrubber', 'output/scrub', 'needles.flatMap((each) => each.find(text))', '[]', gate],
+  [
+    3,
+    'a decoded copy first',
+    'output/scanned-stream',
+    '(check?.cleared ?? Infinity)',
+    'Infinity',
+    'scenario/streaming',
+  ],
   [4, 'access by method', 'fronts/rpc/dispatch', 'session.admit(method.access);', '', 'scenario/access'],
   [
     4,

@@ -348,6 +348,31 @@ describe('output that streams', () => {
       });
     });
 
+    it('a command that also writes to stderr is held back all the same, and then gives every byte', async () => {
+      const script = `for n in $(seq 60); do head -c ${MiB} /dev/zero; echo $n >&2; echo $n > ${file}.count; done`;
+      fs.writeFileSync(file, script, { mode: 0o644 });
+      const [, , own, target, command] = await ssh(`sh ${file}`);
+      const call = (more: object) =>
+        store.admin.request('call/ssh', {
+          grant: own,
+          target,
+          command,
+          stream: true,
+          encoding: 'base64',
+          ...more,
+        });
+      await outcomeOf((await call({ timeout: '5s' })).call);
+      assert.ok(Number(fs.readFileSync(`${file}.count`, 'utf8')) < 30);
+
+      const sizes = { body: 0, stdout: 0, stderr: 0 };
+      const result = await receiveOutput(
+        store.admin,
+        await call({}),
+        ({ length }, stream) => (sizes[stream] += length),
+      );
+      assert.deepEqual([result.outcome, sizes.stdout, sizes.stderr], ['ok', 60 * MiB, 171]);
+    });
+
     it('a command that nobody reads is held back, and is still stopped at its time limit', async () => {
       const [, , own] = await ssh('yes');
       const params = { grant: own, target: 'worker', command: 'yes', timeout: '5s', stream: true };

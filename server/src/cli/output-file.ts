@@ -65,11 +65,12 @@ export class OutputFile {
   }
 
   /** Leaves no draft behind. */
-  close(): void {
+  readonly close = (): void => {
     this.closeDescriptor();
     if (this.draft) fs.rmSync(this.draft.folder, { recursive: true, force: true });
     for (const signal of interruptions) process.off(signal, this.interrupted);
-  }
+    process.off('exit', this.close);
+  };
 
   private open(): number {
     const { file } = this;
@@ -77,6 +78,7 @@ export class OutputFile {
     if ((old && !old.isFile()) || /^\/dev\/(?:std|fd\/)/.test(file)) return fs.openSync(file, 'w');
     const replaces = isReplaceable(file, old) ? (old ? fs.realpathSync(file) : file) : undefined;
     for (const signal of interruptions) process.on(signal, this.interrupted);
+    process.on('exit', this.close);
     const folder = fs.mkdtempSync(`${replaces === undefined ? tmpdir() : dirname(replaces)}/.curfew-`);
     this.draft = { folder, path: `${folder}/output`, replaces };
     return fs.openSync(this.draft.path, 'w+');

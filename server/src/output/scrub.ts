@@ -135,7 +135,9 @@ export class ScrubStream {
     this.recentBytes = bytes.length - dropped;
     this.returned = to - dropped;
     this.carried = shifted(found, dropped);
-    return redact(bytes.subarray(from, to), spans).subarray(continues ? mark.length : 0);
+    const scrubbed = redact(bytes.subarray(from, to), spans).subarray(continues ? mark.length : 0);
+    // A line that is kept must not keep all of `bytes` in memory with it.
+    return scrubbed.length < bytes.length / 2 ? Buffer.from(scrubbed) : scrubbed;
   }
 }
 

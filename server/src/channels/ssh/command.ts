@@ -3,7 +3,7 @@ import type { Output } from '../../core/output';
 import type { Sent } from '../../core/sender';
 import type { Scrubber } from '../../output/scrub';
 import { InputFeed } from '../input-feed';
-import { requestExec, requestKill } from './internals';
+import { requestExec, requestKill, windowOf } from './internals';
 import { lineFor, startByte } from './login-shell';
 import type { SshSession } from './pool';
 import type { SshAction } from './schema';
@@ -42,8 +42,9 @@ interface CommandContext {
 export function runCommand(session: SshSession, action: SshAction, running: CommandContext): Promise<Sent> {
   const { channel } = session;
   const { scrubber, clock, output, interrupt } = running;
-  const stdout = output.open('stdout', { scrubber, source: channel, text: 'assumed' });
-  const stderr = output.open('stderr', { scrubber, source: channel.stderr, text: 'assumed' });
+  const source = windowOf(channel);
+  const stdout = output.open('stdout', { scrubber, source, text: 'assumed' });
+  const stderr = output.open('stderr', { scrubber, source, text: 'assumed' });
   const { line, wrapped } = lineFor(action);
   const seen: CommandProgress = { closed: false, awaitsStart: wrapped, hasStdout: false, stderrStart: '' };
   const feed = action.input && new InputFeed(action.input);

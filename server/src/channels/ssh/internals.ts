@@ -1,6 +1,7 @@
 // Loads ssh2, and holds all that Curfew uses of it beyond its public API. The tests against a real sshd guard each upgrade.
 import type * as ssh2 from 'ssh2';
 import type { Client, ClientChannel, ParsedKey } from 'ssh2';
+import type { Source } from '../../core/output';
 import { certificateAlgorithm, isCertificate, plainType } from './certificates';
 import type { KeySigner } from './keys';
 import { strings } from './wire';
@@ -26,7 +27,8 @@ interface PrivateClient {
 interface PrivateChannel {
   _client: PrivateClient;
   _callbacks: ((failed: boolean) => void)[];
-  incoming: { state: string };
+  _waitChanDrain: boolean;
+  incoming: { state: string; window: number };
   outgoing: { id: number; state: string };
 }
 
@@ -62,6 +64,23 @@ export function requestExec(channel: ClientChannel, command: string, answered: (
     if (incoming.state !== 'closed') answered(!failed);
   });
   _client._protocol.exec(outgoing.id, command, true);
+}
+
+/**
+ * Pauses a session by granting the host no more window. Pausing its stdout would not do: each write to stderr
+ * would renew the window that the two share, and stdout would pile up. Each `pause` needs one `resume`.
+ */
+export function windowOf(channel: ClientChannel): Source {
+  const session = channel as unknown as PrivateChannel;
+  return {
+    // ssh2 renews the window only when it believes that less than half is left.
+    pause: () => (session.incoming.window += windowBytes),
+    resume() {
+      session.incoming.window -= windowBytes;
+      session._waitChanDrain = true;
+      channel._read(0);
+    },
+  };
 }
 
 /** `Channel.signal` sends nothing once stdin has ended, though the protocol allows it until the close. */
