@@ -16,10 +16,7 @@ export async function readSnapshot({ home, clock }: Pick<InProcess, 'home' | 'cl
   await files.stat(join(home, 'cache', 'snapshot'));
   const source = keySourceOf(await readStoreFile(home, files), dist, files);
   const secrets = await openVault({ home, source, files });
-  const projections: Projection[] = [
-    ...Object.values(emptyState(channels)),
-    ...features().flatMap((each) => each.projections),
-  ];
+  const projections: Projection[] = [...Object.values(emptyState(channels)), ...features().projections];
   let loaded = false;
   const first = projections[0];
   const load = first.load.bind(first);
