@@ -19,8 +19,8 @@ export class CurfewCommand extends Command {
   /** A subcommand that an earlier group added, to add more below it. */
   child(name: string): CurfewCommand {
     const found = this.commands.find((command) => command.name() === name);
-    if (!found) throw new Error(`The command ${name} is not registered yet.`);
-    return found as CurfewCommand;
+    if (!(found instanceof CurfewCommand)) throw new Error(`The command ${name} is not registered yet.`);
+    return found;
   }
 
   examples(...lines: string[]): this {
