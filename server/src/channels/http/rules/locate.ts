@@ -1,3 +1,4 @@
+import { oncePer } from '../../../core/rules/lookup';
 import { CurfewError, invalid } from '../../../protocol/errors';
 import type { Target } from '../../../protocol/target';
 import { canonical, segmentsOf, splitQuery, toWire } from './url';
@@ -22,7 +23,12 @@ export function locate(url: string, targets: Target[]): Location {
   const [address = ''] = url.trim().split('#', 1);
   const full = /^([a-z][a-z\d+.-]*:\/\/[^/?]*)(.*)$/is.exec(address);
   const candidates = targets.filter(isHttp);
-  if (full) return byOrigin(originOf(full[1] ?? ''), full[2] ?? '', candidates);
+  if (full) {
+    const [, start = '', rest = ''] = full;
+    // Nearly every call spells it as its target does, and then it needs no parsing.
+    const isKnown = candidates.some(({ endpoint }) => endpoint.origin === start);
+    return byOrigin(isKnown ? start : originOf(start), rest, candidates);
+  }
 
   const [, name = '', rest = ''] = /^([^/?:]*):?(.*)$/s.exec(address) ?? [];
   const named = name === '' ? candidates : candidates.filter((target) => target.name === name);
@@ -47,13 +53,15 @@ function originOf(start: string): string {
   return new URL(start).origin;
 }
 
+const baseOf = oncePer(({ base_path }: HttpEndpoint) => segmentsOf(toWire(base_path)).map(canonical));
+
 function byOrigin(origin: string, rest: string, candidates: HttpTarget[]): Location {
   const [wirePath, query] = splitQuery(toWire(rest));
   const segments = segmentsOf(wirePath);
   const [best, next] = candidates
     .filter(({ endpoint }) => endpoint.origin === origin)
-    .map(({ name, endpoint }) => ({ name, base: segmentsOf(toWire(endpoint.base_path)) }))
-    .filter(({ base }) => base.every((part, index) => canonical(part) === canonical(segments[index] ?? '/')))
+    .map(({ name, endpoint }) => ({ name, base: baseOf(endpoint) }))
+    .filter(({ base }) => base.every((part, index) => part === canonical(segments[index] ?? '/')))
     .sort((a, b) => b.base.length - a.base.length);
   if (!best) throw noTarget(candidates);
   if (next?.base.length === best.base.length) {

@@ -36,6 +36,7 @@ export function readParameters(query: string, headers: Header[], input: Input | 
   const fields = body?.length && mayBeForm(types, body) ? body.toString().split(/[&;]/, mostFormFields) : [];
   const anywhere = new Map<string, string[]>();
   for (const field of [...query.split(/[&;]/), ...fields]) {
+    if (field === '') continue;
     const [key, value] = toPair(field);
     if (key === '' || key.length > longestKey) continue;
     const name = looseKey(key);

@@ -21,6 +21,7 @@ export function segmentsOf(path: string): string[] {
 
 /** One spelling for segments that mean the same. `%2F` stays apart from `/`. */
 export function canonical(segment: string): string {
+  if (!segment.includes('%')) return segment;
   return segment.replace(/%[\da-f]{2}/gi, (code) => {
     const character = String.fromCharCode(parseInt(code.slice(1), 16));
     return /[\w\-.~*@]/.test(character) ? character : code.toUpperCase();
