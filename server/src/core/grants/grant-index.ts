@@ -76,12 +76,15 @@ export class GrantIndex implements Projection {
           summary.unusedRules = summary.unusedRules.map((text, at) =>
             event.rules.includes(at) ? null : text,
           );
-        return countCall(summary, event);
+        countCall(summary, event);
+        return;
       case 'call_refused':
         if (isLateAttempt(event)) summary.attemptsAfterEnd++;
-        return countCall(summary, event);
+        countCall(summary, event);
+        return;
       case 'call_result':
-        return countCall(summary, event);
+        countCall(summary, event);
+        return;
       case 'token_refused':
         summary.attemptsAfterEnd += event.attempts;
         return;
@@ -90,7 +93,7 @@ export class GrantIndex implements Projection {
       case 'grant_ended':
       case 'grant_closed':
         summary.changeSeqs = summary.changeSeqs.concat(entry.seq);
-        return this.change(summary, event);
+        this.change(summary, event);
     }
   }
 

@@ -99,9 +99,11 @@ export class Grants implements Projection {
       case 'call_intent':
       case 'call_result':
       case 'call_refused':
-        return this.count(event);
+        this.count(event);
+        return;
       case 'grant_requested':
-        return this.add(requestedGrant(event, entry));
+        this.add(requestedGrant(event, entry));
+        return;
       case 'grant_approved':
       case 'grant_denied':
       case 'grant_ended':
@@ -161,7 +163,10 @@ export class Grants implements Projection {
   /** A grant has settled. If its run is live and now has too many such, the one that ended first goes instead. */
   private release(grant: Grant): void {
     const held = this.ofRun(grant.run);
-    if (!held.includes(grant)) return this.cache(grant);
+    if (!held.includes(grant)) {
+      this.cache(grant);
+      return;
+    }
     const settled = held.filter(isSettled);
     if (settled.length <= settledPerRun) return;
     const first = settled.reduce((a, b) => ((b.endSeq ?? b.seq) < (a.endSeq ?? a.seq) ? b : a));

@@ -104,7 +104,7 @@ export class Runs implements Projection {
     const gone = erasedBy(entry, 'grant');
     if (gone) this.forget(gone);
     const event = eventOf(entry);
-    if (event.kind === 'run_started') return this.add(startedRun(event, entry));
+    if (event.kind === 'run_started') this.add(startedRun(event, entry));
     const run = 'run' in event && event.run !== undefined ? this.byId.get(event.run) : undefined;
     if (!run) return;
     run.lastSeq = entry.seq;
@@ -134,7 +134,10 @@ export class Runs implements Projection {
   private add(run: RunSummary): void {
     this.byId.set(run.run, run);
     if (!isWhole(run)) return;
-    if (run.ended_at) return this.retire(run);
+    if (run.ended_at) {
+      this.retire(run);
+      return;
+    }
     if (run.token && this.live().some(({ token }) => token === run.token)) this.shared.add(run.token);
     this.liveByKey.set(run.key, run);
   }

@@ -100,5 +100,5 @@ export async function whenDecided(
 /** A grant's view, with whether closing its task's item ends it. */
 export async function trackedView({ state, approvals }: BrokerParts, grant: Grant): Promise<GrantView> {
   await prepareRuleViews([grant], state);
-  return { ...grantView(grant, state), tracking: approvals.tracking?.describe(grant) };
+  return { ...grantView(grant, state), tracking: approvals.tracking.describe(grant) };
 }
