@@ -1,5 +1,5 @@
 import { entriesOf, type KeptStream } from '../../server/src/core/output';
-import type { Sender, Sending } from '../../server/src/core/sender';
+import type { Sender } from '../../server/src/core/sender';
 import { CallOutput } from '../../server/src/output/call-output';
 import type { StreamName } from '../../server/src/protocol/call';
 
@@ -11,9 +11,7 @@ export async function sendAndKeep<S extends Sender<never, never>>(
   call: Omit<Parameters<S['send']>[0], 'output'>,
 ) {
   const kept = new CallOutput();
-  const { sent, streams } = kept.finish(
-    await sender.send({ ...call, output: kept.forSender() } as unknown as Sending<never, never>),
-  );
+  const { sent, streams } = kept.finish(await sender.send({ ...call, output: kept.forSender() }));
   const output: Partial<Record<StreamName, ReturnType<typeof headAndTail>>> = {};
   for (const [name, stream] of entriesOf(streams)) output[name] = headAndTail(stream);
   return { ...sent, output };

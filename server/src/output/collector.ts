@@ -112,7 +112,8 @@ export class OutputCollector {
     if (heldInAll >= limits.outputBytesUnderWay)
       this.room = Math.min(this.room, Math.max(this.held, 2 * leastHead));
     this.chunks.push(chunk);
-    if (this.size <= this.room) return this.setHeld(this.size);
+    this.setHeld(this.size);
+    if (this.size <= this.room) return;
 
     const half = Math.floor(Math.min(this.room, roomOnceCut?.() ?? Infinity) / 2);
     const head = Buffer.concat(this.chunks, half);

@@ -39,7 +39,7 @@ export class ScannedStream implements ScanStep {
     private readonly options: ScanOptions,
   ) {
     const { scrubber, leastHead, decodedCopy } = options;
-    const passOn = (bytes: Buffer) => void (this.receiver && this.waiting.push(bytes));
+    const passOn = (bytes: Buffer) => this.receiver && this.waiting.push(bytes);
     const roomOnceCut = () => (this.receiver ? limits.keptOfLongStream : Infinity);
     this.collector = new OutputCollector(scrubber, undefined, { leastHead, passOn, roomOnceCut });
     if (!scrubber.isEmpty && !decodedCopy) this.start = Buffer.alloc(0);

@@ -1,9 +1,8 @@
-// Loads ssh2, and holds all that Curfew uses of it beyond its public API. The tests against a real sshd guard each upgrade.
-import type * as ssh2 from 'ssh2';
+// All that Curfew uses of ssh2 beyond its public API. The tests against a real sshd guard each upgrade.
 import type { Client, ClientChannel, ParsedKey } from 'ssh2';
 import type { Source } from '../../core/output';
 import { certificateAlgorithm, isCertificate, plainType } from './certificates';
-import type { KeySigner } from './keys';
+import { type KeySigner, loadSsh2 } from './keys';
 import { strings } from './wire';
 
 type Opened = (error: Error | undefined, channel: ClientChannel) => void;
@@ -34,11 +33,6 @@ interface PrivateChannel {
 
 const windowBytes = 2 * 1024 * 1024;
 const packetBytes = 32 * 1024;
-
-/** Loaded at first use: a broker with no SSH target starts sooner and smaller without it. */
-export async function loadSsh2(): Promise<typeof ssh2> {
-  return (await import('ssh2')).default;
-}
 
 /** The first half of `Client.exec`, which leaves no moment between opening a session and sending the command. */
 export function openSession(client: Client): Promise<ClientChannel> {

@@ -1,7 +1,12 @@
 import { createHash, createPrivateKey, createPublicKey, type KeyObject, sign } from 'node:crypto';
 import { type CurfewError, invalid, messageOf } from '../../protocol/errors';
-import { loadSsh2 } from './internals';
+import type * as ssh2 from 'ssh2';
 import { positive, strings, WireReader } from './wire';
+
+/** ssh2 is loaded at first use: a broker with no SSH target starts sooner and smaller without it. */
+export async function loadSsh2(): Promise<typeof ssh2> {
+  return (await import('ssh2')).default;
+}
 
 /** Something that proves an identity to a server. */
 export interface KeySigner {
