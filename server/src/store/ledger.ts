@@ -1,9 +1,9 @@
 /** What the broker needs of a store, whatever keeps the records. store/file/ keeps them in files. */
 import type { MainClass } from '../protocol/declare';
-import type { ErasableClass, PartClass, Range } from '../verify/envelope';
+import type { ErasablePartClass, PartClass, Range } from '../verify/envelope';
 import type { Verification } from '../verify/verify-ledger';
 
-export type { ErasableClass, MainClass, PartClass, Range };
+export type { ErasablePartClass, MainClass, PartClass, Range };
 export type SideClass = Exclude<PartClass, MainClass>;
 
 /** Plain JSON. */
@@ -95,7 +95,7 @@ export interface Query {
 }
 
 export interface ErasureRequest {
-  class: ErasableClass;
+  class: ErasablePartClass;
   /** Ascending and apart. Every part of the class within them is erased. */
   ranges: readonly Range[];
   /** More fields for the `erasure` event, beside its `class` and `ranges`. */

@@ -4,7 +4,7 @@ const mainClasses = ['action', 'denial', 'grant', 'governance'] as const;
 export const sideClasses = ['protected', 'diagnostic', 'capture'] as const;
 export const partClasses = [...mainClasses, ...sideClasses] as const;
 export type PartClass = (typeof partClasses)[number];
-export type ErasableClass = Exclude<PartClass, 'governance'>;
+export type ErasablePartClass = Exclude<PartClass, 'governance'>;
 
 /** What the first record gives as its predecessor. */
 export const noPredecessor = '0'.repeat(64);
@@ -22,7 +22,7 @@ interface PartHeader {
 export type Range = readonly [first: number, last: number];
 
 export interface Erasure {
-  class: ErasableClass;
+  class: ErasablePartClass;
   ranges: readonly Range[];
 }
 
@@ -132,7 +132,7 @@ function isPublic(value: Record<string, unknown>, seq: number): boolean {
   }
 }
 
-export function isErasable(value: unknown): value is ErasableClass {
+export function isErasable(value: unknown): value is ErasablePartClass {
   return value !== 'governance' && partClasses.some((name) => name === value);
 }
 
