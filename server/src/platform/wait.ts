@@ -5,13 +5,17 @@ import type { Clock } from './clock';
 const sliceMs = 0.1;
 
 /** The same items. The event loop gets a turn first, and after each slice of time, so a long loop delays no call. */
-export async function* paced<T>(items: AsyncIterable<T> | Iterable<T>): AsyncGenerator<T> {
+export async function* paced<T>(
+  items: AsyncIterable<T> | Iterable<T>,
+  signal?: AbortSignal,
+): AsyncGenerator<T> {
   let sliceEnds = 0;
   for await (const item of items) {
     if (performance.now() >= sliceEnds) {
       await setImmediate();
       sliceEnds = performance.now() + sliceMs;
     }
+    signal?.throwIfAborted();
     yield item;
   }
 }

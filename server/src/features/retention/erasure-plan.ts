@@ -20,11 +20,8 @@ class Dispositions {
   readonly counts: Record<Disposition, number> = { erased: 0, held: 0, needed: 0, deferred: 0 };
   /** Every part that has a disposition lies between these, neither included. */
   readonly bounds = { after: Infinity, before: 0 };
-  private readonly bytes: Uint8Array;
-
-  constructor(size: number) {
-    this.bytes = new Uint8Array(size);
-  }
+  /** Grows as needed. Expired records are the oldest, so it usually covers a small part of the ledger. */
+  private bytes = new Uint8Array(0);
 
   get isEmpty(): boolean {
     return this.bounds.before === 0;
@@ -39,6 +36,11 @@ class Dispositions {
   }
 
   set(seq: number, disposition: Disposition): void {
+    if (seq >= this.bytes.length) {
+      const longer = new Uint8Array(2 * seq + 1);
+      longer.set(this.bytes);
+      this.bytes = longer;
+    }
     const earlier = this.of(seq);
     if (earlier) this.counts[earlier]--;
     this.counts[disposition]++;
@@ -88,7 +90,7 @@ export class ErasurePlan {
     private readonly options: PlanOptions,
   ) {
     this.size = sources.ledger.size;
-    const entries = ErasableClass.options.map((name) => [name, new Dispositions(this.size)]);
+    const entries = ErasableClass.options.map((name) => [name, new Dispositions()]);
     this.dispositions = Object.fromEntries(entries) as ErasurePlan['dispositions'];
   }
 
@@ -109,12 +111,9 @@ export class ErasurePlan {
     return this.erasedGrants.some(({ lastSeq }) => lastSeq >= this.size);
   }
 
-  async *scan(query: Query): AsyncGenerator<number> {
+  scan(query: Query): AsyncIterable<number> {
     const before = Math.min(query.before ?? Infinity, this.size);
-    for await (const seq of paced(this.sources.ledger.scan({ ...query, before }))) {
-      this.options.signal?.throwIfAborted();
-      yield seq;
-    }
+    return paced(this.sources.ledger.scan({ ...query, before }), this.options.signal);
   }
 
   /** A part expires at the very instant that its period ends. */
