@@ -4,7 +4,7 @@
  * writes over its zeros, which needs no free space.
  */
 import { randomUUID } from 'node:crypto';
-import { constants, readdirSync, readFileSync, statSync } from 'node:fs';
+import { constants, readdirSync, readFileSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Files, syncFolder } from '../platform/files';
@@ -15,15 +15,8 @@ const spareCount = 8;
 /** Room for the ends of about a thousand grants. */
 const spareLength = 64 << 10;
 
-/** Some file systems keep times in steps of two seconds, so a change that soon after another may not show in them. */
-const coarsestTimeMs = 2500;
-/** For a file system that does not keep a folder's times up to date, such as a share that is changed from elsewhere. */
-const longestReuseMs = 50;
-
 export class MarkerFolder {
   private readonly folder: string;
-  /** The last listing, the folder's stamp just before it, and when that stamp was first seen. */
-  private listed: { names: string[]; at: number; stamp: string; stampSeenAt: number } | undefined;
 
   constructor(
     home: string,
@@ -33,19 +26,11 @@ export class MarkerFolder {
   }
 
   /**
-   * The markers' names, oldest first. A broker asks twice in each call, so the last listing is used again
-   * while the folder's change time proves that no file has come or gone.
+   * The markers' names, oldest first. It reads the folder every time: an unchanged time stamp does not prove
+   * that no marker has come, where times are coarse or not kept, or the clock was set back.
    */
   list(): string[] {
-    const { listed } = this;
-    const stamp = this.stamp();
-    const at = performance.now();
-    if (stamp === undefined) return this.named('.marker');
-    const stampSeenAt = listed?.stamp === stamp ? listed.stampSeenAt : at;
-    if (listed && listed.at - stampSeenAt > coarsestTimeMs && at - listed.at < longestReuseMs)
-      return listed.names;
-    this.listed = { names: this.named('.marker'), at, stamp, stampSeenAt };
-    return this.listed.names;
+    return this.named('.marker');
   }
 
   /** The marker's JSON. The rest of its file is zeros. */
@@ -85,18 +70,6 @@ export class MarkerFolder {
     if (missing > 0) await this.files.mkdir(this.folder, { recursive: true, mode: 0o700 });
     for (let made = 0; made < missing; made++)
       await this.fill(newName('.draft'), Buffer.alloc(spareLength), newName('.spare'));
-  }
-
-  /** Changes when a file is added, renamed or removed. Undefined where that is not certain, as on Windows. */
-  private stamp(): string | undefined {
-    if (process.platform === 'win32') return undefined;
-    try {
-      const { dev, ino, ctimeMs } = statSync(this.folder);
-      return `${dev} ${ino} ${ctimeMs}`;
-    } catch {
-      // The listing then gives the reason, unless there is just no folder.
-      return undefined;
-    }
   }
 
   private path(name: string): string {

@@ -3,22 +3,16 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { mock } from 'node:test';
 import { MarkerFolder } from '../../../server/src/sdk/markers';
-import { eventually } from '../../support/eventually';
 import { scratch } from '../../support/scratch';
 
 describe('the list of markers', () => {
-  let folder: string, markers: MarkerFolder, now: number, listings: () => number;
+  let folder: string, markers: MarkerFolder, now: number;
 
-  beforeEach(async function () {
-    if (process.platform === 'win32') this.skip();
+  beforeEach(async () => {
     const home = scratch();
     [folder, markers, now] = [join(home, 'markers'), new MarkerFolder(home), 0];
     await markers.makeSpares();
-    // The file system's own clock moves on, as it would have by the times that the tests set.
-    await eventually(() => assert.ok(Date.now() > fs.statSync(folder).ctimeMs + 20));
     mock.method(performance, 'now', () => now);
-    const readdir = mock.method(fs, 'readdirSync').mock;
-    listings = () => readdir.callCount();
   });
   afterEach(() => mock.restoreAll());
 
@@ -26,16 +20,24 @@ describe('the list of markers', () => {
     return times.map((time) => ((now = time), markers.list())).at(-1);
   }
 
-  it('is read once while the folder is unchanged, and shows a new marker at the very next look', () => {
+  it('shows a new marker at the very next look, after the folder was long unchanged', () => {
     listAt(0, 5000, 5001, 5002);
-    assert.equal(listings(), 2);
     fs.writeFileSync(join(folder, 'new.marker'), '');
     assert.deepEqual(listAt(5002), ['new.marker']);
+  });
+
+  it('shows a marker in a folder that has taken the first one’s place', () => {
+    listAt(0, 5000);
+    fs.rmSync(folder, { recursive: true });
+    fs.mkdirSync(folder);
+    fs.writeFileSync(join(folder, 'new.marker'), '');
+    assert.deepEqual(listAt(5000), ['new.marker']);
   });
 
   for (const [when, times] of Object.entries({
     'soon after another change, which its time may not show': [0, 1999, 1999],
     'to a folder that keeps no times, once the last listing is old': [0, 5000, 5050],
+    'just after a look, with the clock set back to the folder’s last change': [0, 5000, 5000],
   })) {
     it(`shows a marker that is added ${when}`, () => {
       const frozen = fs.statSync(folder);
