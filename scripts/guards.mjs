@@ -67,6 +67,14 @@ const guards = [
     'undefined',
     'unit/gate/approvals',
   ],
+  [
+    5,
+    'the policy at sending',
+    'core/gate/checks',
+    'permitted?.policy !== policy',
+    '!permitted',
+    'unit/gate/approvals',
+  ],
   [6, 'the end check', 'core/gate/checks', 'endedRefusal(grant) ??', '', 'unit/grants/endings'],
   [
     6,

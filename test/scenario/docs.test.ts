@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { repo } from '../support/programs';
 import { emptyStore } from '../support/store';
@@ -17,6 +17,24 @@ function commandsIn(page: string) {
 }
 
 describe('the manual', () => {
+  it('names only source files that exist, and gives a reading of the gate that is as short as it says', () => {
+    const page = readFileSync(join(repo, 'docs/architecture.md'), 'utf8');
+    const filesIn = (text: string) => text.match(/(?<=`)[\w/-]+\/[\w-]+\.ts(?=`)/g) ?? [];
+    const exists = (file: string) =>
+      ['', 'core'].some((from) => existsSync(join(repo, 'server/src', from, file)));
+    assert.deepEqual(
+      filesIn(page).filter((file) => !exists(file)),
+      [],
+    );
+
+    const steps = page.match(/^\| \d\. .*/gm)!.join();
+    const lines = steps
+      .match(/[\w/-]+\.ts/g)!
+      .map((file) => readFileSync(join(repo, 'server/src/core', file), 'utf8').split('\n').length)
+      .reduce((sum, count) => sum + count);
+    assert.ok(lines > 2500 && lines < 3300, `${lines} lines`);
+  });
+
   it('names only commands and flags that the CLI has', async function () {
     this.timeout(240_000);
     const { cli } = emptyStore();

@@ -1,5 +1,5 @@
 /** This release. A test keeps it equal to the package's. */
-export const version = '1.1.0';
+export const version = '1.2.0';
 
 /** Compares two `MAJOR.MINOR.PATCH` versions by number. */
 export function isOlder(one: string, other: string): boolean {
