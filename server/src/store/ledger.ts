@@ -157,6 +157,8 @@ export interface Ledger {
   commit(drafts: readonly Draft[], expectedHead: number, options?: { reserved?: boolean }): Promise<Entry[]>;
   /** Streams matches in bounded memory. */
   read(query: Query): AsyncIterable<Entry>;
+  /** The records with these numbers, in the ledger's order. It needs no search, and opens each file once. */
+  readEach(seqs: readonly number[]): AsyncIterable<Entry>;
   count(query: Query): Promise<number>;
   /** Signs, stores and returns a checkpoint over every durable record. Rejects on a full disk. */
   checkpoint(): Promise<string>;

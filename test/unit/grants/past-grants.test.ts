@@ -1,9 +1,11 @@
 import assert from 'node:assert/strict';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { mock } from 'node:test';
 import { settledCached, settledPerRun } from '../../../server/src/core/grants/grants';
 import { endedRunsCached } from '../../../server/src/core/identity/runs';
 import type { Params } from '../../../server/src/protocol/methods';
+import { Reader } from '../../../server/src/store/file/reader';
 import { eventually } from '../../support/eventually';
 import { readSnapshot } from '../../support/snapshot';
 import { day, type Rig, startRig } from '../retention/rig';
@@ -77,6 +79,31 @@ describe('grants and runs that have left memory', () => {
     }
     await crowdOut();
     assert.deepEqual(await seen(old, 'INC-1'), before);
+  });
+
+  it('a list reads many old grants or runs at one go, and shows each grant’s own rules', async () => {
+    const agent = rig.agent();
+    const allow = ['billing GET /invoices/**', 'billing GET /invoices/secret'];
+    const shown = [];
+    for (const [rules, drop] of [[allow], [allow, [1]], [[allow[0]]], [allow]] as [string[], number[]?][]) {
+      const { grant } = await ask(agent, 'INC-1', { allow: rules });
+      await rig.approve(grant, { drop });
+      await rig.end(grant);
+      shown.unshift(await rig.person.request('grant/show', { grant }));
+    }
+    await rig.exit(agent, shown[0].grant);
+    await crowdOut();
+    await crowdOut();
+
+    const fetch = mock.method(Reader.prototype, 'fetch').mock;
+    try {
+      assert.deepEqual((await rig.person.request('grant/list', { task: 'INC-1' })).grants, shown);
+      assert.equal(fetch.callCount(), 1);
+      const { runs } = await rig.person.request('run/list', { limit: endedRunsCached + 50 });
+      assert.deepEqual([runs.length, fetch.callCount()], [endedRunsCached + 50, 2]);
+    } finally {
+      fetch.restore();
+    }
   });
 
   it('the snapshot has no more than a summary of them', async () => {

@@ -54,6 +54,19 @@ describe('reading a ledger of two segments and a journal', () => {
     }
   });
 
+  it('gives the records with any numbers, in order and once each, and leaves out those beyond its end', async () => {
+    const lists = fc.array(fc.nat(entries.length + 5), { maxLength: 1500, size: 'max' });
+    await fc.assert(
+      fc.asyncProperty(lists, async (seqs) =>
+        assert.deepEqual(
+          await all(ledger.readEach(seqs)),
+          entries.filter(({ seq }) => seqs.includes(seq)),
+        ),
+      ),
+      { numRuns: 10, examples: [[[]], [entries.map(({ seq }) => seq)]] },
+    );
+  });
+
   it('finds, counts, orders and pages as a literal reading of any query does', async () => {
     const rarely = <T>(values: fc.Arbitrary<T>) =>
       fc.oneof({ arbitrary: fc.constant(undefined), weight: 3 }, values);

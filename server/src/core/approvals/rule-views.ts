@@ -7,9 +7,9 @@ import { SerialQueue } from '../../platform/queues';
 import type { RuleViews } from '../../protocol/rule';
 import type { Narrowing, Terms } from '../../protocol/terms';
 import { describeInSteps, describePolicy, type Policy } from '../rules';
-import { oncePer } from '../rules/lookup';
+import { oncePer, remembered } from '../rules/lookup';
 import type { Grant } from '../grants/grant';
-import { narrowedTerms, parseScope, rolesOver, policyOf } from '../grants/scope';
+import { narrowedTerms, parseScope, rolesOver, policyOf, scopeKeyOf } from '../grants/scope';
 import type { State } from '../state';
 
 type Described = Pick<Grant, 'run' | 'terms' | 'approval' | 'end'>;
@@ -35,8 +35,14 @@ export function ruleViews(grant: Described, state: State): RuleViews {
 
 /** Works out what `ruleViews` will give for these grants, without holding up other clients. */
 export async function prepareRuleViews(grants: Described[], state: State): Promise<void> {
+  // In a list of ended grants many have the same rules, which are worked out once.
+  const firstWith = new Map<string, Terms>();
   for (const grant of grants) {
     if (keptViews(grant, state)) continue;
+    if (grant.end) {
+      const first = remembered(firstWith, scopeKeyOf(grant.terms), () => grant.terms);
+      copyRuleViews(first, grant.terms);
+    }
     await grantTurnsOf(state.runs.get(grant.run) ?? grant).take(async () => {
       // An approver may change the grant, a mark or a role meanwhile.
       while (!keptViews(grant, state)) await describeInTurns(grant, state);
@@ -44,7 +50,7 @@ export async function prepareRuleViews(grants: Described[], state: State): Promi
   }
 }
 
-/** Lets the ledger's copy of a request's terms have the views that were prepared for them. */
+/** Lets equal terms, such as the ledger's copy of a request's, have the views that were prepared for them. */
 export function copyRuleViews(from: Terms, to: Terms): void {
   const prepared = known.get(from);
   if (prepared) known.set(to, prepared);

@@ -13,26 +13,9 @@ import { noSuchGrant } from './grants';
 
 type Sources = Pick<Context, 'state' | 'ledger'>;
 
-/** Undefined if there is none, or it was erased. One that had left memory is settled, and comes back for a while. */
-export async function findGrant({ state, ledger }: Sources, id: string): Promise<Grant | undefined> {
-  const { grants, grantIndex } = state;
-  const [known, summary] = [grants.get(id), grantIndex.get(id)];
-  if (known || !summary) return known;
-  const [request, ...changes] = await readEach(ledger, [summary.seq, ...summary.changeSeqs]);
-  // Meanwhile it may have been erased, or read for someone else.
-  if (!grantIndex.get(id) || grants.get(id)) return grants.get(id);
-
-  const event = request && eventOf(request);
-  if (!request || event?.kind !== 'grant_requested') throw unreadable(id);
-  const grant = requestedGrant(event, request);
-  for (const entry of changes) {
-    if (entry?.event?.grant !== id) throw unreadable(id);
-    applyChange(grant, eventOf(entry) as GrantChange, entry);
-  }
-  grant.callsUsed = summary.callsUsed;
-  grant.supersededBy = summary.supersededBy;
-  grants.cache(grant);
-  return grant;
+/** Undefined if there is none, or it was erased. */
+export async function findGrant(sources: Sources, id: string): Promise<Grant | undefined> {
+  return sources.state.grants.get(id) ?? (await findGrants(sources, [{ id }]))[0];
 }
 
 export async function requireGrant(sources: Sources, id: string): Promise<Grant> {
@@ -41,13 +24,37 @@ export async function requireGrant(sources: Sources, id: string): Promise<Grant>
   return grant;
 }
 
-/** In the order given, less any that have been erased. */
-export async function findGrants(sources: Sources, summaries: GrantSummary[]): Promise<Grant[]> {
-  // Those in memory first, since reading the others pushes them out. Then in the ledger's order.
-  const found = new Map(summaries.map(({ id }) => [id, sources.state.grants.get(id)]));
-  for (const { id } of summaries.toSorted((a, b) => a.seq - b.seq))
-    if (!found.get(id)) found.set(id, await findGrant(sources, id));
+/** In the order given, less any that have been erased. One that had left memory is settled, and comes back for a while. */
+export async function findGrants({ state, ledger }: Sources, wanted: { id: string }[]): Promise<Grant[]> {
+  const { grants, grantIndex } = state;
+  // Those in memory first, since reading the others pushes them out.
+  const found = new Map(wanted.map(({ id }) => [id, grants.get(id)]));
+  const absent = wanted.flatMap(({ id }) => (found.get(id) ? [] : (grantIndex.get(id) ?? [])));
+  const seqs = absent.flatMap(({ seq, changeSeqs }) => [seq, ...changeSeqs]);
+  const entries = await entriesAt(ledger, seqs);
+  for (const summary of absent) {
+    // Meanwhile it may have been erased, or read for someone else.
+    if (!grantIndex.get(summary.id)) continue;
+    let grant = grants.get(summary.id);
+    if (!grant) grants.cache((grant = grantFrom(summary, entries)));
+    found.set(summary.id, grant);
+  }
   return [...found.values()].filter((grant) => grant !== undefined);
+}
+
+function grantFrom(summary: GrantSummary, entries: Map<number, Entry>): Grant {
+  const request = entries.get(summary.seq);
+  const event = request && eventOf(request);
+  if (!request || event?.kind !== 'grant_requested') throw unreadable(summary.id);
+  const grant = requestedGrant(event, request);
+  for (const seq of summary.changeSeqs) {
+    const entry = entries.get(seq);
+    if (entry?.event?.grant !== summary.id) throw unreadable(summary.id);
+    applyChange(grant, eventOf(entry) as GrantChange, entry);
+  }
+  grant.callsUsed = summary.callsUsed;
+  grant.supersededBy = summary.supersededBy;
+  return grant;
 }
 
 /** Every grant, newest first, with the ends that are in force and not yet recorded. */
@@ -64,23 +71,35 @@ export function summaryState({ end, deniedBy, approvedBy }: GrantSummary): Grant
   return approvedBy === undefined ? 'pending' : 'active';
 }
 
-export async function requireRun({ state, ledger }: Sources, id: string): Promise<Run> {
-  const known = state.runs.get(id);
-  if (known) return known;
-  const [start] = await readEach(ledger, [state.runs.requireSummary(id).seq]);
-  const summary = state.runs.summary(id);
-  if (!summary) throw noSuchRun();
-  const event = start && eventOf(start);
-  if (!start || event?.kind !== 'run_started') throw unreadable(id);
-  return { ...startedRun(event, start), ...summary };
+export async function requireRun(sources: Sources, id: string): Promise<Run> {
+  const run = sources.state.runs.get(id) ?? (await findRuns(sources, [{ run: id }]))[0];
+  if (!run) throw noSuchRun();
+  return run;
 }
 
-/** By number, which needs no search. */
-async function readEach(ledger: Ledger, seqs: number[]): Promise<(Entry | undefined)[]> {
+/** In the order given, less any that have been erased. */
+export async function findRuns(
+  { state: { runs }, ledger }: Sources,
+  wanted: { run: string }[],
+): Promise<Run[]> {
+  const whole = new Map(wanted.map(({ run }) => [run, runs.get(run)]));
+  const seqs = wanted.flatMap(({ run }) => (whole.get(run) ? [] : (runs.summary(run)?.seq ?? [])));
+  const entries = await entriesAt(ledger, seqs);
+  return [...whole].flatMap(([id, run]) => {
+    const summary = runs.summary(id);
+    if (!summary) return [];
+    if (run) return run;
+    const start = entries.get(summary.seq);
+    const event = start && eventOf(start);
+    if (!start || event?.kind !== 'run_started') throw unreadable(id);
+    return { ...startedRun(event, start), ...summary };
+  });
+}
+
+async function entriesAt(ledger: Ledger, seqs: number[]): Promise<Map<number, Entry>> {
   const entries = new Map<number, Entry>();
-  for (const seq of seqs)
-    for await (const entry of ledger.read({ after: seq - 1, before: seq + 1 })) entries.set(seq, entry);
-  return seqs.map((seq) => entries.get(seq));
+  for await (const entry of ledger.readEach(seqs)) entries.set(entry.seq, entry);
+  return entries;
 }
 
 function unreadable(id: string): CurfewError {

@@ -23,7 +23,12 @@ export function parseScope(terms: Terms, registry: Registry): Scope {
   };
 }
 
-/** The same, kept for as long as the terms are. */
+/** Equal for terms that `parseScope` reads alike. */
+export function scopeKeyOf(terms: Terms): string {
+  return JSON.stringify([terms.rules, droppedRules(terms), terms.matcher, terms.targets, terms.presets]);
+}
+
+/** The parsed terms, kept for as long as they are. */
 export function scopeOf(terms: Terms, registry: Registry): Scope {
   let scope = parsed.get(terms);
   if (!scope) parsed.set(terms, (scope = parseScope(terms, registry)));

@@ -123,6 +123,10 @@ export class FileLedger implements FullLedger {
     return this.reader.read(query);
   }
 
+  readEach(seqs: readonly number[]) {
+    return this.reader.readEach(seqs);
+  }
+
   count(query: Query) {
     return this.reader.count(query);
   }

@@ -53,6 +53,16 @@ export class Reader {
     }
   }
 
+  async *readEach(seqs: readonly number[]): AsyncGenerator<Entry> {
+    const wanted = [...new Set(seqs)].filter((seq) => seq < this.state.chain.size).sort((a, b) => a - b);
+    for (let at = 0; at < wanted.length;) {
+      const end = endOf(this.state.spanOf(wanted[at] as number));
+      const page = wanted.slice(at, at + pageLength).filter((seq) => seq < end);
+      for (const record of await this.fetch(page)) yield decodeRecord(this.store.keys.data, record);
+      at += page.length;
+    }
+  }
+
   /** Counts every match, whatever the query's `offset` and `limit`. */
   async count(query: Query): Promise<number> {
     const filter = filterOf(query, this.state.chain.size);

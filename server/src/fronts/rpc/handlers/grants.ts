@@ -19,6 +19,7 @@ import { requireVisibleGrant, seesAllGrants, visibleTo, trackedView, whenDecided
 import {
   findGrant,
   findGrants,
+  findRuns,
   requireGrant,
   requireRun,
   summarizeGrants,
@@ -52,7 +53,9 @@ export function grantHandlers(
     const views: GrantView[] = [];
     let bytes = 0;
     for (let at = 0; at < Math.min(limit, found.length); at += readAtOnce) {
-      for (const grant of await findGrants(parts, found.slice(at, Math.min(limit, at + readAtOnce)))) {
+      const read = await findGrants(parts, found.slice(at, Math.min(limit, at + readAtOnce)));
+      await prepareRuleViews(read, state);
+      for (const grant of read) {
         const shown = await view(grant);
         bytes += Buffer.byteLength(JSON.stringify(shown));
         if (bytes > listBytes && views.length > 0)
@@ -128,8 +131,7 @@ export function grantHandlers(
     async 'run/list'({ limit = listedByDefault }) {
       endings.endAllDue();
       const runs = state.runs.newestFirst();
-      const shown = [];
-      for (const { run } of runs.slice(0, limit)) shown.push(runView(await requireRun(parts, run)));
+      const shown = (await findRuns(parts, runs.slice(0, limit))).map(runView);
       return { runs: shown, not_shown: beyond(limit, runs) };
     },
     async 'review/read'({ since = '30d' }) {
