@@ -46,7 +46,7 @@ export interface Channel<T extends ChannelTypes = ChannelTypes> extends ChannelS
   presets?: PresetReader<T['pattern']>;
 
   /** Its members of what an approver sees and signs. With the input and the target, they must fix all that is sent. */
-  contentOf(action: T['action']): object;
+  contentOf(action: T['action']): Record<string, unknown> & Partial<Record<SignedByCore, never>>;
   /** Why the sender would refuse the call, if that can be known before a person is asked. */
   refusal?(call: Unsent<T>, now: number): SenderRefusal | undefined;
   /** What a redirect leads to, if it is to be followed: another call, or the same one sent elsewhere with no credential. */
@@ -58,6 +58,9 @@ export interface Channel<T extends ChannelTypes = ChannelTypes> extends ChannelS
   ruleWording: RuleWording<T['pattern']>;
   grantFile?: GrantFileSyntax;
 }
+
+/** The gate fills these in. A channel's member of the same name would replace one, or be left unsigned. */
+type SignedByCore = 'grant' | 'target' | 'target_digest' | 'input' | 'timeout_ms' | 'on_end';
 
 type Unsent<T extends ChannelTypes = ChannelTypes> = Pick<
   Sending<T['endpoint'], T['action']>,

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { parseSshCall } from '../../../server/src/channels/ssh/rules/call';
-import { catalogOf, judge, sshTarget, worker } from './fixtures';
+import { catalogOf, judge, parseCall, sshTarget, worker } from './fixtures';
 
 function table(rule: string, runs: string[], refused: string[]) {
   describe(rule, () => {
@@ -345,5 +345,13 @@ describe('rules for commands', () => {
     assert.equal(facts('/opt/acme/refund customer-42; echo status').operation, 'refund; echo');
     assert.equal(facts('echo $(id)').operation, 'shell');
     assert.deepEqual(facts('tool --password hunter2 order-1').identifiers, ['order-1']);
+  });
+});
+
+describe('a call in which its channel finds nothing that needs a rule', () => {
+  it('is refused, with or without rules', () => {
+    const call = parseCall('worker ls | head', [worker]);
+    for (const parts of [[], call.parts.slice(1)])
+      for (const rules of [[], ['worker ls']]) assert.equal(judge(rules, { ...call, parts }).verdict, 'refuse');
   });
 });

@@ -39,6 +39,9 @@ export function decide(
   if (target?.endpoint.channel !== call.channel)
     return refusal(call.facts, 'out_of_scope', `The target ${call.target} is gone. Request a new grant.`);
   if (call.uncoverable) return refusal(call.facts, 'out_of_scope', call.uncoverable);
+  // Whatever a channel makes of a call, some rule has to cover it.
+  if (call.parts.every(({ needsNoRule }) => needsNoRule))
+    return refusal(call.facts, 'out_of_scope', 'The call has nothing in it that a rule could cover.');
 
   const channel = channelOf(target, catalog.channels);
   const named = rules.filter((rule) => rule.target === target.name && !isCatchAll(rule.pattern));
