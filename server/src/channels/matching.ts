@@ -1,16 +1,30 @@
 /** Small helpers that the channels' parsers and matchers share. */
+import { toInput } from '../core/input';
 import type { Input } from '../protocol/action';
 import { invalid } from '../protocol/errors';
 
 /** What examples put in a wildcard's place. */
 export const fillerFor = (other?: boolean) => (other ? 'sample' : 'probe');
 
-/** A call's input, from whichever of its parameters has it. */
-export function givenInput(text?: string, base64?: string, upload?: Input): Buffer | Input | undefined {
+const inputs = new WeakMap<object, Input | undefined>();
+
+/**
+ * A call's input, from whichever of its parameters has it. It is decoded and hashed once for each `params`,
+ * though a call that names no grant is parsed among each grant's targets.
+ */
+export function givenInput(
+  params: object,
+  text?: string,
+  base64?: string,
+  upload?: Input,
+): Input | undefined {
   if ([text, base64, upload].filter((given) => given !== undefined).length > 1)
     throw invalid('The input is given twice.', 'Give text, base64 or an upload, and only one.');
-  if (base64 !== undefined) return Buffer.from(base64, 'base64');
-  return text === undefined ? upload : Buffer.from(text);
+  const given = text ?? base64;
+  if (given === undefined) return upload;
+  if (!inputs.has(params))
+    inputs.set(params, toInput(Buffer.from(given, text === undefined ? 'base64' : 'utf8')));
+  return inputs.get(params);
 }
 
 const mostIdentifiers = 32;

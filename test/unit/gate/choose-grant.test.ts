@@ -1,5 +1,8 @@
 import assert from 'node:assert/strict';
+import { channels } from '../../../server/src/channels';
+import { countWorkByTurn } from '../../support/count-work';
 import { minute, rig } from '../grants/rig';
+import { ops, worker } from '../rules/fixtures';
 
 describe('a call that names no grant', () => {
   const t = rig();
@@ -132,6 +135,82 @@ describe('a call that names no grant', () => {
     const grant = await t.grant();
     const refused = await call('GET /status', t.broker.agent());
     assert.deepEqual([refused.reason, JSON.stringify(refused).includes(grant)], ['out_of_scope', false]);
+  });
+
+  it('is told that no target fits, and of no grant, if the run has none', async () => {
+    const { reason, hint = '' } = await t.agent.request('call/ssh', { target: 'nowhere', command: 'true' });
+    assert.equal(reason, 'out_of_scope');
+    assert.match(hint, /no target that has been set up/);
+  });
+
+  describe('with several targets on one origin', () => {
+    const get = (url: string) => t.agent.request('call/http', { method: 'GET', url });
+    const addTarget = (name: string, base: string) =>
+      t.broker.addTarget(name, { ...t.server, url: t.server.url + base });
+
+    it('is refused if it is a bare path that would go to either, also once one grant has ended', async () => {
+      await addTarget('staging', '/staging');
+      const [, staging] = [await t.grant(), await t.grant({ allow: ['staging GET /status'] })];
+      const { reason, hint = '' } = await get('/status');
+      assert.equal(reason, 'grant_ambiguous');
+      assert.match(hint, /staging or ops/);
+      await revoke(staging);
+      assert.deepEqual([(await get('/status')).reason, t.server.requests.length], ['grant_ambiguous', 0]);
+      assert.equal((await get('ops/status')).outcome, 'ok');
+    });
+
+    it('takes the one approved last if its URL is the same under each', async () => {
+      await Promise.all([addTarget('admin', '/admin'), addTarget('twin', '')]);
+      await t.grant({ allow: ['ops GET /**'] });
+      await t.grant({ allow: ['admin GET /**'] });
+      const last = await t.grant({ allow: ['twin GET /**'] });
+      const { outcome, grant } = await get(`${t.server.url}/admin/users`);
+      assert.deepEqual([outcome, grant], ['ok', last]);
+    });
+  });
+
+  describe('and is redirected', () => {
+    beforeEach(() => {
+      t.server.respond = ({ path }, response) =>
+        path === '/old' ? response.writeHead(302, { location: '/users' }).end() : response.end('ok');
+    });
+
+    it('asks if any grant on that task asks for where it leads', async () => {
+      const asking = await t.grant({ allow: [], ask: ['ops GET /users'] });
+      await t.grant({ allow: ['ops GET /**'] });
+      const held = await call('GET /old');
+      assert.deepEqual([held.waiting_for, held.grant, t.server.requests.length], ['approval', asking, 1]);
+    });
+
+    it("does not go on under another task's grant", async () => {
+      const own = await t.grant({ allow: ['ops GET /old'] });
+      await t.grant({ task: 'INC-9', allow: ['ops GET /users'] });
+      const { reason, grant } = await call('GET /old');
+      assert.deepEqual([reason, grant, t.server.requests.length], ['out_of_scope', own, 1]);
+    });
+  });
+
+  it('costs little more with many grants, if it is large and malformed', async () => {
+    const body = `${'a=1&'.repeat(5000)}_method=DELETE`;
+    const work = async () => {
+      const params = { method: 'POST', url: 'ops/status', body };
+      const { total } = await countWorkByTurn(async () =>
+        assert.equal((await t.agent.request('call/http', params)).reason, 'invalid_request'),
+      );
+      return total;
+    };
+    await t.grant();
+    const withOne = await work();
+    for (let count = 0; count < 10; count++) await t.grant();
+    assert.ok((await work()) < 2 * withOne);
+  });
+
+  it('has its input decoded and hashed once, however often it is parsed', () => {
+    const params = { method: 'POST', url: 'ops/status', body: 'x' };
+    const [one, again] = [[ops], [ops, worker]].map(
+      (targets) => channels[0].parseCall(params, targets).input,
+    );
+    assert.ok(one && one === again);
   });
 
   it('is checked against the grant that it would use', async () => {

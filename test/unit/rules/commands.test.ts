@@ -352,6 +352,7 @@ describe('a call in which its channel finds nothing that needs a rule', () => {
   it('is refused, with or without rules', () => {
     const call = parseCall('worker ls | head', [worker]);
     for (const parts of [[], call.parts.slice(1)])
-      for (const rules of [[], ['worker ls']]) assert.equal(judge(rules, { ...call, parts }).verdict, 'refuse');
+      for (const rules of [[], ['worker ls']])
+        assert.equal(judge(rules, { ...call, parts }).verdict, 'refuse');
   });
 });

@@ -81,6 +81,18 @@ describe('an upload on its way to the broker', () => {
     await assert.rejects(write(piece), { reason: 'not_found' });
   });
 
+  it('is no attempt after the end if a revoke stops it, unlike one that begins afterwards', async () => {
+    const attempts = async () => (await rig.person.request('review/read', {})).attempts_after_end.length;
+    const { answer, write, writeSome } = rig.begin('PUT /files/a');
+    await writeSome();
+    await rig.person.request('grant/revoke', { grant: rig.grantId });
+    await write(piece, { last: true }).catch(() => undefined);
+    await assertDenied(answer, 'grant_ended');
+    assert.equal(await attempts(), 0);
+    await assertDenied(rig.begin('PUT /files/a').answer, 'grant_ended');
+    assert.equal(await attempts(), 1);
+  });
+
   /** Lets time pass until `answer` has come. */
   async function wait(answer: Promise<unknown>, stepMs: number) {
     let answered = false;

@@ -30,8 +30,10 @@ export const ssh: Channel<{
   schemes: ['ssh'],
   runsCommands: true,
   address: addressOfHop,
-  parseCall: ({ target, command, stdin, stdin_base64 }, targets, upload) =>
-    parseSshCall({ target, command, stdin: givenInput(stdin, stdin_base64, upload) }, targets),
+  parseCall(params, targets, upload) {
+    const { target, command, stdin, stdin_base64 } = params;
+    return parseSshCall({ target, command, stdin: givenInput(params, stdin, stdin_base64, upload) }, targets);
+  },
   paramsOf: (command, { name }) => ({ target: name, command }),
   matcher,
   presets: {

@@ -115,7 +115,7 @@ export class CallLog {
       evaluated_at: isoTime(clock.now()),
       probe: call.probe,
       uncounted: state.openCalls.isIntended(call.id) ? true : undefined,
-      under_way: begun || queued || call.redirect ? true : undefined,
+      under_way: begun || queued || call.redirect || call.wasUploading ? true : undefined,
       approver: denial?.approver,
       approval: denial?.approval,
       protected: facts && protectedPart(facts),

@@ -17,8 +17,10 @@ export interface Arrival {
   probe?: true;
   /** Why it is refused already: its upload failed, or its person's token did, and it counts as the agent's own. */
   refusedAlready?: Refusal;
-  /** It follows another call's redirect. With `to`, it is that call again, sent there with no credential. */
-  redirect?: { of: string; hops: number; to?: URL; approver?: ApproverIdentity };
+  /** It passed the checks when it came, and then waited for its upload. So an end meanwhile does not make it late. */
+  wasUploading?: boolean;
+  /** It follows a redirect, and stays on that call's `task`. With `to`, it is that call again, sent there with no credential. */
+  redirect?: { of: string; task: string; hops: number; to?: URL; approver?: ApproverIdentity };
 }
 
 /** A call as a front hands it over. */

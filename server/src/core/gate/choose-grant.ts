@@ -3,27 +3,32 @@
  * then goes through every check as if it had named that grant. Pure.
  */
 import { formatDuration } from '../../words/time';
+import { orNothing } from '../../protocol/errors';
+import { addressOf } from '../channel';
 import { endedSince, type Grant, sameTask, stateOf } from '../grants/grant';
 import type { Refusal } from '../grants/refusals';
-import { policyWithoutGrant, scopeOf } from '../grants/scope';
+import { policyWithoutGrant, scopeOf, targetsOf } from '../grants/scope';
 import type { Caller } from '../identity/caller';
 import { decideByPolicy, type ParsedCall } from '../rules';
 import type { State } from '../state';
+import type { Submission } from './call';
 import { checkStops } from './checks';
 
 const suggestedMs = 30 * 60_000;
 const mostNamed = 5;
 
-/** Undefined if no grant has to do with the call. `read` gives the call as it reads among a grant's targets. */
+/** Undefined if no grant has to do with the call. With a `task`, only its grants count. */
 export function chooseGrant(
   state: State,
   caller: Caller,
-  read: (grant: Grant) => ParsedCall | undefined,
+  parse: Submission['parse'],
+  task?: string,
 ): Grant | Refusal | undefined {
+  const read = (grant: Grant) => orNothing(() => parse(targetsOf(grant, state.registry)));
   const coverage = (grant: Grant) => coverageOf(state, grant, read(grant));
   const covered = (grant: Grant) => (coverage(grant) ?? 'excluded') !== 'excluded';
   const approved = grantsOf(state, caller)
-    .filter(({ approval }) => approval)
+    .filter(({ approval, terms }) => approval && (task === undefined || sameTask(terms.task, task)))
     .sort(lastApprovedFirst);
   const [live, ended] = [approved.filter(({ end }) => !end), approved.filter(({ end }) => end)];
   const covering = live.map((grant) => ({ grant, how: coverage(grant) })).filter(({ how }) => how);
@@ -38,13 +43,8 @@ export function chooseGrant(
     );
 
   // After a revoke, the revoked task's work must not go on under another task's grant.
-  const lost = ended.find(
-    (grant) =>
-      !onSameTask(grant, latest) &&
-      grant.supersededBy !== latest.id &&
-      endedSince(grant, latest) &&
-      covered(grant),
-  );
+  const endedMeanwhile = ended.filter((grant) => endedSince(grant, latest) && covered(grant));
+  const lost = endedMeanwhile.find((grant) => !onSameTask(grant, latest) && grant.supersededBy !== latest.id);
   if (lost)
     return ambiguous(
       `${named([lost])} covered this call and has ended. ${named([latest])} covers it too, but is for another task.`,
@@ -53,6 +53,17 @@ export function chooseGrant(
     return ambiguous(
       `${named([latest])} covers this call, but many grants on other tasks have ended since its approval.`,
     );
+
+  // A call that leaves out its target, such as a bare path, reads differently under each grant.
+  const targets = [...covering.map(({ grant }) => grant), ...endedMeanwhile].flatMap((grant) =>
+    targetsOf(grant, state.registry).filter(({ name }) => name === read(grant)?.target),
+  );
+  const places = [...new Map(targets.map((one) => [addressOf(one, state.registry.channels), one])).values()];
+  if (places.length > 1 && !orNothing(() => parse(places))) {
+    const names = places.slice(0, mostNamed).map(({ name }) => name);
+    const hint = `The call could be for ${names.join(' or ')}. Name its target, or its grant.`;
+    return { reason: 'grant_ambiguous', hint };
+  }
 
   const strictest =
     covering.find(({ how }) => how === 'excluded') ?? covering.find(({ how }) => how === 'ask');

@@ -1,12 +1,12 @@
 /** From a submission to a call: finds its grant, and reads it among that grant's targets. Pure. */
 import { newId } from '../../platform/ids';
 import { formatDuration, parseDuration } from '../../words/time';
-import { invalid, isCurfewError, orNothing } from '../../protocol/errors';
+import { type CurfewError, invalid, isCurfewError, orNothing } from '../../protocol/errors';
 import { limits } from '../../protocol/limits';
 import type { Target } from '../../protocol/target';
 import type { Grant } from '../grants/grant';
 import { type Refusal, refusalOf } from '../grants/refusals';
-import { scopeOf } from '../grants/scope';
+import { targetsOf } from '../grants/scope';
 import type { Caller } from '../identity/caller';
 import type { ParsedCall } from '../rules';
 import type { State } from '../state';
@@ -18,45 +18,61 @@ const unknownGrant: Refusal = {
   hint: 'There is no such grant. Request access first.',
 };
 
+const unknownTarget: Refusal = {
+  reason: 'out_of_scope',
+  hint: 'The call is for no target that has been set up, so no grant can cover it. An approver can add one with: curfew target add',
+};
+
 /** `named` is the grant that the submission names, if it names one that exists. */
 export function callOf(state: State, caller: Caller, submission: Submission, named: Grant | undefined): Call {
   const { grant: id, timeout, parse, ...arrival } = submission;
   const call = { id: newId('c'), caller, given: { grant: id, timeout }, ...arrival };
-  const read = reader(state, parse);
+  const read = onceForEachSet(parse);
   const choice =
     id === undefined
-      ? chooseGrant(state, caller, (grant) => orNothing(() => read(grant)))
+      ? chooseGrant(state, caller, read, arrival.redirect?.task)
       : (named ?? state.succession.refusal(id) ?? unknownGrant);
   const [grant, refusal] = choice && isRefusal(choice) ? [undefined, choice] : [choice, undefined];
   try {
     const timeoutMs = timeoutOf(timeout);
-    const parsed = read(grant);
+    const parsed = grant ? readUnder(grant, read, state.registry) : read(state.registry.targets());
     if (grant) return { ...call, grant, parsed, timeoutMs };
     return { ...call, parsed, flaw: refusal ?? refuseWithoutGrant(state, caller, parsed) };
   } catch (error) {
     if (!isCurfewError(error)) throw error;
-    return { ...call, grant, flaw: refusal ?? refusalOf(error) };
+    // A channel's own words for this speak of the grant's targets.
+    const isForNoTarget = !grant && error.reason === 'out_of_scope';
+    return { ...call, grant, flaw: refusal ?? (isForNoTarget ? unknownTarget : refusalOf(error)) };
   }
 }
 
-/** Reads the call among a grant's targets, once for each set of targets. */
-function reader({ registry }: State, parse: Submission['parse']): (grant: Grant | undefined) => ParsedCall {
-  const known: { targets: Target[]; parsed: ParsedCall }[] = [];
-  return (grant) => {
-    const targets = grant ? scopeOf(grant.terms, registry).catalog.targets() : registry.targets();
-    const same = known.find(
+type Parse = Submission['parse'];
+
+/** A call may be large, and a run may have many grants on the same targets. A failure is remembered too. */
+function onceForEachSet(parse: Parse): Parse {
+  const known: { targets: Target[]; result: ParsedCall | CurfewError }[] = [];
+  return (targets) => {
+    let result = known.find(
       (other) =>
         other.targets.length === targets.length && other.targets.every((one) => targets.includes(one)),
-    );
-    if (same) return same.parsed;
-    const parsed = grant ? parseAmong(parse, targets, registry) : parse(targets);
-    known.push({ targets, parsed });
-    return parsed;
+    )?.result;
+    if (!result) {
+      try {
+        result = parse(targets);
+      } catch (error) {
+        if (!isCurfewError(error)) throw error;
+        result = error;
+      }
+      known.push({ targets, result });
+    }
+    if (isCurfewError(result)) throw result;
+    return result;
   };
 }
 
 /** A target outside the grant is still named, for the record and for the request that would reach it. */
-function parseAmong(parse: Submission['parse'], granted: Target[], registry: State['registry']): ParsedCall {
+function readUnder(grant: Grant, parse: Parse, registry: State['registry']): ParsedCall {
+  const granted = targetsOf(grant, registry);
   try {
     return parse(granted);
   } catch (error) {

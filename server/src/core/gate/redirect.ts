@@ -12,14 +12,15 @@ export function redirectOf(
   { call, grant, channel, action, approver }: Recorded,
   sent: Sent,
 ): Submission | Call | undefined {
-  const step = { of: call.id, hops: (call.redirect?.hops ?? 0) + 1 };
+  const step = { of: call.id, task: grant.terms.task, hops: (call.redirect?.hops ?? 0) + 1 };
   const next = step.hops > mostHops ? undefined : channel.redirect?.(action, sent);
   if (!next) return undefined;
   if ('to' in next) return { ...call, id: newId('c'), redirect: { ...step, to: next.to, approver } };
   // A listed host has no say in which of the target's routes is called with the credential.
   if (call.redirect?.to) return undefined;
   return {
-    grant: grant.id,
+    // If the gate chose the grant it chooses again, so that an `ask` rule in the task's other grants still wins.
+    grant: call.given.grant,
     channel: call.channel,
     timeout: call.given.timeout,
     redirect: step,

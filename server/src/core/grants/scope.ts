@@ -2,6 +2,7 @@ import { rulesOfRoles } from '../identity/roles';
 import { invalid } from '../../protocol/errors';
 import { droppedRules, narrow } from '../../protocol/narrow';
 import type { Role } from '../../protocol/subject';
+import type { Target } from '../../protocol/target';
 import type { Narrowing, Terms } from '../../protocol/terms';
 import { parseRule, type Policy } from '../rules';
 import type { Registry } from '../targets/registry';
@@ -33,6 +34,11 @@ export function scopeOf(terms: Terms, registry: Registry): Scope {
   let scope = parsed.get(terms);
   if (!scope) parsed.set(terms, (scope = parseScope(terms, registry)));
   return scope;
+}
+
+/** The grant's targets as they were approved, with their latest marks. */
+export function targetsOf({ terms }: Pick<Grant, 'terms'>, registry: Registry): Target[] {
+  return scopeOf(terms, registry).catalog.targets();
 }
 
 /** The terms that an approval gives. Those of matcher version 1 have no way to record a dropped `allow` rule. */

@@ -45,10 +45,10 @@ export class Results {
   async wait(first: InFlightCall, waiting: Waiting, { session, signal }: Waiter): Promise<CallResult> {
     const { clock } = this.context;
     const until = waiting.wait_ms === undefined ? undefined : clock.uptime() + waiting.wait_ms;
-    const grant = chosenGrant(first);
     const streams = waiting.stream && waiting.max_bytes === undefined;
     for (let progress = first; ;) {
       const { call, stage, done } = progress;
+      const grant = chosenGrant(first) && call.grant?.id;
       const ms =
         until === undefined || stage.name === 'refused' ? undefined : Math.max(0, until - clock.uptime());
       if (stage.name === 'held' && waiting.wait_for_approval === false)

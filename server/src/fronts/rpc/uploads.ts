@@ -62,7 +62,8 @@ export class Uploads {
       throw error;
     });
     upload.stopArriving();
-    return refusal ? { ...early, refusedAlready: refusal } : call.submissionOf(upload.toInput());
+    const submission = refusal ? { ...early, refusedAlready: refusal } : call.submissionOf(upload.toInput());
+    return { ...submission, wasUploading: upload.run !== undefined };
   }
 
   /** Frees it, once its call has `ended`. */

@@ -35,7 +35,7 @@ const longestPath = 8 * 1024;
 export function parseParams(params: HttpParams, targets: Target[], upload?: Input): HttpCall {
   const { method, url, headers = [], body, body_base64 } = params;
   return parseHttpCall(
-    { method, url, headers: headers.map(splitHeader), body: givenInput(body, body_base64, upload) },
+    { method, url, headers: headers.map(splitHeader), body: givenInput(params, body, body_base64, upload) },
     targets,
   );
 }
