@@ -14,6 +14,7 @@ async function startService({ home, dist, host }) {
   const settings = JSON.parse(readFileSync(join(home, 'store.json'), 'utf8'));
   const note = (line) => appendFileSync(join(home, 'diary'), `${line}\n`);
   note('start');
+  if (settings.readsLedger) host.noteProgress();
   if (settings.awaits) await eventually(() => readFileSync(join(home, settings.awaits)));
   if (settings.locked) throw new CurfewError('vault_locked', 'The keychain is locked.', 'Unlock it.');
   const own = settings.versions?.[dist] ?? version;

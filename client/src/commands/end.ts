@@ -72,7 +72,7 @@ export function endingCommands(broker: Broker) {
 function takeAway(broker: Broker, removal: Removal, ask: () => Promise<Ending>): Promise<Ending> {
   return orLeaveMarker(broker.home, [removal], async () => {
     // Grants outlive a stopped broker, so the end has to reach one.
-    if (broker.state !== 'ready') await answerInTime(broker.connect());
+    if (broker.state !== 'ready') await answerInTime(broker.connect(), patienceMs.work, broker.home);
     return answerInTime(ask(), patienceMs.greeting);
   });
 }

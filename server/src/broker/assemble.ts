@@ -78,7 +78,14 @@ export async function assemble(
   const state = emptyState(machine.channels);
   const projections = [...Object.values(state), ...allFeatures.projections];
   const anchor = await openAnchor({ home, source, vault, files });
-  const store = { home, dist, secrets: vault, anchor, holdsLock: host.holdsLock };
+  const store = {
+    home,
+    dist,
+    secrets: vault,
+    anchor,
+    holdsLock: host.holdsLock,
+    noteProgress: host.noteProgress,
+  };
   const unwrittenEnds = new Set<Event>();
   const hasUnrecordedState = () => unwrittenEnds.size > 0;
   const ledger = await openLedger({ ...store, clock, files, projections, report, hasUnrecordedState });

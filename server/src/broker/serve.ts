@@ -1,9 +1,10 @@
 /** The broker's process: its lock, its signals and its log. */
-import { appendFileSync, existsSync, renameSync, statSync } from 'node:fs';
+import { appendFileSync, existsSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import type { BrokerProcess } from '../fronts/rpc/broker-process';
 import { Listeners, stopping } from '../fronts/rpc/listeners';
 import type { Service } from '../fronts/rpc/service';
-import { lockFile, logFile, socketPath, storeFile } from '../machine/paths';
+import { lockFile, logFile, socketPath, startingFile, storeFile } from '../machine/paths';
 import { tryLock, type Lock } from '../platform/native';
 import { isCurfewError } from '../protocol/errors';
 import { clientOn, dial, explainUnreachable, notSetUp } from '../sdk/socket';
@@ -36,6 +37,8 @@ export async function serve(
   } catch (error) {
     host.stop();
     throw error;
+  } finally {
+    await rm(startingFile(home), { force: true }).catch(() => undefined);
   }
 }
 
@@ -62,6 +65,13 @@ async function listen(home: string, service: Promise<Service>): Promise<BrokerPr
     stop,
     report,
     holdsLock: () => lock.holds(),
+    noteProgress() {
+      try {
+        writeFileSync(startingFile(home), '', { mode: 0o600 });
+      } catch {
+        // A disk that cannot be written must not keep away the broker that revokes.
+      }
+    },
     listenWs: (settings) => listeners.listenWs(settings),
     connectToOwnWs: (token) => listeners.dialWs(token),
     async connectToSelf() {

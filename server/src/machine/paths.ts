@@ -20,6 +20,8 @@ export function storeHome(given?: string): string {
 export const storeFile = (home: string): string => join(home, 'store.json');
 export const approverFile = (home: string): string => join(home, 'approver.json');
 export const lockFile = (home: string): string => join(home, 'broker.lock');
+/** Empty. A broker that reads its ledger's segments at start touches it at each one, and then removes it. */
+export const startingFile = (home: string): string => join(home, 'broker.starting');
 export const logFile = (home: string): string => join(home, 'broker.log');
 
 /** Where a store's broker listens. It reads no variable, since MCP clients strip the environment. */

@@ -1,8 +1,9 @@
+import { statSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { resolve } from 'node:path';
 import { CurfewError, isCurfewError } from '../protocol/errors';
 import type { Params } from '../protocol/methods';
-import { logFile, storeHome } from '../machine/paths';
+import { logFile, startingFile, storeHome } from '../machine/paths';
 import { pidState } from '../machine/processes';
 import { isOlder, version } from '../protocol/version';
 import type { Client, Connection, ConnectOptions } from './client';
@@ -15,6 +16,8 @@ export type LocalOptions = Pick<ConnectOptions, 'home' | 'dist' | 'start' | 'cli
 const answerMs = 150_000;
 /** How long the lock may be held by a process that does not listen, such as a broker that is closing. */
 const lockedMs = 30_000;
+/** A starting broker that has read no segment for this long may be stuck. */
+const progressMs = 30_000;
 const pollMs = 20;
 const respawnMs = 500;
 const reapMs = 500;
@@ -68,10 +71,21 @@ async function findBroker(home: string, hello: Params<'hello'>): Promise<Connect
   const socket = await dial(home);
   if (!socket) return undefined;
   try {
-    return await greet(clientOn(socket), hello, () => notAnswering(home));
+    return await greet(clientOn(socket), hello, () =>
+      isReadingLedger(home) ? undefined : notAnswering(home),
+    );
   } catch (error) {
     if (isGoing(error)) return undefined;
     throw error;
+  }
+}
+
+/** Whether the store's broker is starting, and has read a segment of its ledger lately. */
+export function isReadingLedger(home: string): boolean {
+  try {
+    return Math.abs(Date.now() - statSync(startingFile(home)).mtimeMs) < progressMs;
+  } catch {
+    return false;
   }
 }
 
@@ -79,7 +93,7 @@ async function findBroker(home: string, hello: Params<'hello'>): Promise<Connect
 export async function greet(
   client: Client,
   hello: Params<'hello'>,
-  silence: () => CurfewError,
+  silence: () => CurfewError | undefined,
 ): Promise<Connection> {
   try {
     return Object.assign(client, {
@@ -91,10 +105,14 @@ export async function greet(
   }
 }
 
-/** Rejects with `timedOut()` after `ms`. The work goes on. */
-export function withTimeout<T>(work: Promise<T>, ms: number, timedOut: () => Error): Promise<T> {
+/** Rejects with `timedOut()` after `ms`, or waits as long again if that is undefined. The work goes on. */
+export function withTimeout<T>(work: Promise<T>, ms: number, timedOut: () => Error | undefined): Promise<T> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(timedOut()), ms);
+    let timer = setTimeout(function expire() {
+      const error = timedOut();
+      if (error) reject(error);
+      else timer = setTimeout(expire, ms);
+    }, ms);
     void work.then(resolve, reject).then(() => clearTimeout(timer));
   });
 }

@@ -1,7 +1,7 @@
 /** How a client takes access away when no broker can: it leaves a marker. */
 import { CurfewError, isCurfewError, messageOf, type Reason } from '../protocol/errors';
 import type { Removal } from '../protocol/removal';
-import { withTimeout } from './local';
+import { isReadingLedger, withTimeout } from './local';
 import { MarkerFolder } from './markers';
 import { dial } from './socket';
 
@@ -43,12 +43,22 @@ async function leaveMarker(folder: MarkerFolder, removals: Removal[]): Promise<v
 export async function connectInTime<T>(home: string, connect: () => Promise<T>): Promise<T> {
   const running = await answerInTime(dial(home), patienceMs.greeting);
   running?.destroy();
-  return answerInTime(connect(), running ? patienceMs.greeting : patienceMs.work);
+  return answerInTime(connect(), running ? patienceMs.greeting : patienceMs.work, home);
 }
 
-/** Rejects if the broker has not answered in time. The request stays sent. */
-export function answerInTime<T>(answer: Promise<T>, ms = patienceMs.work): Promise<T> {
-  return withTimeout(answer, ms, () => frozen(ms));
+/** Rejects if the broker has not answered in time. The request stays sent. With `home`, the error can tell a slow start. */
+export function answerInTime<T>(answer: Promise<T>, ms = patienceMs.work, home?: string): Promise<T> {
+  return withTimeout(answer, ms, () =>
+    home !== undefined && isReadingLedger(home) ? starting() : frozen(ms),
+  );
+}
+
+function starting(): CurfewError {
+  return new CurfewError(
+    'broker_unreachable',
+    'The broker is still reading its ledger, as it does once after an update.',
+    'Let it finish: it sends no call until then. `curfew broker start` waits for it.',
+  );
 }
 
 function frozen(ms: number): CurfewError {

@@ -177,3 +177,20 @@ describe('a damaged ledger', () => {
     });
   }
 });
+
+describe('opening a ledger with no snapshot', () => {
+  afterEach(closeLedgers);
+
+  it('notes progress at each segment, and none at the next start', async () => {
+    const store = await TestStore.create();
+    const ledger = await store.open();
+    for (const draft of calls(3)) await ledger.append(draft).then(() => ledger.seal());
+    await ledger.close();
+    rmSync(join(store.home, 'cache', 'snapshot'));
+    for (const expected of [3, 0]) {
+      let noted = 0;
+      await (await store.open({ noteProgress: () => noted++ })).close();
+      assert.equal(noted, expected);
+    }
+  });
+});

@@ -1,11 +1,23 @@
 import assert from 'node:assert/strict';
-import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  existsSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join, parse } from 'node:path';
+import { mock } from 'node:test';
 import { tryLock } from '../../../server/src/platform/native';
-import { lockFile, socketPath } from '../../../server/src/machine/paths';
+import { lockFile, socketPath, startingFile } from '../../../server/src/machine/paths';
 import { version } from '../../../server/src/protocol/version';
 import { connect } from '../../../server/src/sdk/connect';
 import { stopBroker } from '../../../server/src/sdk/local';
+import { answerInTime } from '../../../server/src/sdk/removal';
 import { runBroker } from '../../../server/src/sdk/spawn';
 import { eventually } from '../../support/eventually';
 import { scratch } from '../../support/scratch';
@@ -47,6 +59,41 @@ describe('finding and starting the broker', () => {
 
     writeFileSync(join(broker.home, 'store.json'), '{}');
     assert.equal((await broker.connect()).broker.version, version);
+  });
+
+  describe('while a broker that another client started reads its ledger', () => {
+    let broker: ReturnType<typeof store>, starter: Promise<unknown>, longWaits: number;
+    const finish = () => (writeFileSync(join(broker.home, 'read'), ''), starter);
+
+    beforeEach(async () => {
+      broker = store({ readsLedger: true, awaits: 'read' });
+      starter = runBroker(broker, 'serve');
+      await eventually(() => assert.ok(existsSync(startingFile(broker.home))));
+      const real = setTimeout;
+      longWaits = 0;
+      mock.method(globalThis, 'setTimeout', (wake, ms) =>
+        real(wake, ms === 150_000 && longWaits++ < 3 ? 0 : ms),
+      );
+    });
+    afterEach(() => (mock.restoreAll(), finish()));
+
+    it('a client waits beyond its usual limit, and is served', async () => {
+      const waiting = broker.connect();
+      await Promise.race([waiting, eventually(() => assert.ok(longWaits > 3))]);
+      await finish();
+      assert.equal((await waiting).broker.version, version);
+      assert.ok(!existsSync(startingFile(broker.home)));
+    });
+
+    it('a client gives up once the reading has stood still', async () => {
+      utimesSync(startingFile(broker.home), 1, 1);
+      await assert.rejects(broker.connect(), /does not answer/);
+    });
+
+    it('a client that takes access away does not wait, and is told the cause', async () => {
+      const never = new Promise(() => undefined);
+      await assert.rejects(answerInTime(never, 1, broker.home), /still reading its ledger/);
+    });
   });
 
   it('starts nothing and writes nothing for a store that is not set up', async () => {

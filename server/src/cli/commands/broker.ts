@@ -81,7 +81,7 @@ async function stop(cli: Cli): Promise<void> {
     .then((client) => client.request('broker/status', {}))
     // Whatever keeps the broker from giving its status must not keep it from being stopped.
     .catch(() => undefined);
-  const before = await answerInTime(status, patienceMs.greeting).catch((error: unknown) => {
+  const before = await answerInTime(status, patienceMs.greeting, storeHome()).catch((error: unknown) => {
     cli.note(
       `${messageOf(error)} Still waiting. If it is stuck, end the process whose id is in broker.lock.`,
     );

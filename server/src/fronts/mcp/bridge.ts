@@ -82,7 +82,7 @@ function claimOf(given = ''): ConnectOptions['client'] {
 
 function unreached(): CurfewError {
   const hint =
-    'Nothing was sent. It may be waiting for the person to unlock the keychain: tell them, then try again.';
+    'Nothing was sent. It may be reading its ledger after an update, or waiting for the person to unlock the keychain: tell them, then try again.';
   return new CurfewError('broker_unreachable', 'The broker is not answering yet.', hint);
 }
 

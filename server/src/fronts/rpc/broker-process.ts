@@ -27,6 +27,8 @@ export interface BrokerProcess {
   connectToOwnWs(token: string): Promise<Client | undefined>;
   /** False once the lock's file has been removed or replaced. Absent where nothing locks the store. */
   holdsLock?: () => boolean;
+  /** Shows waiting clients that a long start is getting on. */
+  noteProgress?: () => void;
   /** Notes an unexpected error in broker.log. */
   report(error: unknown): void;
 }

@@ -131,6 +131,7 @@ class ReplayPass {
   }
 
   private async readSegment(first: number) {
+    this.store.noteProgress?.();
     const stamp = stampOf(segmentPath(ledgerDir(this.store.home), first)) ?? '';
     const { digest, records } = await this.worker.run('readWhole', first);
     this.state.spans.push({

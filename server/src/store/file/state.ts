@@ -25,6 +25,8 @@ export interface StoreContext {
   report: (error: unknown) => void;
   /** False once the store's lock keeps no other broker out. The ledger then stops writing. */
   holdsLock?: () => boolean;
+  /** Called as the start reads each segment. Without a snapshot it reads them all, which can take minutes. */
+  noteProgress?: () => void;
   /** True while the projections hold a change that has no record yet. No snapshot is saved then. */
   hasUnrecordedState?: () => boolean;
 }
