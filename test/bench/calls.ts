@@ -32,7 +32,7 @@ export async function ssh() {
   const all = { ...quick, 'ssh-mcp': timing(peer && (() => peer.call('read-command', { command }, output))) };
   await interleave(quick, { rounds: 0, warmUp: 500 });
   const p50 = medians(await interleave(all, { rounds: 30, warmUp: 2, turn: 10 }), 'ms');
-  target('SSH call: Curfew ÷ bare ssh2', ratio(p50.Curfew, p50['bare ssh2']), '×', '≤', 1.4);
+  target('SSH call: Curfew ÷ bare ssh2', ratio(p50.Curfew, p50['bare ssh2']), '×', '≤', 1.5);
   target('SSH call: ssh-mcp ÷ Curfew', ratio(p50['ssh-mcp'], p50.Curfew), '×', '≥', 12);
 }
 

@@ -1,4 +1,5 @@
 // The HTTP target, in a process of its own: one fixed answer to whoever has the token.
+import { clearInterval, setInterval } from 'node:timers';
 import { randomBytes } from 'node:crypto';
 import { createServer as createPlainServer } from 'node:http';
 import { createServer } from 'node:https';

@@ -64,10 +64,10 @@ export async function scale(records: number, shelf: string) {
     '≤',
     1.1,
   );
-  target(`${at}: broker's peak memory`, memoryOf(pid).peak, 'MB', '<', 250);
+  target(`${at}: broker's peak memory`, memoryOf(pid).peak, 'MB', '<', 200);
 
   await chores(store, full.get, pid, at);
-  target(`${at}: broker's peak memory, with chores`, memoryOf(pid).peak, 'MB', '<', 250);
+  target(`${at}: broker's peak memory, with chores`, memoryOf(pid).peak, 'MB', '<', 200);
 }
 
 const seconds = (ms: number) => `${figure(ms / 1000)} s`;

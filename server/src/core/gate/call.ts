@@ -30,7 +30,7 @@ export interface Submission extends Arrival {
   channel: string;
   timeout?: string;
   /** Reads the call as one to any of these targets, or throws a CurfewError. */
-  parse(targets: Target[]): ParsedCall;
+  parse: (targets: Target[]) => ParsedCall;
 }
 
 /** Stage 1: parsed, once. Nothing after this may decode or quote it again. */

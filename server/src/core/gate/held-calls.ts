@@ -79,10 +79,9 @@ export class HeldCalls {
         this.queue.hold({ ...this.card(permitted, content, judge), answer });
         progress.takeUp();
       };
-      this.queue.reserve(grant.run, show).catch((error: unknown) => {
-        stopWaiting();
-        reject(error as Error);
-      });
+      const shown = this.queue.reserve(grant.run, show);
+      shown.catch(stopWaiting);
+      shown.catch(reject);
     });
   }
 
