@@ -8,9 +8,16 @@ const shared = ['protocol', 'words', 'machine'];
 const base = [...shared, 'platform'];
 const core = [...base, 'core', 'store/ledger.ts', 'store/unavailable.ts'];
 /** The parts of platform/ that do no I/O. */
-const purePlatform = ['clock', 'ids', 'queues', 'rate-limit', 'scheduled-job', 'secrets', 'wait'].map(
-  (name) => `platform/${name}.ts`,
-);
+const purePlatform = [
+  'bounded-map',
+  'clock',
+  'ids',
+  'queues',
+  'rate-limit',
+  'scheduled-job',
+  'secrets',
+  'wait',
+].map((name) => `platform/${name}.ts`);
 const served = [...core, 'output', 'store', 'verify', 'json-rpc', 'sdk'];
 
 /** What each folder of server/src may import. */

@@ -1,3 +1,5 @@
+import type { GrantRequest } from './grant';
+
 /** Every key of a `*.grant.yaml` file, with what the editor says of it. */
 export const grantFileKeys = {
   version: 'The version of this format: 1.',
@@ -23,22 +25,8 @@ export const grantFileKeys = {
 export type GrantFileKey = keyof typeof grantFileKeys;
 
 /** What a grant file asks for. A request may supply what it leaves out. */
-export interface GrantFile {
-  task?: string;
-  purpose?: string;
-  owner?: string;
-  done_when?: string;
-  duration?: string;
-  /** UTC. */
-  ends_at?: string;
-  allow: string[];
-  ask: string[];
-  /** Each `TARGET ACTION`. */
-  verify: string[];
-  max_calls?: number;
-  /** Such as `30/min`. */
-  rate?: string;
-}
+export type GrantFile = Omit<GrantRequest, 'file' | 'supersedes'> &
+  Record<'allow' | 'ask' | 'verify', string[]>;
 
 /** The editor's command behind "Grant this…". Its one argument is the document's URI. */
 export const grantFileCommand = 'curfew.grantFile';

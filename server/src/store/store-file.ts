@@ -2,9 +2,9 @@ import * as z from 'zod';
 import { type Files, replaceFile } from '../platform/files';
 import { CurfewError } from '../protocol/errors';
 import { storeFile } from '../machine/paths';
-import { keyFileSource } from './vault/key-file';
+import { KeyFileSource } from './vault/key-file';
 import type { KeySource } from './vault/key-source';
-import { keychainSource } from './vault/keychain';
+import { KeychainSource } from './vault/keychain';
 import { parseStored } from './vault/format';
 
 /** store.json says only where the master key is. Editing it can lock the store, and can give nothing. */
@@ -30,6 +30,6 @@ export function keySourceOf(
   command?: string,
 ): KeySource {
   return key_file === undefined
-    ? keychainSource({ store, dist, command })
-    : keyFileSource({ path: key_file, store, files });
+    ? new KeychainSource({ store, dist, command })
+    : new KeyFileSource({ path: key_file, store, files });
 }

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, lstatSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import * as files from 'node:fs/promises';
 import { join } from 'node:path';
-import { keyFileSource } from '../../../server/src/store/vault/key-file';
+import { KeyFileSource } from '../../../server/src/store/vault/key-file';
 import { createVault, openVault } from '../../../server/src/store/vault/vault';
 import { scratch } from '../../support/scratch';
 import { keyFileStore } from './setup';
@@ -14,7 +14,7 @@ describe('a key file', () => {
   function saved(content: string | Buffer) {
     const path = join(scratch(), 'key');
     writeFileSync(path, content);
-    return { path, source: keyFileSource({ path, store: 'one', files }) };
+    return { path, source: new KeyFileSource({ path, store: 'one', files }) };
   }
 
   for (const [how, content] of Object.entries({
@@ -87,7 +87,7 @@ describe('a key file', () => {
     await createVault(one);
     const path = join(scratch(), 'link');
     symlinkSync(one.path, path);
-    const two = { home: scratch(), files, source: keyFileSource({ path, store: 'two', files }) };
+    const two = { home: scratch(), files, source: new KeyFileSource({ path, store: 'two', files }) };
     const vault = await createVault(two);
     await assert.rejects(vault.rotateMasterKey(), {
       message: /Other stores/,

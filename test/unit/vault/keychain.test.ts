@@ -4,7 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import * as files from 'node:fs/promises';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { keychainSource } from '../../../server/src/store/vault/keychain';
+import { KeychainSource } from '../../../server/src/store/vault/keychain';
 import { keychainLimitMs } from '../../../server/src/store/vault/keychain-process';
 import { createVault, openVault } from '../../../server/src/store/vault/vault';
 import { eventually } from '../../support/eventually';
@@ -34,7 +34,7 @@ describe('the OS keychain', () => {
     await keyring.stop();
     await eventually(() => assert.deepEqual(keychainProcesses(), []));
   });
-  const source = (store = 'one', env = keyring.env) => keychainSource({ store, dist, env, clock });
+  const source = (store = 'one', env = keyring.env) => new KeychainSource({ store, dist, env, clock });
   const onBus = (path: string) =>
     source('one', { ...keyring.env, DBUS_SESSION_BUS_ADDRESS: `unix:path=${path}` });
 
@@ -128,7 +128,7 @@ describe('the OS keychain', () => {
       `process.on('message', () => process.kill(process.pid, 'SIGKILL'))`,
     );
     await assert.rejects(
-      keychainSource({ store: 'one', dist: crashing, env: keyring.env, clock }).read(),
+      new KeychainSource({ store: 'one', dist: crashing, env: keyring.env, clock }).read(),
       locked,
     );
   });

@@ -1,7 +1,7 @@
 import * as fs from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Files } from '../../../server/src/platform/files';
-import { keyFileSource } from '../../../server/src/store/vault/key-file';
+import { KeyFileSource } from '../../../server/src/store/vault/key-file';
 import { scratch } from '../../support/scratch';
 
 const realFiles: Files = fs;
@@ -16,6 +16,6 @@ export function keyFileStore({ root = scratch(), store = 'one', files = realFile
     home,
     files,
     vaultPath: join(home, 'vault.json'),
-    source: keyFileSource({ path, store, files }),
+    source: new KeyFileSource({ path, store, files }),
   };
 }

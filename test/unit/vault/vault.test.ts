@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
-import { keyFileSource } from '../../../server/src/store/vault/key-file';
+import { KeyFileSource } from '../../../server/src/store/vault/key-file';
 import { createVault, openVault, restoreVault } from '../../../server/src/store/vault/vault';
 import { keyFileStore } from './setup';
 
@@ -91,7 +91,7 @@ describe('the vault', () => {
     mkdirSync(home);
     symlinkSync(home, join(root, 'link'));
     for (const path of [join(home, '..key'), join(root, 'link', 'deep', 'key')]) {
-      const source = keyFileSource({ path, store: 'one', files });
+      const source = new KeyFileSource({ path, store: 'one', files });
       await assert.rejects(createVault({ home, source, files }), { message: /inside the store/ });
       assert.equal(existsSync(path), false);
     }

@@ -19,9 +19,10 @@ export class HttpAccess {
   private last: { base: Scrubber; key: string; scrubber: Scrubber } | undefined;
 
   constructor(
-    readonly endpoint: HttpEndpoint,
-    stored: string,
+    endpoint: HttpEndpoint,
+    readonly stored: string,
     clock: Clock,
+    readonly target?: string,
   ) {
     this.credential = parseCredential(stored);
     this.connections = new Connections(endpoint, this.credential.proxy_login);
@@ -31,8 +32,8 @@ export class HttpAccess {
 
   async cookieFor({ url }: HttpAction): Promise<string> {
     if (!this.cookies) {
-      const created = await Cookies.create();
-      this.cookies ??= created;
+      const { CookieJar } = await import('tough-cookie');
+      this.cookies ??= new Cookies(new CookieJar());
     }
     return this.cookies.headerFor(url);
   }
@@ -47,6 +48,11 @@ export class HttpAccess {
       this.last = { base, key, scrubber: new Scrubber(distinct, base) };
     }
     return this.last.scrubber;
+  }
+
+  closeIdle(): void {
+    this.connections.closeIdle();
+    this.anonymous.closeIdle();
   }
 
   close(): Released['derived'] {

@@ -9,12 +9,7 @@ const bytesRemembered = 32 * 1024;
 
 /** One grant's cookies for one target. */
 export class Cookies {
-  private constructor(private readonly jar: CookieJar) {}
-
-  static async create(): Promise<Cookies> {
-    const { CookieJar } = await import('tough-cookie');
-    return new Cookies(new CookieJar());
-  }
+  constructor(private readonly jar: CookieJar) {}
 
   get size(): number {
     return this.jar.serializeSync().cookies.length;

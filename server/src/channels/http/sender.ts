@@ -1,6 +1,6 @@
 import type { Clock } from '../../platform/clock';
-import type { Sender, Released, Sending } from '../../core/sender';
-import { RecentlyUsed } from '../recently-used';
+import type { Sender, Sending } from '../../core/sender';
+import { AccessByGrant } from '../access-by-grant';
 import { OutgoingCall } from './outgoing-call';
 import { testConnection } from './connection-test';
 import { parseCredential, prepareCredential } from './credential';
@@ -9,34 +9,13 @@ import { problemOf } from './failure';
 import { HttpAccess } from './access';
 import type { HttpAction, HttpEndpoint } from './schema';
 
-interface AccessEntry {
-  target: string;
-  credential: string;
-  access: HttpAccess;
-}
-
 export function createHttpSender({ clock }: { clock: Clock }): Sender<HttpEndpoint, HttpAction> {
-  /** By grant. After a rotation the old entry stays, unused, so that its tokens are still reported. */
-  const byGrant = new Map<string, AccessEntry[]>();
-  const recent = new RecentlyUsed<HttpAccess>(({ connections, anonymous }) => {
-    connections.closeIdle();
-    anonymous.closeIdle();
-  });
+  const accesses = new AccessByGrant<HttpAccess>();
 
   function accessFor({ grant, action, endpoint, credential }: Sending<HttpEndpoint, HttpAction>): HttpAccess {
-    const held = byGrant.get(grant.id) ?? [];
-    const found = held.find((each) => each.target === action.target && each.credential === credential);
-    if (found) return found.access;
-    const access = new HttpAccess(endpoint, credential, clock);
-    byGrant.set(grant.id, [...held, { target: action.target, credential, access }]);
-    return access;
-  }
-
-  function release(grant: string): Released {
-    const held = byGrant.get(grant) ?? [];
-    byGrant.delete(grant);
-    for (const { access } of held) recent.forget(access);
-    return { derived: held.flatMap(({ access }) => access.close()) };
+    const { target } = action;
+    const found = accesses.of(grant.id).find((each) => each.target === target && each.stored === credential);
+    return found ?? accesses.add(grant.id, new HttpAccess(endpoint, credential, clock, target));
   }
 
   return {
@@ -51,19 +30,12 @@ export function createHttpSender({ clock }: { clock: Clock }): Sender<HttpEndpoi
     send(sending) {
       try {
         const access = accessFor(sending);
-        return new OutgoingCall(sending, access, clock).run().finally(() => recent.used(access));
+        return new OutgoingCall(sending, access, clock).run().finally(() => accesses.used(access));
       } catch (error) {
-        return Promise.resolve({
-          outcome: 'transport_error',
-          sent: false,
-          error: problemOf(error),
-        });
+        return Promise.resolve({ outcome: 'transport_error', sent: false, error: problemOf(error) });
       }
     },
-    release,
-    close() {
-      for (const grant of byGrant.keys()) release(grant);
-      return Promise.resolve();
-    },
+    release: accesses.release,
+    close: accesses.close,
   };
 }

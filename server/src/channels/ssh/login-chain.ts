@@ -3,6 +3,7 @@ import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from 'ssh2';
 import type { Clock } from '../../platform/clock';
+import { within } from '../../platform/wait';
 import { describe } from './destination';
 import { SshFailure } from './failure';
 import { handshake, hostKeyTypes, KeyShown, NoSuchKeyType } from './handshake';
@@ -73,7 +74,7 @@ export class LoginChain {
     let first: KeyShown | undefined;
     for (;;) {
       try {
-        return await this.persist(hop, types, login);
+        return await this.attemptWithRedials(hop, types, login);
       } catch (error) {
         if (!(error instanceof KeyShown)) throw error instanceof NoSuchKeyType ? (first ?? error) : error;
         if (hop.host_keys.length === 0 || hop.host_keys.includes(error.key.fingerprint)) throw error;
@@ -85,7 +86,7 @@ export class LoginChain {
     }
   }
 
-  private async persist(hop: SshHop, types: string[], login?: HopLogin): Promise<Client> {
+  private async attemptWithRedials(hop: SshHop, types: string[], login?: HopLogin): Promise<Client> {
     for (const delay of this.proxyCommand === undefined ? redialDelaysMs : []) {
       try {
         return await this.attempt(hop, types, login);
@@ -104,13 +105,11 @@ export class LoginChain {
       this.streams.add((stream = await this.open(hop)));
       return stream;
     };
-    const late = new SshFailure('connect', `${describe(hop)} did not answer in time.`);
-    let cancel: (() => void) | undefined;
-    const deadline = new Promise<never>((_, reject) => {
-      cancel = this.clock.after(login ? loginWaitMs : probeWaitMs, () => reject(late));
-    });
     try {
-      return await Promise.race([handshake({ hop, types, login }, open), deadline]);
+      const ms = login ? loginWaitMs : probeWaitMs;
+      const client = await within(this.clock, handshake({ hop, types, login }, open), { ms });
+      if (!client) throw new SshFailure('connect', `${describe(hop)} did not answer in time.`);
+      return client;
     } catch (error) {
       stream?.destroy();
       const failure = SshFailure.from(error, 'connect');
@@ -118,8 +117,6 @@ export class LoginChain {
         failure.proxyOutput = await this.proxy.errorOutput();
       }
       throw failure;
-    } finally {
-      cancel?.();
     }
   }
 

@@ -1,5 +1,6 @@
 import type { Client, ClientChannel } from 'ssh2';
 import type { Clock } from '../../platform/clock';
+import { within } from '../../platform/wait';
 import { messageOf } from '../../protocol/errors';
 import { SshFailure } from './failure';
 import { openSession } from './internals';
@@ -52,8 +53,8 @@ export class SshPool {
   private closed = false;
 
   constructor(
-    private readonly endpoint: SshEndpoint,
-    private readonly logins: CredentialLogins,
+    readonly key: { target: string; endpoint: SshEndpoint; credential: string },
+    readonly logins: CredentialLogins,
     private readonly clock: Clock,
   ) {}
 
@@ -83,9 +84,10 @@ export class SshPool {
     for (const connection of this.connections) if (connection.busy === 0) this.limit(connection, 0);
   }
 
-  close(): void {
+  close() {
     this.retire();
     for (const { chain } of this.connections) chain.close();
+    return this.logins.derived;
   }
 
   private dispatch(): void {
@@ -109,10 +111,15 @@ export class SshPool {
   }
 
   private async dial(): Promise<void> {
-    const chain = new LoginChain(this.endpoint.proxy_command, this.logins, this.clock);
+    const chain = new LoginChain(this.key.endpoint.proxy_command, this.logins, this.clock);
     this.dialling.add(chain);
     try {
-      const connection = { chain, client: await chain.reach(this.endpoint), busy: 0, capacity: sessionsEach };
+      const connection = {
+        chain,
+        client: await chain.reach(this.key.endpoint),
+        busy: 0,
+        capacity: sessionsEach,
+      };
       this.connections.add(connection);
       this.closeWhenIdle(connection);
       void chain.closed.then(() => this.forget(connection));
@@ -130,7 +137,12 @@ export class SshPool {
     connection.busy++;
     connection.cancelIdle?.();
     try {
-      const channel = await this.openInTime(connection);
+      // A connection can be lost with no error, as when a laptop changes networks.
+      const channel = await within(this.clock, openSession(connection.client), { ms: openWaitMs });
+      if (!channel) {
+        connection.capacity = 0;
+        throw new Error('it did not answer');
+      }
       const end = (abandoned = false) => {
         channel.close();
         connection.freeing = true;
@@ -147,18 +159,6 @@ export class SshPool {
       } else if (!waiter.signal.aborted) this.queue = new Set([waiter, ...this.queue]);
       this.release(connection, Math.max(1, others));
     }
-  }
-
-  /** A connection can be lost with no error, as when a laptop changes networks. */
-  private openInTime(connection: PooledConnection): Promise<ClientChannel> {
-    let cancel: () => void;
-    return new Promise<ClientChannel>((resolve, reject) => {
-      cancel = this.clock.after(openWaitMs, () => {
-        connection.capacity = 0;
-        reject(new Error('it did not answer'));
-      });
-      openSession(connection.client).then(resolve, reject);
-    }).finally(() => cancel());
   }
 
   private release(connection: PooledConnection, capacity: number): void {

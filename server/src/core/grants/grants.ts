@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { BoundedMap } from '../../platform/bounded-map';
 import { CurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
 import { erasedBy, type Gone, type Entry, type Projection } from '../../store/ledger';
@@ -32,7 +33,7 @@ export class Grants implements Projection {
   private readonly opened = new Set<Grant>();
   private readonly byLiveRun = new Map<string, Grant[]>();
   /** Settled, and not kept for a live run. The first leaves memory next. */
-  private readonly cached = new Set<Grant>();
+  private readonly cached = new BoundedMap<string, Grant>(settledCached, ({ id }) => this.byId.delete(id));
 
   constructor(private readonly runs: Runs) {}
 
@@ -83,12 +84,7 @@ export class Grants implements Projection {
   /** Keeps a settled grant in memory until newer ones push it out. */
   cache(grant: Grant): void {
     this.byId.set(grant.id, grant);
-    this.cached.add(grant);
-    for (const oldest of this.cached) {
-      if (this.cached.size <= settledCached) break;
-      this.cached.delete(oldest);
-      this.byId.delete(oldest.id);
-    }
+    this.cached.set(grant.id, grant);
   }
 
   apply(entry: Entry): void {
@@ -190,7 +186,7 @@ export class Grants implements Projection {
       if (!gone(grant.seq)) continue;
       this.byId.delete(grant.id);
       this.opened.delete(grant);
-      this.cached.delete(grant);
+      this.cached.delete(grant.id);
       this.takeFromRun(grant);
     }
   }

@@ -1,4 +1,5 @@
 import type { Entry, Projection } from '../../store/ledger';
+import { MapProjection } from '../map-projection';
 import { eventOf } from '../recorder';
 import type { ApproverView, Enrolment } from '../../protocol/approver';
 import { CurfewError, invalid } from '../../protocol/errors';
@@ -8,11 +9,11 @@ import { isEnrolmentSigned, keyId } from '../../protocol/signing';
 export type ApproverIdentity = Pick<ApproverView, 'person' | 'public_key'>;
 
 /** The enrolled keys. */
-export class Approvers implements Projection {
-  readonly name = 'approvers/1';
+export class Approvers extends MapProjection implements Projection {
+  readonly name = 'approvers/2';
   readonly takes = ['approver_enrolled', 'approver_removed'] as const;
   readonly forgetsErased = true;
-  private keys = new Map<string, ApproverView>();
+  private readonly keys = this.savedMap<ApproverView>();
 
   withPublicKey(publicKey: string): ApproverView | undefined {
     const approver = this.keys.get(keyId(publicKey));
@@ -71,14 +72,6 @@ export class Approvers implements Projection {
     } else if (event.kind === 'approver_removed') {
       this.keys.delete(event.key);
     }
-  }
-
-  save() {
-    return [...this.keys];
-  }
-
-  load(saved: ReturnType<Approvers['save']>): void {
-    this.keys = new Map(saved);
   }
 }
 

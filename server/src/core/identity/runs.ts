@@ -1,3 +1,4 @@
+import { BoundedMap } from '../../platform/bounded-map';
 import { CurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
 import type { RunView } from '../../protocol/run';
@@ -43,8 +44,8 @@ export class Runs implements Projection {
   readonly savesCopies = true;
   private readonly byId = new Map<string, RunSummary>();
   private readonly liveByKey = new Map<string, Run>();
-  /** The ids of the ended runs that are still whole. The first is cut down next. */
-  private readonly cached = new Set<string>();
+  /** The ended runs that are still whole. */
+  private readonly cached = new BoundedMap<string, Run>(endedRunsCached, (oldest) => this.summarize(oldest));
   /** Tokens that two runs have used at once. */
   private shared = new Set<string>();
 
@@ -144,13 +145,11 @@ export class Runs implements Projection {
 
   private retire(ended: Run): void {
     if (this.liveByKey.get(ended.key) === ended) this.liveByKey.delete(ended.key);
-    this.cached.add(ended.run);
-    for (const oldest of this.cached) {
-      if (this.cached.size <= endedRunsCached) break;
-      this.cached.delete(oldest);
-      const { run, token, seq, lastSeq, mcp_server, ended_at, grants, refusals } = this.require(oldest);
-      this.byId.set(run, { run, token, seq, lastSeq, mcp_server, ended_at, grants, refusals });
-    }
+    this.cached.set(ended.run, ended);
+  }
+
+  private summarize({ run, token, seq, lastSeq, mcp_server, ended_at, grants, refusals }: Run): void {
+    this.byId.set(run, { run, token, seq, lastSeq, mcp_server, ended_at, grants, refusals });
   }
 
   private forget(gone: Gone): void {

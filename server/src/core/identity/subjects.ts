@@ -1,4 +1,5 @@
 import type { Entry, Projection } from '../../store/ledger';
+import { MapProjection } from '../map-projection';
 import { eventOf } from '../recorder';
 import { CurfewError } from '../../protocol/errors';
 import type { Role, Subject } from '../../protocol/subject';
@@ -12,14 +13,16 @@ export function disabledError(subject: string): CurfewError {
 }
 
 /** Roles, and who has them. */
-export class Subjects implements Projection {
-  readonly name = 'subjects/1';
+export class Subjects extends MapProjection implements Projection {
+  readonly name = 'subjects/2';
   readonly takes = ['role_saved', 'role_removed', 'subject_saved'] as const;
   readonly forgetsErased = true;
-  private roles = new Map<string, Role>();
-  private subjects = new Map<string, Subject>();
+  private readonly roles = this.savedMap<Role>();
+  private readonly subjects = this.savedMap<Subject>();
 
-  constructor(private readonly settings: Settings) {}
+  constructor(private readonly settings: Settings) {
+    super();
+  }
 
   get(name: string): Subject {
     return this.subjects.get(name) ?? { name, disabled: false };
@@ -48,15 +51,6 @@ export class Subjects implements Projection {
     else if (event.kind === 'subject_saved') {
       this.subjects.set(event.subject, { name: event.subject, roles: event.roles, disabled: event.disabled });
     }
-  }
-
-  save() {
-    return this.list();
-  }
-
-  load(saved: ReturnType<Subjects['save']>): void {
-    this.roles = new Map(saved.roles.map((role) => [role.name, role]));
-    this.subjects = new Map(saved.subjects.map((subject) => [subject.name, subject]));
   }
 
   private defaultRoles(name: string): string[] | undefined {

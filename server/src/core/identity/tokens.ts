@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import type { Entry, Projection } from '../../store/ledger';
+import { MapProjection } from '../map-projection';
 import { eventOf } from '../recorder';
 import { isoTime } from '../../platform/clock';
 import { newId } from '../../platform/ids';
@@ -21,14 +22,16 @@ export const tokenEndReasons = {
 };
 
 /** The tokens that are valid, and those that were, so that a use of one after its end can be recorded. */
-export class Tokens implements Projection {
-  readonly name = 'tokens/2';
+export class Tokens extends MapProjection implements Projection {
+  readonly name = 'tokens/3';
   readonly takes = ['token_issued', 'token_ended', 'succession'] as const;
   readonly forgetsErased = true;
-  private byVerifier = new Map<string, Token>();
-  private ended = new Map<string, EndedToken>();
+  private readonly byVerifier = this.savedMap<Token>();
+  private readonly ended = this.savedMap<EndedToken>();
 
-  constructor(private readonly settings: Settings) {}
+  constructor(private readonly settings: Settings) {
+    super();
+  }
 
   /** Makes a token. It is valid once its `token_issued` record has been written. */
   mint(subject: string, owner: string, expires: number) {
@@ -90,15 +93,6 @@ export class Tokens implements Projection {
     } else if (event.kind === 'succession') {
       for (const { token } of this.list()) this.end(token, 'succession', entry.time);
     }
-  }
-
-  save() {
-    return { valid: [...this.byVerifier], ended: [...this.ended] };
-  }
-
-  load(saved: ReturnType<Tokens['save']>): void {
-    this.byVerifier = new Map(saved.valid);
-    this.ended = new Map(saved.ended);
   }
 
   private end(id: string, source: TokenEnd, at: string): void {

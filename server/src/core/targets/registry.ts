@@ -1,4 +1,5 @@
 import type { Entry, Projection } from '../../store/ledger';
+import { MapProjection } from '../map-projection';
 import { eventOf } from '../recorder';
 import { CurfewError } from '../../protocol/errors';
 import type { Preset } from '../../protocol/preset';
@@ -26,8 +27,8 @@ export function targetDigest({ endpoint, environment, account, no_posix_shell }:
 }
 
 /** The targets, presets and credentials that approvers have set. */
-export class Registry implements Projection, Catalog {
-  readonly name = 'registry/1';
+export class Registry extends MapProjection implements Projection, Catalog {
+  readonly name = 'registry/2';
   readonly takes = [
     'target_saved',
     'target_removed',
@@ -37,15 +38,16 @@ export class Registry implements Projection, Catalog {
     'preset_removed',
   ] as const;
   readonly forgetsErased = true;
-  private current = new Map<string, Target>();
-  private custom = new Map<string, Preset>();
-  private saved = new Map<string, SavedCredential>();
+  private readonly current = this.savedMap<Target>();
+  private readonly custom = this.savedMap<Preset>();
+  private readonly saved = this.savedMap<SavedCredential>();
   /** Every version by name and digest, so that an ended grant can still be shown and probed. */
-  private targetVersions = new Map<string, Target>();
-  private presetVersions = new Map<string, Preset>();
+  private readonly targetVersions = this.savedMap<Target>();
+  private readonly presetVersions = this.savedMap<Preset>();
   private readonly builtIn: Preset[];
 
   constructor(readonly channels: Channels) {
+    super();
     this.builtIn = builtInPresets(channels);
   }
 
@@ -148,24 +150,6 @@ export class Registry implements Projection, Catalog {
         this.custom.delete(event.preset);
         break;
     }
-  }
-
-  save() {
-    return {
-      current: [...this.current],
-      custom: [...this.custom],
-      saved: [...this.saved],
-      targetVersions: [...this.targetVersions],
-      presetVersions: [...this.presetVersions],
-    };
-  }
-
-  load(saved: ReturnType<Registry['save']>): void {
-    this.current = new Map(saved.current);
-    this.custom = new Map(saved.custom);
-    this.saved = new Map(saved.saved);
-    this.targetVersions = new Map(saved.targetVersions);
-    this.presetVersions = new Map(saved.presetVersions);
   }
 
   private dropCredentials(target: string): void {

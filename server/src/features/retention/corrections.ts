@@ -5,17 +5,18 @@ import { CurfewError, invalid } from '../../protocol/errors';
 import type { LogRecord } from '../../protocol/methods/log';
 import { fieldsOf } from '../../protocol/record-schema';
 import type { Entry, Projection } from '../../store/ledger';
+import { MapProjection } from '../../core/map-projection';
 import type { Handlers } from '../feature';
 import type { correctionMethods } from './protocol/methods';
 
 type Correction = NonNullable<LogRecord['corrections']>[number];
 
 /** The later readings of each record, by its hash. */
-export class Corrections implements Projection {
-  readonly name = 'corrections/1';
+export class Corrections extends MapProjection implements Projection {
+  readonly name = 'corrections/2';
   readonly takes = ['record_corrected'] as const;
   readonly forgetsErased = true;
-  private byHash = new Map<string, Correction[]>();
+  private readonly byHash = this.savedMap<Correction[]>();
 
   /** Oldest first. `seq` is that of the correction's own record. */
   of({ hash }: Pick<Entry, 'hash'>): Correction[] {
@@ -28,14 +29,6 @@ export class Corrections implements Projection {
     const { seq, time } = entry;
     const { original_hash: hash, field, reading = `(protected in record ${seq})`, reason, by } = event;
     this.byHash.set(hash, [...this.of({ hash }), { seq, time, field, reading, reason, by }]);
-  }
-
-  save() {
-    return [...this.byHash];
-  }
-
-  load(saved: ReturnType<Corrections['save']>): void {
-    this.byHash = new Map(saved);
   }
 }
 

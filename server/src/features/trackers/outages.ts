@@ -2,16 +2,17 @@ import type { Grant } from '../../core/grants/grant';
 import { eventOf, type Recorder } from '../../core/recorder';
 import type { TrackerItem } from '../../protocol/grant';
 import { erasedBy, type Entry, type Projection } from '../../store/ledger';
+import { MapProjection } from '../../core/map-projection';
 import { sameItem } from './links';
 import type { LinkStatus } from './protocol/schema';
 
 /** Records when an active grant's tracker stops answering for its item, and when it answers again. */
-export class Outages implements Projection {
-  readonly name = 'tracker-outages/1';
+export class Outages extends MapProjection implements Projection {
+  readonly name = 'tracker-outages/2';
   readonly takes = ['tracker_outage_began', 'tracker_outage_ended', 'grant_ended'] as const;
   readonly forgetsErased = true;
   /** By grant. The end of a grant also ends its outages. */
-  private ongoing = new Map<string, (TrackerItem & { seq: number })[]>();
+  private readonly ongoing = this.savedMap<(TrackerItem & { seq: number })[]>();
   /** Grants with a record on its way to the ledger. */
   private readonly writing = new Set<string>();
 
@@ -44,14 +45,6 @@ export class Outages implements Projection {
     } else if (event.kind === 'grant_ended') {
       this.ongoing.delete(event.grant);
     }
-  }
-
-  save() {
-    return [...this.ongoing];
-  }
-
-  load(saved: ReturnType<Outages['save']>): void {
-    this.ongoing = new Map(saved);
   }
 
   private changeOf(grant: string, statuses: LinkStatus[]) {

@@ -4,6 +4,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
+import { BoundedMap } from '../bounded-map';
 import { isoTime } from '../clock';
 import type { ProcessInfo, RunProcess } from '../../protocol/run';
 import { ifVisible } from '../../machine/processes';
@@ -15,8 +16,7 @@ type ExecutableFacts = Pick<ProcessInfo, 'sha256' | 'signer' | 'os_package'>;
 const Manifest = z.object({ name: z.string().min(1).max(214), version: z.string().max(256).optional() });
 const largestManifest = 1024 * 1024;
 
-const executables = new Map<string, Promise<ExecutableFacts>>();
-const mostExecutables = 64;
+const executables = new BoundedMap<string, Promise<ExecutableFacts>>(64);
 
 /** Everything that the OS says of a run. Slow, so ask once for each run. What cannot be learned is left out. */
 export async function describeRun(run: RunProcess | undefined): Promise<ProcessInfo> {
@@ -53,7 +53,6 @@ async function executableFacts(
   if (!file) return {};
   // The change time too, since a file's owner can set its modification time.
   const key = [file.dev, file.ino, file.mtimeNs, file.ctimeNs, executable].join(':');
-  if (executables.size > mostExecutables) executables.clear();
   const facts = executables.get(key) ?? inspect(table, image, executable);
   executables.set(key, facts);
   return facts.catch(() => {

@@ -1,18 +1,16 @@
+import { BoundedMap } from '../../platform/bounded-map';
 import { invalid } from '../../protocol/errors';
 import { leafHash, merkleRoot, nodeHash, tileWidth } from '../../verify/merkle';
 import { consistencyPath, inclusionPath, split, type Subtree } from '../../verify/proofs';
 import { seqsOf, type Reader } from './reader';
 import type { LedgerState } from './state';
 
-const tilesKept = 8;
-const rootsKept = 512;
-
 /** Makes proofs from the subtrees that the tree remembers, and at most two tiles of leaves. */
 export class ProofBuilder {
   /** Leaves by their tile's first record. An export asks for neighbours one after another. */
-  private readonly tiles = new Map<number, string[]>();
+  private readonly tiles = new BoundedMap<number, string[]>(8);
   /** A subtree's root never changes, and neighbours' proofs share most of theirs. */
-  private readonly recent = new Map<string, string>();
+  private readonly recent = new BoundedMap<string, string>(512);
 
   constructor(
     private readonly state: LedgerState,
@@ -46,7 +44,6 @@ export class ProofBuilder {
     const known = this.state.chain.tree.subtree(start, end) ?? this.recent.get(name);
     if (known) return known;
     const root = await this.workOut([start, end]);
-    if (this.recent.size >= rootsKept) this.recent.clear();
     this.recent.set(name, root);
     return root;
   }
@@ -62,9 +59,7 @@ export class ProofBuilder {
     const from = start - (start % tileWidth);
     let tile = this.tiles.get(from);
     if (!tile || from + tile.length < end) tile = await this.readTile(from);
-    this.tiles.delete(from);
     this.tiles.set(from, tile);
-    for (const stale of [...this.tiles.keys()].slice(0, -tilesKept)) this.tiles.delete(stale);
     return tile.slice(start - from, end - from);
   }
 

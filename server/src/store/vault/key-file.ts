@@ -4,7 +4,8 @@ import { type Files, replaceFile, syncFolder, realPath } from '../../platform/fi
 import type { Anchor } from '../../platform/secrets';
 import { CurfewError, invalid, isCurfewError, messageOf } from '../../protocol/errors';
 import { newKey, parseKey, type EntryName, type KeySource, latestOnly } from './key-source';
-import { isNoSuchFile, parseStored } from './format';
+import { ifPresent } from '../../verify/folder';
+import { parseStored } from './format';
 
 interface KeyFileOptions {
   path: string;
@@ -18,11 +19,7 @@ const AnchorFile = z.object({ version: z.literal(1), checkpoint: z.string().opti
 const largestKeyFile = 1024;
 
 /** Keeps the master key in a file of 32 bytes as base64, and the anchor beside it. */
-export function keyFileSource(options: KeyFileOptions): KeySource {
-  return new KeyFileSource(options);
-}
-
-class KeyFileSource implements KeySource {
+export class KeyFileSource implements KeySource {
   readonly path: string;
   readonly description: string;
   readonly anchor: Anchor = {
@@ -42,21 +39,18 @@ class KeyFileSource implements KeySource {
   entry(name: EntryName): Anchor {
     const path = this.anchorPath.replace(/anchor$/, name);
     return {
-      read: () =>
-        this.explained(async () =>
-          (await this.exists(path)) ? this.files.readFile(path, 'utf8') : undefined,
-        ),
+      read: () => this.explained(() => ifPresent(this.files.readFile(path, 'utf8'))),
       write: (text) => this.explained(() => replaceFile(this.files, path, text)),
     };
   }
 
   read(): Promise<Buffer> {
     return this.explained(async () => {
-      const stats = await this.files.stat(this.path).catch((error: unknown) => {
-        if (!isNoSuchFile(error)) throw error;
+      const stats = await ifPresent(this.files.stat(this.path));
+      if (!stats) {
         const hint = 'Put it back, or mount the volume that holds it. A new key would not open the vault.';
         throw new CurfewError('vault_locked', `The key file ${this.path} is missing.`, hint);
-      });
+      }
       if (stats.size === 0) {
         const hint =
           "Put the store's key in it. If set-up was interrupted, delete the file and set up again.";
@@ -75,9 +69,9 @@ class KeyFileSource implements KeySource {
 
   create(): Promise<Buffer> {
     return this.explained(async () => {
-      if (!(await this.exists(this.path))) await this.writeFirstKey();
+      if (!(await ifPresent(this.files.stat(this.path)))) await this.writeFirstKey();
       const key = await this.read();
-      if (!(await this.exists(this.anchorPath))) await this.writeAnchor(undefined);
+      if (!(await ifPresent(this.files.stat(this.anchorPath)))) await this.writeAnchor(undefined);
       return key;
     });
   }
@@ -125,9 +119,10 @@ class KeyFileSource implements KeySource {
   private async readAnchor(): Promise<string | undefined> {
     // Without the key beside it, a missing anchor may only be an unmounted volume.
     await this.read();
-    if (!(await this.exists(this.anchorPath))) return undefined;
+    const text = await ifPresent(this.files.readFile(this.anchorPath, 'utf8'));
+    if (text === undefined) return undefined;
     const what = `The anchor ${this.anchorPath}`;
-    const file = parseStored(AnchorFile, await this.files.readFile(this.anchorPath, 'utf8'), what);
+    const file = parseStored(AnchorFile, text, what);
     if (file) return file.checkpoint;
     const hint = 'Check the ledger against a checkpoint kept elsewhere, then delete the anchor.';
     throw new CurfewError('vault_locked', `${what} is damaged.`, hint);
@@ -135,16 +130,6 @@ class KeyFileSource implements KeySource {
 
   private writeAnchor(checkpoint: string | undefined): Promise<void> {
     return replaceFile(this.files, this.anchorPath, `${JSON.stringify({ version: 1, checkpoint })}\n`);
-  }
-
-  private async exists(path: string): Promise<boolean> {
-    try {
-      await this.files.stat(path);
-      return true;
-    } catch (error) {
-      if (isNoSuchFile(error)) return false;
-      throw error;
-    }
   }
 
   private async explained<T>(step: () => Promise<T>): Promise<T> {

@@ -28,11 +28,7 @@ const unlockHint =
     : 'Unlock the keychain, allow Curfew to use it, and try again.';
 
 /** Keeps the master key and the anchor in the OS keychain, under the service `curfew`. */
-export function keychainSource(options: KeychainOptions): KeySource {
-  return new KeychainSource(options);
-}
-
-class KeychainSource implements KeySource {
+export class KeychainSource implements KeySource {
   readonly description = 'the OS keychain';
   readonly anchor = this.entry('anchor');
   private readonly store: string;

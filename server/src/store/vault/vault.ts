@@ -3,6 +3,7 @@ import { type Files, replaceFile, isInside } from '../../platform/files';
 import type { Secrets } from '../../platform/secrets';
 import { SerialQueue } from '../../platform/queues';
 import { CurfewError, invalid, messageOf } from '../../protocol/errors';
+import { ifPresent } from '../../verify/folder';
 import { decryptBackup, encryptBackup } from './backup';
 import { newKey, type KeySource } from './key-source';
 import {
@@ -13,7 +14,6 @@ import {
   encryptVault,
   freshContents,
   VaultFile,
-  isNoSuchFile,
   parseStored,
 } from './format';
 
@@ -24,17 +24,12 @@ interface VaultOptions {
   files: Files;
 }
 
-/** Makes a store's vault. It refuses where there is one already. */
-export function createVault(options: VaultOptions): Promise<Vault> {
-  return startVault(options, new Map());
-}
-
 /** Makes a store's vault from what `Vault.backup` gave, under the source's key, which may be a new one. */
 export async function restoreVault(
   options: VaultOptions & { backup: string; passphrase: string },
 ): Promise<Vault> {
   const { home, source, files } = options;
-  return startVault({ home, source, files }, await decryptBackup(options.backup, options.passphrase));
+  return createVault({ home, source, files }, await decryptBackup(options.backup, options.passphrase));
 }
 
 /** Changes nothing, in the store or the key source. */
@@ -113,7 +108,8 @@ class Vault implements Secrets {
 }
 export type { Vault };
 
-async function startVault(options: VaultOptions, secrets: ReadonlyMap<string, string>): Promise<Vault> {
+/** Makes a store's vault. It refuses where there is one already. */
+export async function createVault(options: VaultOptions, secrets: Contents['secrets'] = new Map()) {
   const { home, source } = options;
   if (source.path !== undefined && isInside(home, source.path)) {
     throw invalid(
@@ -139,9 +135,8 @@ export function vaultPath({ home }: { home: string }): string {
 
 async function readVault(options: VaultOptions): Promise<string | undefined> {
   try {
-    return await options.files.readFile(vaultPath(options), 'utf8');
+    return await ifPresent(options.files.readFile(vaultPath(options), 'utf8'));
   } catch (error) {
-    if (isNoSuchFile(error)) return undefined;
     const hint = 'Run Curfew as the user who owns the store.';
     throw new CurfewError('vault_locked', `The vault cannot be read: ${messageOf(error)}`, hint);
   }
