@@ -7,7 +7,7 @@ import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { createGzip, gzipSync } from 'node:zlib';
+import { constants, createGzip, gzipSync } from 'node:zlib';
 import type { CallResult } from '../../server/src/protocol/call';
 import type { Digest } from '../../server/src/protocol/events/calls';
 import type { Requester } from '../../server/src/sdk/client';
@@ -211,6 +211,27 @@ describe('output that streams', () => {
     // What the broker keeps, and the sockets' own buffers.
     assert.ok(served.bytes < 64 * MiB, `${served.bytes} bytes`);
     assert.equal((await readAll(first)).result.outcome, 'partial');
+  });
+
+  it('output that is cut short inside a secret shows none of it, streamed, kept or compressed', async () => {
+    const cut = `one\nkey ${secret.slice(0, -1)}`;
+    ops.respond = (_, response) => response.write(cut);
+    const { result, bytes } = await readAll(await bySdk({ timeout: '1s' }));
+    const kept = await store.admin.request('output/read', { call: result.call });
+    assert.deepEqual([result.outcome, bytes.toString(), kept.text], ['partial', 'one\nkey ', 'one\nkey ']);
+
+    const compressed = gzipSync(cut, { finishFlush: constants.Z_SYNC_FLUSH });
+    ops.respond = (_, response) => response.writeHead(200, { 'content-encoding': 'gzip' }).write(compressed);
+    assert.equal((await readAll(await bySdk({ timeout: '1s' }))).bytes.length, 0);
+  });
+
+  it('an error’s output that is withheld for the credential counts as truncated', async () => {
+    const file = Buffer.concat([gzipSync(randomBytes(2 * MiB)), gzipSync(secret)]);
+    for (const body of [file, gzipSync(secret), Buffer.from(`\0${secret}`)]) {
+      ops.respond = (_, response) => response.writeHead(500).end(body);
+      const { result } = await readAll(await bySdk());
+      assert.deepEqual([result.outcome, result.truncated], ['remote_error', true]);
+    }
   });
 
   it('output that the broker keeps whole waits for a slow reader past the call’s end', async () => {

@@ -73,8 +73,8 @@ export class OutputCollector {
   }
 
   /** Call once, after the last write. */
-  end(): Excerpt & { sha256: string } {
-    this.keep(this.scrub.end());
+  end({ isCutShort = false } = {}): Excerpt & { sha256: string } {
+    this.keep(isCutShort ? this.scrub.endEarly() : this.scrub.end());
     if (this.unfinishedCharacter.length > 0) this.isUtf8 = false;
     const kept = this.soFar();
     this.setHeld(0);

@@ -42,10 +42,13 @@ export function present(
   const streams = wanted?.stream ? { body: wanted.stream } : kept;
   const shown = { ...result, ...(streamed ? count(streams, options, streamed) : fit(streams, options)) };
   if (wanted?.stream) shown.headers = { ...result.headers, 'content-encoding': wanted.coding };
-  if (result.outcome !== 'ok') return shown;
-
   const isCorrupted =
     options.encoding === 'base64' && entriesOf(streams).some(([, { corrupted }]) => corrupted);
+  // A target's error keeps its outcome, so only this tells a client that streams that bytes are missing.
+  const isWithheld = isCorrupted || ['redacted', 'encoding'].includes(result.error_class ?? '');
+  if (options.stream && result.outcome === 'remote_error' && isWithheld) shown.truncated = true;
+  if (result.outcome !== 'ok') return shown;
+
   if ((wanted && !wanted.stream) || isCorrupted) return { ...shown, outcome: 'partial', ...notExact };
   if (shown.truncated && options.max_bytes === undefined)
     return { ...shown, outcome: 'partial', ...(streamed ? notAllStreamed : overLimit) };

@@ -5,6 +5,8 @@ import type { StreamReceiver } from './scanned-stream';
 
 /** One piece can fill while another is on its way to the client. */
 const mostUnread = 2 * limits.streamPieceBytes;
+/** By all readers together. It has its own bound, because bytes stay unread when a call no longer keeps them. */
+let unreadInAll = 0;
 
 /** The output that one client has still to read, in the order in which it came. */
 export class OutputReader {
@@ -28,7 +30,7 @@ export class OutputReader {
     return {
       isExact: this.options.encoding === 'base64',
       isBehind: () => this.paused.size > 0,
-      receive: (bytes, source) => this.receive(stream, bytes, source),
+      receive: (bytes, { source, kept }) => this.receive(stream, bytes, source, kept),
     };
   }
 
@@ -59,7 +61,7 @@ export class OutputReader {
       at += size;
     }
     this.offset += piece.length;
-    this.unread -= piece.length;
+    this.addUnread(-piece.length);
     if (this.unread === 0) this.isDue = false;
     if (this.unread < mostUnread) this.resumeSources();
     return { bytes: piece, parts };
@@ -75,21 +77,27 @@ export class OutputReader {
   discard(): void {
     this.isMissingBytes = true;
     this.queue = [];
-    this.unread = 0;
+    this.addUnread(-this.unread);
     this.stopPausing();
   }
 
-  private receive(stream: StreamName, bytes: Buffer, source?: Source): void {
-    const isFull = source && this.unread >= mostUnread;
+  private receive(stream: StreamName, bytes: Buffer, source: Source, kept: boolean): void {
+    const mayRunAhead = kept && unreadInAll < limits.outputBytesUnderWay;
+    const isFull = !mayRunAhead && this.unread >= mostUnread;
     if (isFull && !this.mayPause) this.isMissingBytes = true;
     if (this.isMissingBytes) return;
     this.queue.push({ stream, bytes });
-    this.unread += bytes.length;
+    this.addUnread(bytes.length);
     if (isFull && !this.paused.has(source)) {
       this.paused.add(source);
       source.pause();
     }
     if (this.unread >= limits.streamPieceBytes) this.setDue();
+  }
+
+  private addUnread(bytes: number): void {
+    this.unread += bytes;
+    unreadInAll += bytes;
   }
 
   /** In a later turn, because a source may write as soon as it is resumed. */

@@ -16,8 +16,8 @@ export interface StreamReceiver {
   /** It wants the exact bytes, and not text to show. */
   isExact: boolean;
   isBehind(): boolean;
-  /** `source` is given once the bytes are no longer all kept, so that waiting bytes take memory of their own. */
-  receive(bytes: Buffer, source?: Source): void;
+  /** Bytes that are `kept` anyway take no memory of their own while they wait. */
+  receive(bytes: Buffer, from: { source: Source; kept: boolean }): void;
 }
 
 /** One form of a stream, plain or compressed. It keeps the head and tail, and passes on what has been cleared. */
@@ -111,7 +111,7 @@ export class ScannedStream implements ScanStep {
     const cleared = isRefused ? 0 : (check?.cleared ?? Infinity);
     for (let bytes; (bytes = waiting[0]) && this.passed + bytes.length <= cleared; waiting.shift()) {
       this.passed += bytes.length;
-      receiver.receive(bytes, collector.isWhole ? undefined : this.source);
+      receiver.receive(bytes, { source: this.source, kept: collector.isWhole });
     }
     // The client then has fewer bytes than the result counts, which fails the call.
     if (isRefused || collector.size - this.passed > limits.outputBytesPerCall) this.passTo(undefined);
@@ -147,7 +147,7 @@ export class ScannedStream implements ScanStep {
   private endCollector() {
     if (this.ended) return this.ended;
     if (this.start) this.collector.write(this.start);
-    return (this.ended = this.collector.end());
+    return (this.ended = this.collector.end({ isCutShort: !this.sourceHasEnded }));
   }
 
   private kind(): { binary: boolean; corrupted: boolean } {

@@ -109,14 +109,26 @@ export class ScrubStream {
 
   /** Returns what can be shown without waiting for more, apart from the last `newBytes` that were written. */
   flush(newBytes = 0): Buffer {
-    return this.release((bytes, found) => {
-      const safe = Math.max(this.scrubber.safeLength(bytes, found), bytes.length - heldBackBytes);
-      return Math.min(safe, bytes.length - newBytes);
-    });
+    return this.release((bytes, found) => Math.min(this.safeLength(bytes, found), bytes.length - newBytes));
   }
 
   end(): Buffer {
     return this.release((bytes) => bytes.length);
+  }
+
+  /**
+   * In place of `end`, for a stream that was cut short. What is held back is left out, unless it is very short:
+   * an agent can choose where a stream is cut, by stalling it or by its time limit, and so can cut a secret.
+   */
+  endEarly(): Buffer {
+    return this.release((bytes, found) => {
+      const safe = this.safeLength(bytes, found);
+      return bytes.length - safe < pieceStartBytes ? bytes.length : safe;
+    });
+  }
+
+  private safeLength(bytes: Buffer, found: Span[]): number {
+    return Math.max(this.scrubber.safeLength(bytes, found), bytes.length - heldBackBytes);
   }
 
   private release(upTo: (bytes: Buffer, found: Span[]) => number): Buffer {

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { setImmediate as turn } from 'node:timers/promises';
+import { CallOutput } from '../../../server/src/output/call-output';
 import { OutputCollector } from '../../../server/src/output/collector';
 import { pacer } from '../../../server/src/output/pace';
 import { Scrubber } from '../../../server/src/output/scrub';
@@ -40,5 +41,28 @@ describe('many long outputs at once', () => {
     const kept = outputs.reduce((sum, { head, tail }) => sum + head.length + tail.length, 0);
     assert.ok(kept < limits.outputBytesUnderWay + 3 * MiB);
     assert.equal(collect(1)[0].cut, 0);
+  });
+
+  it('share a bound on what their readers have yet to take, and give that room back', () => {
+    const piece = Buffer.alloc(MiB / 16, '.');
+    const stall = () => {
+      const output = new CallOutput();
+      const reader = output.startReader({ encoding: 'base64' })!;
+      let isPaused = false as boolean;
+      const source = { pause: () => (isPaused = true), resume: () => undefined };
+      const stream = output.forSender().open('body', { scrubber: new Scrubber([]), source });
+      while (!isPaused) stream.write(piece);
+      return { output, unread: reader.unread };
+    };
+    const stallAll = (count: number) => {
+      const stalled = Array.from({ length: count }, stall);
+      for (const { output } of stalled) {
+        output.stopReader();
+        output.finish({ outcome: 'cancelled', sent: true });
+      }
+      return stalled.reduce((sum, { unread }) => sum + unread, 0);
+    };
+    assert.ok(stallAll(20) < limits.outputBytesUnderWay + 20 * MiB);
+    assert.ok(stallAll(1) >= limits.outputBytesPerCall);
   });
 });

@@ -68,8 +68,8 @@ export function runCommand(session: SshSession, action: SshAction, running: Comm
       session.end(!seen.closed);
       const sent = conclude(action, seen);
       finish = () => resolve(feed?.qualify(sent) ?? sent);
-      // The scan of a gzip file's last bytes takes a while, and is not worth delaying a stop for.
-      if (seen.interruption) finish();
+      // Output that was cut short is not ended, so its last bytes are withheld if they could start a secret.
+      if (seen.interruption || !seen.closed) finish();
       else void Promise.all([stdout.end(), stderr.end()]).then(finish);
     };
 
