@@ -7,6 +7,7 @@ import type { FileHandle } from 'node:fs/promises';
 import { join } from 'node:path';
 import { cipherOverhead, decrypt, encrypt } from '../platform/cipher';
 import { type Files, writeAll } from '../platform/files';
+import { makeRoomForBuffers } from '../platform/heap';
 import { SerialQueue } from '../platform/queues';
 import { CurfewError, isCurfewError } from '../protocol/errors';
 import { limits } from '../protocol/limits';
@@ -62,6 +63,7 @@ export class Spool {
       async *read() {
         const buffer = Buffer.allocUnsafe(limits.uploadPieceBytes.most + cipherOverhead);
         for (const [index, { position, length }] of places.entries()) {
+          makeRoomForBuffers();
           const read = await handle?.read(buffer, 0, length, position);
           const piece = decrypt(key, contextOf(index), buffer.subarray(0, read?.bytesRead ?? 0));
           if (!piece)

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Clock } from '../../platform/clock';
+import { makeRoomForBuffers } from '../../platform/heap';
 import { within } from '../../platform/wait';
 import type { Input } from '../../protocol/action';
 import { invalid, wrongInputSize } from '../../protocol/errors';
@@ -62,6 +63,7 @@ export class Upload {
     const { size: stated = this.size } = this.header;
     if (last ? this.size !== stated : this.size > stated) throw wrongInputSize(stated);
 
+    makeRoomForBuffers();
     this.hash.update(bytes);
     // More than a capture keeps, so that a secret which crosses the capture's end is still found.
     if (this.start.length < limits.capturedBytes + least) this.start = Buffer.concat([this.start, bytes]);
