@@ -1,7 +1,5 @@
 import { exportCommand } from '../features/exports/cli/export';
-import { auditStatusCommand } from '../features/exports/cli/outlets';
-import { streamCommands } from '../features/exports/cli/streams';
-import { witnessCommands } from '../features/exports/cli/witnesses';
+import { auditStatusCommand, streamCommands, witnessCommands } from '../features/exports/cli/outlets';
 import { ledgerRecoveryCommands, storeRecoveryCommands } from '../features/recovery/cli/commands';
 import { captureCommands } from '../features/retention/cli/captures';
 import { holdCommands } from '../features/retention/cli/holds';

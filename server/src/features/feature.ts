@@ -9,14 +9,15 @@ import type { Entry, Projection } from '../store/ledger';
 
 /**
  * One handler for each method of a table in protocol/methods. The dispatcher has checked access and
- * parameters. `signal` aborts when the client goes or the broker stops.
+ * parameters. `signal` aborts when the client goes or the broker stops. If the method's result is `Nothing`,
+ * the client gets `{}`, whatever the handler returns.
  */
 export type Handlers<Table = Methods> = {
   [M in keyof Table & MethodName]: (
     params: ParsedParams<M>,
     session: ClientSession,
     signal: AbortSignal,
-  ) => Result<M> | Promise<Result<M>>;
+  ) => Result<M> extends Record<string, never> ? unknown : Result<M> | Promise<Result<M>>;
 };
 
 /** The parts of a broker that exist before its gate does. */
@@ -31,13 +32,13 @@ export type FeatureContext = Pick<
  */
 export interface Feature {
   /** Brought up to date before `start`. */
-  projections: Projection[];
+  projections?: Projection[];
   /** Also called while the ledger has a fault. It must not wait for a request to the broker. */
   start(parts: BrokerParts): RunningFeature;
 }
 
 export interface RunningFeature {
-  handlers: Partial<Handlers>;
+  handlers?: Partial<Handlers>;
   /** Its members of the overview. */
   overview?(): Partial<Overview>;
   /** What is wrong in this area now. */

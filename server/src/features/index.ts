@@ -27,9 +27,9 @@ export function features(): { projections: Projection[]; create(context: Feature
   const retentionState = emptyRetentionState();
   const retention = retentionFeature(retentionState);
   const trackers = trackersFeature();
-  const others = [closuresFeature(), recoveryFeature(), timelineFeature(), exportsFeature(retentionState)];
+  const others = [closuresFeature, recoveryFeature, timelineFeature(), exportsFeature(retentionState)];
   return {
-    projections: [...others, retention, trackers].flatMap<Projection>(({ projections }) => projections),
+    projections: [...others, retention, trackers].flatMap<Projection>(({ projections }) => projections ?? []),
     create(context) {
       const created = [retention.create(context), trackers.create(context)] as const;
       const [{ capturesFor, shown }, { tracking }] = created;

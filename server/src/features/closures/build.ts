@@ -1,6 +1,7 @@
 import type { End, Grant } from '../../core/grants/grant';
 import { requireRun } from '../../core/grants/lookup';
 import { type Scope, scopeOf } from '../../core/grants/scope';
+import { eventOf } from '../../core/recorder';
 import { decideByPolicy, requestFor, sampleCall } from '../../core/rules';
 import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 import type { ProbeClient } from '../../fronts/rpc/probe-client';
@@ -8,7 +9,9 @@ import { isoTime } from '../../platform/clock';
 import type { ChannelName } from '../../protocol/channel';
 import type { Closure, Proof, Transport } from '../../protocol/closure';
 import { isCurfewError } from '../../protocol/errors';
-import { historyOf, type Success } from './history';
+import type { Protected } from '../../protocol/events/calls';
+import type { Ledger } from '../../store/ledger';
+import { MerkleTree } from '../../verify/merkle';
 
 /** Probes each of the grant's channels, and sums up its records. `derived` are the credentials that were made for it. */
 export async function buildClosure(
@@ -112,4 +115,51 @@ function notProved(inFlight: Closure['in_flight'], derived: boolean, wsWasOff: b
       ? ['That a target refuses a derived credential before it lapses. Curfew has discarded its copy.']
       : []),
   ];
+}
+
+/** A call that succeeded, as `TARGET ACTION`. */
+interface Success {
+  call: string;
+  read: boolean;
+}
+
+const successesKept = 1000;
+
+/** What a grant's records say, for its closure. */
+async function historyOf({ id, seq }: Grant, ledger: Ledger) {
+  const before = ledger.size;
+  const tree = new MerkleTree();
+  const open = new Map<string, { action?: string; read: boolean }>();
+  const successes = new Map<string, Success>();
+  const inFlight: Closure['in_flight'] = [];
+  const counts = { calls_succeeded: 0, denied_after_end: 0 };
+  let ended = false;
+
+  for await (const entry of ledger.read({ grant: id, after: seq - 1, before })) {
+    tree.add(entry.hash);
+    const event = eventOf(entry);
+    if (event.kind === 'grant_ended') {
+      ended = true;
+    } else if (event.kind === 'call_refused') {
+      if (event.reason === 'grant_ended' && !event.probe) counts.denied_after_end++;
+    } else if (event.kind === 'token_refused') {
+      counts.denied_after_end += event.attempts;
+    } else if (event.kind === 'call_intent') {
+      const submitted = (entry.protected as Protected | undefined)?.submitted;
+      open.set(event.call, {
+        action: submitted && `${event.target ?? ''} ${submitted}`,
+        read: event.effect === 'read',
+      });
+    } else if (event.kind === 'call_result') {
+      const { call, outcome, remote } = event;
+      const { action, read = false } = open.get(call) ?? {};
+      open.delete(call);
+      if (ended || remote === 'may_still_run') inFlight.push({ call, outcome, remote });
+      if (outcome !== 'ok') continue;
+      counts.calls_succeeded++;
+      if (action && successes.size < successesKept) successes.set(action, { call, read });
+    }
+  }
+  const records = { before, count: tree.size, root: Buffer.from(tree.root(), 'hex').toString('base64') };
+  return { successes, counts, inFlight, records };
 }

@@ -12,15 +12,7 @@ const probeTries = 3;
 /** A stop ends every grant at once, and each closure reads a history and opens a connection. */
 const builtAtOnce = 8;
 
-export function closuresFeature(): Feature {
-  return {
-    projections: [],
-    start(parts) {
-      const closures = new Closures(parts);
-      return { handlers: {}, close: () => closures.close() };
-    },
-  };
-}
+export const closuresFeature: Feature = { start: (parts) => new Closures(parts) };
 
 /** Writes one closure for each grant that was active and has ended, with the proof that it has. */
 class Closures {

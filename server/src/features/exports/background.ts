@@ -1,5 +1,5 @@
 /** What verification, witnesses and streams share. */
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type * as z from 'zod';
 import { replaceFile } from '../../platform/files';
 import { JobThread } from '../../platform/job-thread';
@@ -26,28 +26,15 @@ export function isDue(
   return !(elapsed >= 0 && elapsed < (failed ? Math.min(cadenceMs, retryMs) : cadenceMs));
 }
 
-// Small files say how far the work has come. Losing one only makes that work start again.
-const folderOf = (home: string) => join(home, 'progress');
-const pathOf = (home: string, name: string) => join(folderOf(home), `${name}.json`);
-
-export async function readProgress<S extends z.ZodType>(
-  { home, files }: ExportContext,
-  name: string,
-  schema: S,
-) {
-  const text = await ifPresent(files.readFile(pathOf(home, name), 'utf8'));
-  return schema.safeParse(jsonIn(text ?? '')).data;
-}
-
-export async function writeProgress(
-  { home, files }: ExportContext,
-  name: string,
-  value: unknown,
-): Promise<void> {
-  await files.mkdir(folderOf(home), { recursive: true, mode: 0o700 });
-  await replaceFile(files, pathOf(home, name), `${JSON.stringify(value)}\n`);
-}
-
-export async function removeProgress({ home, files }: ExportContext, name: string): Promise<void> {
-  await files.rm(pathOf(home, name), { force: true });
+/** A small file that says how far some work has come. Losing it only makes that work start again. */
+export function progressFile<T>({ home, files }: ExportContext, name: string, schema: z.ZodType<T>) {
+  const path = join(home, 'progress', `${name}.json`);
+  return {
+    read: async () => schema.safeParse(jsonIn((await ifPresent(files.readFile(path, 'utf8'))) ?? '')).data,
+    async write(value: T) {
+      await files.mkdir(dirname(path), { recursive: true, mode: 0o700 });
+      await replaceFile(files, path, `${JSON.stringify(value)}\n`);
+    },
+    remove: () => files.rm(path, { force: true }),
+  };
 }

@@ -42,7 +42,7 @@ function start(context: ExportContext, outlets: SavedOutlets): RunningFeature {
     'audit/status': () => verifier.ready.then(() => ({ ...integrity(), failures: verifier.failures })),
 
     'witness/add': (spec, { person }) => witnesses.add(person, spec),
-    'witness/remove': ({ name }, { person }) => witnesses.remove(person, name).then(() => ({})),
+    'witness/remove': ({ name }, { person }) => witnesses.remove(person, name),
     'witness/list': () => ({ witnesses: witnesses.list() }),
     'witness/send': () => witnesses.send().then(() => ({ witnesses: witnesses.list() })),
 
@@ -51,7 +51,7 @@ function start(context: ExportContext, outlets: SavedOutlets): RunningFeature {
       session.admit('audit');
       return streams.add(session.person, spec);
     },
-    'stream/remove': ({ name }, { person }) => streams.remove(person, name).then(() => ({})),
+    'stream/remove': ({ name }, { person }) => streams.remove(person, name),
     'stream/list': () => ({ streams: streams.list() }),
   };
 

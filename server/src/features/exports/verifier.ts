@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { isoTime } from '../../platform/clock';
 import { messageOf } from '../../protocol/errors';
 import type { Problem } from '../../protocol/problem';
-import { readProgress, writeProgress, isDue } from './background';
+import { isDue, progressFile } from './background';
 import type { ExportContext } from './feature';
 import { VerificationResult } from './protocol/schema';
 
@@ -21,10 +21,12 @@ export class ScheduledVerifier {
   /** Resolves once the last broker's findings have been read. */
   readonly ready: Promise<void>;
   private pass: Promise<VerificationResult> | undefined;
+  private readonly progress;
   private readonly closed = new AbortController();
 
   constructor(private readonly context: ExportContext) {
-    this.ready = readProgress(context, 'verification', Saved).then((saved) => {
+    this.progress = progressFile(context, 'verification', Saved);
+    this.ready = this.progress.read().then((saved) => {
       this.failures = saved?.failures ?? [];
       if (saved?.origin === context.ledger.origin) this.verdict = saved.verdict;
     }, context.report);
@@ -46,12 +48,9 @@ export class ScheduledVerifier {
     const { ledger, retention, clock } = this.context;
     await this.ready;
     const { at, state } = this.verdict ?? {};
-    const terms = {
-      failed: state !== 'valid',
-      cadenceMs: retention.policy.cadenceMs('verification'),
-      now: clock.now(),
-    };
-    if (!ledger.fault && isDue(at, terms)) await this.verify();
+    const cadenceMs = retention.policy.cadenceMs('verification');
+    if (!ledger.fault && isDue(at, { failed: state !== 'valid', cadenceMs, now: clock.now() }))
+      await this.verify();
   }
 
   verify(): Promise<VerificationResult> {
@@ -82,8 +81,7 @@ export class ScheduledVerifier {
       this.failures = [...this.failures, verdict].slice(-failuresKept);
       report(new Error(`Verification failed: ${verdict.message ?? ''}`));
     }
-    const saved = { origin: ledger.origin, verdict, failures: this.failures };
-    await writeProgress(this.context, 'verification', saved).catch(report);
+    await this.progress.write({ origin: ledger.origin, verdict, failures: this.failures }).catch(report);
     return verdict;
   }
 

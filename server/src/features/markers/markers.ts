@@ -1,27 +1,18 @@
-import type { InFlightCalls } from '../../core/gate/in-flight';
-import type { TargetSetup } from '../../core/targets/setup';
-import type { Endings } from '../../core/grants/endings';
 import type { Context } from '../../core/state';
+import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 import { unavailable } from '../../store/unavailable';
-import type { SerialQueue } from '../../platform/queues';
 import { CurfewError, isCurfewError } from '../../protocol/errors';
 import type { Problem } from '../../protocol/problem';
 import { isSetupChange, Marker, type Removal, type SetupChange } from '../../protocol/removal';
 import { redact } from '../../core/rules';
 import type { MarkerFolder } from '../../sdk/markers';
 import { unknownPerson } from '../../fronts/rpc/client-session';
-import type { WebSocketSwitch } from '../../fronts/rpc/ws-switch';
 import { notRecorded, type UnrecordedRemovals } from './unrecorded-removals';
 
 /** Anyone who can write to the store can write a marker, so it proves no author. */
 const author = { by: unknownPerson, via: 'marker' };
 
-interface MarkerParts {
-  endings: Endings;
-  inFlight: InFlightCalls;
-  targets: TargetSetup;
-  ws: WebSocketSwitch;
-  changes: SerialQueue;
+interface MarkerParts extends Pick<BrokerParts, 'endings' | 'inFlight' | 'targets' | 'ws' | 'changes'> {
   folder: MarkerFolder;
   unrecorded: UnrecordedRemovals;
 }
@@ -65,12 +56,10 @@ export class Markers {
 
   problems(): Problem[] {
     const problems = this.parts.unrecorded.problems();
-    if (this.unreadable) {
-      const message = `The store’s markers folder cannot be read, so no call can leave. ${this.unreadable.message}`;
-      const hint = 'Let the broker’s account read that folder and its files. Delete none of them.';
-      return [{ code: 'removal_unrecorded', message, hint }, ...problems];
-    }
-    return problems;
+    if (!this.unreadable) return problems;
+    const message = `The store’s markers folder cannot be read, so no call can leave. ${this.unreadable.message}`;
+    const hint = 'Let the broker’s account read that folder and its files. Delete none of them.';
+    return [{ code: 'removal_unrecorded', message, hint }, ...problems];
   }
 
   /** Resolves once the removal is in the ledger, or among the unrecorded. */

@@ -1,23 +1,18 @@
 import { dirname, isAbsolute } from 'node:path';
-import type { CopiedFile, FullLedger } from '../../store/ledger';
-import { type Files, syncFolder, isInside } from '../../platform/files';
+import type { CopiedFile } from '../../store/ledger';
+import { syncFolder, isInside } from '../../platform/files';
 import { newId } from '../../platform/ids';
 import { CurfewError, invalid, isCurfewError, messageOf } from '../../protocol/errors';
 import type { Params, Result } from '../../protocol/methods';
 import { approverFile } from '../../machine/paths';
-import type { Vault } from '../../store/vault/vault';
 import { ifPresent } from '../../verify/folder';
+import type { FeatureContext } from '../feature';
 import { writeBackup } from './backup-file';
 
 /** What a backup holds, in this order. The ledger's files go by their own names, after the prefix. */
 export const members = { vault: 'vault', approver: 'approver.json', ledger: 'ledger/' };
 
-interface BackupSource {
-  home: string;
-  files: Files;
-  ledger: FullLedger;
-  vault: Vault;
-}
+type BackupSource = Pick<FeatureContext, 'home' | 'files' | 'ledger' | 'vault'>;
 
 export async function checkDestination({ home, files }: BackupSource, file: string): Promise<void> {
   if (!isAbsolute(file)) throw invalid('A backup needs an absolute path.', 'Give the whole path.');

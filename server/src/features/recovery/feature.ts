@@ -9,31 +9,27 @@ import type { Feature, Handlers } from '../feature';
 import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 import type { ClientSession } from '../../fronts/rpc/client-session';
 
-export function recoveryFeature(): Feature {
-  return {
-    projections: [],
-    start(parts) {
-      const { tokens } = parts.state;
-      // A ledger that was damaged, rolled back or restored may lack the record that revoked a token.
-      const untrusted = parts.ledger.fault ? tokens.list() : [];
-      for (const { token } of untrusted) tokens.drop(token);
-      return { handlers: recoveryHandlers(parts, untrusted.length) };
-    },
-  };
-}
+export const recoveryFeature: Feature = { start: (parts) => ({ handlers: start(parts) }) };
 
-function recoveryHandlers(parts: BrokerParts, tokensDropped: number): Handlers<typeof recoveryMethods> {
+function start(parts: BrokerParts): Handlers<typeof recoveryMethods> {
   const { state, ledger, recorder, endings, inFlight, targets, host, changes } = parts;
+  // A ledger that was damaged, rolled back or restored may lack the record that revoked a token.
+  const untrusted = ledger.fault ? state.tokens.list() : [];
+  for (const { token } of untrusted) state.tokens.drop(token);
+
   return {
     'audit/succeed': ({ reason, force }, session) =>
       changes.take(async () => {
         refuseOnCopy(ledger);
-        if (!ledger.fault && !force) throw undamaged();
+        if (!ledger.fault && !force) {
+          const hint = 'If `curfew audit verify` has, run `curfew audit succeed --force`.';
+          throw invalid('The broker has found no fault in the ledger.', hint);
+        }
         // It takes every record out of the reach of holds and retention.
         if (!ledger.fault) requireDuties(session, ['retain']);
         const open = state.grants.open();
         const grants_ended = open.map(({ id }) => id);
-        const tokens_ended = tokensDropped + state.tokens.list().length;
+        const tokens_ended = untrusted.length + state.tokens.list().length;
         await endings.end(open, { ...session.author(), source: 'succession' });
         await inFlight.cancel();
         const fields = { by: session.person, reason: reason && redact(reason), grants_ended };
@@ -60,11 +56,4 @@ function recoveryHandlers(parts: BrokerParts, tokensDropped: number): Handlers<t
 function requireDuties({ approver }: ClientSession, duties: readonly Duty[]): void {
   const lacking = duties.find((duty) => !approver.duties.includes(duty));
   if (lacking) throw lacksDuty(lacking);
-}
-
-function undamaged() {
-  return invalid(
-    'The broker has found no fault in the ledger.',
-    'If `curfew audit verify` has, run `curfew audit succeed --force`.',
-  );
 }

@@ -224,7 +224,7 @@ export class ErasurePlan {
     }
   }
 
-  private erasesMainPart(seq: number): boolean {
+  erasesMainPart(seq: number): boolean {
     return mainClasses.some((name) => this.dispositions[name].erases(seq));
   }
 

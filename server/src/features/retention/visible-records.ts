@@ -84,13 +84,9 @@ function without({ dispositions }: ErasurePlan, entry: Entry): Entry {
 }
 
 /** A search must not match on a hidden part: the match alone would show what the part held. */
-function stillMatches({ dispositions }: ErasurePlan, seq: number, query: Query): boolean {
+function stillMatches(plan: ErasurePlan, seq: number, query: Query): boolean {
   const { since, until, after, before, newestFirst, offset, limit, ...terms } = query;
-  if (terms.identifier !== undefined && dispositions.protected.erases(seq)) return false;
+  if (terms.identifier !== undefined && plan.dispositions.protected.erases(seq)) return false;
   if (Object.values<unknown>(terms).every((value) => value === undefined)) return true;
-  return !(
-    dispositions.action.erases(seq) ||
-    dispositions.denial.erases(seq) ||
-    dispositions.grant.erases(seq)
-  );
+  return !plan.erasesMainPart(seq);
 }

@@ -11,12 +11,10 @@ const day = (time: string) => `${time.slice(0, 10)} ${time.slice(11, 16)} UTC`;
 function table(headings: string[], rows: string[][]): string[] {
   const cells = [headings, ...rows.map((row) => row.map(literal))];
   const widths = headings.map((_, column) => Math.max(...cells.map((row) => row[column]?.length ?? 0)));
-  cells.splice(
-    1,
-    0,
-    widths.map((width) => '-'.repeat(width)),
-  );
-  return cells.map((row) => `| ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join(' | ')} |`);
+  const rule = widths.map((width) => '-'.repeat(width));
+  return cells
+    .toSpliced(1, 0, rule)
+    .map((row) => `| ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join(' | ')} |`);
 }
 
 function origin({ version, by, at, reason }: PolicyView): string {

@@ -1,7 +1,7 @@
 import { invalid } from '../../protocol/errors';
 import { parseDuration } from '../../words/time';
 import { httpAddress, isUnencrypted, publicRoute } from '../destinations';
-import { checkPattern } from './patterns';
+import { checkPattern } from './links';
 import type { Tracker, TrackerSpec } from './protocol/schema';
 import { vendors, type Vendor } from './vendors';
 import { isProjectPath } from './vendors/shared';

@@ -62,7 +62,6 @@ function start(context: TrackerContext, monitor: TrackerMonitor): RunningFeature
         const { secret } = trackers.require(name);
         await recorder.record({ kind: 'tracker_removed', by, tracker: name });
         await discardSecrets(context, secret);
-        return {};
       }),
     async 'tracker/test'({ item }, { person: by }, signal) {
       const link = trackers.itemNamed(item);
@@ -101,11 +100,10 @@ function start(context: TrackerContext, monitor: TrackerMonitor): RunningFeature
           throw new CurfewError('not_found', 'No link was added to this task.', hint);
         }
         await recorder.record({ kind: 'task_unlinked', by, task });
-        return {};
       }),
 
     'receiver/on': (address, { person }) => change(() => receiver.turnOn(person, address)),
-    'receiver/off': (_, { person }) => change(() => receiver.turnOff(person)).then(() => ({})),
+    'receiver/off': (_, { person }) => change(() => receiver.turnOff(person)),
   };
 
   return {

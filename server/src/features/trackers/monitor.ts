@@ -71,17 +71,12 @@ export class TrackerMonitor implements TaskTracking {
     if (this.linksOf(grant).length === 0) return undefined;
     const reads = this.pendingReads(grant);
     if (reads.length === 0 && !this.closed) return undefined;
-    return (async () => {
-      await Promise.all(reads);
+    return Promise.all(reads).then(async () => {
       // Once more, since a wait also ends when the machine sleeps or the tracker is replaced.
       await Promise.all(this.pendingReads(grant));
-      if (this.closed)
-        throw new CurfewError(
-          'broker_unreachable',
-          'The broker is stopping, and did not send this.',
-          'Try again.',
-        );
-    })();
+      const message = 'The broker is stopping, and did not send this.';
+      if (this.closed) throw new CurfewError('broker_unreachable', message, 'Try again.');
+    });
   }
 
   private statusesOf(grant: Grant): LinkStatus[] {

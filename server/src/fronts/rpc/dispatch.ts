@@ -2,7 +2,7 @@ import type { RefusedTokens } from './refused-tokens';
 import type { Handlers } from '../../features/feature';
 import type { RequestHandler } from '../../json-rpc/rpc-server';
 import { CurfewError, isCurfewError } from '../../protocol/errors';
-import { checkParams, compiled } from '../../protocol/declare';
+import { checkParams, compiled, Nothing } from '../../protocol/declare';
 import { type MethodName, type Methods, methodsFor } from '../../protocol/methods';
 import type { BrokerParts } from './broker-parts';
 import { ClientSession, validToken } from './client-session';
@@ -61,7 +61,12 @@ export class Dispatcher {
       const method = this.methods[name as MethodName];
       session.admit(method.access);
       const handler = this.handlers[name as MethodName] as Handler;
-      return await handler(checkParams(compiled(method.params), params), session, cancellation.signal);
+      const result = await handler(
+        checkParams(compiled(method.params), params),
+        session,
+        cancellation.signal,
+      );
+      return method.result === Nothing ? {} : result;
     } catch (error) {
       if (isCurfewError(error) && error.reason === 'unauthenticated')
         session.noteRefusal(this.refusedTokens, name, params);

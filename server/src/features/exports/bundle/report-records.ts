@@ -2,6 +2,7 @@
 import type { Enrolment } from '../../../protocol/approver';
 import type { Protected } from '../../../protocol/events/calls';
 import type { ProcessInfo } from '../../../protocol/run';
+import { sentence } from '../../../words/text';
 import type { ExportedRecord } from '../reading';
 import { facts, html, type Html, time, value } from './html';
 
@@ -16,7 +17,7 @@ export const link = (seq: number) => html`<a href="#record-${seq}">(record ${seq
 
 export function recordRow(record: ExportedRecord): Html {
   const { seq, time: when, kind, corrections, concealed, erased, ...fields } = record;
-  const name = names[kind] ?? kind.replaceAll('_', ' ').replace(/^./, (first) => first.toUpperCase());
+  const name = names[kind] ?? sentence(kind);
   const alarming = (record.class === 'denial' && !record.probe) || kind === 'proof_failed';
   const absent = [
     concealed.length > 0 && html`<div class="dim">Withheld: ${concealed.join(', ')}</div>`,

@@ -1,14 +1,20 @@
-/** `audit status`, and what it shares with the commands for witnesses and streams. */
+/** The commands for witnesses and streams, and `audit status`, which shows both. */
+import { Argument, Option } from 'commander';
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { exitCodes } from '../../../cli/cli';
 import { at, table } from '../../../cli/format';
 import { readTextIfNamed } from '../../../cli/input';
-import { asApprover } from '../../../cli/login';
+import { asApprover, approverRequest } from '../../../cli/login';
+import { wholeNumber } from '../../../cli/options';
 import { failOnProblems, problemLines } from '../../../cli/problems';
 import type { CommandGroup, CurfewCommand } from '../../../cli/program';
 import { readSecrets } from '../../../cli/secrets';
+import { surroundings } from '../../../machine/paths';
 import { plural } from '../../../words/text';
-import type { OutletFailure, StreamView, WitnessView } from '../protocol/schema';
+import { type OutletFailure, type StreamView, type WitnessView, WitnessKind } from '../protocol/schema';
 
-export interface OutletHttpFlags {
+interface OutletHttpFlags {
   caFile?: string;
   proxy?: string;
   header?: string;
@@ -17,7 +23,7 @@ export interface OutletHttpFlags {
   allowPlainHttp?: boolean;
 }
 
-export function withHttpOptions(command: CurfewCommand): CurfewCommand {
+function withHttpOptions(command: CurfewCommand): CurfewCommand {
   return command
     .optionsGroup('Over HTTP:')
     .exclusive('--secret-stdin', 'read a bearer token from standard input', 'secretFile')
@@ -29,7 +35,7 @@ export function withHttpOptions(command: CurfewCommand): CurfewCommand {
     .optionsGroup('Options:');
 }
 
-export async function httpParams(name: string, options: OutletHttpFlags) {
+async function httpParams(name: string, options: OutletHttpFlags) {
   const { caFile, proxy, header, secretStdin, secretFile, allowPlainHttp } = options;
   const given = { secretStdin, secretFile: secretFile === undefined ? undefined : [secretFile] };
   const [source] = (secretStdin ?? secretFile ?? header) ? await readSecrets([name], given) : [];
@@ -37,7 +43,7 @@ export async function httpParams(name: string, options: OutletHttpFlags) {
   return { ca: await readTextIfNamed(caFile), proxy, header, secret, allow_plain_http: allowPlainHttp };
 }
 
-export function witnessTable(witnesses: WitnessView[]): string[] {
+function witnessTable(witnesses: WitnessView[]): string[] {
   const rows = witnesses.map(({ name, kind, address, last }) => [
     name,
     kind,
@@ -97,4 +103,100 @@ export const auditStatusCommand: CommandGroup = (program, cli) => {
         ...['', ...witnessTable(witnesses), '', ...streamTable(streams)],
       ]);
     });
+};
+
+export const witnessCommands: CommandGroup = (program, cli) => {
+  const witness = program
+    .child('audit')
+    .subcommand('witness', 'have checkpoints kept, or timestamped, by others')
+    .examples(
+      'curfew audit witness add share folder /mnt/audit',
+      'curfew audit witness add repo git git@git.example.com:security/checkpoints.git',
+      'curfew audit witness add tsa timestamp http://tsa.example.com --authority-ca-file tsa-ca.pem',
+    );
+
+  const add = witness
+    .subcommand('add <name>', 'send it a checkpoint now, and then on the policy’s cadence')
+    .addArgument(new Argument('<kind>').choices(WitnessKind.options))
+    .argument('<address>', 'a folder, a git remote or a URL')
+    .option('--branch <name>', 'git: the branch (default: main)')
+    .option('--authority-ca-file <file>', 'timestamp: the PEM certificates that its tokens must lead to');
+  withHttpOptions(add).action(
+    async (
+      name: string,
+      kind: WitnessKind,
+      given: string,
+      options: OutletHttpFlags & { branch?: string; authorityCaFile?: string },
+    ) => {
+      const isPath = kind === 'folder' || (kind === 'git' && existsSync(given));
+      const params = {
+        ...{ name, kind, address: isPath ? resolve(given) : given, branch: options.branch },
+        ...(await httpParams(name, options)),
+        authority_ca: await readTextIfNamed(options.authorityCaFile),
+        surroundings: surroundings(),
+      };
+      const added = await approverRequest(cli, 'witness/add', params);
+      cli.show(
+        added,
+        `Added ${name}. It has taken the checkpoint of ${plural(added.last?.size ?? 0, 'record')}.`,
+      );
+    },
+  );
+
+  witness
+    .subcommand('list', 'list the witnesses, and the latest checkpoint that each took')
+    .action(async () => {
+      const listed = await approverRequest(cli, 'witness/list', {});
+      cli.show(listed, witnessTable(listed.witnesses));
+    });
+
+  witness.subcommand('send', 'send a checkpoint now to each witness that is behind').action(async () => {
+    const sent = await approverRequest(cli, 'witness/send', {});
+    if (sent.witnesses.some(({ trouble }) => trouble)) process.exitCode = exitCodes.failed;
+    cli.show(sent, witnessTable(sent.witnesses));
+  });
+
+  witness
+    .subcommand('remove <name>', 'send it no more; it keeps what it has')
+    .action(async (name: string) => {
+      cli.show(await approverRequest(cli, 'witness/remove', { name }), `Removed ${name}.`);
+    });
+};
+
+export const streamCommands: CommandGroup = (program, cli) => {
+  const stream = program
+    .child('audit')
+    .subcommand('stream', 'send each record to a collector, as an OCSF event over OTLP')
+    .examples('curfew audit stream add siem https://otel.example.com:4318 --secret-stdin');
+
+  const add = stream
+    .subcommand('add <name>', 'start a stream; protected values are never sent')
+    .argument('<url>', 'the collector’s OTLP/HTTP address; with no path, /v1/logs')
+    .option('--from-start', 'also send the records that are there already')
+    .addOption(
+      new Option('--from <seq>', 'also send those from this number on, to fill a gap')
+        .argParser(wholeNumber)
+        .conflicts('fromStart'),
+    );
+  withHttpOptions(add).action(
+    async (
+      name: string,
+      address: string,
+      options: OutletHttpFlags & { fromStart?: boolean; from?: number },
+    ) => {
+      const { fromStart, from } = options;
+      const params = { name, address, from_start: fromStart, from, ...(await httpParams(name, options)) };
+      const added = await approverRequest(cli, 'stream/add', params);
+      cli.show(added, `Added ${name}. Records now go to ${added.address}`);
+    },
+  );
+
+  stream.subcommand('list', 'list the streams, and how far behind each is').action(async () => {
+    const listed = await approverRequest(cli, 'stream/list', {});
+    cli.show(listed, streamTable(listed.streams));
+  });
+
+  stream.subcommand('remove <name>', 'stop a stream').action(async (name: string) => {
+    cli.show(await approverRequest(cli, 'stream/remove', { name }), `Removed ${name}.`);
+  });
 };

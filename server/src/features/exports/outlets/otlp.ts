@@ -5,29 +5,22 @@ import type { OcsfEvent } from '../ocsf';
 import type { Outlet } from '../protocol/schema';
 import type { WithSecrets } from './definition';
 import { isAccepted, post } from './http';
-import { fixed, integer, nested, readVarint } from './protobuf';
 
-export interface CollectorAnswer {
-  accepted: boolean;
-  status: number;
-  /** The collector is busy or down. After any other answer, OTLP forbids sending the same batch again. */
-  retryable: boolean;
-  retryAfterMs: number;
-  /** Accepted, and then dropped by the collector. */
-  rejected: number;
-}
+export type CollectorAnswer = Awaited<ReturnType<typeof sendEvents>>;
 
 const retryableStatuses = [429, 502, 503, 504];
 
-export async function sendEvents(stream: WithSecrets<Outlet>, events: OcsfEvent[]): Promise<CollectorAnswer> {
+export async function sendEvents(stream: WithSecrets<Outlet>, events: OcsfEvent[]) {
   const answer = await post(stream, 'application/x-protobuf', exportRequest(events));
   const { status, headers, body = Buffer.alloc(0) } = answer;
   const accepted = isAccepted(answer);
   return {
     accepted,
     status,
+    /** The collector is busy or down. After any other answer, OTLP forbids sending the same batch again. */
     retryable: retryableStatuses.includes(status),
     retryAfterMs: retryAfterMs(headers, Date.now()),
+    /** Accepted, and then dropped by the collector. */
     rejected: accepted ? rejectedIn(body) : 0,
   };
 }
@@ -71,4 +64,42 @@ function anyValue(value: unknown): Buffer[] {
 function rejectedIn(response: Buffer): number {
   const [, start] = readVarint(response, 1);
   return response[0] === 0x0a && response[start] === 0x08 ? readVarint(response, start + 1)[0] : 0;
+}
+
+// The rest is the little of Protocol Buffers that OTLP's logs need. Some collectors take nothing else.
+
+function varint(value: number): Buffer {
+  const bytes = [];
+  let rest = BigInt.asUintN(64, BigInt(value));
+  for (; rest > 127n; rest >>= 7n) bytes.push(Number(rest & 127n) | 128);
+  return Buffer.from([...bytes, Number(rest)]);
+}
+
+function integer(field: number, value: number): Buffer {
+  return Buffer.concat([varint(field * 8), varint(value)]);
+}
+
+/** A fixed64, or a double. */
+function fixed(field: number, value: bigint | number): Buffer {
+  const bytes = Buffer.alloc(8);
+  if (typeof value === 'bigint') bytes.writeBigUInt64LE(value);
+  else bytes.writeDoubleLE(value);
+  return Buffer.concat([varint(field * 8 + 1), bytes]);
+}
+
+/** A string, or a message from its fields. */
+function nested(field: number, value: string | Buffer[]): Buffer {
+  const bytes = typeof value === 'string' ? Buffer.from(value) : Buffer.concat(value);
+  return Buffer.concat([varint(field * 8 + 2), varint(bytes.length), bytes]);
+}
+
+/** The varint at `at`, and where it ends. */
+function readVarint(bytes: Buffer, at: number): [value: number, end: number] {
+  let value = 0;
+  for (let index = at; index < Math.min(bytes.length, at + 7); index++) {
+    const byte = bytes.readUInt8(index);
+    value += (byte & 127) * 128 ** (index - at);
+    if (byte < 128) return [value, index + 1];
+  }
+  return [0, bytes.length];
 }

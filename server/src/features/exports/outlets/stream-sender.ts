@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { isoTime } from '../../../platform/clock';
 import { ScheduledJob } from '../../../platform/scheduled-job';
 import { Count } from '../../../protocol/declare';
-import { readProgress, removeProgress, writeProgress, type ExportThread, exportThread } from '../background';
+import { type ExportThread, exportThread, progressFile } from '../background';
 import type { ExportContext } from '../feature';
 import { type OcsfEvent, ocsfEvent } from '../ocsf';
 import { StreamView, type OutletFailure } from '../protocol/schema';
@@ -31,6 +31,7 @@ export class StreamSender {
   private waitMs = gatherMs;
   private closed = false;
   private readonly thread: ExportThread;
+  private readonly cursorFile;
   /** Resolves once the last broker's cursor has been read. */
   private readonly loaded: Promise<void>;
   /** Wake it when the ledger has grown. */
@@ -43,6 +44,7 @@ export class StreamSender {
     const { origin } = context.ledger;
     this.cursor = { origin, next: stream.origin === origin ? stream.from : 0, rejected: 0 };
     this.thread = exportThread(context);
+    this.cursorFile = progressFile(context, stream.secret, Cursor);
     this.job = new ScheduledJob(context.clock, {
       dueInMs: () => (this.hasWork() ? this.waitMs : undefined),
       run: () => this.sendBacklog().finally(() => context.watchers.changed()),
@@ -61,7 +63,7 @@ export class StreamSender {
   async close({ forget = false } = {}): Promise<void> {
     this.closed = true;
     await Promise.all([this.job.close(), this.thread.close(), this.loaded]);
-    if (forget) await removeProgress(this.context, this.stream.secret);
+    if (forget) await this.cursorFile.remove();
   }
 
   private get behind(): number {
@@ -74,7 +76,7 @@ export class StreamSender {
 
   private async loadCursor(): Promise<void> {
     const { ledger, watchers } = this.context;
-    const saved = await readProgress(this.context, this.stream.secret, Cursor);
+    const saved = await this.cursorFile.read();
     if (saved?.origin === ledger.origin && saved.next <= ledger.size) this.cursor = saved;
     watchers.changed();
   }
@@ -116,14 +118,14 @@ export class StreamSender {
     { accepted, status, rejected }: CollectorAnswer,
   ): Promise<void> {
     const { recorder, clock } = this.context;
-    const { definition, secret } = this.stream;
+    const stream = this.stream.definition.name;
     const first = this.cursor.next;
     const next = first + events.length;
     const count = accepted ? rejected : events.length;
     const rejection = { first, last: next - 1, count, status };
     // The record of a rejection is sent too. If rejecting that made another, an idle ledger would grow for ever.
     if (count > 0 && events.some(({ metadata }) => metadata.event_code !== 'stream_records_rejected')) {
-      await recorder.record({ kind: 'stream_records_rejected', stream: definition.name, ...rejection });
+      await recorder.record({ kind: 'stream_records_rejected', stream, ...rejection });
     }
     const earlier = this.cursor.last_rejection;
     const gap_from = earlier?.last === first - 1 ? earlier.gap_from : first;
@@ -138,7 +140,7 @@ export class StreamSender {
     if (status === 413) this.batch = largestBatch;
     if (accepted) this.trouble = undefined;
     else this.noteTrouble(refusalText(status));
-    await writeProgress(this.context, secret, this.cursor);
+    await this.cursorFile.write(this.cursor);
   }
 
   private noteTrouble(error: string): void {

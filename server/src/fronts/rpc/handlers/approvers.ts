@@ -5,13 +5,8 @@ import { refuseOnCopy } from '../../../store/unavailable';
 import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 
-export function approverHandlers({
-  state,
-  ledger,
-  recorder,
-  vault,
-  changes,
-}: BrokerParts): Handlers<typeof approverMethods> {
+export function approverHandlers(parts: BrokerParts): Handlers<typeof approverMethods> {
+  const { state, ledger, recorder, vault, changes } = parts;
   const { approvers, settings } = state;
   return {
     'approver/list': () => ({ approvers: approvers.list() }),
@@ -26,13 +21,11 @@ export function approverHandlers({
       changes.take(async () => {
         approvers.checkRemoval(session.approver, key);
         await recorder.record({ kind: 'approver_removed', by: session.person, key }, { reserved: true });
-        return {};
       }),
     async 'vault/rotate'(_, { person }) {
       refuseOnCopy(ledger);
       await vault.rotateMasterKey();
       await recorder.recordEventually({ kind: 'master_key_rotated', by: person });
-      return {};
     },
   };
 }

@@ -1,14 +1,15 @@
-import { findGrants, summarizeGrants } from '../../../core/grants/lookup';
 import { prepareRuleViews } from '../../../core/approvals/rule-views';
-import { grantView } from '../grant-views';
-import { runView } from '../../../core/identity/runs';
+import { findGrants, summarizeGrants } from '../../../core/grants/lookup';
 import { leaseMs } from '../../../core/identity/run-lifecycle';
+import { runView } from '../../../core/identity/runs';
+import type { Handlers, RunningFeature } from '../../../features/feature';
 import { isoTime } from '../../../platform/clock';
 import type { brokerMethods, Overview } from '../../../protocol/methods/broker';
+import type { Problem } from '../../../protocol/problem';
 import { version } from '../../../protocol/version';
-import type { Handlers, RunningFeature } from '../../../features/feature';
+import { faultHint } from '../../../store/unavailable';
 import type { BrokerParts } from '../broker-parts';
-import { listProblems } from './problems';
+import { grantView } from '../grant-views';
 
 const endedGrantsShown = 50;
 
@@ -50,10 +51,7 @@ export function brokerHandlers(
       await ledger.checkStorage();
       return status();
     },
-    'broker/stop'() {
-      parts.host.stop();
-      return {};
-    },
+    'broker/stop': () => parts.host.stop(),
 
     'approver/challenge': (_, session) => ({ store: settings.store, challenge: session.newChallenge() }),
     'approver/login': ({ public_key, signature }, session) => session.logIn(public_key, signature),
@@ -79,9 +77,44 @@ export function brokerHandlers(
       for (const area of started) Object.assign(overview, area.overview?.());
       return overview;
     },
-    'overview/watch'(_, session) {
-      parts.watchers.all.add(session);
-      return {};
-    },
+    'overview/watch': (_, session) => parts.watchers.all.add(session),
   };
+}
+
+/** All that is wrong with this broker now. `broker status`, `audit status` and `doctor` show it, and fail on it. */
+function listProblems(parts: BrokerParts, started: RunningFeature[]): Problem[] {
+  return [
+    ...ledgerProblems(parts),
+    ...parts.markers.problems(),
+    ...started.flatMap((area) => area.problems?.() ?? []),
+  ];
+}
+
+function ledgerProblems({ ledger }: BrokerParts): Problem[] {
+  const { checkpoint, anchor } = ledger.checkpointFailures;
+  const problems: Problem[] = [];
+  if (ledger.fault) {
+    problems.push({
+      code: 'ledger_fault',
+      message: `The ledger takes no records, so no call can leave: ${ledger.fault}`,
+      hint: faultHint(ledger),
+    });
+  }
+  if (checkpoint) {
+    problems.push({
+      code: 'checkpoint_not_written',
+      message: `No checkpoint can be stored, so a change to the latest records would not show: ${checkpoint.error}`,
+      hint: 'Check that the store’s disk has space and can be written to.',
+      since: checkpoint.since,
+    });
+  }
+  if (anchor) {
+    problems.push({
+      code: 'anchor_not_written',
+      message: `The anchor cannot be written, so a rollback of the latest records would not show: ${anchor.error}`,
+      hint: 'Unlock the keychain, or make the key file’s folder writable. If Node or Curfew was upgraded, run: curfew broker stop',
+      since: anchor.since,
+    });
+  }
+  return problems;
 }

@@ -118,7 +118,6 @@ export function endingHandlers(parts: BrokerParts) {
         );
       }
       await recorder.record({ kind: 'stop_lifted', by, run });
-      return {};
     },
   } satisfies Partial<Handlers>;
 }

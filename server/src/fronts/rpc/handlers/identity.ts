@@ -69,7 +69,6 @@ export function identityHandlers(parts: BrokerParts): Handlers<typeof identityMe
       change(session, async (by) => {
         subjects.requireRole(name);
         await recorder.record({ kind: 'role_removed', by, name }, { reserved: true });
-        return {};
       }),
     'subject/set': ({ name, roles, disabled }, session) =>
       change(session, async (by) => {
@@ -128,7 +127,7 @@ export function identityHandlers(parts: BrokerParts): Handlers<typeof identityMe
       const written = await Promise.all(
         tokens.named(name).map(({ token }) => endings.revokeToken(token, author)),
       );
-      if (written.every(Boolean)) return {};
+      if (written.every(Boolean)) return;
       const message = 'The token is refused now, but that could not be recorded.';
       throw new CurfewError(
         'ledger_unavailable',
@@ -144,16 +143,11 @@ export function identityHandlers(parts: BrokerParts): Handlers<typeof identityMe
       await recorder.record({ kind: 'issuer_changed', by, issuer });
       return issuer;
     },
-    async 'issuer/remove'(_, { person: by }) {
-      await recorder.record({ kind: 'issuer_changed', by }, { reserved: true });
-      return {};
-    },
+    'issuer/remove': (_, { person: by }) =>
+      recorder.record({ kind: 'issuer_changed', by }, { reserved: true }),
 
     'ws/on': ({ host = '127.0.0.1', port = 0, tls }, { person }) =>
       changes.take(async () => ({ url: await ws.turnOn(person, { host, port, tls }) })),
-    async 'ws/off'(_, { person }) {
-      await changes.take(() => ws.turnOff(person));
-      return {};
-    },
+    'ws/off': (_, { person }) => changes.take(() => ws.turnOff(person)),
   };
 }

@@ -44,8 +44,8 @@ export function targetHandlers({
         kinds,
       })),
     }),
-    'credential/set': (spec, { person }) => targets.setCredential(person, spec).then(() => ({})),
-    'credential/remove': (spec, { person }) => targets.removeCredential(person, spec).then(() => ({})),
+    'credential/set': (spec, { person }) => targets.setCredential(person, spec),
+    'credential/remove': (spec, { person }) => targets.removeCredential(person, spec),
 
     'preset/list': () => ({ presets: registry.presets() }),
     'preset/add': ({ text }, { person: by }) =>
