@@ -67,7 +67,8 @@ describe('a store that version 1 wrote', () => {
 });
 
 describe('a newer client', () => {
-  it('replaces an older broker without losing a grant', async () => {
+  /** This build, under an older version's number. */
+  function olderDist() {
     const older = join(scratch(), 'dist');
     cpSync(dist, older, { recursive: true });
     symlinkSync(join(repo, 'node_modules'), join(older, 'node_modules'));
@@ -75,6 +76,30 @@ describe('a newer client', () => {
       const text = readFileSync(join(older, name), 'utf8');
       writeFileSync(join(older, name), text.replace(new RegExp(`(version\\w*=)"${version}"`), '$1"0.0.1"'));
     }
+    return older;
+  }
+
+  it('asks an older broker that it cannot replace for no stream, and names its version in a refusal', async () => {
+    const store = await startStore();
+    const body = Buffer.alloc(2 * 2 ** 20, 'a line\n');
+    const server = await startHttpsServer((_, response) => response.end(body));
+    try {
+      await store.addHttpTarget('ops', server);
+      const grant = await store.grant({ allow: ['ops GET /status'] });
+      await store.stop();
+      const client = await store.agent({ dist: olderDist() });
+      const call = { grant, method: 'GET', url: `${server.url}/status`, stream: true };
+      assert.equal((await client.request('call/http', call)).body?.length, body.length);
+      await assert.rejects(client.request('call/http', { ...call, newer: true } as typeof call), {
+        hint: /version 0\.0\.1 .* update/,
+      });
+    } finally {
+      await Promise.all([store.stop(), server.stop()]);
+    }
+  });
+
+  it('replaces an older broker without losing a grant', async () => {
+    const older = olderDist();
     const [store, server] = [await startStore(), await startHttpsServer()];
     try {
       await store.addHttpTarget('ops', server);

@@ -21,6 +21,7 @@ const progressMs = 30_000;
 const pollMs = 20;
 const respawnMs = 500;
 const reapMs = 500;
+const firstToStream = '1.2.0';
 
 const sleep = (ms: number) => new Promise((wake) => setTimeout(wake, ms));
 
@@ -96,13 +97,27 @@ export async function greet(
   silence: () => CurfewError | undefined,
 ): Promise<Connection> {
   try {
-    return Object.assign(client, {
-      broker: await withTimeout(client.request('hello', hello), answerMs, silence),
-    });
+    const broker = await withTimeout(client.request('hello', hello), answerMs, silence);
+    if (isOlder(broker.version, version)) client.request = forOlderBroker(client, broker.version);
+    return Object.assign(client, { broker });
   } catch (error) {
     client.close();
     throw error;
   }
+}
+
+/** For a broker that cannot be replaced, as over WebSocket. One that does not stream gives output in the result. */
+function forOlderBroker(client: Client, its: string): Client['request'] {
+  const request = client.request.bind(client);
+  const leftOut = isOlder(its, firstToStream) ? { stream: undefined, cancel_if_unread: undefined } : {};
+  const advice = `The broker is version ${its} and this client ${version}, so the broker may need an update.`;
+  return (method, params, signal) => {
+    const known = /^call\/|^request\/wait$/.test(method) ? { ...params, ...leftOut } : params;
+    return request(method, known, signal).catch((error: unknown) => {
+      if (!isCurfewError(error) || !['invalid_request', 'unknown_method'].includes(error.reason)) throw error;
+      throw new CurfewError(error.reason, error.message, [error.hint, advice].join(' ').trim());
+    });
+  };
 }
 
 /** Rejects with `timedOut()` after `ms`, or waits as long again if that is undefined. The work goes on. */
