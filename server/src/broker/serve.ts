@@ -38,7 +38,8 @@ export async function serve(
     host.stop();
     throw error;
   } finally {
-    await rm(startingFile(home), { force: true }).catch(() => undefined);
+    // Not awaited: a broker that failed to start must give its reason before it exits.
+    rm(startingFile(home), { force: true }).catch(() => undefined);
   }
 }
 
