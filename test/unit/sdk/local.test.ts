@@ -82,7 +82,7 @@ describe('finding and starting the broker', () => {
       await Promise.race([waiting, eventually(() => assert.ok(longWaits > 3))]);
       await finish();
       assert.equal((await waiting).broker.version, version);
-      assert.ok(!existsSync(startingFile(broker.home)));
+      await eventually(() => assert.ok(!existsSync(startingFile(broker.home))));
     });
 
     it('a client gives up once the reading has stood still', async () => {
