@@ -2,17 +2,13 @@
 import koffi from 'koffi';
 import { closeSync, constants, fstatSync, ftruncateSync, openSync, statSync, writeSync } from 'node:fs';
 import type { Socket } from 'node:net';
+import { nativeLibrary } from './native-library';
 import { osHandleOf } from './socket-handle';
 
 export interface Lock {
   /** False once the file has been removed or replaced, when the lock keeps nobody out any more. */
   holds(): boolean;
   release(): void;
-}
-
-interface Libc {
-  flock(fd: number, operation: number): number;
-  getsockopt(fd: number, level: number, name: number, value: Int32Array, length: Uint32Array): number;
 }
 
 const LOCK_EX = 2;
@@ -26,16 +22,13 @@ const peerOptions: Partial<Record<NodeJS.Platform, { level: number; name: number
   darwin: { level: 0, name: 2, bytes: 4 },
 };
 
-let loaded: Libc | undefined;
-
-function libc(): Libc {
-  if (loaded) return loaded;
-  const library = koffi.load(null);
-  return (loaded = {
-    flock: library.func('int flock(int, int)'),
-    getsockopt: library.func('int getsockopt(int, int, int, void *, void *)'),
-  });
-}
+const libc = nativeLibrary(null, {
+  flock: 'int flock(int, int)',
+  getsockopt: 'int getsockopt(int, int, int, void *, void *)',
+});
+const kernel32 = nativeLibrary('kernel32.dll', {
+  pipeClient: 'int GetNamedPipeClientProcessId(intptr_t, void *)',
+});
 
 /**
  * Locks `path` and writes this pid in it, or returns undefined if it is locked already.
@@ -90,11 +83,8 @@ export function peerPid(socket: Socket): number | undefined {
   return failed || value[0] === 0 ? undefined : value[0];
 }
 
-let getPipeClient: ((pipe: number, pid: Uint32Array) => number) | undefined;
-
 function pipeClientPid(socket: Socket): number | undefined {
-  getPipeClient ??= koffi.load('kernel32.dll').func('int GetNamedPipeClientProcessId(intptr_t, void *)');
   const pipe = osHandleOf(socket);
   const pid = new Uint32Array(1);
-  return pipe !== undefined && getPipeClient(pipe, pid) && pid[0] !== 0 ? pid[0] : undefined;
+  return pipe !== undefined && kernel32().pipeClient(pipe, pid) && pid[0] !== 0 ? pid[0] : undefined;
 }

@@ -15,7 +15,6 @@ const ProblemCode = z.enum([
   'removal_unrecorded',
   'removal_in_memory',
 ]);
-type ProblemCode = z.infer<typeof ProblemCode>;
 
 /**
  * Something that is wrong with a running broker, and that a person should act on. Any client of the

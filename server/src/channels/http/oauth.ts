@@ -86,9 +86,7 @@ export class TokenServer {
     headers: WireRequest['headers'],
   ): Promise<{ status: number; json: unknown }> {
     const url = new URL(this.client.token_url);
-    const fields = Object.entries(form).flatMap(([name, value]) =>
-      value === undefined ? [] : [[name, value]],
-    );
+    const fields = Object.entries(form).filter((field): field is [string, string] => field[1] !== undefined);
     const answer = new CallOutput();
     let status = 0;
     const exchange: Exchange = new Exchange({

@@ -4,17 +4,15 @@ type FailureClass = 'dns' | 'connect' | 'dropped' | 'handshake' | 'host_key' | '
 
 /** Why a command could not be started. Nothing was sent. */
 export class SshFailure extends Error {
-  readonly class: FailureClass;
   /** What a ProxyCommand printed. It may hold anything, so it is for approvers only. */
   proxyOutput = '';
 
   constructor(
-    failureClass: FailureClass,
+    readonly kind: FailureClass,
     message: string,
     readonly hint?: string,
   ) {
     super(message);
-    this.class = failureClass;
   }
 
   static from(error: unknown, otherwise: FailureClass): SshFailure {
@@ -23,12 +21,12 @@ export class SshFailure extends Error {
   }
 
   get unreachable(): boolean {
-    return ['dns', 'connect', 'dropped'].includes(this.class);
+    return ['dns', 'connect', 'dropped'].includes(this.kind);
   }
 
   forApprover(scrub: (text: string) => string): CurfewError {
     const printed = this.proxyOutput && ` The ProxyCommand printed: ${this.proxyOutput}`;
-    const reason = this.class === 'host_key' ? 'invalid_request' : 'target_unreachable';
+    const reason = this.kind === 'host_key' ? 'invalid_request' : 'target_unreachable';
     return new CurfewError(reason, scrub(this.message + printed), this.hint);
   }
 }

@@ -1,5 +1,5 @@
 import { createHash, createPrivateKey, createPublicKey, type KeyObject, sign } from 'node:crypto';
-import { type CurfewError, invalid, messageOf } from '../../protocol/errors';
+import { invalid, messageOf } from '../../protocol/errors';
 import type * as ssh2 from 'ssh2';
 import { positive, strings, WireReader } from './wire';
 
@@ -61,7 +61,12 @@ export function publicHalf(text: string): Buffer | undefined {
 export async function unlock(text: string, passphrases: string[]): Promise<KeyObject | undefined> {
   if (parsePublicLine(text))
     throw invalid('That is a public key.', 'Give the private key: the file without .pub.');
-  if (publicHalf(text)?.subarray(4, 7).toString() === 'sk-') throw hardwareKey();
+  if (publicHalf(text)?.subarray(4, 7).toString() === 'sk-') {
+    throw invalid(
+      'That key lives on a hardware token, which Curfew cannot drive.',
+      'Load it with ssh-add, and use --auth ssh-agent.',
+    );
+  }
   const { utils } = await loadSsh2();
   const open = (passphrase: string) => {
     if (!/BEGIN OPENSSH|^PuTTY/.test(text)) return createPrivateKey({ key: text, passphrase });
@@ -82,13 +87,6 @@ export async function unlock(text: string, passphrases: string[]): Promise<KeyOb
     );
   }
   return undefined;
-}
-
-function hardwareKey(): CurfewError {
-  return invalid(
-    'That key lives on a hardware token, which Curfew cannot drive.',
-    'Load it with ssh-add, and use --auth ssh-agent.',
-  );
 }
 
 export function keySigner(key: KeyObject): KeySigner {

@@ -91,7 +91,7 @@ export class LoginChain {
       try {
         return await this.attempt(hop, types, login);
       } catch (error) {
-        if (!(error instanceof SshFailure && error.class === 'dropped' && this.isOpen)) throw error;
+        if (!(error instanceof SshFailure && error.kind === 'dropped' && this.isOpen)) throw error;
         await sleep(delay * (1 + Math.random()));
       }
     }

@@ -55,7 +55,7 @@ export function createSshSender({ clock }: { clock: Clock }): Sender<SshEndpoint
       return {
         outcome: 'transport_error',
         sent: false,
-        error: { class: failure.class, message, hint: failure.hint },
+        error: { class: failure.kind, message, hint: failure.hint },
       };
     } finally {
       if (pool) pools.used(pool);

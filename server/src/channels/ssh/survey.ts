@@ -57,7 +57,7 @@ export class RouteSurvey {
     try {
       await this.ifUp(() => this.chain.extend(hop));
     } catch (error) {
-      throw error instanceof SshFailure && error.class === 'auth' ? (found?.passedOver ?? error) : error;
+      throw error instanceof SshFailure && error.kind === 'auth' ? (found?.passedOver ?? error) : error;
     }
     if (this.outage && found?.passedOver && found.identities.length === 0) throw found.passedOver;
   }

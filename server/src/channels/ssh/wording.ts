@@ -4,7 +4,7 @@ import type { RuleWording } from '../../core/channel-wording';
 import { oncePer } from '../../core/rules/lookup';
 import { type BoundPreset, parametersOf, presetWarnings, presetWords } from '../preset-settings';
 import { isSettingWithin } from './presets/values';
-import { presetExamples } from './rules/compare';
+import { presetExamples, programsOf } from './rules/compare';
 import { outsideReads } from './rules/matcher';
 import { type CommandPattern, isExactCommand, oneArgument, type SshPattern } from './rules/pattern';
 import { launches, runsCommands } from './rules/resemble';
@@ -43,13 +43,6 @@ function commandWords({ text, words, open }: CommandPattern): string {
 function mayOverlap(own: SshPattern, other: SshPattern): boolean {
   const programs = new Set(programsOf(own));
   return programsOf(other).some((program) => programs.has(program));
-}
-
-function programsOf(pattern: SshPattern): string[] {
-  if (pattern.kind === 'command') return pattern.words.slice(0, 1);
-  return (pattern.preset.commands ?? []).flatMap(({ program }) =>
-    pattern.sudo ? [program, 'sudo'] : [program],
-  );
 }
 
 function commandOf(words: string[], { variables }: CommandPattern, open = false): SshPattern {
@@ -95,9 +88,9 @@ function presetOverlap(bound: BoundPreset, pattern: CommandPattern): SshPattern[
     .map((example) => [...start, ...example])
     .filter((example) => example.includes(program))
     .flatMap((example) => {
-      const filled = [example.at(-1) ?? '', undefined].flatMap((word) => [
+      const filled = [example.at(-1) ?? '', undefined].map((word) =>
         pattern.words.map((own, index) => (own === oneArgument ? (word ?? example[index] ?? own) : own)),
-      ]);
+      );
       const completed = filled.flatMap((words) =>
         example.map((_, start) => [...words, ...example.slice(start + 1)]),
       );

@@ -1,4 +1,5 @@
 import { lacksDuty, type ApproverIdentity } from '../identity/approvers';
+import { BoundedMap } from '../../platform/bounded-map';
 import type { SerialQueue } from '../../platform/queues';
 import { formatDuration } from '../../words/time';
 import { CurfewError, invalid } from '../../protocol/errors';
@@ -44,13 +45,11 @@ export interface HeldCall {
   answer(answer: Answer): Promise<void>;
 }
 
-const fatesKept = 1000;
-
 /** Where requests wait for a person, and the one place that takes a decision. */
 export class ApprovalQueue {
   private readonly held = new Map<string, HeldCall>();
   /** What became of the latest held calls, to tell someone who clicks too late. */
-  private readonly fates = new Map<string, Answer['kind']>();
+  private readonly fates = new BoundedMap<string, Answer['kind']>(1000);
   private readonly deciding = new Set<string>();
   /** A run for each request that is on its way to the ledger. */
   private readonly arriving: string[] = [];
@@ -139,7 +138,7 @@ export class ApprovalQueue {
   }
 
   /** The refusal for a run that has too many requests waiting. */
-  crowding(run: string): CurfewError | undefined {
+  tooManyPending(run: string): CurfewError | undefined {
     const runs = [...this.pendingGrants(), ...[...this.held.values()].map(({ grant }) => grant)].map(
       (grant) => grant.run,
     );
@@ -200,7 +199,6 @@ export class ApprovalQueue {
     const call = this.held.get(id);
     this.held.delete(id);
     this.fates.set(id, answer.kind);
-    if (this.fates.size > fatesKept) this.fates.delete(this.fates.keys().next().value ?? '');
     await call?.answer(answer);
   }
 

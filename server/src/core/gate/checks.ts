@@ -1,13 +1,12 @@
 /** The checks that depend only on the state, the call and the time, in their order. */
 import { formatDuration } from '../../words/time';
 import type { RuleText } from '../../protocol/rule';
-import { credentialFor, noCredential } from '../grants/credential';
+import { credentialFor, noCredential, type Caller, lapseOf } from '../identity/caller';
 import type { Grant } from '../grants/grant';
 import { endedRefusal, type Refusal, refusalOf, unapprovedRefusal } from '../grants/refusals';
 import { policyOf } from '../grants/scope';
 import { requestOf } from '../grants/terms';
 import type { ApproverIdentity } from '../identity/approvers';
-import { type Caller, lapseOf } from '../identity/caller';
 import { disabledError } from '../identity/subjects';
 import { decideByPolicy } from '../rules';
 import type { State } from '../state';

@@ -52,7 +52,7 @@ export class HeldCalls {
       await identical.takenUp;
       return { result: { outcome: 'pending' }, next: identical };
     }
-    const tooMany = this.queue.crowding(grant.run);
+    const tooMany = this.queue.tooManyPending(grant.run);
     if (tooMany) return refusalOf(tooMany);
 
     const stopWaiting = () => {

@@ -1,4 +1,4 @@
-import { actorOf, type Caller } from '../identity/caller';
+import { actorOf, type Caller, credentialFor, noCredential } from '../identity/caller';
 import { unattendedObjection } from '../identity/roles';
 import { disabledError, oidcPrefix, systemPrefix } from '../identity/subjects';
 import { newId } from '../../platform/ids';
@@ -9,7 +9,6 @@ import { limits } from '../../protocol/limits';
 import type { Role } from '../../protocol/subject';
 import type { Terms } from '../../protocol/terms';
 import { redactionVersion } from '../rules';
-import { credentialFor, noCredential } from './credential';
 import { deadlineIn } from './deadline';
 import type { ApprovalQueue } from '../approvals/queue';
 import type { Endings } from './endings';
@@ -187,7 +186,7 @@ export class Requests {
       state.stops.refusal(caller.run.run) ??
       alreadySuperseded(terms, state) ??
       (lacking && noCredential(caller, lacking.name)) ??
-      this.approvals.crowding(caller.run.run)
+      this.approvals.tooManyPending(caller.run.run)
     );
   }
 

@@ -4,7 +4,7 @@ import { CurfewError, invalid } from '../../protocol/errors';
 import type { GrantRequest } from '../../protocol/grant';
 import { limits } from '../../protocol/limits';
 import { droppedRules } from '../../protocol/narrow';
-import type { RuleText } from '../../protocol/rule';
+import type { Mode } from '../../protocol/rule';
 import { digestOf } from '../../protocol/signing';
 import { matcherVersion, type Terms } from '../../protocol/terms';
 import { checkRule, decide, parseCall, parseRule, redact, type Rule, tryParseRule } from '../rules';
@@ -98,27 +98,20 @@ export function requestOf(terms: Terms) {
   };
 }
 
-function ruleTexts({ allow = [], ask = [] }: Pick<GrantRequest, 'allow' | 'ask'>): RuleText[] {
-  return [
-    ...allow.map((text) => ({ text, mode: 'allow' as const })),
-    ...ask.map((text) => ({ text, mode: 'ask' as const })),
-  ];
-}
-
 /** Parses a list of rules, for a grant or a role. */
-export function rulesOf(request: Pick<GrantRequest, 'allow' | 'ask'>, registry: Registry): Rule[] {
-  const texts = ruleTexts(request);
+export function rulesOf(
+  { allow = [], ask = [] }: Pick<GrantRequest, 'allow' | 'ask'>,
+  registry: Registry,
+): Rule[] {
+  const texts = [...allow, ...ask];
   if (texts.length === 0) throw invalid('There are no rules.', "Add one, such as --allow 'ops GET /status'.");
-  checkAmount(
-    texts.map(({ text }) => text),
-    'rules',
-    'Use presets or wildcards, or split the work.',
-  );
-  return texts.map((text) => {
-    const rule = parseRule(text, registry);
+  checkAmount(texts, 'rules', 'Use presets or wildcards, or split the work.');
+  const parseAs = (mode: Mode) => (text: string) => {
+    const rule = parseRule({ text, mode }, registry);
     checkNoSecret(rule.text);
     return rule;
-  });
+  };
+  return [...allow.map(parseAs('allow')), ...ask.map(parseAs('ask'))];
 }
 
 /** They are parsed in one piece, while every other client waits. */

@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import type { Entry, Projection } from '../../store/ledger';
 import { MapProjection } from '../map-projection';
 import { eventOf } from '../recorder';
@@ -102,8 +102,6 @@ export class Tokens extends MapProjection implements Projection {
 
   private verifierOf(secret: string): string {
     const { store, org } = this.settings;
-    return createHash('sha256')
-      .update(JSON.stringify([store, org, secret]))
-      .digest('hex');
+    return hash('sha256', JSON.stringify([store, org, secret]));
   }
 }

@@ -21,7 +21,7 @@ export function credentialName({ target, subject }: Pick<SavedCredential, 'targe
   return `${target}/${subject}`;
 }
 
-/** Covers all that a card says of a target except its marks, which bite on live grants instead. */
+/** Covers all that a card says of a target except its marks, which apply to live grants at once and end none. */
 export function targetDigest({ endpoint, environment, account, no_posix_shell }: Target): string {
   return digestOf({ endpoint, environment, account, no_posix_shell });
 }

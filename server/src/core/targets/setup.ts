@@ -66,7 +66,7 @@ export class TargetSetup {
         marks: kept?.marks ?? [],
       };
       const definition = spec.shell ? withShell(saved, spec.shell, this.context.state) : saved;
-      const secret = await this.stow(credential);
+      const secret = await this.saveSecret(credential);
       const { recorder } = this.context;
       const replaced = registry.credential(name, this.subjectOf(spec));
       await recorder.recordAll([
@@ -131,7 +131,9 @@ export class TargetSetup {
         current && this.vault.get(current.secret),
         this.testLog(by, spec),
       );
-      return this.context.recorder.record(this.credentialSaved(by, name, spec, await this.stow(credential)));
+      return this.context.recorder.record(
+        this.credentialSaved(by, name, spec, await this.saveSecret(credential)),
+      );
     });
   }
 
@@ -198,7 +200,7 @@ export class TargetSetup {
     });
   }
 
-  private async stow(credential: string): Promise<string> {
+  private async saveSecret(credential: string): Promise<string> {
     const name = secretPrefix + newId('s');
     await this.vault.put(name, credential);
     return name;

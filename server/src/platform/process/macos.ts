@@ -1,7 +1,8 @@
 import koffi from 'koffi';
 import { getSystemErrorName } from 'node:util';
 import { cannotIdentify, ifVisible } from '../../machine/processes';
-import { type ProcessTable, runTool, type NativeFunction } from './table';
+import { nativeLibrary } from '../native-library';
+import { type ProcessTable, runTool } from './table';
 
 // Numbers and offsets are those of <sys/proc_info.h> and <sys/sysctl.h>.
 const bsdInfo = { flavor: 3, size: 136, flags: 0, status: 4, parent: 16, uid: 20, seconds: 120, micros: 128 };
@@ -12,19 +13,11 @@ const execFlag = 0x4000;
 const longestPath = 4096;
 const longestArgs = 1024 * 1024;
 
-let functions: Record<'pidInfo' | 'pidPath' | 'sysctl', NativeFunction> | undefined;
-
-function system() {
-  if (functions) return functions;
-  const library = koffi.load('/usr/lib/libSystem.B.dylib');
-  return (functions = {
-    pidInfo: library.func('int proc_pidinfo(int, int, uint64_t, void *, int)') as NativeFunction,
-    pidPath: library.func('int proc_pidpath(int, void *, uint32_t)') as NativeFunction,
-    sysctl: library.func(
-      'int sysctl(void *, unsigned int, void *, void *, void *, size_t)',
-    ) as NativeFunction,
-  });
-}
+const system = nativeLibrary('/usr/lib/libSystem.B.dylib', {
+  pidInfo: 'int proc_pidinfo(int, int, uint64_t, void *, int)',
+  pidPath: 'int proc_pidpath(int, void *, uint32_t)',
+  sysctl: 'int sysctl(void *, unsigned int, void *, void *, void *, size_t)',
+});
 
 export const macos: ProcessTable = {
   entry(pid) {

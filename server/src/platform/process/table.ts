@@ -48,6 +48,3 @@ export function runTool(
     );
   });
 }
-
-/** A function of the OS's own library, called through koffi. */
-export type NativeFunction = (...args: unknown[]) => number;

@@ -1,6 +1,6 @@
-import koffi from 'koffi';
 import { cannotIdentify, ifVisible } from '../../machine/processes';
-import type { ProcessTable, NativeFunction } from './table';
+import { nativeLibrary } from '../native-library';
+import type { ProcessTable } from './table';
 
 // Numbers and offsets are those of <winnt.h> and <winternl.h> for 64-bit processes.
 const access = { query: 0x1000 | 0x100000, memory: 0x1000 | 0x10 };
@@ -15,28 +15,18 @@ const msBefore1970 = 11_644_473_600_000;
 /** The Win32 errors that mean "gone" or "not yours to see", by the names that `ifVisible` knows. */
 const errorCodes: Partial<Record<number, string>> = { 5: 'EACCES', 87: 'ESRCH' };
 
-let functions: ReturnType<typeof load> | undefined;
-const system = () => (functions ??= load());
-
-function load() {
-  const [kernel, nt] = [koffi.load('kernel32.dll'), koffi.load('ntdll.dll')];
-  return {
-    open: kernel.func('intptr_t OpenProcess(uint32_t, int, uint32_t)') as NativeFunction,
-    close: kernel.func('int CloseHandle(intptr_t)') as NativeFunction,
-    wait: kernel.func('uint32_t WaitForSingleObject(intptr_t, uint32_t)') as NativeFunction,
-    times: kernel.func('int GetProcessTimes(intptr_t, void *, void *, void *, void *)') as NativeFunction,
-    imageName: kernel.func(
-      'int QueryFullProcessImageNameW(intptr_t, uint32_t, void *, void *)',
-    ) as NativeFunction,
-    readMemory: kernel.func(
-      'int ReadProcessMemory(intptr_t, uint64_t, void *, size_t, void *)',
-    ) as NativeFunction,
-    lastError: kernel.func('uint32_t GetLastError()') as NativeFunction,
-    query: nt.func(
-      'int NtQueryInformationProcess(intptr_t, int, void *, uint32_t, void *)',
-    ) as NativeFunction,
-  };
-}
+const system = nativeLibrary('kernel32.dll', {
+  open: 'intptr_t OpenProcess(uint32_t, int, uint32_t)',
+  close: 'int CloseHandle(intptr_t)',
+  wait: 'uint32_t WaitForSingleObject(intptr_t, uint32_t)',
+  times: 'int GetProcessTimes(intptr_t, void *, void *, void *, void *)',
+  imageName: 'int QueryFullProcessImageNameW(intptr_t, uint32_t, void *, void *)',
+  readMemory: 'int ReadProcessMemory(intptr_t, uint64_t, void *, size_t, void *)',
+  lastError: 'uint32_t GetLastError()',
+});
+const ntdll = nativeLibrary('ntdll.dll', {
+  query: 'int NtQueryInformationProcess(intptr_t, int, void *, uint32_t, void *)',
+});
 
 export const windows: ProcessTable = {
   orphansKeepParentPid: true,
@@ -102,7 +92,7 @@ function executableOf(handle: number): string {
 
 function basicInfoOf(handle: number): Buffer {
   const info = Buffer.alloc(basicInfo.size);
-  const status = system().query(handle, 0, info, info.length, null);
+  const status = ntdll().query(handle, 0, info, info.length, null);
   if (status !== 0) throw cannotIdentify(`Windows status ${(status >>> 0).toString(16)}`);
   return info;
 }

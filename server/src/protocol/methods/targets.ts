@@ -48,7 +48,7 @@ export const targetMethods = {
   'target/list': method('agent', {}, z.object({ targets: z.array(TargetView) })),
   'target/remove': method('configure', { name: Name }, Changed),
   'target/test': method('configure', { name: Name, subject }, z.object({ message: z.string() })),
-  /** Adds a mark, or with `remove` takes it off. It bites on live grants at once. */
+  /** Adds a mark, or with `remove` takes it off. It applies to live grants at once. */
   'target/mark': method(
     'configure',
     { name: Name, ...Mark.shape, remove: z.boolean().optional() },

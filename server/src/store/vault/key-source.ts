@@ -1,5 +1,6 @@
 import type { Anchor } from '../../platform/secrets';
 import { randomBytes } from 'node:crypto';
+import { strictBase64 } from '../../verify/checkpoint';
 
 /** What is kept beside the anchor. store/file/anchor.ts says what each is for. */
 export type EntryName = 'folder' | 'second-anchor' | 'second-folder' | 'second-made';
@@ -35,11 +36,11 @@ export function newKey(): Buffer {
 
 /** Undefined unless `text` is exactly one key in base64, give or take white space and a byte order mark. */
 export function parseKey(text: string): Buffer | undefined {
-  const trimmed = text.trim();
-  const key = Buffer.from(trimmed, 'base64');
-  return key.length === keyBytes && key.toString('base64') === trimmed ? key : undefined;
+  const key = strictBase64(text.trim());
+  return key?.length === keyBytes ? key : undefined;
 }
 
+/** Writes one value at a time. Of those that arrive during a write, only the last is written. */
 export function latestOnly(write: (value: string) => Promise<void>): (value: string) => Promise<void> {
   let latest: string;
   let waiting: Promise<void> | undefined;

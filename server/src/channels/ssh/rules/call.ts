@@ -42,26 +42,16 @@ export function parseSshCall({ target, command, stdin }: SshRequest, targets: Ta
   }
   const input = toInput(stdin);
   const hasStdin = Boolean(input?.size);
-  const given = hasStdin ? input : undefined;
+  const call = { channel: 'ssh', target, command, input: hasStdin ? input : undefined };
   if (targets.some(({ name, no_posix_shell }) => name === target && no_posix_shell)) {
     checkCommandText(command);
     const facts = factsOf(command, [command.trim().split(/\s+/)]);
-    const parts = [asWrittenPart(command, hasStdin)];
-    return { channel: 'ssh', target, command, input: given, facts, parts, steps: [], asWritten: true };
+    return { ...call, facts, parts: [asWrittenPart(command, hasStdin)], steps: [], asWritten: true };
   }
   const { steps, obstacle } = readSteps(command);
   const parts = obstacle ? [unreadPart(command)] : steps.map((step) => stepPart(step, hasStdin));
   const acting = steps.filter((_, at) => !parts[at]?.needsNoRule).map(({ words }) => withoutSudo(words));
-  return {
-    channel: 'ssh',
-    target,
-    command,
-    input: given,
-    facts: factsOf(command, acting),
-    parts,
-    steps,
-    obstacle,
-  };
+  return { ...call, facts: factsOf(command, acting), parts, steps, obstacle };
 }
 
 function readSteps(command: string): Pick<SshCall, 'steps' | 'obstacle'> {

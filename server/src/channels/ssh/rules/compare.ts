@@ -20,19 +20,20 @@ function isCommandInside(inner: CommandPattern, outer: SshPattern): boolean {
 
 function isPresetInside(inner: BoundPreset, outer: SshPattern): boolean {
   if (outer.kind === 'command') {
-    const programs = [
-      ...(inner.preset.commands ?? []).map(({ program }) => program),
-      ...(inner.sudo ? ['sudo'] : []),
-    ];
-    return (
-      outer.open && programs.every((program) => matchCommand(outer, { variables: [], words: [program] }))
-    );
+    const isCovered = (program: string) => matchCommand(outer, { variables: [], words: [program] });
+    return outer.open && programsOf(inner).every(isCovered);
   }
   if (inner.preset !== outer.preset || (inner.sudo && !outer.sudo)) return false;
   return parametersOf(inner.preset).every(([name, parameter]) => {
     const [own, other] = [inner.values.get(name), outer.values.get(name)];
     return isSettingWithin(parameter, own, other);
   });
+}
+
+export function programsOf(pattern: SshPattern): string[] {
+  if (pattern.kind === 'command') return pattern.words.slice(0, 1);
+  const programs = (pattern.preset.commands ?? []).map(({ program }) => program);
+  return pattern.sudo ? [...programs, 'sudo'] : programs;
 }
 
 /** In the other example, a last `**` gets one more argument. */
