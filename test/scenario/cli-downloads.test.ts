@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { createHash, randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
-import type { OutgoingHttpHeaders } from 'node:http';
+import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -124,6 +124,47 @@ describe('saving a call’s output', () => {
     await failsToSave(get('--timeout', '1s'), /time limit/);
   });
 
+  it('a body cut by the time limit comes with the limit, and the flag that raises it', async () => {
+    ops.respond = (_, response) => response.write('half');
+    await failsToSave(get('--timeout', '1s'), /^hint=The limit was 1s\..*up to 1h.*--timeout/m);
+  });
+
+  it('reading a call that is finishing after its grant’s end says that the grant has ended', async () => {
+    const ending = await store.grant({ allow: ['ops [finish] GET /object'] });
+    const responding = new Promise<ServerResponse>((resolve) => (ops.respond = (_, response) => resolve(response)));
+    const { call } = await bySdk({ grant: ending, wait_ms: 0 });
+    const response = await responding;
+    response.write('half\n');
+    await store.admin.request('grant/revoke', { grant: ending });
+    await assert.rejects(store.admin.request('output/read', { call }), /grant has ended/);
+    response.end();
+  });
+
+  it('a full disk behind standard output is reported', async function () {
+    if (!fs.existsSync('/dev/full')) this.skip();
+    serve('whole');
+    const full = fs.openSync('/dev/full', 'w');
+    const child = spawn(process.execPath, [cliScript, ...get()], { env: store.env, stdio: ['ignore', full, 'pipe'] });
+    fs.closeSync(full);
+    const [stderr, [code]] = await Promise.all([text(child.stderr!), once(child, 'close')]);
+    assert.equal(code, 1);
+    assert.match(stderr, /Cannot write to standard output.*ENOSPC/);
+  });
+
+  it('a broker that dies half way is reported with the call, and as not saved', async () => {
+    const dying = await startStore();
+    own(dying);
+    await dying.addHttpTarget('ops', ops, { secret });
+    await dying.grant({ allow: ['ops GET /object'] });
+    ops.respond = (_, response) => response.write('half\n');
+    const ended = dying.cli(['http', '-o', file, 'GET', `${ops.url}/object`]);
+    await eventually(() => assert.equal(fs.readdirSync(folder).length, 1));
+    process.kill(dying.admin.broker.pid, 'SIGKILL');
+    const { code, stderr } = await ended;
+    assert.equal(code, 69);
+    assert.match(stderr, /not whole[^]*^request_id=c_\w+\nsaved=false$/m);
+  });
+
   it('a body cut by the grant’s end is not saved, nor is output that went with the grant', async () => {
     const ending = await store.grant({ allow: ['ops GET /object'] });
     const words = ['http', '--grant', ending, 'GET', `${ops.url}/object`];
@@ -241,6 +282,15 @@ describe('saving a call’s output', () => {
   describe('from a command', () => {
     needsSshd();
     const ownHere = stopAfterSuite();
+
+    it('output cut by the time limit comes with the limit, and the flag that raises it', async () => {
+      const sshd = await startSshd();
+      ownHere(sshd);
+      await store.addSshTarget('slow', sshd);
+      await store.grant({ allow: ['slow sleep 5'] });
+      const { stderr } = await piped(['ssh', '--timeout', '1s', 'slow', 'sleep 5']);
+      assert.match(stderr, /^hint=The limit was 1s\..*--timeout/m);
+    });
 
     it('long output reaches a pipe whole, and binary output with the key in it fails and puts nothing there', async () => {
       const sshd = await startSshd();

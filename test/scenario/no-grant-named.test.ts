@@ -27,6 +27,14 @@ describe('an agent that never names its grant', () => {
     const { code, stdout, stderr } = await store.cli(['ssh', 'worker', 'echo hi']);
     assert.equal(code, 77);
     assert.match(stdout + stderr, new RegExp(`reason=grant_ambiguous[^]*${other}[^]*${grant}`));
+    assert.match(stderr, /--grant/);
+  });
+
+  it('is told on the command line which grant a refusal speaks of', async () => {
+    const grant = await store.grant({ allow });
+    await store.admin.request('grant/revoke', { grant });
+    const { stderr } = await store.cli(['ssh', 'worker', 'echo hi']);
+    assert.match(stderr, new RegExp(`^reason=grant_ended$[^]*^grant=${grant}$`, 'm'));
   });
 
   it('is led over MCP from its first refusal to a grant, and is told when that has ended', async () => {

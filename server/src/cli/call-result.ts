@@ -1,6 +1,7 @@
 /** Prints how a call went, and sets the exit code. */
+import { wasUnanswered } from '../json-rpc/rpc-client';
 import type { CallResult, OutputOptions, StreamName } from '../protocol/call';
-import { invalid, messageOf } from '../protocol/errors';
+import { CurfewError, invalid, messageOf } from '../protocol/errors';
 import { limits } from '../protocol/limits';
 import type { Requester } from '../sdk/client';
 import { receiveOutput } from '../sdk/output-stream';
@@ -66,13 +67,21 @@ export async function showCall(
   const print: Write = (bytes, name) => printed[name === 'stderr' ? name : 'stdout'].write(bytes);
   let result = first;
   let saved: boolean | undefined;
+  let lostBroker = false;
   try {
     if (file !== undefined)
       [result, saved] = await saveCall(first, receive, file, cli.json ? undefined : print);
     else if (!cli.json) result = await receive(print);
+  } catch (error) {
+    if (!wasUnanswered(error)) throw error;
+    lostBroker = true;
   } finally {
     printed.stdout.end();
     printed.stderr.end();
+  }
+  if (lostBroker) {
+    showLostBroker(cli, first.call, file === undefined ? undefined : false);
+    return;
   }
 
   // After a 304 the file that is there is the right one.
@@ -80,6 +89,16 @@ export async function showCall(
   process.exitCode = exitCodeOf(result) || (fallsShort ? exitCodes.failed : exitCodes.done);
   if (cli.json) cli.show({ ...result, saved }, []);
   else cli.note(statusLines(result, outputOptions(cli, file), saved));
+}
+
+function showLostBroker(cli: Cli, call: string, saved: false | undefined): void {
+  const error = new CurfewError(
+    'broker_unreachable',
+    'The connection to the broker closed in the middle of the output, so that is not whole.',
+    'The call was made. If it changes anything, check before repeating it.',
+  );
+  cli.fail(error, { call, outcome: 'unknown', saved });
+  if (!cli.json) cli.note(keyValues({ request_id: call, saved }));
 }
 
 type Write = (bytes: Buffer, name: StreamName) => unknown;
@@ -167,7 +186,8 @@ function statusLines(result: CallResult, { encoding }: OutputOptions, saved?: bo
   return [
     ...keyValues({ request_id: call, ...head }),
     ...refusalLines(result),
-    ...keyValues({ retry_after_ms }),
+    // The result has a grant only if the broker chose it, and then a refusal speaks of that one.
+    ...keyValues({ grant: result.reason && result.grant, retry_after_ms }),
     ...notices,
   ];
 }

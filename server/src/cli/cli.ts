@@ -101,8 +101,12 @@ export class Cli {
 
   /** Runs a command. If it throws, this prints why and sets the exit code. */
   async run(command: () => Promise<unknown>): Promise<void> {
-    // With EPIPE the reader has gone, as `head` does.
-    process.stdout.on('error', (error) => process.exit(errorCode(error) === 'EPIPE' ? undefined : 1));
+    process.stdout.on('error', (error) => {
+      // The reader has gone, as `head` does.
+      if (errorCode(error) === 'EPIPE') process.exit();
+      this.note(`curfew: Cannot write to standard output, so it is not whole: ${messageOf(error)}`);
+      process.exit(exitCodes.failed);
+    });
     try {
       await command();
     } catch (error) {

@@ -131,6 +131,20 @@ describe('a call that names no grant', () => {
     assert.deepEqual([reason, hint.includes(grant), t.server.requests.length], ['out_of_scope', true, 0]);
   });
 
+  it('is offered no second request while one that would cover it waits', async () => {
+    await pending({ allow: ['ops GET /status'] });
+    assert.equal((await call()).request, undefined);
+  });
+
+  it('is told that a request that would cover it was denied, and is offered no new one', async () => {
+    const grant = await pending({ allow: ['ops GET /status'] });
+    await t.broker.approver.deny(await t.broker.person.request('request/show', { id: grant }), 'Not today');
+    const { reason, hint = '', request } = await call();
+    assert.deepEqual([reason, request], ['out_of_scope', undefined]);
+    assert.match(hint, new RegExp(`${grant}.*Not today`));
+    assert.ok((await call('GET /other')).request);
+  });
+
   it("never gets another run's grant, nor hears of it", async () => {
     const grant = await t.grant();
     const refused = await call('GET /status', t.broker.agent());

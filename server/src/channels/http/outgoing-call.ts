@@ -25,11 +25,7 @@ import { checkSendable } from './sendable';
 import type { HttpAccess } from './access';
 import type { HttpAction, HttpEndpoint } from './schema';
 
-const timedOut = new Failure(
-  'timeout',
-  'The call reached its time limit.',
-  'Ask for less, or for a longer timeout.',
-);
+const timedOut = new Failure('timeout', 'The call reached its time limit.');
 
 /** One call, from adding the credential to saying how it ended. */
 export class OutgoingCall {

@@ -6,7 +6,7 @@ import { formatDuration } from '../../words/time';
 import { orNothing } from '../../protocol/errors';
 import { addressOf } from '../channel';
 import { endedSince, type Grant, sameTask, stateOf } from '../grants/grant';
-import type { Refusal } from '../grants/refusals';
+import { deniedHint, type Refusal } from '../grants/refusals';
 import { policyWithoutGrant, scopeOf, targetsOf } from '../grants/scope';
 import type { Caller } from '../identity/caller';
 import { decideByPolicy, type ParsedCall } from '../rules';
@@ -79,16 +79,22 @@ export function refuseWithoutGrant(state: State, caller: Caller, parsed: ParsedC
   const { reason, hint, missing } = decision;
   if (!missing) return { reason, hint };
 
-  const pending = grantsOf(state, caller).find(
-    (grant) => stateOf(grant) === 'pending' && coverageOf(state, grant, parsed),
-  );
-  const next = pending
-    ? `${pending.id} would, but nobody has approved it yet. Wait for it.`
-    : 'Request access, with your own task and purpose, and with all that the task needs.';
+  // A request to copy would invite the agent to put the same question to a person again.
+  const requested = (wanted: string) =>
+    grantsOf(state, caller).findLast((grant) => stateOf(grant) === wanted && coverageOf(state, grant, parsed));
+  const [pending, denied] = [requested('pending'), requested('denied')];
+  const uncovered = 'No grant of this run covers the call.';
+  if (pending)
+    return { reason, hint: `${uncovered} ${pending.id} would, but nobody has approved it yet. Wait for it.` };
+  if (denied) {
+    const answer = deniedHint(denied.deniedBy ?? '', denied.note);
+    return { reason, hint: `${uncovered} Ask the person before you request ${denied.id} again. ${answer}` };
+  }
+
   const texts = (mode: string) => missing.filter((rule) => rule.mode === mode).map(({ text }) => text);
   return {
     reason,
-    hint: `No grant of this run covers the call. ${next}`,
+    hint: `${uncovered} Request access, with your own task and purpose, and with all that the task needs.`,
     request: {
       task: `${parsed.target}-access`,
       purpose: `Use ${parsed.target}.`,
@@ -133,6 +139,6 @@ function named(grants: Grant[]): string {
 function ambiguous(why: string): Refusal {
   return {
     reason: 'grant_ambiguous',
-    hint: `${why} Name the grant of the task that you are working on, if it has one.`,
+    hint: `${why} Name the grant of the task that you are working on, if it has one. On the command line, that is --grant.`,
   };
 }

@@ -2,6 +2,7 @@
 import { CallOutput } from '../../output/call-output';
 import type { CallResult } from '../../protocol/call';
 import { limits } from '../../protocol/limits';
+import { formatDuration } from '../../words/time';
 import type { Grant } from '../grants/grant';
 import { endedRefusal } from '../grants/refusals';
 import { scopeOf } from '../grants/scope';
@@ -151,7 +152,7 @@ async function finishedOrHeld(progress: InFlightCall): Promise<void> {
 }
 
 /** What the caller is told of a call that was sent. If its grant's end cut it short, that is said too. */
-export function resultOf({ cancel, under }: InFlightCall, sent: Sent): Finished['result'] {
+export function resultOf({ cancel, under, stage }: InFlightCall, sent: Sent): Finished['result'] {
   const { outcome, status, headers, exitCode, signal, remote, error } = sent;
   const interrupted = cancel.signal.aborted && outcome !== 'ok' && outcome !== 'remote_error';
   return {
@@ -163,7 +164,15 @@ export function resultOf({ cancel, under }: InFlightCall, sent: Sent): Finished[
     remote,
     error: error?.message,
     error_class: error?.class,
-    hint: error?.hint,
+    hint: error?.hint ?? (error?.class === 'timeout' ? timeoutHint(stage.approved) : undefined),
     ...(interrupted && under && endedRefusal(under)),
   };
+}
+
+function timeoutHint(approved: Approved | undefined): string | undefined {
+  if (!approved) return undefined;
+  const had = `The limit was ${formatDuration(approved.timeoutMs)}. Ask for less`;
+  return approved.timeoutMs < limits.longestCallMs
+    ? `${had}, or for a longer timeout, up to ${formatDuration(limits.longestCallMs)}. On the command line, that is --timeout.`
+    : `${had}.`;
 }

@@ -112,8 +112,10 @@ export class Results {
     // After its grant's end a call is being stopped or is finishing, and only its result says which.
     const soFar = progress && !finished && !progress.under?.end && progress.output.soFar();
     if (soFar && Object.keys(soFar).length > 0) return readOutput(soFar, request, true);
-    if (progress && !finished)
-      throw invalid('The call has no output to read yet.', `Wait for ${request.call}.`);
+    if (progress && !finished) {
+      const why = progress.under?.end ? "The call's grant has ended." : 'The call has no output to read yet.';
+      throw invalid(why, `Wait for ${request.call}.`);
+    }
     if (!finished?.streams) {
       throw new CurfewError(
         'not_found',
