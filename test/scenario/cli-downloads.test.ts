@@ -131,7 +131,9 @@ describe('saving a call’s output', () => {
 
   it('reading a call that is finishing after its grant’s end says that the grant has ended', async () => {
     const ending = await store.grant({ allow: ['ops [finish] GET /object'] });
-    const responding = new Promise<ServerResponse>((resolve) => (ops.respond = (_, response) => resolve(response)));
+    const responding = new Promise<ServerResponse>(
+      (resolve) => (ops.respond = (_, response) => resolve(response)),
+    );
     const { call } = await bySdk({ grant: ending, wait_ms: 0 });
     const response = await responding;
     response.write('half\n');
@@ -144,7 +146,10 @@ describe('saving a call’s output', () => {
     if (!fs.existsSync('/dev/full')) this.skip();
     serve('whole');
     const full = fs.openSync('/dev/full', 'w');
-    const child = spawn(process.execPath, [cliScript, ...get()], { env: store.env, stdio: ['ignore', full, 'pipe'] });
+    const child = spawn(process.execPath, [cliScript, ...get()], {
+      env: store.env,
+      stdio: ['ignore', full, 'pipe'],
+    });
     fs.closeSync(full);
     const [stderr, [code]] = await Promise.all([text(child.stderr!), once(child, 'close')]);
     assert.equal(code, 1);

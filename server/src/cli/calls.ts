@@ -4,7 +4,6 @@ import type { Requester } from '../sdk/client';
 import { outputOptions, showCall } from './call-result';
 import type { Cli } from './cli';
 import { type AgentOptions, forPerson } from './options';
-import { checkWritable } from './output-file';
 
 export interface CallOptions extends AgentOptions {
   grant?: string;
@@ -18,7 +17,7 @@ export interface CallOptions extends AgentOptions {
 
 export async function httpCall(cli: Cli, method: string, url: string, options: CallOptions): Promise<void> {
   const { header: headers, data, output } = options;
-  if (output !== undefined) checkWritable(output);
+  if (output !== undefined) (await import('./save-output.main')).checkWritable(output);
   const callWithInput = data?.startsWith('@') ? await openInput(data.slice(1)) : undefined;
   await send(cli, options, (client, common) => {
     const params = { ...common, method, url, headers };

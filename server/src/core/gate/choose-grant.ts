@@ -81,7 +81,9 @@ export function refuseWithoutGrant(state: State, caller: Caller, parsed: ParsedC
 
   // A request to copy would invite the agent to put the same question to a person again.
   const requested = (wanted: string) =>
-    grantsOf(state, caller).findLast((grant) => stateOf(grant) === wanted && coverageOf(state, grant, parsed));
+    grantsOf(state, caller).findLast(
+      (grant) => stateOf(grant) === wanted && coverageOf(state, grant, parsed),
+    );
   const [pending, denied] = [requested('pending'), requested('denied')];
   const uncovered = 'No grant of this run covers the call.';
   if (pending)
