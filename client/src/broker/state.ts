@@ -1,15 +1,7 @@
 import { CurfewError, isCurfewError, type Reason } from '../../../server/src/protocol/errors';
 
 /** Also the context key `curfew.state`, which picks the sidebar's welcome text. */
-export type BrokerState =
-  | 'connecting'
-  | 'ready'
-  | 'not_set_up'
-  | 'not_enrolled'
-  | 'stopped'
-  | 'locked'
-  | 'version_mismatch'
-  | 'failed';
+export type BrokerState = 'connecting' | 'ready' | keyof typeof troubles;
 
 /** What to say of each state, and the one command that leads out of it. */
 export const troubles = {
@@ -44,7 +36,7 @@ export const troubles = {
     command: 'curfew.startBroker',
     action: 'Start Broker',
   },
-} satisfies Partial<Record<BrokerState, { text: string; reason: Reason; command: string; action: string }>>;
+} satisfies Record<string, { text: string; reason: Reason; command: string; action: string }>;
 
 const states: Partial<Record<Reason, BrokerState>> = {
   not_set_up: 'not_set_up',

@@ -13,7 +13,6 @@ interface PageOptions<FromPage> {
   onMessage: (message: FromPage) => void;
   /** The page has loaded and listens: send it what it shows. */
   onReady: () => void;
-  column?: vscode.ViewColumn;
 }
 
 /** An editor tab that shows one of the pages in dist/webviews, and can load nothing from elsewhere. */
@@ -26,7 +25,7 @@ export class Page<ToPage, FromPage> {
     this.panel = vscode.window.createWebviewPanel(
       `curfew.${options.name}`,
       options.title,
-      options.column ?? vscode.ViewColumn.Active,
+      vscode.ViewColumn.Active,
       {
         enableScripts: true,
         enableForms: false,

@@ -7,7 +7,7 @@ import { readTextIfNamed } from './input';
 import { each } from './options';
 import type { CurfewCommand } from './program';
 import { ask, hasTerminal } from './prompt';
-import { readSecrets, type SecretOptions, withSecretOptions } from './secrets';
+import { readSecrets, type SecretOptions } from './secrets';
 import type { Auth, CredentialSpec } from '../protocol/channel';
 
 export interface CredentialOptions extends SecretOptions {
@@ -62,8 +62,19 @@ const readBy: [keyof CredentialOptions, AuthKind[]][] = [
 ];
 
 export function withCredentialOptions(command: CurfewCommand): CurfewCommand {
-  command.optionsGroup('The credential:').option('--auth <kind>', `${allKinds}; HTTP kinds combine`, each);
-  return withSecretOptions(command)
+  return command
+    .optionsGroup('The credential:')
+    .option('--auth <kind>', `${allKinds}; HTTP kinds combine`, each)
+    .exclusive('--secret-stdin', 'read the secret from standard input; with several, one a line', [
+      'secretFile',
+      'secretCommand',
+    ])
+    .exclusive('--secret-file <file>', 'read it from this file; repeat for several', 'secretCommand', each)
+    .option(
+      '--secret-command <command>',
+      'have the broker run this when it needs the secret; repeat for several',
+      each,
+    )
     .option('--subject <name>', 'whose credential it is (default: the store’s person)')
     .option('--cert-file <file>', 'client-cert: a PEM chain with its key; ssh-key: the key’s certificate')
     .option('--key-passphrase-file <file>', 'unlocks a private key (default: you are asked)')

@@ -38,8 +38,14 @@ export class CurfewCommand extends Command {
   }
 
   /** An option that is refused together with any of `others`. */
-  exclusive(flags: string, description: string, others: string | string[]): this {
-    return this.addOption(new Option(flags, description).conflicts(others));
+  exclusive<T>(
+    flags: string,
+    description: string,
+    others: string | string[],
+    parse?: (value: string, earlier: T) => T,
+  ): this {
+    const option = new Option(flags, description).conflicts(others);
+    return this.addOption(parse ? option.argParser(parse) : option);
   }
 }
 

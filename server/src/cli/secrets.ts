@@ -1,35 +1,15 @@
 /** Ways to give a secret that keep it out of a process's arguments. */
-import { Option } from 'commander';
 import type { SecretSource } from '../protocol/credential';
 import { invalid } from '../protocol/errors';
 import { plural } from '../words/text';
 import { readText } from './input';
 import { each } from './options';
-import type { CurfewCommand } from './program';
 import { ask } from './prompt';
 
 export interface SecretOptions {
   secretStdin?: boolean;
   secretFile?: string[];
   secretCommand?: string[];
-}
-
-export function withSecretOptions(command: CurfewCommand): CurfewCommand {
-  return command
-    .exclusive('--secret-stdin', 'read the secret from standard input; with several, one a line', [
-      'secretFile',
-      'secretCommand',
-    ])
-    .addOption(
-      new Option('--secret-file <file>', 'read it from this file; repeat for several')
-        .argParser(each)
-        .conflicts('secretCommand'),
-    )
-    .option(
-      '--secret-command <command>',
-      'have the broker run this when it needs the secret; repeat for several',
-      each,
-    );
 }
 
 /** One secret for each of `names`, in order. With no option, a person is asked for each. */

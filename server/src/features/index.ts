@@ -6,8 +6,7 @@ import { closuresFeature } from './closures/feature';
 import { exportsFeature } from './exports/feature';
 import type { RunningFeature, FeatureContext } from './feature';
 import { recoveryFeature } from './recovery/feature';
-import { retentionFeature } from './retention/feature';
-import { emptyRetentionState } from './retention/state';
+import { retentionFeature, emptyRetentionState } from './retention/feature';
 import { timelineFeature } from './timeline/feature';
 import { trackersFeature } from './trackers/feature';
 

@@ -26,8 +26,8 @@ export function writeLauncher(home: string, dist: string, env: Launch['env']): v
   const launch = { version, node: process.execPath, script: join(dist, 'curfew.js'), env };
   const variables = Object.entries({ ...env, CURFEW_HOME: home, ELECTRON_RUN_AS_NODE: '1' });
   mkdirSync(folderOf(home), { recursive: true, mode: 0o700 });
-  replace(launcherPath(home), (isWindows ? batchFile : shellScript)(launch, variables), 0o700);
-  replace(recordOf(home), `${JSON.stringify(launch)}\n`, 0o600);
+  replaceFileSync(launcherPath(home), (isWindows ? batchFile : shellScript)(launch, variables), 0o700);
+  replaceFileSync(recordOf(home), `${JSON.stringify(launch)}\n`, 0o600);
 }
 
 /** Undefined if no agent has been connected, or the record is past reading. */
@@ -74,8 +74,9 @@ function batchFile({ node, script }: Launch, variables: [string, string][]): str
   return ['@echo off', 'chcp 65001 >nul <nul', 'setlocal', ...sets, start, ''].join('\r\n');
 }
 
-function replace(path: string, text: string, mode: number): void {
+/** A crash leaves the old file or the new. */
+export function replaceFileSync(path: string, text: string, mode: number): void {
   const draft = `${path}.${process.pid}`;
-  writeFileSync(draft, text, { mode });
+  writeFileSync(draft, text, { mode, flush: true });
   renameSync(draft, path);
 }

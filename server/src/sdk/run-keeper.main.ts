@@ -2,7 +2,7 @@
 import { rmSync } from 'node:fs';
 import { isRunning } from './agent-process';
 import { reconnecting } from './reconnecting';
-import { secretInFile } from './run-secret';
+import { secretInFile } from './lease';
 
 const checkMs = 1000;
 const agent = process.argv[2] ?? '';

@@ -3,8 +3,7 @@ import { scopesOfRecord, selectorOf } from '../../../client/src/evidence/scopes'
 import { holdRows } from '../../../client/src/sidebar/holds';
 import { detailOf, summaryOf } from '../../../client/src/timeline/answers';
 import { bannerOf } from '../../../client/src/timeline/banner';
-import { find } from '../../../client/src/timeline/matches';
-import { parseSearch } from '../../../client/src/timeline/search';
+import { find, parseSearch } from '../../../client/src/timeline/matches';
 import { rig } from '../grants/rig';
 
 const now = Date.parse('2031-04-18T16:00:00Z');

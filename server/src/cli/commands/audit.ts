@@ -1,13 +1,15 @@
 import { existsSync, statSync } from 'node:fs';
+import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { storeFile, storeHome } from '../../machine/paths';
-import { invalid } from '../../protocol/errors';
+import { invalid, CurfewError, isCurfewError } from '../../protocol/errors';
 import { notSetUp } from '../../sdk/socket';
+import { ifPresent } from '../../verify/folder';
+import { type OutsideNotes, tidyNote } from '../../verify/outside';
 import { readVerifierKey, type Verification, verifyLedger } from '../../verify/verify-ledger';
 import { plural } from '../../words/text';
 import { exitCodes } from '../cli';
 import { readText, readTextIfNamed } from '../input';
-import { readOutsideNotes } from '../outside-checkpoints';
 import type { CommandGroup } from '../program';
 
 interface VerifyFlags {
@@ -115,4 +117,43 @@ function verificationLines(result: Verification) {
     outside && `outside_checkpoints: ${outside.checked} checked${passedOver}`,
     `key_source: ${result.key_source === 'outside' ? 'outside' : selfSigned}`,
   ];
+}
+
+/** Reads what `--checkpoint` named: files, and the folders of witnesses. */
+async function readOutsideNotes(paths: string[]): Promise<OutsideNotes> {
+  const [checkpoint, witnesses]: [string[], string[][]] = [[], []];
+  for (const path of paths) {
+    if ((await ifPresent(stat(path)))?.isDirectory()) witnesses.push(await readWitnessFolder(path));
+    else checkpoint.push(await readNote(path));
+  }
+  return { checkpoint, witnesses };
+}
+
+/** A witness's folder has a folder for each ledger. Either may be named. */
+async function readWitnessFolder(folder: string): Promise<string[]> {
+  const inner = (await readdir(folder, { withFileTypes: true }))
+    .filter((entry) => entry.isDirectory() && entry.name.startsWith('curfew-'))
+    .map(({ name }) => join(folder, name));
+  const notes = [];
+  for (const each of [folder, ...inner]) {
+    for (const name of await readdir(each)) {
+      if (name.endsWith('.checkpoint')) notes.push(await readNote(join(each, name)));
+    }
+  }
+  if (notes.length > 0) return notes;
+  throw invalid(
+    `There is no checkpoint in ${folder}.`,
+    'Name a witness’s folder, or a clone of its repository.',
+  );
+}
+
+async function readNote(file: string): Promise<string> {
+  const text = await readText(file);
+  try {
+    return tidyNote(text);
+  } catch (error) {
+    throw isCurfewError(error)
+      ? new CurfewError(error.reason, `${file}: ${error.message}`, error.hint)
+      : error;
+  }
 }

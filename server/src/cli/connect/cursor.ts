@@ -1,17 +1,10 @@
 /** Cursor has no `mcp add`, so its file is edited in place, comments and line ends kept. */
 import { applyEdits, type JSONPath, modify, parse, type ParseError } from 'jsonc-parser/lib/esm/main.js';
-import {
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  statSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { invalid } from '../../protocol/errors';
+import { replaceFileSync } from '../../sdk/launcher';
 
 export const cursorFolder = (): string => join(homedir(), '.cursor');
 
@@ -27,9 +20,7 @@ export function addToCursor(command: string, args: string[]): void {
   for (const [key, value] of Object.entries({ command, args }))
     text = set(text, ['mcpServers', 'curfew', key], value);
 
-  const draft = `${path}.${process.pid}`;
-  writeFileSync(draft, mark + text, { mode: exists ? statSync(path).mode : 0o600, flush: true });
-  renameSync(draft, path);
+  replaceFileSync(path, mark + text, exists ? statSync(path).mode : 0o600);
 }
 
 function check(text: string, path: string): void {

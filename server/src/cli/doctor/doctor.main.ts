@@ -49,7 +49,7 @@ const failure = (error: unknown) => failed(messageOf(error), isCurfewError(error
 /** The state of each part. One that fails does not keep the others from being checked. */
 async function runChecks(cli: Cli): Promise<PartHealth[]> {
   const home = storeHome();
-  if (cli.options.url ?? process.env.CURFEW_URL) {
+  if (cli.remote) {
     const reached = cli.connect().then(({ broker }) => ok(`Version ${broker.version}, over WebSocket.`));
     return [{ check: 'broker', ...(await reached.catch(failure)) }];
   }

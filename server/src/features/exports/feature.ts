@@ -1,6 +1,6 @@
 import { ScheduledJob } from '../../platform/scheduled-job';
 import type { Feature, Handlers, RunningFeature, FeatureContext } from '../feature';
-import type { RetentionState } from '../retention/state';
+import type { RetentionState } from '../retention/feature';
 import { Exporter } from './exporter';
 import { SavedOutlets } from './outlets/saved';
 import { RecordStreams } from './outlets/streams';

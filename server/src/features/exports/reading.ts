@@ -7,7 +7,7 @@ import { faulted } from '../../store/unavailable';
 import { readCheckpoint } from '../../verify/bundle/checkpoints';
 import type { Checkpoint } from '../../verify/checkpoint';
 import { verifyConsistency } from '../../verify/proofs';
-import { annotations } from '../retention/state';
+import { annotations } from '../retention/feature';
 import type { ExportContext } from './feature';
 
 /** Records this close together are cheaper to read as one range. */

@@ -11,7 +11,7 @@ import type { Handlers } from '../feature';
 import type { captureMethods } from './protocol/methods';
 import type { CaptureView, Selector } from './protocol/schema';
 import { selects, fixTimes } from './selector';
-import type { RetentionState } from './state';
+import type { RetentionState } from './feature';
 
 interface Capture extends Omit<CaptureView, 'overdue' | 'state'> {
   /** The record of its approval. */

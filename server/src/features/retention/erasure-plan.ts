@@ -7,7 +7,7 @@ import type { FullLedger, Query } from '../../store/ledger';
 import { isActive } from './captures';
 import { heldBy } from './holds';
 import { ErasableClass } from './protocol/schema';
-import type { RetentionState } from './state';
+import type { RetentionState } from './feature';
 import type { UnverifiedSpan } from './unverified-time';
 
 const dispositionOfByte = [undefined, 'erased', 'held', 'needed', 'deferred'] as const;

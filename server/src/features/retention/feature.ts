@@ -1,17 +1,40 @@
 import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 import { ScheduledJob } from '../../platform/scheduled-job';
 import type { CallFacts } from '../../protocol/events/calls';
+import type { LogRecord } from '../../protocol/methods/log';
 import type { Problem } from '../../protocol/problem';
+import type { Entry } from '../../store/ledger';
 import type { RunningFeature, FeatureContext } from '../feature';
-import { captureHandlers } from './captures';
-import { correctionHandlers } from './corrections';
+import { captureHandlers, Captures } from './captures';
+import { correctionHandlers, Corrections } from './corrections';
 import { Deletion } from './deletion';
-import { holdHandlers } from './holds';
+import { holdHandlers, Holds } from './holds';
+import { RetentionSettings } from './policy';
 import { policyHandlers } from './policy-handlers';
 import type { DeletionState } from './protocol/schema';
-import { annotations, type RetentionState } from './state';
-import { ClockChecker } from './unverified-time';
+import { ClockChecker, UnverifiedTime } from './unverified-time';
 import { VisibleRecords } from './visible-records';
+
+/** Retention's projections, before any record. They keep only what governance records say. */
+export function emptyRetentionState() {
+  return {
+    policy: new RetentionSettings(),
+    holds: new Holds(),
+    corrections: new Corrections(),
+    captures: new Captures(),
+    unverifiedTime: new UnverifiedTime(),
+  };
+}
+export type RetentionState = ReturnType<typeof emptyRetentionState>;
+
+/** What every view and export shows beside a record. */
+export function annotations(
+  retention: RetentionState,
+  entry: Entry,
+): Pick<LogRecord, 'corrections' | 'holds'> {
+  const [corrections, holds] = [retention.corrections.of(entry), retention.holds.casesOf(entry)];
+  return { ...(corrections.length > 0 && { corrections }), ...(holds.length > 0 && { holds }) };
+}
 
 export function retentionFeature(retention: RetentionState) {
   return {

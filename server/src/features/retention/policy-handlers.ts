@@ -10,7 +10,7 @@ import type { Deletion } from './deletion';
 import { reviewIntervalMs } from './holds';
 import type { policyMethods } from './protocol/methods';
 import { RetentionPolicy, type PolicyChange } from './protocol/schema';
-import type { RetentionState } from './state';
+import type { RetentionState } from './feature';
 
 export function policyHandlers(
   parts: BrokerParts,

@@ -31,12 +31,6 @@ const mostEditsAtOnce = 100;
 /** Kept in place of any text that is too long. It gets the same error. */
 const overlong = ' '.repeat(longestFile + 1);
 
-interface GrantFileServer {
-  /** Checks every open file again. Call it when targets, marks or presets change. */
-  revalidate(): void;
-  dispose(): void;
-}
-
 /** Serves grant files from `initialized` on, and checks the open ones again whenever policy changes. */
 export function grantFileFeatures({ state, clock, ledger }: BrokerParts): LanguageFeatures {
   return (lsp) => {
@@ -61,11 +55,7 @@ export function grantFileFeatures({ state, clock, ledger }: BrokerParts): Langua
 }
 
 /** Serves language features for the documents that the client opens. It reads no file and grants nothing. */
-export function serveGrantFiles(
-  connection: Connection,
-  catalog: () => Catalog,
-  now: () => number,
-): GrantFileServer {
+export function serveGrantFiles(connection: Connection, catalog: () => Catalog, now: () => number) {
   const documents = openDocuments(connection);
   const inspect = (document: TextDocument) => inspectGrantFile(document.getText(), catalog(), now());
 
@@ -98,6 +88,7 @@ export function serveGrantFiles(
   ];
 
   return {
+    /** Checks every open file again. Call it when targets, marks or presets change. */
     revalidate() {
       for (const uri of documents.keys()) check(uri);
     },

@@ -19,17 +19,7 @@ interface Definition<Shape extends z.ZodRawShape> {
   run: (input: z.output<z.ZodObject<Shape>>, ...rest: Parameters<Work>) => Promise<ToolReply>;
 }
 
-export interface Tool {
-  listing: {
-    title: string;
-    description: string;
-    inputSchema: StandardSchemaWithJSON;
-    annotations: ToolAnnotations;
-  };
-  effect: Effect;
-  /** Throws if the arguments do not fit the schema. */
-  prepare(input: unknown): Work;
-}
+export type Tool = ReturnType<typeof tool>;
 
 const annotations: Record<Effect, ToolAnnotations> = {
   none: { readOnlyHint: true, openWorldHint: false },
@@ -37,13 +27,14 @@ const annotations: Record<Effect, ToolAnnotations> = {
   target: { readOnlyHint: false, destructiveHint: true, openWorldHint: true },
 };
 
-export function tool<Shape extends z.ZodRawShape>(definition: Definition<Shape>): Tool {
+export function tool<Shape extends z.ZodRawShape>(definition: Definition<Shape>) {
   const { title, description, effect, input, run } = definition;
   const schema = z.strictObject(input);
   return {
     listing: { title, description, inputSchema: listedOnly(schema), annotations: annotations[effect] },
     effect,
-    prepare(given) {
+    /** Throws if the arguments do not fit the schema. */
+    prepare(given: unknown): Work {
       // Some models write null for each argument that they leave out.
       const entries = Object.entries(given as object).filter(([, value]) => value !== null);
       const parsed = compiled(schema).safeParse(Object.fromEntries(entries));

@@ -8,7 +8,7 @@ import { plural } from '../../../words/text';
 import { formatDuration } from '../../../words/time';
 import type { Selection } from '../protocol/schema';
 import type { ExportedRecord } from '../reading';
-import type { EarlierCheckpoint } from './checkpoints';
+import type { EarlierCheckpoint } from './write';
 import { facts, html, type Html, style, time, value } from './html';
 import { recordRow, correctionNotes, link } from './report-records';
 

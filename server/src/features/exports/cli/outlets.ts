@@ -1,5 +1,5 @@
 /** The commands for witnesses and streams, and `audit status`, which shows both. */
-import { Argument, Option } from 'commander';
+import { Argument } from 'commander';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { exitCodes } from '../../../cli/cli';
@@ -173,10 +173,11 @@ export const streamCommands: CommandGroup = (program, cli) => {
     .subcommand('add <name>', 'start a stream; protected values are never sent')
     .argument('<url>', 'the collector’s OTLP/HTTP address; with no path, /v1/logs')
     .option('--from-start', 'also send the records that are there already')
-    .addOption(
-      new Option('--from <seq>', 'also send those from this number on, to fill a gap')
-        .argParser(wholeNumber)
-        .conflicts('fromStart'),
+    .exclusive(
+      '--from <seq>',
+      'also send those from this number on, to fill a gap',
+      'fromStart',
+      wholeNumber,
     );
   withHttpOptions(add).action(
     async (

@@ -13,7 +13,7 @@ import { ask, confirm } from '../../../cli/prompt';
 import { storeFile, storeHome } from '../../../machine/paths';
 import { CurfewError, invalid } from '../../../protocol/errors';
 import { readPassphraseFile } from '../../../sdk/key-file';
-import { restoreBackup, setAside } from '../../../sdk/repair';
+import { restoreBackup, setAside } from '../../../sdk/set-up';
 
 export const ledgerRecoveryCommands: CommandGroup = (program, cli) => {
   const audit = program.child('audit');
