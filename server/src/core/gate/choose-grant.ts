@@ -4,6 +4,7 @@
  */
 import { formatDuration } from '../../words/time';
 import { orNothing } from '../../protocol/errors';
+import type { Target } from '../../protocol/target';
 import { addressOf } from '../channel';
 import { endedSince, type Grant, sameTask, stateOf } from '../grants/grant';
 import { deniedHint, type Refusal } from '../grants/refusals';
@@ -49,22 +50,19 @@ export function chooseGrant(
     return ambiguous(
       `${named([lost])} covered this call and has ended. ${named([latest])} covers it too, but is for another task.`,
     );
+  // The same, where the grant that ended has left memory, so that what it covered is not known.
   if (latest.mustBeNamed)
     return ambiguous(
       `${named([latest])} covers this call, but many grants on other tasks have ended since its approval.`,
     );
 
-  // A call that leaves out its target, such as a bare path, reads differently under each grant.
   const targets = [...covering.map(({ grant }) => grant), ...endedMeanwhile].flatMap((grant) =>
     targetsOf(grant, state.registry).filter(({ name }) => name === read(grant)?.target),
   );
-  const places = [...new Map(targets.map((one) => [addressOf(one, state.registry.channels), one])).values()];
-  if (places.length > 1 && !orNothing(() => parse(places))) {
-    const names = places.slice(0, mostNamed).map(({ name }) => name);
-    const hint = `The call could be for ${names.join(' or ')}. Name its target, or its grant.`;
-    return { reason: 'grant_ambiguous', hint };
-  }
+  const unclear = checkOnePlace(state, targets, parse);
+  if (unclear) return unclear;
 
+  // An exclusion wins, then an `ask` rule. The checks find each again in the grant that has it.
   const strictest =
     covering.find(({ how }) => how === 'excluded') ?? covering.find(({ how }) => how === 'ask');
   return strictest?.grant ?? latest;
@@ -116,6 +114,19 @@ function coverageOf({ registry }: State, grant: Grant, parsed: ParsedCall | unde
   const decision = parsed && decideByPolicy(scopeOf(grant.terms, registry), parsed);
   if (decision?.verdict !== 'refuse') return decision?.verdict;
   return decision.dropped ? 'excluded' : undefined;
+}
+
+/** A call that leaves out its target, such as a bare path, would go to another place under each grant. */
+function checkOnePlace(
+  { registry }: State,
+  targets: Target[],
+  parse: Submission['parse'],
+): Refusal | undefined {
+  const places = [...new Map(targets.map((one) => [addressOf(one, registry.channels), one])).values()];
+  if (places.length < 2 || orNothing(() => parse(places))) return undefined;
+  const names = places.slice(0, mostNamed).map(({ name }) => name);
+  const hint = `The call could be for ${names.join(' or ')}. Name its target, or its grant.`;
+  return { reason: 'grant_ambiguous', hint };
 }
 
 /** The latest live grant on the call's target, or else the latest of all. With several tasks, none can be told. */
