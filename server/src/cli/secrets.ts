@@ -3,7 +3,6 @@ import type { SecretSource } from '../protocol/credential';
 import { invalid } from '../protocol/errors';
 import { plural } from '../words/text';
 import { readText } from './input';
-import { each } from './options';
 import { ask } from './prompt';
 
 export interface SecretOptions {
