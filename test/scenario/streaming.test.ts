@@ -275,6 +275,18 @@ describe('output that streams', () => {
     }
   });
 
+  it('after an emergency stop, not even a finished call that may finish hands over what was unread', async () => {
+    await store.admin.request('grant/revoke', { grant });
+    grant = await store.grant({ allow: ['ops [finish] GET /**'] });
+    ops.respond = (_, response) => response.end(Buffer.alloc(3 * MiB, 'a line\n'));
+    const finished = await bySdk();
+    await outcomeOf(finished.call);
+    await store.json(['stop', '--reason', 'A drill']);
+    const { result, bytes } = await readAll(finished);
+    await store.json(['resume']);
+    assert.deepEqual([result.outcome, bytes.length], ['cancelled', 0]);
+  });
+
   /** Starts a write, approves it, and waits for its first line. */
   async function approvedExport() {
     const responding = nextResponse();

@@ -104,6 +104,20 @@ describe('deletion', () => {
     assert.equal((await rig.call(agent, grant, '/invoices/3')).reason, 'call_limit');
   });
 
+  it('does not let work move to another task by erasing the grant that was revoked', async () => {
+    const second = { period: '1s' };
+    const classes = { action: second, denial: second, grant: second, protected: second };
+    await rig.person.request('retention/set', { classes });
+    const agent = rig.agent();
+    const [revoked] = [await rig.open(agent, 'INC-1'), await rig.open(agent, 'INC-2')];
+    await rig.end(revoked);
+    rig.clock.sleep(60_000);
+    await rig.pass();
+    await assert.rejects(rig.person.request('grant/show', { grant: revoked }), { reason: 'grant_unknown' });
+    const { reason } = await agent.request('call/http', { method: 'GET', url: `${rig.url}/invoices/1` });
+    assert.equal(reason, 'grant_ambiguous');
+  });
+
   it('keeps a grant’s and its run’s records until the last call that names them goes', async () => {
     const { grant, run } = await rig.incident('INC-1');
     rig.clock.sleep(300 * day);

@@ -53,7 +53,7 @@ export function chooseGrant(
   // The same, where the grant that ended has left memory, so that what it covered is not known.
   if (latest.mustBeNamed)
     return ambiguous(
-      `${named([latest])} covers this call, but many grants on other tasks have ended since its approval.`,
+      `${named([latest])} covers this call, but a grant on another task has ended since its approval.`,
     );
 
   const targets = [...covering.map(({ grant }) => grant), ...endedMeanwhile].flatMap((grant) =>

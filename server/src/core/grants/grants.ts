@@ -166,16 +166,17 @@ export class Grants implements Projection {
     const settled = held.filter(isSettled);
     if (settled.length <= settledPerRun) return;
     const first = settled.reduce((a, b) => ((b.endSeq ?? b.seq) < (a.endSeq ?? a.seq) ? b : a));
-    for (const live of held.filter(isOpen)) {
-      if (first.approval && endedSince(first, live) && !sameTask(first.terms.task, live.terms.task))
-        live.mustBeNamed = true;
-    }
     this.takeFromRun(first);
     this.cache(first);
   }
 
+  /** The choice of a grant can no longer see this one, so those that its work could move to must be named. */
   private takeFromRun(grant: Grant): void {
     const rest = this.ofRun(grant.run).filter((other) => other !== grant);
+    for (const live of rest.filter(isOpen)) {
+      if (grant.approval && endedSince(grant, live) && !sameTask(grant.terms.task, live.terms.task))
+        live.mustBeNamed = true;
+    }
     if (rest.length > 0) this.byLiveRun.set(grant.run, rest);
     else this.byLiveRun.delete(grant.run);
   }

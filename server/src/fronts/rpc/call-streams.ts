@@ -41,10 +41,12 @@ class CallStream {
     return { ...piece, result: { call: call.id, ...shown, ...ended } };
   }
 
-  /** After its grant's end, only a call that may finish hands over any more. */
+  /** After its grant's end, only a call that may finish hands over any more, and after an emergency stop none. */
   private get isCutOff(): boolean {
     const { cancel, under, stage } = this.progress;
-    return cancel.signal.aborted || (Boolean(under?.end) && stage.approved?.onEnd !== 'finish');
+    const mayGoOn =
+      !under?.end || (stage.approved?.onEnd === 'finish' && under.end.source !== 'emergency_stop');
+    return cancel.signal.aborted || !mayGoOn;
   }
 }
 
