@@ -10,7 +10,7 @@ type ByteCounts = Partial<Record<StreamName, number>>;
 const overLimit = {
   error_class: 'too_large',
   error: `The call was made, but the middle of its output is missing: a call keeps ${limits.outputBytesPerCall / 2 ** 20} MiB at most.`,
-  hint: '`curfew output CALL` pages through the head and tail. `curfew http -o` and pipes get every byte as it arrives.',
+  hint: '`curfew http -o` and pipes get every byte as it arrives. If it is text, `curfew output CALL` pages through the head and tail.',
 };
 const notExact = {
   error_class: 'redacted',

@@ -157,7 +157,7 @@ describe('grants and runs that have left memory', () => {
     await rig.end(await rig.open(agent, 'INC-1'));
     await withdraw(agent, settledPerRun);
 
-    assert.match((await unnamed()).hint!, /many grants on other tasks have ended/);
+    assert.match((await unnamed()).hint!, /a grant on another task has ended/);
     await rig.restart();
     assert.equal((await unnamed()).reason, 'grant_ambiguous');
     assert.equal((await rig.call(agent, other, '/invoices/1')).outcome, 'ok');
