@@ -66,7 +66,13 @@ describe('work in flight when a grant ends', () => {
 
   it('finishes before a broker stops, though it was still waiting for the ledger', async () => {
     const grant = await t.grant();
-    await t.call(grant);
+    // The target shares this event loop, and accepts one connection in each turn. On a slow machine the flood
+    // would keep the last ones waiting past their time limit, so all 64 are opened first.
+    const { respond } = t.server;
+    const waiting: ServerResponse[] = [];
+    t.server.respond = (_, response) => waiting.push(response) === 64 && waiting.map((each) => each.end());
+    await Promise.all(Array.from({ length: 64 }, () => t.call(grant)));
+    t.server.respond = respond;
     const flood = Promise.all(Array.from({ length: 1000 }, () => t.call(grant)));
     await turn();
     await t.broker.restart();
