@@ -1,6 +1,15 @@
 /** What approver keys sign. Clients sign with this file, and the broker and the verifier check with it. */
 import canonicalize from 'canonicalize';
-import { createHash, createPublicKey, type KeyObject, randomBytes, sign, verify } from 'node:crypto';
+import {
+  createHash,
+  createPrivateKey,
+  createPublicKey,
+  generateKeyPairSync,
+  type KeyObject,
+  randomBytes,
+  sign,
+  verify,
+} from 'node:crypto';
 import type { Enrolee, Enrolment } from './approver';
 import type { Params } from './methods';
 import { narrow } from './narrow';
@@ -12,6 +21,15 @@ const canonical = (value: unknown) => Buffer.from(canonicalize(value) ?? '');
 /** Hex SHA-256 of a base64 salt's bytes followed by the value in RFC 8785 form. */
 export function digestOf(value: unknown, salt = ''): string {
   return createHash('sha256').update(salt, 'base64').update(canonical(value)).digest('hex');
+}
+
+/**
+ * A new Ed25519 key. It is read back from its bytes because Node 20 can deadlock on the object that it generates:
+ * exporting that as a JWK holds a lock which a garbage collection at the same moment also takes.
+ */
+export function generateKey(): KeyObject {
+  const key = generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'der' });
+  return createPrivateKey({ key, type: 'pkcs8', format: 'der' });
 }
 
 export function publicKeyOf(privateKey: KeyObject): string {

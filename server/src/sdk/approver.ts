@@ -1,4 +1,4 @@
-import { createPrivateKey, generateKeyPairSync, type KeyObject, sign } from 'node:crypto';
+import { createPrivateKey, type KeyObject, sign } from 'node:crypto';
 import type { ApproverView, Enrolee } from '../protocol/approver';
 import type { Result } from '../protocol/methods';
 import type { PendingRequest } from '../protocol/request';
@@ -15,9 +15,7 @@ export interface Approver {
   enrol(enrolee: Enrolee): Promise<ApproverView>;
 }
 
-export function generateKey(): KeyObject {
-  return generateKeyPairSync('ed25519').privateKey;
-}
+export { generateKey } from '../protocol/signing';
 
 /** The private key as PKCS #8 PEM, for a secret store. */
 export function exportKey(key: KeyObject): string {

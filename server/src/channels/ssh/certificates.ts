@@ -1,5 +1,6 @@
 // OpenSSH user certificates, as its PROTOCOL.certkeys lays them out.
-import { generateKeyPairSync, type KeyObject, randomBytes } from 'node:crypto';
+import { type KeyObject, randomBytes } from 'node:crypto';
+import { generateKey } from '../../protocol/signing';
 import { publicBlob, signature, type KeySigner, typeOf } from './keys';
 import { strings, uint32, uint64, WireReader } from './wire';
 
@@ -39,7 +40,7 @@ export function certifies(certificate: Buffer, key: Buffer): boolean {
 
 /** Certifies a new key that exists only in memory. With no extensions, it permits no forwarding or terminal. */
 export function mint(authority: KeyObject, terms: CertificateTerms): KeySigner {
-  const { privateKey } = generateKeyPairSync('ed25519');
+  const privateKey = generateKey();
   const { forceCommand } = terms;
   const criticalOptions = forceCommand === undefined ? '' : strings('force-command', strings(forceCommand));
   const authorityBlob = publicBlob(authority);

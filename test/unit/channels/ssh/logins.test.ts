@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { createHash, generateKeyPairSync, sign } from 'node:crypto';
+import { createHash, sign } from 'node:crypto';
+import { generateKey, publicKeyOf } from '../../../../server/src/protocol/signing';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
@@ -125,9 +126,9 @@ describe('logging in over SSH', () => {
     });
 
     it("passes on a hardware key's signature", async () => {
-      const { publicKey, privateKey } = generateKeyPairSync('ed25519');
+      const privateKey = generateKey();
       const type = 'sk-ssh-ed25519@openssh.com';
-      const blob = strings(type, Buffer.from(publicKey.export({ format: 'jwk' }).x!, 'base64url'), 'ssh:');
+      const blob = strings(type, Buffer.from(publicKeyOf(privateKey), 'base64'), 'ssh:');
       const sha256 = (data) => createHash('sha256').update(data).digest();
       const touched = Buffer.concat([Buffer.of(1), uint32(7)]);
       function answer(request: WireReader) {
