@@ -1,13 +1,7 @@
-import {
-  createPrivateKey,
-  createPublicKey,
-  generateKeyPairSync,
-  type KeyObject,
-  randomBytes,
-  sign,
-} from 'node:crypto';
+import { createPrivateKey, createPublicKey, type KeyObject, randomBytes, sign } from 'node:crypto';
 import type { Secrets } from '../../platform/secrets';
 import { CurfewError } from '../../protocol/errors';
+import { generateKey } from '../../protocol/signing';
 import { formatVerifierKey } from '../../verify/checkpoint';
 
 const secretName = 'ledger/keys';
@@ -105,7 +99,7 @@ export class LedgerKeys {
 
   /** Resolves with the new key's verifier key. */
   async addSigningKey(): Promise<string> {
-    const pem = generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' }).toString();
+    const pem = generateKey().export({ type: 'pkcs8', format: 'pem' }).toString();
     const raw = createPublicKey(pem).export({ type: 'spki', format: 'der' }).subarray(-32);
     const verifierKey = formatVerifierKey(this.name, raw);
     await this.change({ signing: { ...this.saved.signing, [verifierKey]: pem } });
