@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { rm } from 'node:fs/promises';
+import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { mock } from 'node:test';
 import { settledCached, settledPerRun } from '../../../server/src/core/grants/grants';
@@ -104,6 +104,20 @@ describe('grants and runs that have left memory', () => {
     } finally {
       fetch.restore();
     }
+  });
+
+  it('their segment is lost: the list of runs still has the live run, and counts what cannot be read', async () => {
+    const { run: live } = await rig.agent().request('run/own', {});
+    await rig.incident('INC-1');
+    // A journal is sealed when it is a day old.
+    rig.clock.sleep(day);
+    await crowdOut();
+    await rig.restart();
+    const [segment] = (await readdir(rig.ledgerDir)).filter((name) => name.endsWith('.sqlite'));
+    await rm(join(rig.ledgerDir, segment));
+
+    const { runs, not_shown, unreadable } = await rig.person.request('run/list', { limit: 1000 });
+    assert.deepEqual([runs.at(-1)?.run, not_shown, unreadable], [live, 1, 1]);
   });
 
   it('the snapshot has no more than a summary of them', async () => {

@@ -61,7 +61,7 @@ export const grantCommands: CommandGroup = (program, cli) => {
       const rows = list.grants.map((view) => [view.grant, view.task, view.state, endWords(view), view.actor]);
       const empty = all ? 'No grants.' : 'This run has no grants. For every run’s, add --all.';
       cli.show(list, table(['GRANT', 'TASK', 'STATE', 'END', 'AGENT'], rows, empty));
-      noteIfCut(cli, rows.length, list.not_shown);
+      noteIfCut(cli, rows.length, list);
     });
 
   withTermsOptions(grants.subcommand('give', 'draw up a grant for a live run, and approve it'))
@@ -92,7 +92,7 @@ export const grantCommands: CommandGroup = (program, cli) => {
         list,
         table(['RUN', 'STARTED', 'ENDED', 'GRANTS', 'REFUSALS', 'AGENT'], rows, 'No agent has run yet.'),
       );
-      noteIfCut(cli, rows.length, list.not_shown);
+      noteIfCut(cli, rows.length, list);
     });
 };
 
@@ -103,13 +103,21 @@ async function listGrants(client: Requester, { limit = 100, ...filter }: Params<
     const next = { limit: limit - grants.length, before: grants.at(-1)?.grant };
     const page = await client.request('grant/list', { ...filter, ...next });
     grants.push(...page.grants);
-    if (!page.not_shown || page.grants.length === 0 || grants.length >= limit) return { ...page, grants };
+    // A later page would not count what this one passed over.
+    const isLast = !page.not_shown || page.unreadable !== undefined || page.grants.length === 0;
+    if (isLast || grants.length >= limit) return { ...page, grants };
   }
 }
 
-function noteIfCut(cli: Cli, shown: number, notShown = 0): void {
+function noteIfCut(cli: Cli, shown: number, list: { not_shown?: number; unreadable?: number }): void {
+  const { not_shown: notShown = 0, unreadable = 0 } = list;
   const all = shown + notShown;
-  if (notShown > 0) cli.note(`These are the newest ${shown} of ${all}. For all of them, add --limit ${all}.`);
+  if (unreadable > 0)
+    cli.note(
+      `These are ${shown} of ${all}: ${unreadable} that have ended could not be read. Check the ledger with: curfew audit verify`,
+    );
+  else if (notShown > 0)
+    cli.note(`These are the newest ${shown} of ${all}. For all of them, add --limit ${all}.`);
 }
 
 /** These members of `grant show --json` are always there. */

@@ -8,8 +8,10 @@ import { TokenEnd } from '../subject';
 import { Narrowing } from '../terms';
 import { PersonToken, WaitMs } from './calls';
 
-/** How many older matches a limit left out. Absent if the list is whole. */
+/** How many matches were left out. Absent if the list is whole. */
 const NotShown = Count.optional();
+/** `unreadable` counts those of `not_shown` that have ended, and that the ledger failed to read. */
+const leftOut = { not_shown: NotShown, unreadable: Count.optional() };
 
 export const Review = z.object({
   /** Runs that kept trying after their grant's end. */
@@ -66,7 +68,7 @@ export const grantMethods = {
       before: Id.optional(),
       person_token: PersonToken,
     },
-    z.object({ grants: z.array(GrantView), not_shown: NotShown }),
+    z.object({ grants: z.array(GrantView), ...leftOut }),
   ),
   /** The grant as a grant file. */
   'grant/file': method('agent', grant, z.object({ yaml: z.string() })),
@@ -118,7 +120,7 @@ export const grantMethods = {
   'run/list': method(
     'approver',
     { limit: Count.optional() },
-    z.object({ runs: z.array(RunView), not_shown: NotShown }),
+    z.object({ runs: z.array(RunView), ...leftOut }),
   ),
   /** `since` is a time, or a duration back from now. The default is 30 days. */
   'review/read': method('audit', { since: z.string().optional() }, Review),

@@ -7,6 +7,7 @@ import { review } from '../reports/review';
 import { prepareRuleViews } from '../../../core/approvals/rule-views';
 import { scopeOf } from '../../../core/grants/scope';
 import { runView } from '../../../core/identity/runs';
+import { ignoreReasons } from '../../../protocol/errors';
 import type { GrantView } from '../../../protocol/grant';
 import type { grantMethods } from '../../../protocol/methods/grants';
 import { parseMoment } from '../../../words/time';
@@ -29,7 +30,10 @@ import {
 /** A closure follows its end within moments, so whoever looks just then is shown it. */
 const closureWaitMs = 2000;
 const listedByDefault = 100;
-const beyond = (shown: number, { length }: unknown[]) => (length > shown ? length - shown : undefined);
+const leftOut = (all: number, unreadable: number) => ({
+  not_shown: all || undefined,
+  unreadable: unreadable || undefined,
+});
 /** A list stops before the grant that would take it past this size. */
 const listBytes = 8 * 2 ** 20;
 const readAtOnce = 50;
@@ -51,19 +55,23 @@ export function grantHandlers(
   /** Reads a few grants at a time, so that it reads little more than fits. */
   async function listOf(found: GrantSummary[], limit: number) {
     const views: GrantView[] = [];
-    let bytes = 0;
-    for (let at = 0; at < Math.min(limit, found.length); at += readAtOnce) {
-      const read = await findGrants(parts, found.slice(at, Math.min(limit, at + readAtOnce)));
-      await prepareRuleViews(read, state);
-      for (const grant of read) {
+    let [at, bytes, unreadable] = [0, 0, 0];
+    const list = () => ({ grants: views, ...leftOut(found.length - views.length, unreadable) });
+    while (at < found.length && views.length < limit) {
+      const some = found.slice(at, (at += Math.min(readAtOnce, limit - views.length)));
+      const read = await findGrants(parts, some).catch(ignoreReasons('ledger_unavailable'));
+      // A ledger that cannot be read must not hide the live grants, which are all in memory.
+      const known = read ?? some.flatMap(({ id }) => grants.get(id) ?? []);
+      if (!read) unreadable += some.length - known.length;
+      await prepareRuleViews(known, state);
+      for (const grant of known) {
         const shown = await view(grant);
         bytes += Buffer.byteLength(JSON.stringify(shown));
-        if (bytes > listBytes && views.length > 0)
-          return { grants: views, not_shown: beyond(views.length, found) };
+        if (bytes > listBytes && views.length > 0) return list();
         views.push(shown);
       }
     }
-    return { grants: views, not_shown: beyond(limit, found) };
+    return list();
   }
 
   return {
@@ -131,8 +139,11 @@ export function grantHandlers(
     async 'run/list'({ limit = listedByDefault }) {
       endings.endAllDue();
       const runs = state.runs.newestFirst();
-      const shown = (await findRuns(parts, runs.slice(0, limit))).map(runView);
-      return { runs: shown, not_shown: beyond(limit, runs) };
+      const newest = runs.slice(0, limit);
+      const read = await findRuns(parts, newest).catch(ignoreReasons('ledger_unavailable'));
+      const known = read ?? newest.flatMap(({ run }) => state.runs.get(run) ?? []);
+      const unreadable = read ? 0 : newest.length - known.length;
+      return { runs: known.map(runView), ...leftOut(runs.length - known.length, unreadable) };
     },
     async 'review/read'({ since = '30d' }) {
       await refusedTokens.flush();
