@@ -47,6 +47,14 @@ const guards = [
     'Infinity',
     'scenario/streaming',
   ],
+  [
+    3,
+    'holding back at a cut',
+    'output/collector',
+    'isCutShort ? this.scrub.endEarly() : this.scrub.end()',
+    'this.scrub.end()',
+    'scenario/streaming',
+  ],
   [4, 'access by method', 'fronts/rpc/dispatch', 'session.admit(method.access);', '', 'scenario/access'],
   [
     4,
