@@ -1,5 +1,6 @@
 import type { Span } from './escapes';
 import type { Needles } from './needles';
+import { Openings } from './openings';
 
 /** What most tokens, base64 and hex are made of, then the escapes of escapes.ts, then what it drops. */
 const commonByte = /[\w+/=.~%&#;\\{}\r\n\0-]/;
@@ -23,8 +24,9 @@ export class Alphabet {
   private readonly members = common.slice();
   private readonly membersOrSpace: Uint8Array;
   private readonly shortest: number;
+  private openings: Openings | undefined;
 
-  constructor(all: Needles[]) {
+  constructor(private readonly all: Needles[]) {
     for (const { bytes } of all) for (const byte of bytes) this.members[byte] = 1;
     this.membersOrSpace = this.members.with(space, 1);
     this.isCommon = Buffer.compare(this.members, common) === 0;
@@ -37,25 +39,26 @@ export class Alphabet {
     return Buffer.byteLength(text) >= this.shortest;
   }
 
-  /** Every stretch that is long enough to hold a secret, with the byte on each side of it. */
+  /** Every stretch that could hold a secret, with the byte on each side of it. */
   stretchesIn(bytes: Buffer): Span[] {
-    const { shortest, membersOrSpace } = this;
-    const isPossible = (at: number) => membersOrSpace[bytes[at] ?? 0] ?? 0;
+    const { shortest } = this;
+    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     const hasEscapes = bytes.includes(backslash);
     const stretches: Span[] = [];
-    for (let start = 0; start + shortest <= bytes.length;) {
+    let nextOpening: ((start: number) => number) | undefined;
+    for (let start = 0; (start = this.skip(view, start)) + shortest <= bytes.length;) {
       // Backwards, so that one byte that is no member rules out all that come before it.
       let at = start + shortest - 1;
-      // Three at once, since in binary data a test of each is a branch that the processor cannot predict.
-      if (shortest > 3 && (isPossible(at) & isPossible(at - 1) & isPossible(at - 2)) === 0) {
-        start = at - 1;
-        continue;
-      }
       while (at >= start && this.has(bytes, at, hasEscapes)) at--;
+      if (at < start) {
+        nextOpening ??= (this.openings ??= new Openings(this.all)).searchIn(bytes);
+        at = nextOpening(start) - 1;
+      }
       if (at < start) {
         at = start + shortest;
         while (at < bytes.length && this.has(bytes, at, hasEscapes))
           at += at - start > longStretch ? bigStep : 1;
+        while (start > 0 && this.has(bytes, start - 1, hasEscapes)) start--;
         stretches.push({ start: Math.max(0, start - 1), end: Math.min(bytes.length, at + 1) });
       }
       start = at + 1;
@@ -68,6 +71,26 @@ export class Alphabet {
     let start = bytes.length;
     while (start > 0 && this.has(bytes, start - 1, true)) start--;
     return start;
+  }
+
+  /** Passes the places where the shortest secret would end in bytes that are not all members. */
+  private skip(view: DataView, from: number): number {
+    const { shortest, membersOrSpace: table } = this;
+    if (shortest < 4) return from;
+    const last = view.byteLength - 4;
+    let at = from + shortest - 4;
+    for (; at <= last; at += shortest - 3) {
+      // Four at once, since in binary data a test of each is a branch that the processor cannot predict.
+      const four = view.getInt32(at, true);
+      if (
+        (table[four & 255] ?? 0) &
+        (table[(four >> 8) & 255] ?? 0) &
+        (table[(four >> 16) & 255] ?? 0) &
+        (table[four >>> 24] ?? 0)
+      )
+        break;
+    }
+    return at - shortest + 4;
   }
 
   private has(bytes: Buffer, at: number, hasEscapes: boolean): boolean {

@@ -125,6 +125,8 @@ const ambiguous = [
   ),
 ];
 
+const onlyBreaks = new Escaping([], [], (escape) => escape);
+
 /**
  * The kinds of escape to undo one at a time, besides the mix. A secret or its neighbours may look like
  * an escape of another kind, such as `%41` in an HTML page, and undoing that too would hide the secret.
@@ -132,5 +134,6 @@ const ambiguous = [
 export function separateEscapings(text: string): Escaping[] {
   const present = (kinds: Escaping[]) => kinds.filter((kind) => kind.occursIn(text));
   const inMix = present(common);
-  return [...(inMix.length > 1 ? inMix : []), ...present(ambiguous)];
+  const none = inMix.length > 0 && text.search(breaks) >= 0 ? [onlyBreaks] : [];
+  return [...none, ...(inMix.length > 1 ? inMix : []), ...present(ambiguous)];
 }

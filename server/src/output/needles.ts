@@ -93,6 +93,7 @@ const filterSlot = (gram: number) => Math.imul(gram, 0x9e3779b1) >>> (32 - filte
 
 /** Finds pieces of secrets, raw or in base64 or hex, at a cost that hardly depends on their number or length. */
 export class Needles {
+  readonly texts: string[];
   /** Every byte that some needle has. */
   readonly bytes: Set<number>;
   readonly shortest: number = Infinity;
@@ -104,7 +105,8 @@ export class Needles {
 
   constructor(readonly pieces: string[]) {
     const needles = pieces.flatMap(spellingsOf);
-    this.bytes = new Set(Buffer.from(needles.map(({ text }) => text).join(''), 'latin1'));
+    this.texts = [...new Set(needles.map(({ text }) => text))];
+    this.bytes = new Set(Buffer.from(this.texts.join(''), 'latin1'));
     const distinct = new Map(needles.map((each) => [`${each.before}${each.after}${each.text}`, each]));
     for (const needle of distinct.values()) {
       this.shortest = Math.min(this.shortest, needle.text.length);

@@ -157,7 +157,8 @@ function startsOf(pieces: string[]): string[] {
   return pieces.flatMap((piece) => (piece.length > pieceStartBytes ? piece.slice(0, pieceStartBytes) : []));
 }
 
-function findUnderEscapes(text: string, needles: Needles[]): Span[] {
+/** The whole search. `Scrubber.find` only spares it the bytes that cannot hold a secret. */
+export function findUnderEscapes(text: string, needles: Needles[]): Span[] {
   const underOneKind = separateEscapings(text).flatMap((escaping) =>
     escaping.origins(text, findUnderLayers(escaping.undo(text), needles, 0)),
   );
