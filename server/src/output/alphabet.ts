@@ -24,11 +24,14 @@ export class Alphabet {
   private readonly members = common.slice();
   private readonly membersOrSpace: Uint8Array;
   private readonly shortest: number;
+  /** The top bit of each of four bytes, if every member is ASCII. */
+  private readonly unusedBits: number;
   private openings: Openings | undefined;
 
   constructor(private readonly all: Needles[]) {
     for (const { bytes } of all) for (const byte of bytes) this.members[byte] = 1;
     this.membersOrSpace = this.members.with(space, 1);
+    this.unusedBits = this.members.includes(1, 0x80) ? 0 : ~0x7f7f7f7f;
     this.isCommon = Buffer.compare(this.members, common) === 0;
     // An escape may be shorter than its meaning: the five bytes of `&nGt;` stand for six.
     this.shortest = Math.max(1, Math.floor((Math.min(...all.map(({ shortest }) => shortest)) * 5) / 6));
@@ -75,20 +78,16 @@ export class Alphabet {
 
   /** Passes the places where the shortest secret would end in bytes that are not all members. */
   private skip(view: DataView, from: number): number {
-    const { shortest, membersOrSpace: table } = this;
+    const { shortest, unusedBits, membersOrSpace } = this;
     if (shortest < 4) return from;
+    const isPossible = (byte: number) => membersOrSpace[byte & 0xff] ?? 0;
     const last = view.byteLength - 4;
     let at = from + shortest - 4;
     for (; at <= last; at += shortest - 3) {
       // Four at once, since in binary data a test of each is a branch that the processor cannot predict.
       const four = view.getInt32(at, true);
-      if (
-        (table[four & 255] ?? 0) &
-        (table[(four >> 8) & 255] ?? 0) &
-        (table[(four >> 16) & 255] ?? 0) &
-        (table[four >>> 24] ?? 0)
-      )
-        break;
+      if (four & unusedBits) continue;
+      if (isPossible(four) & isPossible(four >> 8) & isPossible(four >> 16) & isPossible(four >> 24)) break;
     }
     return at - shortest + 4;
   }
