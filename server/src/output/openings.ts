@@ -65,7 +65,10 @@ function slotOf(gram: number): number {
  */
 function mayBeAltered(gram: number, twoEarlier: number): boolean {
   const equalsSigns = 0x3d3d3d3d;
-  return (bytesUnder(0x0e, gram) | bytesUnder(1, gram ^ equalsSigns) | bytesUnder(1, twoEarlier ^ equalsSigns)) !== 0;
+  return (
+    (bytesUnder(0x0e, gram) | bytesUnder(1, gram ^ equalsSigns) | bytesUnder(1, twoEarlier ^ equalsSigns)) !==
+    0
+  );
 }
 
 /** Zero unless one of the four bytes is under `limit`. Testing them at once halves the cost of a search. */

@@ -1,6 +1,6 @@
 /** Pausing the sources of output. */
 import type { Source } from '../core/output';
-import { makeRoomForBuffers } from '../platform/heap';
+import { makeRoomForBuffers, sweepBuffers } from '../platform/heap';
 
 const turnBytes = 64 * 1024;
 const paused: Source[] = [];
@@ -23,6 +23,7 @@ export function pacer(source: Source): (chunk: Buffer) => void {
   return ({ length }) => {
     sinceTurn += length;
     if (sinceTurn < turnBytes) return;
+    sweepBuffers(sinceTurn);
     sinceTurn = 0;
     makeRoomForBuffers();
     source.pause();

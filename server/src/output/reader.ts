@@ -7,6 +7,7 @@ import type { StreamReceiver } from './scanned-stream';
 const mostUnread = 2 * limits.streamPieceBytes;
 /** By all readers together. It has its own bound, because bytes stay unread when a call no longer keeps them. */
 let unreadInAll = 0;
+const nothing = Buffer.alloc(0);
 
 /** The output that one client has still to read, in the order in which it came. */
 export class OutputReader {
@@ -52,8 +53,9 @@ export class OutputReader {
     for (let at = 0, next; at < piece.length && (next = this.queue[0]);) {
       const { stream, bytes } = next;
       const size = bytes.copy(piece, at);
-      if (size === bytes.length) this.queue.shift();
-      else next.bytes = bytes.subarray(size);
+      // V8 may put entries straight into the old heap, where a used one would keep its bytes until a full collection.
+      next.bytes = size < bytes.length ? bytes.subarray(size) : nothing;
+      if (next.bytes === nothing) this.queue.shift();
       const last = parts.at(-1);
       if (last?.stream === stream) last.size += size;
       else parts.push({ stream, size });

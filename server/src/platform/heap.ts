@@ -1,5 +1,6 @@
 /** How much garbage V8 lets the broker gather before it collects the whole heap. */
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 
 const usualPercent = 25;
 const bufferRoomBytes = 32 * 2 ** 20;
@@ -25,4 +26,20 @@ export function makeRoomForBuffers(): void {
     isRoomMade = false;
     limitHeapGrowth();
   }, bufferRoomMs).unref();
+}
+
+const sweepBytes = 4 * 2 ** 20;
+let bytesSinceSweep = 0;
+let collect: ((options: { type: 'minor' }) => void) | undefined;
+
+/**
+ * Call with the size of each short-lived buffer. Left alone, V8 lets 32 MB of them gather and then collects the whole heap.
+ * Collecting only new objects, and sooner, costs far less, and their memory is used again while it is still in the cache.
+ */
+export function sweepBuffers(bytes: number): void {
+  bytesSinceSweep += bytes;
+  if (bytesSinceSweep < sweepBytes) return;
+  bytesSinceSweep = 0;
+  // The broker sets --expose-gc once it runs, so only a new context has the function.
+  (collect ??= runInNewContext('globalThis.gc') as typeof collect)?.({ type: 'minor' });
 }
