@@ -128,7 +128,7 @@ export class ScannedStream implements ScanStep {
     const { size, redactions, isUtf8 } = this.collector;
     const { binary, corrupted } = this.kind();
     const kept: KeptStream = {
-      bytes: withCutMarked(ended),
+      bytes: unpooled(withCutMarked(ended)),
       size,
       sha256: ended.sha256,
       binary,
@@ -155,4 +155,12 @@ export class ScannedStream implements ScanStep {
     const isText = this.options.text === 'declared' || (isUtf8 && !hasNul);
     return { binary: !isText && this.options.text !== 'assumed', corrupted: !isText && redactions > 0 };
   }
+}
+
+/** A small buffer is a slice of one of 8 KiB, all of which would stay in memory while the output is kept. */
+function unpooled(bytes: Buffer): Buffer {
+  if (bytes.length === bytes.buffer.byteLength) return bytes;
+  const own = Buffer.allocUnsafeSlow(bytes.length);
+  bytes.copy(own);
+  return own;
 }
