@@ -106,12 +106,25 @@ export function serveJobs<Jobs extends Table<Jobs>>(
       const result = await jobs[job as keyof Jobs](...(args as never[]));
       const moved = movable(result);
       parentPort?.postMessage({ result } satisfies Reply, moved);
-      // Otherwise V8 keeps the garbage of about five such results before it collects any.
+      // V8 would collect the garbage of such a job during the next one, at no less cost and in a larger heap.
       if (moved.length > 0) globalThis.gc?.();
+      else collectDeadBuffers();
     } catch (error) {
       const { name, code } = Object(error) as Partial<ThreadFailure>;
       parentPort?.postMessage({ failure: { name, code, message: messageOf(error) } } satisfies Reply);
     }
   };
   parentPort?.on('message', (request: JobRequest) => void answer(request));
+}
+
+const deadBufferBytes = 2 << 20;
+let leastBufferBytes = Infinity;
+
+/** Jobs make many buffers and few objects. Left alone, V8 lets some 30 MB of those gather before it collects any. */
+function collectDeadBuffers(): void {
+  const bytes = process.memoryUsage().arrayBuffers;
+  leastBufferBytes = Math.min(leastBufferBytes, bytes);
+  if (bytes - leastBufferBytes < deadBufferBytes) return;
+  globalThis.gc?.({ type: 'minor' });
+  leastBufferBytes = bytes;
 }

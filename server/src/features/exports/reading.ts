@@ -47,7 +47,7 @@ function* groupsOf(seqs: Iterable<number>): Generator<number[]> {
 
 /** A record as the log shows it, with its corrections and holds. */
 export function logView({ retention }: ExportContext, entry: Entry): LogRecord {
-  return { ...recordView(entry), ...annotations(retention, entry) };
+  return Object.assign(recordView(entry), annotations(retention, entry));
 }
 
 /** With `reveal`, also the protected and diagnostic parts, and the protected readings of its corrections. */

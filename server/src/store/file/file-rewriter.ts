@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { replaceFile, syncFolder } from '../../platform/files';
+import { freeBuffer } from '../../platform/heap';
 import { SerialQueue } from '../../platform/queues';
 import { Damage } from '../../verify/damage';
 import { slotOf, type Erasure } from '../../verify/envelope';
@@ -12,7 +13,6 @@ import { removeCache, removeSnapshot, writeCache, writeSnapshot } from './snapsh
 import {
   endOf,
   ledgerDir,
-  lengthOf,
   stampOf,
   type Journal,
   type Segment,
@@ -132,7 +132,7 @@ export class FileRewriter {
     const built = await this.worker.run(
       'seal',
       journal.base,
-      lengthOf(journal),
+      journal.rows.map(({ start, end }) => end - start),
       last,
       columnsOf(journal.rows),
     );
@@ -158,7 +158,7 @@ export class FileRewriter {
       throw error;
     } finally {
       this.state.rewriting = undefined;
-      release(bytes);
+      freeBuffer(bytes);
     }
     await writeCache(this.store, indexPath(home, first), index).catch(report);
   }
@@ -176,9 +176,4 @@ export class FileRewriter {
 function clip(erasure: Erasure, span: RecordSpan): Erasure {
   const ranges = erasure.ranges.filter(([first, last]) => first < endOf(span) && last >= span.first);
   return { class: erasure.class, ranges };
-}
-
-/** Moves the memory to a new object, which V8 frees at its next small collection. An older one would wait for a full one. */
-function release({ buffer }: Uint8Array): void {
-  structuredClone(buffer, { transfer: [buffer as ArrayBuffer] });
 }

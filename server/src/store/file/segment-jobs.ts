@@ -2,11 +2,12 @@
 import { closeSync, existsSync, openSync, readFileSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Database } from 'sql.js';
+import { freeBuffer } from '../../platform/heap';
 import { Chain, type SavedChain } from '../../verify/chain';
 import { Damage } from '../../verify/damage';
 import { slotOf, type Erasure, type StoredRecord } from '../../verify/envelope';
 import { journalPath, numbered, segmentPath } from '../../verify/folder';
-import { journalLines } from '../../verify/journal';
+import { parseLine } from '../../verify/journal';
 import { sha256 } from '../../verify/merkle';
 import { fileReader, readSegment, selectRecords } from '../../verify/segment';
 import type { Sql } from '../../verify/sql';
@@ -30,8 +31,8 @@ export interface BuiltSegment {
 /** A job throws `Damage` if a file is not as the ledger left it. */
 export class SegmentJobs {
   /** Pages are read in order, so the segment last opened is usually wanted next. */
-  private opened: { digest: string; length: number; db: Database } | undefined;
-  private readFile = fileReader();
+  private opened: { digest: string; bytes: Buffer; db: Database } | undefined;
+  private readonly readFile = fileReader();
 
   constructor(
     private readonly sql: Sql,
@@ -50,10 +51,12 @@ export class SegmentJobs {
     return { digest: sha256(bytes), records: [...readSegment(this.sql, bytes)] };
   }
 
-  /** Makes a segment of a journal whose records lead from `base` to the hash `last`. */
-  seal(base: SavedChain, length: number, last: string, columns: Columns): BuiltSegment {
-    const journal = this.read(journalPath(ledgerDir(this.home), base.tree.size));
-    const records = checked(journal.subarray(0, length), new Chain(base), last);
+  /** Makes a segment of a journal whose lines have these lengths, and lead from `base` to the hash `last`. */
+  seal(base: SavedChain, lengths: number[], last: string, columns: Columns): BuiltSegment {
+    this.free();
+    const lines = readLines(journalPath(ledgerDir(this.home), base.tree.size), lengths);
+    const records = checked(lines, new Chain(base), last);
+    const length = lengths.reduce((sum, each) => sum + each, 0);
     return this.indexed(buildSegment(this.sql, base.tree.size, records, length), columns);
   }
 
@@ -107,21 +110,24 @@ export class SegmentJobs {
   private open({ first, digest }: Segment): Database {
     if (this.opened?.digest === digest) return this.opened.db;
     const path = segmentPath(ledgerDir(this.home), first);
-    const bytes = existsSync(path) ? this.read(path) : undefined;
+    // The new segment reuses the open one's buffer.
+    this.close();
+    const bytes = existsSync(path) ? this.readFile(path) : undefined;
     if (!bytes || sha256(bytes) !== digest) {
       throw new Damage(
         'record_altered',
         `The segment that starts at record ${first} was changed or removed.`,
       );
     }
-    this.opened = { digest, length: bytes.length, db: new this.sql.Database(bytes) };
+    this.opened = { digest, bytes, db: new this.sql.Database(bytes) };
     return this.opened.db;
   }
 
-  /** It takes the place of the open segment, whose buffer it reuses. */
-  private read(path: string): Buffer {
+  /** Closes the open segment, and gives its buffer back. */
+  private free(): void {
+    const bytes = this.opened?.bytes;
     this.close();
-    return this.readFile(path);
+    if (bytes) freeBuffer(bytes);
   }
 
   private close(): void {
@@ -132,15 +138,14 @@ export class SegmentJobs {
   private rebuild({ first }: Segment, records: Iterable<StoredRecord>): BuiltSegment {
     const rows: Searchable[] = [];
     const note = (record: StoredRecord) => rows.push(this.searchable(record));
-    const bytes = buildSegment(this.sql, first, tap(records, note), this.opened?.length ?? 0);
+    const bytes = buildSegment(this.sql, first, tap(records, note), this.opened?.bytes.length ?? 0);
     return this.indexed(bytes, columnsOf(rows));
   }
 
   private indexed(bytes: Uint8Array, columns: Columns): BuiltSegment {
     const digest = sha256(bytes);
     // Frees the file that was read before the broker's thread needs memory for a snapshot.
-    this.close();
-    this.readFile = fileReader();
+    this.free();
     return { bytes, digest, index: buildIndex(this.sql, this.keys, digest, columns) };
   }
 
@@ -157,13 +162,30 @@ function* tap<T>(items: Iterable<T>, use: (item: T) => unknown): Generator<T> {
 }
 
 /** Checks each record, or sealing would turn a damaged journal into a segment that looks sound. */
-function* checked(journal: Buffer, chain: Chain, last: string): Generator<StoredRecord> {
-  for (const { record } of journalLines(journal)) {
+function* checked(lines: Iterable<Buffer>, chain: Chain, last: string): Generator<StoredRecord> {
+  for (const line of lines) {
+    const record = parseLine(line);
     if (!record) throw chain.damage('record_altered', 'was changed');
     chain.add(chain.check(record));
     yield record;
   }
   if (chain.last !== last) throw chain.damage('truncated', 'is missing, or the one before was changed');
+}
+
+/** One at a time, so that the journal and its segment are not both in memory. It stops where the file does. */
+function* readLines(path: string, lengths: number[]): Generator<Buffer> {
+  const file = openSync(path, 'r');
+  try {
+    let line = Buffer.alloc(0);
+    for (const length of lengths) {
+      if (line.length < length) line = Buffer.alloc(length);
+      const read = readSync(file, line, 0, length, null);
+      if (read === 0) return;
+      yield line.subarray(0, read);
+    }
+  } finally {
+    closeSync(file);
+  }
 }
 
 function readHead(path: string): Buffer {

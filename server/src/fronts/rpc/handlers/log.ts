@@ -19,8 +19,9 @@ export function recordView(entry: Entry): LogRecord {
   const event: Entry['event'] = entry.event ?? { kind: 'erased' };
   const { kind, class: erased_class, ...fields } = event;
   const concealed = (['protected', 'diagnostic'] as const).filter((side) => entry[side]);
-  const head = { seq, time, kind };
-  return { ...head, ...fields, ...head, erased_class, class: entry.class, hash, concealed, erased };
+  const own = { seq, time, erased_class, class: entry.class, hash, concealed, erased };
+  // For a literal that starts with a spread, V8 makes new hidden classes each time, which only a full collection frees.
+  return Object.assign({ seq, time, kind, ...fields }, own);
 }
 
 export function logHandlers(
