@@ -1,6 +1,6 @@
 // Every `NAME.main.ts` is an entry point and becomes `dist/NAME.js` (`dist/webviews/NAME.js` for a page).
 import { build } from 'esbuild';
-import { copyFileSync, mkdirSync, readdirSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
 const entryPoints = (...folders) =>
@@ -82,6 +82,10 @@ await Promise.all([
     loader: { '.ttf': 'file' },
   }),
 ]);
+
+// V8 keeps a program's text, at two bytes a character if any needs that. esbuild escapes all but those in patterns.
+const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+writeFileSync('dist/broker.js', readFileSync('dist/broker.js', 'utf8').replace(/[\u0100-\uffff]/g, escaped));
 
 mkdirSync('dist/webviews', { recursive: true });
 copyFileSync('node_modules/sql.js/dist/sql-wasm.wasm', 'dist/sql-wasm.wasm');

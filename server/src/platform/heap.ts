@@ -41,7 +41,7 @@ export function sweepBuffers(bytes: number): void {
   if (bytesSinceSweep < sweepBytes) return;
   bytesSinceSweep = 0;
   // The broker sets --expose-gc once it runs, so only a new context has the function.
-  (collect ??= globalThis.gc ?? runInNewContext('globalThis.gc') as typeof collect)?.({ type: 'minor' });
+  (collect ??= globalThis.gc ?? (runInNewContext('globalThis.gc') as typeof collect))?.({ type: 'minor' });
 }
 
 /** Frees a large buffer, and empties every view of it. Its memory moves to a new object, since an old one waits for a full collection. */
