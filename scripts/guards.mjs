@@ -100,7 +100,7 @@ const guards = [
     '',
     'unit/grants/in-flight',
   ],
-  [6, 'the markers at sending', 'core/gate/gate', 'this.parts.obeyMarkers()', 'undefined', 'fault/markers'],
+  [6, 'the markers at sending', 'core/gate/gate', 'this.parts.markers.obeyNew();', '', 'fault/markers'],
   [6, 'a failed projection', 'store/file/state', 'state.fault ??=', 'void', 'unit/ledger/failed-projection'],
   [7, 'the sync', 'store/file/journal-file', 'O_RDWR | syncingFlag()', 'O_RDWR', 'fault/ledger'],
   [7, 'whole commits', 'verify/walk', '!isCommitted(journal, line)', '!line.record', 'fault/commit'],

@@ -108,7 +108,6 @@ export async function assemble(
   const targets = new TargetSetup(context, senders, vault);
   const ws = new WebSocketSwitch({ ...context, vault, host });
   const markers = new Markers(context, { endings, inFlight, targets, ws, changes, folder, unrecorded });
-  const obeyMarkers = () => markers.obeyNew();
   const callLog = new CallLog(context, capturesFor);
   const gate = new Gate(context, {
     inFlight,
@@ -118,7 +117,7 @@ export async function assemble(
     senders,
     secrets: vault,
     tracking,
-    obeyMarkers,
+    markers,
   });
   const prober = new ProbeClient(host);
 
@@ -137,7 +136,7 @@ export async function assemble(
     deadlineTimer: new DeadlineTimer(context, {
       endings,
       approvals,
-      obeyMarkers,
+      obeyMarkers: () => markers.obeyNew(),
       warn: (grant) => watchers.tell('grant/ending', grantView(grant, state)),
     }),
   };

@@ -1,10 +1,19 @@
 /** Small helpers that the channels' parsers and matchers share. */
 import { toInput } from '../core/input';
 import type { Input } from '../protocol/action';
-import { invalid } from '../protocol/errors';
+import { CurfewError, invalid } from '../protocol/errors';
 
 /** What examples put in a wildcard's place. */
 export const fillerFor = (other?: boolean) => (other ? 'sample' : 'probe');
+
+/** For a call to none of the grant's targets. `known` names those of the call's `kind`. */
+export function noSuchTarget(message: string, kind: string, known: string[]): CurfewError {
+  const hint =
+    known.length > 0
+      ? `This grant reaches ${known.join(', ')}. For another target, request a new grant.`
+      : `This grant has no ${kind} target. Request one that has.`;
+  return new CurfewError('out_of_scope', message, hint);
+}
 
 const inputs = new WeakMap<object, Input | undefined>();
 

@@ -78,7 +78,7 @@ export class OutputCollector {
     if (this.unfinishedCharacter.length > 0) this.isUtf8 = false;
     const kept = this.soFar();
     this.setHeld(0);
-    return { ...kept, sha256: this.runningHash?.digest('hex') ?? hash('sha256', kept.head) };
+    return { sha256: this.runningHash?.digest('hex') ?? hash('sha256', kept.head), ...kept };
   }
 
   private keep(chunk: Buffer): void {

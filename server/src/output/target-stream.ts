@@ -45,7 +45,7 @@ export class TargetStream implements OutputStream {
     let plain!: ScannedStream;
     const stepsFor = (left: string[], from: Source): ScanStep => {
       const decompress = decompressors.get(left.at(-1) ?? '');
-      if (!decompress) return (plain = new ScannedStream(from, { ...shared, scrubber, text }));
+      if (!decompress) return (plain = new ScannedStream(from, { scrubber, text, ...shared }));
       const events = { ...shared.events, failed: (why: keyof typeof problems) => this.fail(why) };
       return new Decoder(decompress(), from, (decoder) => stepsFor(left.slice(0, -1), decoder), events);
     };

@@ -66,7 +66,7 @@ export class CallLog {
       input: action.input && salted(action.input),
       protected: protectedPart(facts, respelled),
     });
-    return { ...approved, about, captured: this.capturesFor(about).length > 0 };
+    return { about, captured: this.capturesFor(about).length > 0, ...approved };
   }
 
   async certificate({ about, grant, target }: Recorded, issued: IssuedCertificate): Promise<void> {

@@ -39,7 +39,7 @@ export function runChecks(state: State, call: Call, now: number, earlier: Earlie
     const credential = credentialFor(caller, parsed.target, state.registry);
     if (!credential) return refusalOf(noCredential(caller, parsed.target));
     const target = state.registry.requireTarget(parsed.target);
-    permitted = { ...decision, call, grant, policy, target, credential, timeoutMs, approver };
+    permitted = { call, grant, policy, target, credential, timeoutMs, approver, ...decision };
   }
   return checkApprover(state, permitted) ?? permitted;
 }

@@ -9,6 +9,7 @@ import { addressOf } from '../channel';
 import { endedSince, type Grant, sameTask, stateOf } from '../grants/grant';
 import { deniedHint, type Refusal } from '../grants/refusals';
 import { policyWithoutGrant, scopeOf, targetsOf } from '../grants/scope';
+import { textsByMode } from '../grants/terms';
 import type { Caller } from '../identity/caller';
 import { decideByPolicy, type ParsedCall } from '../rules';
 import type { State } from '../state';
@@ -91,7 +92,6 @@ export function refuseWithoutGrant(state: State, caller: Caller, parsed: ParsedC
     return { reason, hint: `${uncovered} Ask the person before you request ${denied.id} again. ${answer}` };
   }
 
-  const texts = (mode: string) => missing.filter((rule) => rule.mode === mode).map(({ text }) => text);
   return {
     reason,
     hint: `${uncovered} Request access, with your own task and purpose, and with all that the task needs.`,
@@ -99,8 +99,7 @@ export function refuseWithoutGrant(state: State, caller: Caller, parsed: ParsedC
       task: `${parsed.target}-access`,
       purpose: `Use ${parsed.target}.`,
       duration: formatDuration(Math.min(suggestedMs, state.settings.maxGrantMs)),
-      allow: texts('allow'),
-      ask: texts('ask'),
+      ...textsByMode(missing),
     },
   };
 }

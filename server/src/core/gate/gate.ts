@@ -36,8 +36,8 @@ interface GateParts {
   senders: Senders;
   secrets: Secrets;
   tracking: Pick<TaskTracking, 'waitUntilFresh'>;
-  /** Puts in force what was taken away without asking this broker. After an error, no call may leave. */
-  obeyMarkers: () => CurfewError | undefined;
+  /** What was taken away without asking this broker. A front obeys them as each request arrives. */
+  markers: { obeyNew(): void; failure(): CurfewError | undefined };
 }
 
 const probeNotSent: Refusal = {
@@ -116,7 +116,7 @@ export class Gate {
   /** Brings the state up to date, and runs the checks on it. */
   private judge(call: Call, earlier: Earlier = {}): Permitted | Refusal {
     const { state, clock, ledger } = this.context;
-    const stateUnsure = ledger.fault ? faulted(ledger) : this.parts.obeyMarkers();
+    const stateUnsure = ledger.fault ? faulted(ledger) : this.parts.markers.failure();
     if (stateUnsure) return refusalOf(stateUnsure);
     if (call.grant) this.parts.endings.endIfDue(call.grant);
     return runChecks(state, call, clock.now(), earlier);
@@ -135,6 +135,7 @@ export class Gate {
 
   /** The last check, in the same tick as the first byte. It matches the rules again only if they have changed. */
   private checkAtSending(recorded: Recorded): Refusal | undefined {
+    this.parts.markers.obeyNew();
     const permitted = this.judge(recorded.call, { approver: recorded.approver, permitted: recorded });
     if (isRefusal(permitted)) return permitted;
     return isApproved(permitted) ? undefined : nowNeedsApproval;

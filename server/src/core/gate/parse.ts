@@ -36,7 +36,7 @@ export function callOf(state: State, caller: Caller, submission: Submission, nam
   try {
     const timeoutMs = timeoutOf(timeout);
     const parsed = grant ? readUnder(grant, read, state.registry) : read(state.registry.targets());
-    if (grant) return { ...call, grant, parsed, timeoutMs };
+    if (grant) return { grant, parsed, timeoutMs, ...call };
     return { ...call, parsed, flaw: refusal ?? refuseWithoutGrant(state, caller, parsed) };
   } catch (error) {
     if (!isCurfewError(error)) throw error;

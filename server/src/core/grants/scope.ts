@@ -9,13 +9,11 @@ import type { Registry } from '../targets/registry';
 import type { Grant } from './grant';
 import type { State } from '../state';
 
-/** A grant's terms, parsed. Its `rules` are in the order of `terms.rules`. */
-export type Scope = Policy;
-
-const parsed = new WeakMap<Terms, Scope>();
+const parsed = new WeakMap<Terms, Policy>();
 const policies = new WeakMap<Terms, { version: number; approval: Grant['approval']; policy: Policy }>();
 
-export function parseScope(terms: Terms, registry: Registry): Scope {
+/** A grant's terms, parsed, under no role. Its `rules` are in the order of `terms.rules`. */
+export function parseScope(terms: Terms, registry: Registry): Policy {
   const catalog = registry.catalogFor(terms);
   return {
     catalog,
@@ -30,7 +28,7 @@ export function scopeKeyOf(terms: Terms): string {
 }
 
 /** The parsed terms, kept for as long as they are. */
-export function scopeOf(terms: Terms, registry: Registry): Scope {
+export function scopeOf(terms: Terms, registry: Registry): Policy {
   let scope = parsed.get(terms);
   if (!scope) parsed.set(terms, (scope = parseScope(terms, registry)));
   return scope;

@@ -81,7 +81,6 @@ export function withFile({ file, ...given }: GrantRequest, registry: Registry, n
 /** The request that would give these terms again. */
 export function requestOf(terms: Terms) {
   const { task, purpose, done_when, owner, verify, max_calls, rate_per_min } = terms;
-  const texts = (mode: string) => terms.rules.filter((rule) => rule.mode === mode).map(({ text }) => text);
   const rate = rate_per_min === undefined ? undefined : `${rate_per_min}/min`;
   const duration = formatDuration(terms.duration_ms);
   return {
@@ -90,12 +89,17 @@ export function requestOf(terms: Terms) {
     done_when,
     owner,
     duration,
-    allow: texts('allow'),
-    ask: texts('ask'),
+    ...textsByMode(terms.rules),
     verify,
     max_calls,
     rate,
   };
+}
+
+/** Rules as a request lists them. */
+export function textsByMode(rules: Terms['rules']) {
+  const texts = (mode: string) => rules.filter((rule) => rule.mode === mode).map(({ text }) => text);
+  return { allow: texts('allow'), ask: texts('ask') };
 }
 
 /** Parses a list of rules, for a grant or a role. */

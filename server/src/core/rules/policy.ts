@@ -38,7 +38,7 @@ export function decideByPolicy(policy: Policy, call: ParsedCall): PolicyDecision
   const by = byRole.by ?? decision.by;
   if (verdict === 'ask' && by !== (decision.by ?? by))
     return notPermitted('The grant and the role each name another approver. Request the rule without by=.');
-  return { ...decision, verdict, by, byRoles: verdict !== decision.verdict };
+  return { byRoles: verdict !== decision.verdict, ...decision, verdict, by };
 }
 
 function decideByGrant(policy: Policy, call: ParsedCall): PolicyDecision {

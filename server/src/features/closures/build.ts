@@ -1,6 +1,7 @@
 import type { End, Grant } from '../../core/grants/grant';
 import { requireRun } from '../../core/grants/lookup';
-import { type Scope, scopeOf } from '../../core/grants/scope';
+import { scopeOf } from '../../core/grants/scope';
+import type { Policy } from '../../core/rules';
 import { eventOf } from '../../core/recorder';
 import { decideByPolicy, requestFor, sampleCall } from '../../core/rules';
 import type { BrokerParts } from '../../fronts/rpc/broker-parts';
@@ -59,7 +60,7 @@ async function prove(
   grant: Grant,
   transport: Transport,
   channel: ChannelName,
-  scope: Scope,
+  scope: Policy,
   successes: Map<string, Success>,
 ): Promise<Proof> {
   const chosen = chooseProbe(grant, channel, scope, successes);
@@ -80,7 +81,7 @@ async function prove(
 }
 
 /** The first action that the rules cover. It tries verification actions, reads that succeeded, other successes, then a sample of each rule. */
-function chooseProbe({ terms }: Grant, channel: ChannelName, scope: Scope, successes: Map<string, Success>) {
+function chooseProbe({ terms }: Grant, channel: ChannelName, scope: Policy, successes: Map<string, Success>) {
   const succeeded = [...successes]
     .sort(([, a], [, b]) => Number(b.read) - Number(a.read))
     .map(([action]) => action);

@@ -29,8 +29,8 @@ export class Markers {
     private readonly parts: MarkerParts,
   ) {}
 
-  /** Puts each new marker in force before it returns. After an error one may not be, so no call may leave. */
-  obeyNew(): CurfewError | undefined {
+  /** Puts each new marker in force before it returns, unless `failure` then says otherwise. */
+  obeyNew(): void {
     const { folder, unrecorded } = this.parts;
     for (const [change, { isTrying }] of this.unmade) if (!isTrying) void this.tryChange(change);
     try {
@@ -42,9 +42,13 @@ export class Markers {
       }
       this.unreadable = undefined;
     } catch (error) {
-      return (this.unreadable = unavailable(error));
+      this.unreadable = unavailable(error);
     }
-    if (this.unmade.size === 0) return undefined;
+  }
+
+  /** Why a marker may not be in force after the last `obeyNew`. No call may leave then. */
+  failure(): CurfewError | undefined {
+    if (this.unreadable || this.unmade.size === 0) return this.unreadable;
     return new CurfewError('ledger_unavailable', notRecorded, 'Try again, or see: curfew broker status');
   }
 

@@ -11,7 +11,6 @@ import type { Context } from '../../core/state';
 import type { TargetSetup } from '../../core/targets/setup';
 import type { Files } from '../../platform/files';
 import type { SerialQueue } from '../../platform/queues';
-import type { CurfewError } from '../../protocol/errors';
 import type { Problem } from '../../protocol/problem';
 import type { FullLedger, Records } from '../../store/ledger';
 import type { Vault } from '../../store/vault/vault';
@@ -34,7 +33,7 @@ export interface BrokerParts extends Context {
   ledger: FullLedger;
   /** The records as people may see them. Retention supplies it, and hides what it cannot erase. */
   shown: Records;
-  markers: { obeyNew(): CurfewError | undefined; problems(): Problem[] };
+  markers: { obeyNew(): void; problems(): Problem[] };
 
   gate: Gate;
   inFlight: InFlightCalls;

@@ -53,8 +53,8 @@ export class Dispatcher {
     params: unknown,
     cancellation: AbortController,
   ) {
-    // The gate looks for markers itself, and refuses a call if it cannot. Other requests, such as a revoke, go on.
-    if (!name.startsWith('call/')) this.parts.markers.obeyNew();
+    // If this fails, the gate refuses calls. Other requests, such as a revoke, go on.
+    this.parts.markers.obeyNew();
     this.running.add(cancellation);
     try {
       if (!Object.hasOwn(this.methods, name)) throw unknownMethod(name);

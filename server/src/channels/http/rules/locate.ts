@@ -1,6 +1,7 @@
 import { oncePer } from '../../../core/rules/lookup';
-import { CurfewError, invalid } from '../../../protocol/errors';
+import { type CurfewError, invalid } from '../../../protocol/errors';
 import type { Target } from '../../../protocol/target';
+import { noSuchTarget } from '../../matching';
 import { canonical, segmentsOf, splitQuery, toWire } from './url';
 import type { HttpEndpoint } from '../schema';
 
@@ -76,11 +77,5 @@ function byOrigin(origin: string, rest: string, candidates: HttpTarget[]): Locat
 
 function noTarget(candidates: HttpTarget[]): CurfewError {
   const known = candidates.map(({ name, endpoint }) => `${name} (${endpoint.origin}${endpoint.base_path})`);
-  return new CurfewError(
-    'out_of_scope',
-    "The URL is on none of the grant's targets.",
-    known.length > 0
-      ? `This grant reaches ${known.join(', ')}. For another target, request a new grant.`
-      : 'This grant has no HTTP target. Request one that has.',
-  );
+  return noSuchTarget("The URL is on none of the grant's targets.", 'HTTP', known);
 }

@@ -3,9 +3,8 @@ import { toInput } from '../../../core/input';
 import type { LoggedFacts, ParsedCall } from '../../../core/rules/matcher';
 import { redact } from '../../../core/rules/redact';
 import type { Input } from '../../../protocol/action';
-import { CurfewError } from '../../../protocol/errors';
 import type { Target } from '../../../protocol/target';
-import { searchable } from '../../matching';
+import { noSuchTarget, searchable } from '../../matching';
 import { checkCommandText, NotPlain, parseShell, stepsOf, type Step } from '../../shell-words';
 import { asWrittenPart, stepPart, unreadPart } from './parts';
 
@@ -31,15 +30,7 @@ const mostSteps = 100;
 /** `targets` are the grant's. */
 export function parseSshCall({ target, command, stdin }: SshRequest, targets: Target[]): SshCall {
   const names = targets.filter(({ endpoint }) => endpoint.channel === 'ssh').map(({ name }) => name);
-  if (!names.includes(target)) {
-    throw new CurfewError(
-      'out_of_scope',
-      'The grant has no SSH target of that name.',
-      names.length > 0
-        ? `This grant reaches ${names.join(', ')}. For another target, request a new grant.`
-        : 'This grant has no SSH target. Request one that has.',
-    );
-  }
+  if (!names.includes(target)) throw noSuchTarget('The grant has no SSH target of that name.', 'SSH', names);
   const input = toInput(stdin);
   const hasStdin = Boolean(input?.size);
   const call = { channel: 'ssh', target, command, input: hasStdin ? input : undefined };
@@ -51,7 +42,7 @@ export function parseSshCall({ target, command, stdin }: SshRequest, targets: Ta
   const { steps, obstacle } = readSteps(command);
   const parts = obstacle ? [unreadPart(command)] : steps.map((step) => stepPart(step, hasStdin));
   const acting = steps.filter((_, at) => !parts[at]?.needsNoRule).map(({ words }) => withoutSudo(words));
-  return { ...call, facts: factsOf(command, acting), parts, steps, obstacle };
+  return { facts: factsOf(command, acting), parts, steps, obstacle, ...call };
 }
 
 function readSteps(command: string): Pick<SshCall, 'steps' | 'obstacle'> {

@@ -54,8 +54,9 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
     try {
       const [caller, arrival] = await identify(session, params);
       const submissionOf = (input?: Input): Submission => ({
-        ...{ grant, timeout, channel: channel.name, ...arrival },
+        grant, timeout, channel: channel.name,
         parse: (targets) => channel.parseCall(params, targets, input),
+ ...arrival,
       });
       const inspector = () => channel.uploadInspector?.(params);
       const submission = upload
@@ -74,7 +75,7 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
 
   return {
     ...Object.fromEntries(channels.map((channel) => [`call/${channel.name}`, call.bind(undefined, channel)])),
-    'upload/write': (piece, session) => uploads.write(session, piece).then(() => ({})),
+    'upload/write': (piece, session) => uploads.write(session, piece),
     async 'call/check'({ grant, action, headers, give_params, person_token }, session) {
       const parse: Submission['parse'] = (targets) => parseCall(action, targets, channels, headers);
       // Only a record would use the channel's name.
@@ -102,9 +103,6 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
     'output/read': async (params, session) => results.read(await session.caller(params.person_token), params),
     'output/next': async (params, session, signal) =>
       results.next(await session.caller(params.person_token), params, { session, signal }),
-    'output/close'({ call }, session) {
-      results.streams.close(call, session);
-      return {};
-    },
+    'output/close': ({ call }, session) => results.streams.close(call, session),
   };
 }
