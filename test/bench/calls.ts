@@ -1,7 +1,10 @@
 /** One call against the peers and the floors. */
 import { once } from 'node:events';
+import { constants, open } from 'node:fs/promises';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { Client, type ClientChannel } from 'ssh2';
+import { scratch } from '../support/scratch';
 import { startSshd, type Sshd } from '../support/sshd';
 import { cliScript, startStore } from '../support/store';
 import { httpClient, startBridge } from './load';
@@ -67,7 +70,9 @@ export async function http(scheme: 'https' | 'http') {
     mitmproxy: proxy && (() => sample(proxy.get)),
     Curfew: () => sample(bridge.get),
   });
-  const p50 = medians(await interleave(each(timed), { rounds: 200, warmUp: 200, turn: 10 }), 'ms');
+  const disk = await staged(syncedFile());
+  const alone = { ...each(timed), 'two synced writes': () => timed(disk.appendTwice) };
+  const p50 = medians(await interleave(alone, { rounds: 200, warmUp: 200, turn: 10 }), 'ms');
   target(`${name} call, 1 KB: Curfew ÷ mitmproxy`, ratio(p50.Curfew, p50.mitmproxy), '×', '≤', 1);
 
   const loaded = each((work) => throughput(work, 32, 2000));
@@ -77,6 +82,14 @@ export async function http(scheme: 'https' | 'http') {
   await noteCpu(bridge.get, { broker: pid, bridge: bridge.pid });
   if (proxy) await noteCpu(proxy.get, { mitmproxy: proxy.pid });
   note('broker, peak memory', `${figure(memoryOf(pid).peak)} MB`);
+}
+
+/** What a call's two records cost before any work is done on them. */
+async function syncedFile() {
+  const { O_CREAT, O_DSYNC, O_WRONLY } = constants;
+  const file = await open(join(scratch(), 'journal'), O_CREAT | O_DSYNC | O_WRONLY);
+  const record = Buffer.alloc(2000, 'x');
+  return { appendTwice: () => file.write(record).then(() => file.write(record)), stop: () => file.close() };
 }
 
 async function noteCpu(work: Work, pids: Record<string, number>) {
