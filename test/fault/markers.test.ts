@@ -104,6 +104,13 @@ describe('taking access away when it cannot be recorded', () => {
       assert.deepEqual([(await call()).reason, server.requests.length], ['grant_ended', 0]);
     });
 
+    it('obeys a marker before it chooses the grant of a call that names none', async () => {
+      const later = await broker.grant(agent, { allow: [...allow, 'ops GET /health'] });
+      await markers.write([{ kind: 'grant', grant: later }]);
+      const result = await agent.request('call/http', { method: 'GET', url: `${server.url}/status` });
+      assert.deepEqual([result.outcome, result.grant], ['ok', grant]);
+    });
+
     it('sends no call between a marker’s change to a target and its record', async () => {
       disk.before = (_, operation) => {
         if (!/^write .*journal/.test(operation)) return;

@@ -40,7 +40,11 @@ export function present(
 ): Omit<CallResult, 'call'> {
   const wanted = wantsCompressed(kept.body?.compressed, options) ? kept.body?.compressed : undefined;
   const streams = wanted?.stream ? { body: wanted.stream } : kept;
-  const shown = Object.assign({}, result, streamed ? count(streams, options, streamed) : fit(streams, options));
+  const shown = Object.assign(
+    {},
+    result,
+    streamed ? count(streams, options, streamed) : fit(streams, options),
+  );
   if (wanted?.stream) shown.headers = { ...result.headers, 'content-encoding': wanted.coding };
   const isCorrupted =
     options.encoding === 'base64' && entriesOf(streams).some(([, { corrupted }]) => corrupted);

@@ -32,6 +32,15 @@ describe('work in flight when a grant ends', () => {
     await eventually(() => assert.equal(t.server.sockets.size, 0));
   });
 
+  it('gives the same reason to a wait that comes afterwards', async () => {
+    const grant = await t.grant();
+    const { call, result } = await inFlight(grant, 'GET /status');
+    await revoke(grant);
+    const [{ hint, ended_at }, later] = [await result, await wait(call)];
+    assert.deepEqual([later.outcome, later.reason], ['cancelled', 'grant_ended']);
+    assert.deepEqual([later.hint, later.ended_at], [hint, ended_at]);
+  });
+
   it('finishes if it is an approved write, and the closure waits for it', async () => {
     const grant = await t.grant({ ask: ['ops POST /restart'] });
     const { call, result, answer } = await inFlight(grant, 'POST /restart');

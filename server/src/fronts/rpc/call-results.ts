@@ -1,7 +1,7 @@
 import { timeLeft } from '../../core/grants/deadline';
 import type { Endings } from '../../core/grants/endings';
 import { isOwn } from '../../core/grants/grant';
-import { endedRefusal } from '../../core/grants/refusals';
+import { endedRefusal, type Refusal } from '../../core/grants/refusals';
 import { RepeatLimit } from '../../platform/rate-limit';
 import type { Context } from '../../core/state';
 import type { Caller } from '../../core/identity/caller';
@@ -89,14 +89,24 @@ export class Results {
         const { status, exit_code, error_class, remote } = event;
         const truncated = Boolean(event.body ?? event.stdout ?? event.stderr);
         const hint = 'Its output is no longer kept.';
-        return { ...result, status, exit_code, error_class, remote, truncated, hint };
+        const end = event.outcome === 'cancelled' ? await this.endOf(event.grant, caller) : undefined;
+        const wasCutByEnd = end?.ended_at !== undefined && end.ended_at <= entry.time;
+        return {
+          ...result,
+          status,
+          exit_code,
+          error_class,
+          remote,
+          truncated,
+          hint,
+          ...(wasCutByEnd && end),
+        };
       }
-      const grant = event.reason === 'grant_ended' ? await findGrant(this.context, event.grant) : undefined;
       return {
         ...result,
         reason: event.reason,
         hint: entry.diagnostic?.error as string | undefined,
-        ...(grant && isOwn(grant, caller) && endedRefusal(grant)),
+        ...(event.reason === 'grant_ended' && (await this.endOf(event.grant, caller))),
       };
     }
     throw new CurfewError(
@@ -154,6 +164,11 @@ export class Results {
       await within(this.context.clock, stream.due(), { signal });
       signal.throwIfAborted();
     }
+  }
+
+  private async endOf(id: string, caller: Caller): Promise<Refusal | undefined> {
+    const grant = await findGrant(this.context, id);
+    return grant && isOwn(grant, caller) ? endedRefusal(grant) : undefined;
   }
 
   private own(caller: Caller, id: string): InFlightCall | undefined {

@@ -54,9 +54,11 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
     try {
       const [caller, arrival] = await identify(session, params);
       const submissionOf = (input?: Input): Submission => ({
-        grant, timeout, channel: channel.name,
+        grant,
+        timeout,
+        channel: channel.name,
         parse: (targets) => channel.parseCall(params, targets, input),
- ...arrival,
+        ...arrival,
       });
       const inspector = () => channel.uploadInspector?.(params);
       const submission = upload
