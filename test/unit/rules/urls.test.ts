@@ -193,6 +193,41 @@ describe('rules for URLs', () => {
     }
   });
 
+  describe('a multipart form', () => {
+    const form = (head: string, content = 'DELETE') =>
+      call('ops/', {
+        method: 'POST',
+        headers: [['Content-Type', 'multipart/form-data; boundary=b']],
+        body: Buffer.from(`--b\r\n${head}\r\n\r\n${content}\r\n--b--\r\n`),
+      });
+
+    it('is refused if a part is named as a method override, in any spelling', () => {
+      const names = [
+        'name="_method"',
+        'name=_method',
+        "NAME='.method'",
+        'name="_me\\thod[]"',
+        "name*=utf-8''%5Fmethod",
+      ];
+      for (const head of [
+        ...names.map((name) => `Content-Disposition: form-data; ${name}`),
+        `Content-Disposition: form-data;\r\n${' '.repeat(5000)}name="_method"`,
+        'Content-ID: _method',
+      ])
+        assert.throws(() => form(head), /may not set the parameter _method/, head.slice(0, 60));
+    });
+
+    it('may have similar names, and a file that quotes one', () => {
+      for (const name of ['name="payment_method"', 'name="_methods"', 'name="page"; filename="_method"']) {
+        const { action } = form(
+          `Content-Disposition: form-data; ${name}`,
+          '<input type="hidden" name="_method">',
+        );
+        assert.equal(action.method, 'POST');
+      }
+    });
+  });
+
   it('refuses a URL, headers or a body past the limit', () => {
     for (const more of [
       { url: `ops/?${'a'.repeat(65536)}` },

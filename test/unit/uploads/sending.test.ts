@@ -131,6 +131,22 @@ describe('rules, for a body that is too large to read', () => {
     assert.deepEqual(rig.server.requests, []);
   });
 
+  it('find one that names a part of a multipart form, behind padding of several pieces', async () => {
+    const input = [
+      '--b\r\nContent-Disposition: form-data;',
+      ' '.repeat(9 * MiB),
+      'name="_method"\r\n\r\nDELETE',
+    ];
+    const headers = ['Content-Type: multipart/form-data; boundary=b'];
+    const { hint } = await rig.send(
+      'POST /forms',
+      input.map((piece) => Buffer.from(piece)),
+      { headers },
+    );
+    assert.match(hint ?? '', /may not set the parameter _method/);
+    assert.deepEqual(rig.server.requests, []);
+  });
+
   it('find one after more fields than are read, in a small body too', async () => {
     const { reason } = await rig.send('POST /forms', [Buffer.from(`${'a&'.repeat(10_000)}_method=DELETE`)]);
     assert.equal(reason, 'invalid_request');
