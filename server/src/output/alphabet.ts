@@ -1,6 +1,5 @@
 import type { Span } from './escapes';
 import type { Needles } from './needles';
-import { Openings } from './openings';
 
 /** What most tokens, base64 and hex are made of, then the escapes of escapes.ts, then what it drops. */
 const commonByte = /[\w+/=.~%&#;\\{}\r\n\0-]/;
@@ -17,6 +16,7 @@ const bigStep = 4096;
 /**
  * The bytes that can be part of any spelling of some secrets. Any other byte ends a secret, so only long
  * stretches of these need a search. Binary data and prose have few, which is what makes them quick to scrub.
+ * Skipping by anything finer, such as a secret's first bytes, would let an agent time its guesses at those.
  */
 export class Alphabet {
   /** The secrets add no byte to those that every alphabet has. */
@@ -26,9 +26,8 @@ export class Alphabet {
   private readonly shortest: number;
   /** The top bit of each of four bytes, if every member is ASCII. */
   private readonly unusedBits: number;
-  private openings: Openings | undefined;
 
-  constructor(private readonly all: Needles[]) {
+  constructor(all: Needles[]) {
     for (const { bytes } of all) for (const byte of bytes) this.members[byte] = 1;
     this.membersOrSpace = this.members.with(space, 1);
     this.unusedBits = this.members.includes(1, 0x80) ? 0 : ~0x7f7f7f7f;
@@ -42,26 +41,20 @@ export class Alphabet {
     return Buffer.byteLength(text) >= this.shortest;
   }
 
-  /** Every stretch that could hold a secret, with the byte on each side of it. */
+  /** Every stretch that is long enough to hold a secret, with the byte on each side of it. */
   stretchesIn(bytes: Buffer): Span[] {
     const { shortest } = this;
     const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     const hasEscapes = bytes.includes(backslash);
     const stretches: Span[] = [];
-    let nextOpening: ((start: number) => number) | undefined;
     for (let start = 0; (start = this.skip(view, start)) + shortest <= bytes.length;) {
       // Backwards, so that one byte that is no member rules out all that come before it.
       let at = start + shortest - 1;
       while (at >= start && this.has(bytes, at, hasEscapes)) at--;
       if (at < start) {
-        nextOpening ??= (this.openings ??= new Openings(this.all)).searchIn(bytes);
-        at = nextOpening(start) - 1;
-      }
-      if (at < start) {
         at = start + shortest;
         while (at < bytes.length && this.has(bytes, at, hasEscapes))
           at += at - start > longStretch ? bigStep : 1;
-        while (start > 0 && this.has(bytes, start - 1, hasEscapes)) start--;
         stretches.push({ start: Math.max(0, start - 1), end: Math.min(bytes.length, at + 1) });
       }
       start = at + 1;

@@ -1,4 +1,5 @@
 // Every string here but a secret holds one byte in each character (`latin1`).
+import { randomFillSync } from 'node:crypto';
 import { bytesOf, mixed, type Span } from './escapes';
 
 /** One spelling of a piece of a secret. `before` and `after` count neighbours that hold some of its bits. */
@@ -12,9 +13,8 @@ const pieceBytes = 16;
 const shortestLine = 8;
 /** Shorter encodings would turn up by chance. */
 const shortestEncoding = 6;
-const gramBytes = 4;
-const stride = 8;
-const filterBits = 13;
+const slotsPerNeedle = 256;
+const mostSlots = 2 ** 18;
 
 /** A multi-line secret may come back a line at a time. PEM's BEGIN and END lines are no secret. */
 function linesOf(secret: string): string[] {
@@ -79,69 +79,85 @@ function spellingsOf(piece: string): Needle[] {
   ];
 }
 
-/** Hashes four bytes to a small integer. */
-function gramAt(text: string, at: number): number {
-  return (
-    (text.charCodeAt(at) << 21) ^
-    (text.charCodeAt(at + 1) << 14) ^
-    (text.charCodeAt(at + 2) << 7) ^
-    text.charCodeAt(at + 3)
-  );
+/** Random, so that nobody can tell which texts have the same hash. */
+const byteHashes = randomFillSync(new Int32Array(256));
+
+/** Each step pushes the earlier bytes up by `factor`, until they leave the hash. */
+function rolled(hash: number, factor: number, byte: number): number {
+  return (Math.imul(hash, factor) + (byteHashes[byte] ?? 0)) | 0;
 }
 
-const filterSlot = (gram: number) => Math.imul(gram, 0x9e3779b1) >>> (32 - filterBits);
+/** With this factor, a hash holds the last 16 bytes of a long needle, and most or all of a shorter one. */
+function factorFor({ text }: Needle): number {
+  return (2 ** Math.max(2, Math.ceil(32 / text.length))) | 0;
+}
 
-/** Finds pieces of secrets, raw or in base64 or hex, at a cost that hardly depends on their number or length. */
+/** Like `startsWith`, but it takes as long wherever the two differ. */
+function isAt(text: string, start: number, needle: string): boolean {
+  let difference = 0;
+  for (let at = 0; at < needle.length; at++)
+    difference |= text.charCodeAt(start + at) ^ needle.charCodeAt(at);
+  return start >= 0 && difference === 0;
+}
+
+/**
+ * Finds pieces of secrets, raw or in base64 or hex, at a cost that hardly depends on their number or length.
+ *
+ * Text that has a few bytes of a needle must cost no more than other text, as it does with `indexOf`. An agent could
+ * have a guess echoed a million times, and learn the secret a character at a time from which guess was slower.
+ */
 export class Needles {
-  readonly texts: string[];
   /** Every byte that some needle has. */
   readonly bytes: Set<number>;
   readonly shortest: number = Infinity;
-  private readonly short: Needle[] = [];
-  /** A long needle is listed under each of its first `stride` grams, so a search need try only every `stride`th. */
-  private readonly long = new Map<number, { needle: Needle; offset: number }[]>();
-  /** Rules out most grams, more quickly than the map would. */
-  private readonly filter = new Uint8Array(2 ** filterBits);
+  private readonly factors = new Set<number>();
+  private readonly byHash = new Map<number, Needle[]>();
+  /** Has a 1 at the top bits of each hash. It rules out most others more quickly than the map would. */
+  private readonly filter: Uint8Array;
+  private readonly lowBits: number;
 
   constructor(readonly pieces: string[]) {
-    const needles = pieces.flatMap(spellingsOf);
-    this.texts = [...new Set(needles.map(({ text }) => text))];
-    this.bytes = new Set(Buffer.from(this.texts.join(''), 'latin1'));
+    const needles = pieces.flatMap(spellingsOf).filter(({ text }) => text.length > 0);
+    this.bytes = new Set(Buffer.from(needles.map(({ text }) => text).join(''), 'latin1'));
     const distinct = new Map(needles.map((each) => [`${each.before}${each.after}${each.text}`, each]));
+    this.lowBits = Math.clz32(Math.min(mostSlots, slotsPerNeedle * (distinct.size + 1)) - 1);
+    this.filter = new Uint8Array(2 ** (32 - this.lowBits));
     for (const needle of distinct.values()) {
       this.shortest = Math.min(this.shortest, needle.text.length);
-      if (needle.text.length < stride + gramBytes) this.short.push(needle);
-      else for (let offset = 0; offset < stride; offset++) this.list(needle, offset);
+      const factor = factorFor(needle);
+      const hash = Buffer.from(needle.text, 'latin1').reduce((sum, byte) => rolled(sum, factor, byte), 0);
+      this.factors.add(factor);
+      this.filter[hash >>> this.lowBits] = 1;
+      this.byHash.set(hash, [...(this.byHash.get(hash) ?? []), needle]);
     }
   }
 
   find(text: string): Span[] {
+    const bytes = Buffer.from(text, 'latin1');
     const spans: Span[] = [];
-    const found = (needle: Needle, at: number) =>
-      spans.push({
-        start: Math.max(0, at - needle.before),
-        end: Math.min(text.length, at + needle.text.length + needle.after),
-      });
-    for (const needle of this.short) {
-      for (let at = text.indexOf(needle.text); at >= 0; at = text.indexOf(needle.text, at + 1))
-        found(needle, at);
-    }
-    for (let at = 0; at + gramBytes <= text.length; at += stride) {
-      const gram = gramAt(text, at);
-      const candidates = this.filter[filterSlot(gram)] && this.long.get(gram);
-      if (!candidates) continue;
-      for (const { needle, offset } of candidates) {
-        if (offset <= at && text.startsWith(needle.text, at - offset)) found(needle, at - offset);
+    for (const factor of this.factors) {
+      for (const { end, hash } of this.candidatesIn(bytes, factor)) {
+        for (const needle of this.byHash.get(hash) ?? []) {
+          const start = end - needle.text.length;
+          if (isAt(text, start, needle.text))
+            spans.push({
+              start: Math.max(0, start - needle.before),
+              end: Math.min(text.length, end + needle.after),
+            });
+        }
       }
     }
     return spans;
   }
 
-  private list(needle: Needle, offset: number): void {
-    const gram = gramAt(needle.text, offset);
-    this.filter[filterSlot(gram)] = 1;
-    const listed = this.long.get(gram);
-    if (listed) listed.push({ needle, offset });
-    else this.long.set(gram, [{ needle, offset }]);
+  /** The places where a needle may end. */
+  private candidatesIn(bytes: Buffer, factor: number): { end: number; hash: number }[] {
+    const { filter, lowBits, byHash } = this;
+    const candidates = [];
+    for (let at = 0, hash = 0, { length } = bytes; at < length; at++) {
+      hash = rolled(hash, factor, bytes[at] ?? 0);
+      if (filter[hash >>> lowBits] === 1 && byHash.has(hash)) candidates.push({ end: at + 1, hash });
+    }
+    return candidates;
   }
 }

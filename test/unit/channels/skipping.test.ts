@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { mock } from 'node:test';
 import fc from 'fast-check';
 import { Alphabet } from '../../../server/src/output/alphabet';
 import type { Span } from '../../../server/src/output/escapes';
@@ -40,7 +41,7 @@ const echoOf = (secret: string) =>
 
 const filler = fc.oneof(
   fc.stringMatching(/^[\w/+]{0,40}$/),
-  fc.constantFrom(...' "\n\0=%&\\\xe9', '%4', '=4', '=41', '&amp;', 'x'.repeat(300)),
+  fc.constantFrom(...Array.from(' "\n\0=%&\\\xe9'), '%4', '=4', '=41', '&amp;', 'x'.repeat(300)),
 );
 
 /** The text, with what the spans cover blacked out. */
@@ -65,14 +66,32 @@ describe('skipping what cannot hold a secret', () => {
     });
   }
 
-  it('leaves nothing of a log or of base64 to search', () => {
-    const alphabet = new Alphabet([new Needles(piecesOf([token]))]);
-    const log = Buffer.from('12:00:01 INFO served path=/v2/invoices/1042\n2026-01-02 '.repeat(100));
-    for (const bytes of [log, Buffer.from(log.toString('base64'))])
-      assert.deepEqual(alphabet.stretchesIn(bytes), []);
-  });
-
   it('finds a wrapped secret whose start looks like the end of an escape', () => {
     assert.equal(new Scrubber(['ab0123456789cdefgh']).text('100%ab01234\n56789cdefgh.'), '100%[redacted].');
+  });
+});
+
+describe('an echo of a guess at a secret', () => {
+  /** How many bytes are searched, and how often a needle is looked up or compared. */
+  function workFor(secret: string, guess: string) {
+    const [scrubber, alphabet] = [new Scrubber([secret]), new Alphabet([new Needles(piecesOf([secret]))])];
+    const echo = Buffer.from(`${guess}\n`.repeat(100));
+    const spies = [
+      mock.method(Map.prototype, 'get'),
+      ...(['charCodeAt', 'startsWith'] as const).map((name) => mock.method(String.prototype, name)),
+    ];
+    const found = scrubber.find(echo);
+    const calls = spies.map((spy) => spy.mock.callCount());
+    mock.restoreAll();
+    return { found, searched: alphabet.stretchesIn(echo), calls };
+  }
+
+  it('takes the same work whether or not the guess is right so far', () => {
+    for (const secret of [token, 'hunter2abc']) {
+      for (const length of [4, 6, 9]) {
+        const right = secret.slice(0, length);
+        assert.deepEqual(workFor(secret, right), workFor(secret, `${right.slice(0, -1)}Q`), right);
+      }
+    }
   });
 });
