@@ -30,7 +30,7 @@ export function makeRoomForBuffers(): void {
 
 const sweepBytes = 4 * 2 ** 20;
 let bytesSinceSweep = 0;
-let collect: ((options: { type: 'minor' }) => void) | undefined;
+let collect: typeof globalThis.gc;
 
 /**
  * Call with the size of each short-lived buffer. Left alone, V8 lets 32 MB of them gather and then collects the whole heap.
@@ -44,7 +44,10 @@ export function sweepBuffers(bytes: number): void {
   (collect ??= globalThis.gc ?? (runInNewContext('globalThis.gc') as typeof collect))?.({ type: 'minor' });
 }
 
-/** Frees a large buffer, and empties every view of it. Its memory moves to a new object, since an old one waits for a full collection. */
+/**
+ * Frees a large buffer and empties every view of it, so it must not come from Node's shared pool. Its memory moves to a
+ * new object, since an old one waits for a full collection.
+ */
 export function freeBuffer({ buffer }: Uint8Array): void {
   const { byteLength } = buffer;
   structuredClone(buffer, { transfer: [buffer as ArrayBuffer] });

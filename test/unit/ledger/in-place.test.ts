@@ -115,6 +115,16 @@ describe('a running ledger whose files are changed under it', () => {
     });
   }
 
+  it('has a fault at once if the first segment that it reads after sealing is empty', async () => {
+    const { ledger, segment } = await running();
+    const readFirst = () => ledger.readEach([0])[Symbol.asyncIterator]().next();
+    await readFirst();
+    await ledger.seal();
+    fs.truncateSync(segment);
+    await assert.rejects(readFirst(), unavailable);
+    assert.match(ledger.fault!, /was changed or removed/);
+  });
+
   it('carries on when a segment is replaced with a copy, and writes lost checkpoints again', async () => {
     const { store, ledger, segment } = await running();
     replaceWithCopy(segment);

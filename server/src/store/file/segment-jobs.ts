@@ -32,7 +32,7 @@ export interface BuiltSegment {
 export class SegmentJobs {
   /** Pages are read in order, so the segment last opened is usually wanted next. */
   private opened: { digest: string; bytes: Buffer; db: Database } | undefined;
-  private readonly readFile = fileReader();
+  private readFile = fileReader();
 
   constructor(
     private readonly sql: Sql,
@@ -127,6 +127,7 @@ export class SegmentJobs {
   private free(): void {
     const bytes = this.opened?.bytes;
     this.close();
+    this.readFile = fileReader();
     if (bytes) freeBuffer(bytes);
   }
 
