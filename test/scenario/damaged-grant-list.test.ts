@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { appendFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { settledCached, settledPerRun } from '../../server/src/core/grants/grants';
+import { grantsReply } from '../../server/src/fronts/mcp/grant-reply';
 import { eventually } from '../support/eventually';
 import { startStore, type Store } from '../support/store';
 
@@ -20,7 +21,13 @@ describe('a list of grants that reaches a damaged segment', () => {
     const large = Array.from({ length: 64 }, (_, n) => `ops GET /${n}/${'long.'.repeat(780)}`);
     for (let made = 1; made < lost + inMemory; made++) {
       const allow = made <= lost ? large : ['ops GET /'];
-      const terms = { task: 'INC-1', purpose: 'Look', duration: '5m', wait_ms: 0, allow };
+      const terms = {
+        task: made <= lost ? 'OLD-1' : 'INC-1',
+        purpose: 'Look',
+        duration: '5m',
+        wait_ms: 0,
+        allow,
+      };
       await agent.request('grant/finish', { grant: (await agent.request('grant/request', terms)).grant });
     }
     const folder = join(store.home, 'ledger');
@@ -41,7 +48,13 @@ describe('a list of grants that reaches a damaged segment', () => {
     assert.deepEqual([grants.length, not_shown, unreadable], [inMemory, lost, lost]);
     const { stdout, stderr } = await store.cli(['grant', 'list', '--limit', '1000']);
     assert.ok(stdout.includes(live));
-    assert.match(stderr, /30 that have ended could not be read/);
+    assert.match(stderr, /30 that have ended were passed over/);
     assert.doesNotMatch(stderr, /--limit/);
+  });
+
+  it('does not say that there are none, if none can be read', async () => {
+    const { stdout } = await store.cli(['grant', 'list', '--task', 'OLD-1']);
+    assert.equal(stdout, 'None can be shown.\n');
+    assert.doesNotMatch(grantsReply([], lost).text, /has no grant/);
   });
 });

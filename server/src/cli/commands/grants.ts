@@ -1,7 +1,7 @@
 import type { Closure } from '../../protocol/closure';
 import { hasReason } from '../../protocol/errors';
 import type { GrantState, GrantView } from '../../protocol/grant';
-import type { Params } from '../../protocol/methods';
+import type { Params, Result } from '../../protocol/methods';
 import type { Requester } from '../../sdk/client';
 import { excludedLines, proofPath, verdictWord } from '../../words/labels';
 import { plural } from '../../words/text';
@@ -60,7 +60,7 @@ export const grantCommands: CommandGroup = (program, cli) => {
       const list = await listGrants(client, { task, state, limit, ...(await forPerson(options)) });
       const rows = list.grants.map((view) => [view.grant, view.task, view.state, endWords(view), view.actor]);
       const empty = all ? 'No grants.' : 'This run has no grants. For every run’s, add --all.';
-      cli.show(list, table(['GRANT', 'TASK', 'STATE', 'END', 'AGENT'], rows, empty));
+      cli.show(list, table(['GRANT', 'TASK', 'STATE', 'END', 'AGENT'], rows, ifWhole(list, empty)));
       noteIfCut(cli, rows.length, list);
     });
 
@@ -88,10 +88,8 @@ export const grantCommands: CommandGroup = (program, cli) => {
         refusals,
         actor,
       ]);
-      cli.show(
-        list,
-        table(['RUN', 'STARTED', 'ENDED', 'GRANTS', 'REFUSALS', 'AGENT'], rows, 'No agent has run yet.'),
-      );
+      const empty = ifWhole(list, 'No agent has run yet.');
+      cli.show(list, table(['RUN', 'STARTED', 'ENDED', 'GRANTS', 'REFUSALS', 'AGENT'], rows, empty));
       noteIfCut(cli, rows.length, list);
     });
 };
@@ -109,14 +107,18 @@ async function listGrants(client: Requester, { limit = 100, ...filter }: Params<
   }
 }
 
-function noteIfCut(cli: Cli, shown: number, list: { not_shown?: number; unreadable?: number }): void {
+type LeftOut = Pick<Result<'grant/list'>, 'not_shown' | 'unreadable'>;
+
+const ifWhole = (list: LeftOut, empty: string) => (list.not_shown ? 'None can be shown.' : empty);
+
+function noteIfCut(cli: Cli, shown: number, list: LeftOut): void {
   const { not_shown: notShown = 0, unreadable = 0 } = list;
   const all = shown + notShown;
   if (unreadable > 0)
     cli.note(
-      `These are ${shown} of ${all}: ${unreadable} that have ended could not be read. Check the ledger with: curfew audit verify`,
+      `Part of the ledger cannot be read, so ${unreadable} that have ended were passed over. Check it with: curfew audit verify`,
     );
-  else if (notShown > 0)
+  if (notShown > unreadable)
     cli.note(`These are the newest ${shown} of ${all}. For all of them, add --limit ${all}.`);
 }
 

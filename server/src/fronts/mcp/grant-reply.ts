@@ -34,7 +34,7 @@ function summaryOf(view: GrantView): string {
 export function grantsReply(grants: GrantView[], total: number): ToolReply {
   const isOpen = ({ state }: GrantView) => Number(state === 'active' || state === 'pending');
   const entries = grants.sort((a, b) => isOpen(b) - isOpen(a)).map((view) => `\n${summaryOf(view)}`);
-  const hint = grants.length === 0 ? 'This run has no grant. Ask for one with request_access.' : undefined;
+  const hint = total === 0 ? 'This run has no grant. Ask for one with request_access.' : undefined;
   const status = lines({ outcome: 'ok', grants: total, hint });
   return { text: status + list(entries, replyBytes - sizeOf(status), undefined, total) };
 }

@@ -10,7 +10,7 @@ import { PersonToken, WaitMs } from './calls';
 
 /** How many matches were left out. Absent if the list is whole. */
 const NotShown = Count.optional();
-/** `unreadable` counts those of `not_shown` that have ended, and that the ledger failed to read. */
+/** `unreadable` counts those of `not_shown` that were passed over because part of the ledger cannot be read. */
 const leftOut = { not_shown: NotShown, unreadable: Count.optional() };
 
 export const Review = z.object({

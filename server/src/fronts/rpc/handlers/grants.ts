@@ -30,7 +30,7 @@ import {
 /** A closure follows its end within moments, so whoever looks just then is shown it. */
 const closureWaitMs = 2000;
 const listedByDefault = 100;
-const leftOut = (all: number, unreadable: number) => ({
+const countsLeftOut = (all: number, unreadable: number) => ({
   not_shown: all || undefined,
   unreadable: unreadable || undefined,
 });
@@ -56,7 +56,7 @@ export function grantHandlers(
   async function listOf(found: GrantSummary[], limit: number) {
     const views: GrantView[] = [];
     let [at, bytes, unreadable] = [0, 0, 0];
-    const list = () => ({ grants: views, ...leftOut(found.length - views.length, unreadable) });
+    const list = () => ({ grants: views, ...countsLeftOut(found.length - views.length, unreadable) });
     while (at < found.length && views.length < limit) {
       const some = found.slice(at, (at += Math.min(readAtOnce, limit - views.length)));
       const read = await findGrants(parts, some).catch(ignoreReasons('ledger_unavailable'));
@@ -143,7 +143,7 @@ export function grantHandlers(
       const read = await findRuns(parts, newest).catch(ignoreReasons('ledger_unavailable'));
       const known = read ?? newest.flatMap(({ run }) => state.runs.get(run) ?? []);
       const unreadable = read ? 0 : newest.length - known.length;
-      return { runs: known.map(runView), ...leftOut(runs.length - known.length, unreadable) };
+      return { runs: known.map(runView), ...countsLeftOut(runs.length - known.length, unreadable) };
     },
     async 'review/read'({ since = '30d' }) {
       await refusedTokens.flush();
