@@ -25,7 +25,8 @@ export async function upload() {
   await store.addHttpTarget('ops', { url, ca: testCa().cert }, { environment: 'staging' });
   await store.addSshTarget('worker', await staged(startSshd({ unprivileged: true })));
   const file = join(store.folder, 'input');
-  await writeFile(file, Array<Buffer>(size / 2 ** 20).fill(randomBytes(2 ** 20)));
+  // Synced, or the disk would still be busy with it during the measure.
+  await writeFile(file, Array<Buffer>(size / 2 ** 20).fill(randomBytes(2 ** 20)), { flush: true });
 
   const { pid } = store.admin.broker;
   const grant = await store.grant(terms);

@@ -21,6 +21,9 @@ export interface SpoolFile {
   close(): Promise<void>;
 }
 
+/** Left alone, the kernel writes hundreds of MiB at once, and a revoke's record waits behind them. */
+const syncBytes = 8 * 2 ** 20;
+
 export class Spool {
   /** One write at a time: each then sees the space that is really left, and the ledger finds a free thread. */
   private readonly writes = new SerialQueue();
@@ -46,7 +49,7 @@ export class Spool {
     const key = randomBytes(32);
     const places: { position: number; length: number }[] = [];
     let handle: FileHandle | undefined;
-    let end = 0;
+    let [end, synced] = [0, 0];
     // With its number as associated data, a piece cannot stand in for another.
     const contextOf = (index: number) => `curfew upload piece ${index}`;
 
@@ -57,6 +60,9 @@ export class Spool {
       await writeAll(handle, encrypt(key, contextOf(places.length), piece), end);
       places.push({ position: end, length });
       end += length;
+      if (end - synced < syncBytes) return;
+      synced = end;
+      await handle.datasync();
     };
     return {
       append: (piece) => this.writes.take(() => append(piece).catch(unwritable)),
