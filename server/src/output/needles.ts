@@ -1,5 +1,5 @@
 // Every string here but a secret holds one byte in each character (`latin1`).
-import { randomFillSync } from 'node:crypto';
+import { randomFillSync, timingSafeEqual } from 'node:crypto';
 import { bytesOf, mixed, type Span } from './escapes';
 
 /** One spelling of a piece of a secret. `before` and `after` count neighbours that hold some of its bits. */
@@ -92,19 +92,11 @@ function factorFor({ text }: Needle): number {
   return (2 ** Math.max(2, Math.ceil(32 / text.length))) | 0;
 }
 
-/** Like `startsWith`, but it takes as long wherever the two differ. */
-function isAt(text: string, start: number, needle: string): boolean {
-  let difference = 0;
-  for (let at = 0; at < needle.length; at++)
-    difference |= text.charCodeAt(start + at) ^ needle.charCodeAt(at);
-  return start >= 0 && difference === 0;
-}
-
 /**
  * Finds pieces of secrets, raw or in base64 or hex, at a cost that hardly depends on their number or length.
  *
- * Text that has a few bytes of a needle must cost no more than other text, as it does with `indexOf`. An agent could
- * have a guess echoed a million times, and learn the secret a character at a time from which guess was slower.
+ * Text that has a few bytes of a needle must cost no more than other text, so `indexOf` will not do. With that, an agent
+ * could have a guess echoed a million times, and learn the secret a character at a time from which guess was slower.
  */
 export class Needles {
   /** Every byte that some needle has. */
@@ -117,7 +109,7 @@ export class Needles {
   private readonly lowBits: number;
 
   constructor(readonly pieces: string[]) {
-    const needles = pieces.flatMap(spellingsOf).filter(({ text }) => text.length > 0);
+    const needles = pieces.flatMap(spellingsOf);
     this.bytes = new Set(Buffer.from(needles.map(({ text }) => text).join(''), 'latin1'));
     const distinct = new Map(needles.map((each) => [`${each.before}${each.after}${each.text}`, each]));
     this.lowBits = Math.clz32(Math.min(mostSlots, slotsPerNeedle * (distinct.size + 1)) - 1);
@@ -139,7 +131,7 @@ export class Needles {
       for (const { end, hash } of this.candidatesIn(bytes, factor)) {
         for (const needle of this.byHash.get(hash) ?? []) {
           const start = end - needle.text.length;
-          if (isAt(text, start, needle.text))
+          if (start >= 0 && timingSafeEqual(bytes.subarray(start, end), Buffer.from(needle.text, 'latin1')))
             spans.push({
               start: Math.max(0, start - needle.before),
               end: Math.min(text.length, end + needle.after),
