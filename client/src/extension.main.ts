@@ -11,7 +11,7 @@ import { givingCommands } from './commands/give';
 import { setUpCommands } from './commands/set-up';
 import { registerSidebar } from './sidebar/sidebar';
 import { type Flow, registerCommands } from './ui/commands';
-import { Documents } from './ui/tabs';
+import { Documents } from './ui/documents';
 
 /** Commands whose code is loaded when one of them is first run. */
 const onDemand = [

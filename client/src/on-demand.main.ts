@@ -13,7 +13,7 @@ import { scopesOfRow } from './evidence/scopes';
 import { succeed } from './evidence/succession';
 import { recordAt } from './timeline/answers';
 import { timelineCommands } from './timeline/timeline';
-import type { Documents } from './ui/tabs';
+import type { Documents } from './ui/documents';
 
 export { Card } from './approvals/card';
 

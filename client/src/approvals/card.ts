@@ -4,7 +4,7 @@ import type { Narrowing } from '../../../server/src/protocol/terms';
 import { cardOf } from '../../../server/src/words/card';
 import type { Broker } from '../broker/broker';
 import { attempt } from '../ui/commands';
-import { Page } from '../ui/tabs';
+import { Page } from '../ui/page';
 import { explain, plain, settledBy } from '../ui/text';
 
 /** Holds the one value that its page shows, and signs that. */

@@ -8,7 +8,7 @@ import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { attempt } from '../ui/commands';
 import { confirm, pick, tell, withProgress } from '../ui/prompts';
-import type { Documents } from '../ui/tabs';
+import type { Documents } from '../ui/documents';
 import { plain } from '../ui/text';
 
 const Agents = z.object({

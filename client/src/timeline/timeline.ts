@@ -14,7 +14,7 @@ import { exportRecords } from '../evidence/export';
 import { placeHold } from '../evidence/holds';
 import { type RecordChoice, scopesOfRecord } from '../evidence/scopes';
 import { attempt, keyOf } from '../ui/commands';
-import { Page } from '../ui/tabs';
+import { Page } from '../ui/page';
 import { explain } from '../ui/text';
 import { detailOf, recordAt, summaryOf } from './answers';
 import { bannerOf } from './banner';
