@@ -72,7 +72,8 @@ export interface Query {
   grant?: string;
   task?: string;
   run?: string;
-  call?: string;
+  /** One id, or any of several. */
+  call?: string | string[];
   target?: string;
   outcome?: string;
   captured_for?: string;

@@ -20,19 +20,20 @@ export function fixTimes({ since, until, ...rest }: Selector, now: number): Sele
 }
 
 export function selects(selector: Selector, fields: Fields, time: number): boolean {
-  const { since, until, task, subject } = selector;
+  const { since, until, task, subject, calls } = selector;
   return (
     (since === undefined || time >= Date.parse(since)) &&
     (until === undefined || time < Date.parse(until)) &&
     (['run', 'grant', 'target'] as const).every((name) =>
       [undefined, fields[name]].includes(selector[name]),
     ) &&
+    (calls === undefined || calls.some((call) => call === fields.call)) &&
     (task === undefined || (typeof fields.task === 'string' && sameTask(task, fields.task))) &&
     (subject === undefined || [fields.subject, fields.approver, fields.by].includes(subject))
   );
 }
 
-export function queryFor({ since, until, subject, ...rest }: Selector): Query {
+export function queryFor({ since, until, subject, calls, ...rest }: Selector): Query {
   const ms = (time: string | undefined) => (time === undefined ? undefined : Date.parse(time));
-  return { ...rest, person: subject, since: ms(since), until: ms(until) };
+  return { ...rest, call: calls, person: subject, since: ms(since), until: ms(until) };
 }

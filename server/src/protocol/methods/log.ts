@@ -30,6 +30,9 @@ export const LogRecord = z.looseObject({
 });
 export type LogRecord = z.infer<typeof LogRecord>;
 
+/** The longest list of calls that a filter or a hold may name. */
+export const mostCalls = 1000;
+
 /** Every member that is given must match. */
 export const LogFilter = z.object({
   kind: z.array(z.string()).max(50).optional(),
@@ -37,6 +40,8 @@ export const LogFilter = z.object({
   task: Label.optional(),
   run: Id.optional(),
   call: Id.optional(),
+  /** Any of these calls. */
+  calls: z.array(Id).min(1).max(mostCalls).optional(),
   /** As subject, approver or author. */
   person: Label.optional(),
   target: Label.optional(),

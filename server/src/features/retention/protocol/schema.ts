@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { mostCalls } from '../../../protocol/methods/log';
 import { Count, Id, Label, Personal, Prose, Time } from '../../../protocol/declare';
 
 /** Side parts come first, so that a pass cut short leaves none without the record that explains it. */
@@ -68,6 +69,8 @@ export const Selector = z.strictObject({
   grant: Id.optional(),
   task: Label.optional(),
   target: Label.optional(),
+  /** Any of these calls. This is how a search is held without putting its protected words in the hold. */
+  calls: z.array(Id).min(1).max(mostCalls).optional(),
   /** A hold also covers the records that name this person as approver or author. */
   subject: Label.meta({ personal: true }).optional(),
 });

@@ -8,9 +8,10 @@ import type { BrokerParts } from '../broker-parts';
 
 const pageSize = 1000;
 
-export function queryOf({ since, until, ...rest }: LogFilter, now: number): Query {
+export function queryOf({ since, until, call, calls, ...rest }: LogFilter, now: number): Query {
   const moment = (text: string | undefined) => (text === undefined ? undefined : parseMoment(text, now));
-  return { ...rest, since: moment(since), until: moment(until) };
+  const wanted = calls?.filter((each) => each === (call ?? each)) ?? call;
+  return { ...rest, call: wanted, since: moment(since), until: moment(until) };
 }
 
 /** The main part alone. An erasure's own `class` member is shown as `erased_class`. */
