@@ -1,6 +1,53 @@
 import assert from 'node:assert/strict';
 import { rig } from './rig';
 
+describe("a call on a renewed grant's old id", () => {
+  const t = rig();
+  const late = async (grant: string) => (await t.show(grant)).attempts_after_end;
+  async function renew(grant: string) {
+    const { id } = await t.broker.person.request('grant/renew', { grant });
+    await t.broker.approve(id);
+    return id;
+  }
+
+  it('is expected once, and counts as an attempt once the agent has been told, also after a restart', async () => {
+    const old = await t.grant();
+    const next = await renew(old);
+    assert.equal((await t.call(old)).superseded_by, next);
+    assert.equal(await late(old), 0);
+    await t.call(old);
+    assert.equal(await late(old), 1);
+    await t.broker.restart();
+    await t.call(old);
+    assert.equal(await late(old), 2);
+  });
+
+  it('is expected on each id of a grant that was renewed twice', async () => {
+    const first = await t.grant();
+    const second = await renew(first);
+    const third = await renew(second);
+    assert.equal((await t.call(first)).superseded_by, second);
+    assert.equal((await t.call(second)).superseded_by, third);
+    assert.deepEqual([await late(first), await late(second)], [0, 0]);
+  });
+
+  it('counts if the renewal has been revoked', async () => {
+    const old = await t.grant();
+    await t.broker.person.request('grant/revoke', { grant: await renew(old) });
+    await t.call(old);
+    assert.equal(await late(old), 1);
+  });
+
+  it("counts if another run makes it, and leaves the agent's own call expected", async () => {
+    const old = await t.grant();
+    await renew(old);
+    await t.broker.agent().request('call/http', { grant: old, method: 'GET', url: `${t.server.url}/status` });
+    assert.equal(await late(old), 1);
+    await t.call(old);
+    assert.equal(await late(old), 1);
+  });
+});
+
 describe('a grant is superseded once', () => {
   const t = rig();
   const terms = { task: 'INC-482', purpose: 'Look', duration: '5m', allow: ['ops GET /**'], wait_ms: 0 };

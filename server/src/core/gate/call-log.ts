@@ -7,8 +7,8 @@ import { CallFacts, type Digest, type Protected } from '../../protocol/events/ca
 import { limits } from '../../protocol/limits';
 import type { Signed } from '../approvals/queue';
 import { addressOf } from '../channel';
-import { byBroker } from '../grants/grant';
-import type { Refusal } from '../grants/refusals';
+import { byBroker, isOwn } from '../grants/grant';
+import { isLateAttempt, type Refusal } from '../grants/refusals';
 import { scopeOf } from '../grants/scope';
 import { actorOf } from '../identity/caller';
 import { decideByPolicy, type LoggedFacts, redact, redactionVersion } from '../rules';
@@ -121,6 +121,7 @@ export class CallLog {
       protected: facts && protectedPart(facts),
       diagnostic: keepsHint ? { error: errorText(hint) } : undefined,
     };
+    if (isLateAttempt(event) && this.tellsOfSuccessor(call)) event.told_of_successor = true;
     // A call that has a beginning in the ledger is owed an outcome.
     await (begun ? recorder.recordEventually(event) : recorder.record(event));
   }
@@ -142,6 +143,20 @@ export class CallLog {
         begun.kind === 'call_intent' ? unknownResult(begun) : lapsedInRestart(begun, clock.now()),
       );
     await Promise.all(outcomes.map((outcome) => recorder.recordEventually(outcome)));
+  }
+
+  /**
+   * An agent learns of a renewal by trying the old id, so that is expected until a refusal has told it the new
+   * one. If the access has ended since, there is nothing to move on to, and the call is late like any other.
+   */
+  private tellsOfSuccessor({ grant, caller }: Call): boolean {
+    const { grants, grantIndex } = this.context.state;
+    if (!grant || !isOwn(grant, caller) || grantIndex.get(grant.id)?.toldOfSuccessor) return false;
+    for (let next = grant.supersededBy; next; next = grantIndex.get(next)?.supersededBy) {
+      const successor = grants.get(next);
+      if (successor && !successor.end) return true;
+    }
+    return false;
   }
 
   /** What each of a call's records says. */

@@ -23,6 +23,8 @@ export interface GrantSummary {
   /** It ended because its run's token did. */
   endedWithToken?: true;
   supersededBy?: string;
+  /** A refusal has given its agent the id of the grant that superseded it. */
+  toldOfSuccessor?: true;
   /** Whether its closure is verified, once it has one. */
   verified?: boolean;
   callsUsed: number;
@@ -33,7 +35,7 @@ export interface GrantSummary {
 
 /** A summary of every grant that the ledger knows. No call is let through on what it says. */
 export class GrantIndex implements Projection {
-  readonly name = 'grant-index/1';
+  readonly name = 'grant-index/2';
   readonly forgetsErased = true;
   readonly savesCopies = true;
   private summaries = new Map<string, GrantSummary>();
@@ -80,6 +82,7 @@ export class GrantIndex implements Projection {
         return;
       case 'call_refused':
         if (isLateAttempt(event)) summary.attemptsAfterEnd++;
+        if (event.told_of_successor) summary.toldOfSuccessor = true;
         countCall(summary, event);
         return;
       case 'call_result':

@@ -35,9 +35,13 @@ export function deniedHint(approver: string, note: string | undefined): string {
   return `Denied by ${approver}${note ? `: ${note}` : '.'}`;
 }
 
-/** Whether the agent made this call after its grant's end. */
-export function isLateAttempt({ reason, probe, under_way }: Event<'call_refused'>): boolean {
-  return reason === 'grant_ended' && !probe && !under_way;
+type RefusalFacts = Partial<
+  Pick<Event<'call_refused'>, 'reason' | 'probe' | 'under_way' | 'told_of_successor'>
+>;
+
+/** Whether a refused call is an attempt after its grant's end. Every count and warning of those asks this. */
+export function isLateAttempt({ reason, probe, under_way, told_of_successor }: RefusalFacts): boolean {
+  return reason === 'grant_ended' && !probe && !under_way && !told_of_successor;
 }
 
 /** Why nothing may be done under a grant that has ended. */

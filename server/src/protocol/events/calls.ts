@@ -106,6 +106,8 @@ export const callEvents = {
     probe: z.literal(true).optional(),
     /** The call had been taken up already, or follows a redirect: the agent made no new attempt. */
     under_way: z.literal(true).optional(),
+    /** The grant had been renewed or widened, and this refusal is how its agent learned the new id. */
+    told_of_successor: z.literal(true).optional(),
     uncounted,
     approver: Personal.optional(),
     approval: SignedStatement.optional(),
