@@ -68,13 +68,18 @@ export function tool(icon: string, label: string, click: () => void) {
 export const link = (label: unknown, click: () => void) =>
   html`<button class="link" @click=${click}>${label}</button>`;
 
+let acquired: ReturnType<typeof acquireVsCodeApi> | undefined;
+
+/** VS Code gives a page this only once. What a page puts in `setState` outlasts a reload. */
+export const vsCodeApi = () => (acquired ??= acquireVsCodeApi());
+
 /**
  * Connects a page to the extension's `Page`. Call it once: `listener` gets each message, and the
  * function that comes back sends one.
  */
 // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- They name the page's contract.
 export function connectToHost<ToPage, FromPage>(listener: (message: ToPage) => void) {
-  const host = acquireVsCodeApi();
+  const host = vsCodeApi();
   window.addEventListener('message', (event: MessageEvent<ToPage>) => {
     if (event.origin === window.origin) listener(event.data);
   });
