@@ -1,0 +1,49 @@
+import * as z from 'zod';
+import { Count, Id, Label, method, Prose } from '../../../protocol/declare';
+import { CaptureView, Selector } from './schema';
+
+/** A time with a zone, a date (local midnight), or a duration from now. */
+export const Future = z.string().max(60);
+
+/**
+ * `request` is the method and the whole URL, with the agent's headers on further lines, or the whole command.
+ * `input` is the request's body or the command's stdin, and `body` is the response's.
+ */
+export const CapturedPart = z.enum(['request', 'input', 'body', 'stdout', 'stderr']);
+export type CapturedPart = z.infer<typeof CapturedPart>;
+
+export const captureMethods = {
+  /** `readers` are people with an enrolled key that has the `audit` duty. */
+  'capture/approve': method(
+    'retain',
+    {
+      case: Label,
+      selector: Selector,
+      readers: z.array(Label).min(1).max(50),
+      reason: Prose,
+      expires: Future,
+      review: Future,
+    },
+    CaptureView,
+  ),
+  'capture/review': method('retain', { case: Label, review: Future, note: Prose.optional() }, CaptureView),
+  /** Brings the expiry forward to now. */
+  'capture/end': method('retain', { case: Label, reason: Prose }, CaptureView),
+  'capture/list': method(
+    'approver',
+    { all: z.boolean().optional() },
+    z.object({ captures: z.array(CaptureView) }),
+  ),
+  /** One call's content, in base64, for a named reader, after recording that they looked. */
+  'capture/read': method(
+    'audit',
+    { call: Id, reason: Prose.optional() },
+    z.object({
+      seq: Count,
+      case: z.string(),
+      content: z.partialRecord(CapturedPart, z.string()),
+      /** The whole size in bytes of each part of which `content` has only the start, or nothing. */
+      cut: z.partialRecord(CapturedPart, Count).optional(),
+    }),
+  ),
+};
