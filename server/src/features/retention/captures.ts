@@ -8,7 +8,7 @@ import type { CallFacts } from '../../protocol/events/calls';
 import type { Entry, Projection, Query } from '../../store/ledger';
 import { parseFuture } from '../../words/time';
 import type { Handlers } from '../feature';
-import type { captureMethods } from './protocol/methods';
+import type { captureMethods } from './protocol/capture-methods';
 import type { CaptureView, Selector } from './protocol/schema';
 import { selects, fixTimes } from './selector';
 import type { RetentionState } from './feature';
