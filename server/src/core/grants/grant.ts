@@ -4,6 +4,8 @@ import type { Author, Deadline } from '../../protocol/events/grants';
 import type { GrantState, Tracking } from '../../protocol/grant';
 import type { Terms } from '../../protocol/terms';
 
+export { sameTask } from '../../words/grant';
+
 export interface End extends Author {
   at: string;
   source: EndSource;
@@ -71,11 +73,6 @@ export function isOwn(grant: Grant, { run, subject }: Caller): boolean {
 /** The fields that every record of a grant's life has. */
 export function about({ id, terms, run, actor }: Grant) {
   return { grant: id, task: terms.task, run, subject: terms.subject, actor };
-}
-
-/** Trackers and people spell a key such as INC-482 in either case. */
-export function sameTask(a: string, b: string): boolean {
-  return a.toLowerCase() === b.toLowerCase();
 }
 
 /** The author of the ends that time and the machine bring about. */

@@ -1,10 +1,11 @@
 import type { CallResult } from '../../protocol/call';
 import type { EndSource } from '../../protocol/closure';
 import type { CurfewError, Reason } from '../../protocol/errors';
-import type { Event } from '../../protocol/events';
 import type { Grant } from './grant';
 import type { Entry, Projection } from '../../store/ledger';
 import { eventOf } from '../recorder';
+
+export { isLateAttempt } from '../../words/grant';
 
 export type Refusal = { reason: Reason; hint: string } & Pick<
   CallResult,
@@ -33,15 +34,6 @@ const endWords: Record<EndSource, string> = {
 
 export function deniedHint(approver: string, note: string | undefined): string {
   return `Denied by ${approver}${note ? `: ${note}` : '.'}`;
-}
-
-type RefusalFacts = Partial<
-  Pick<Event<'call_refused'>, 'reason' | 'probe' | 'under_way' | 'told_of_successor'>
->;
-
-/** Whether a refused call is an attempt after its grant's end. Every count and warning of those asks this. */
-export function isLateAttempt({ reason, probe, under_way, told_of_successor }: RefusalFacts): boolean {
-  return reason === 'grant_ended' && !probe && !under_way && !told_of_successor;
 }
 
 /** Why nothing may be done under a grant that has ended. */

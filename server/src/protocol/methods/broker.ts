@@ -12,6 +12,8 @@ import { TaskLink } from '../../features/trackers/protocol/schema';
 
 export const StopView = z.object({
   run: z.string().optional(),
+  /** The agent of that run. */
+  actor: z.string().optional(),
   by: z.string(),
   reason: z.string(),
   at: Time,

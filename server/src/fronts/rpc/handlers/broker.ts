@@ -26,7 +26,7 @@ export function brokerHandlers(
     records: ledger.size,
     ledger_fault: ledger.fault,
     copy_of: ledger.copyOf,
-    stops: state.stops.list(),
+    stops: state.stops.list().map((stop) => ({ ...stop, actor: state.runs.summary(stop.run ?? '')?.actor })),
     problems: listProblems(parts, started),
   });
 
