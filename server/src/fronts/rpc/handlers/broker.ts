@@ -1,5 +1,5 @@
 import { prepareRuleViews } from '../../../core/approvals/rule-views';
-import { findGrants, summarizeGrants } from '../../../core/grants/lookup';
+import { findGrants, requireRun, summarizeGrants } from '../../../core/grants/lookup';
 import { leaseMs } from '../../../core/identity/run-lifecycle';
 import { runView } from '../../../core/identity/runs';
 import type { Handlers, RunningFeature } from '../../../features/feature';
@@ -20,15 +20,22 @@ export function brokerHandlers(
   const { state, ledger, clock, approvals } = parts;
   const { settings, registry } = state;
   const identity = () => ({ version, pid: process.pid, store: settings.store, org: settings.org });
-  const status = () => ({
+  const status = (actors: Map<string | undefined, string>) => ({
     ...identity(),
     person: settings.person,
     records: ledger.size,
     ledger_fault: ledger.fault,
     copy_of: ledger.copyOf,
-    stops: state.stops.list().map((stop) => ({ ...stop, actor: state.runs.summary(stop.run ?? '')?.actor })),
+    stops: state.stops.list().map((stop) => ({ ...stop, actor: actors.get(stop.run) })),
     problems: listProblems(parts, started),
   });
+
+  /** The agent of each stopped run. One that has exited is read from the ledger, and left out if that fails. */
+  async function stoppedActors() {
+    const ids = state.stops.list().flatMap(({ run }) => run ?? []);
+    const runs = await Promise.all(ids.map((id) => requireRun(parts, id).catch(() => undefined)));
+    return new Map(runs.flatMap((run) => (run ? [[run.run, run.actor] as const] : [])));
+  }
 
   /** The active grants, and the latest that have ended. */
   function shownSummaries() {
@@ -49,7 +56,7 @@ export function brokerHandlers(
     },
     async 'broker/status'() {
       await ledger.checkStorage();
-      return status();
+      return status(await stoppedActors());
     },
     'broker/stop': () => parts.host.stop(),
 
@@ -63,11 +70,12 @@ export function brokerHandlers(
         shownSummaries().flatMap(
           ({ id }) => state.grants.get(id) ?? read.find((grant) => grant.id === id) ?? [],
         );
+      const actors = await stoppedActors();
       await prepareRuleViews([...approvals.pendingGrants(), ...shownGrants()], state);
       // Before the rest, because it ends whatever is due.
       const requests = approvals.list();
       const overview: Overview = {
-        ...status(),
+        ...status(actors),
         now: isoTime(clock.now()),
         requests,
         grants: shownGrants().map((grant) => grantView(grant, state)),
