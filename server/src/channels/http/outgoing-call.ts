@@ -27,6 +27,9 @@ import type { HttpAction, HttpEndpoint } from './schema';
 
 const timedOut = new Failure('timeout', 'The call reached its time limit.');
 
+/** What one request needs. A connection test has these, and no grant. */
+type Outgoing = Omit<Sending<HttpEndpoint, HttpAction>, 'credential' | 'grant' | 'log'>;
+
 /** One call, from adding the credential to saying how it ended. */
 export class OutgoingCall {
   private readonly exchange: Exchange;
@@ -36,7 +39,7 @@ export class OutgoingCall {
   private head: Pick<Sent, 'status' | 'headers' | 'redirect'> = {};
 
   constructor(
-    private readonly sending: Sending<HttpEndpoint, HttpAction>,
+    private readonly sending: Outgoing,
     private readonly access: HttpAccess,
     private readonly clock: Clock,
   ) {
