@@ -21,6 +21,8 @@ import type { Context } from '../state';
 import { grantCard } from './cards';
 
 type Decided = Params<'request/decide'>;
+/** Gives more events for a grant's approval. They are recorded with it, so all take effect or none does. */
+type Alongside = (grant: Grant) => Event[];
 
 export interface Signed {
   approver: string;
@@ -29,8 +31,12 @@ export interface Signed {
   note?: string;
 }
 
+type ByRole = { approver: string; role: string };
+
 export type Answer =
   ({ kind: 'approve' } & Signed) | ({ kind: 'deny' } & Signed) | { kind: 'lapsed' | 'ended' };
+
+type Fate = { kind: Answer['kind']; approver?: string };
 
 /** A call that waits for a person. It lives in memory only, so a restart lets it lapse. */
 export interface HeldCall {
@@ -49,7 +55,7 @@ export interface HeldCall {
 export class ApprovalQueue {
   private readonly held = new Map<string, HeldCall>();
   /** What became of the latest held calls, to tell someone who clicks too late. */
-  private readonly fates = new BoundedMap<string, Answer['kind']>(1000);
+  private readonly fates = new BoundedMap<string, Fate>(1000);
   private readonly deciding = new Set<string>();
   /** A run for each request that is on its way to the ledger. */
   private readonly arriving: string[] = [];
@@ -88,11 +94,11 @@ export class ApprovalQueue {
     if (grant && stateOf(grant) === 'pending' && !this.deciding.has(id)) return this.cardOf(grant, narrowing);
     if (!grant) throw gone(this.fates.get(id));
     const fate = fateOf(grant);
-    throw (fate === 'ended' && alreadySuperseded(grant.terms, this.context.state)) || gone(fate);
+    throw (fate.kind === 'ended' && alreadySuperseded(grant.terms, this.context.state)) || gone(fate);
   }
 
   /** Takes a signed decision, once, and returns the grant that it concerns. */
-  decide(approver: ApproverIdentity, decided: Decided): Promise<Grant> {
+  decide(approver: ApproverIdentity, decided: Decided, alongside?: Alongside): Promise<Grant> {
     return this.changes.take(async () => {
       if (!this.context.state.approvers.canApprove(approver)) throw lacksDuty('approve');
       const request = this.show(decided.id);
@@ -107,7 +113,8 @@ export class ApprovalQueue {
         );
       }
       const signed = { approver: approver.person, approval, salt, note };
-      if (request.kind === 'grant') return this.decideGrant(request, decided, signed);
+      if (request.kind === 'grant') return this.decideGrant(decided, signed, alongside);
+      if (alongside) throw invalid('That is a call, not a grant.', 'Approve it by itself.');
 
       if (decision === 'approve') checkBy(request.by, approver.person);
       const { grant } = this.held.get(request.id) as HeldCall;
@@ -158,9 +165,9 @@ export class ApprovalQueue {
     }
   }
 
-  private async decideGrant(request: PendingGrant, { decision, narrowing }: Decided, signed: Signed) {
+  private async decideGrant({ id, decision, narrowing }: Decided, signed: Signed, alongside?: Alongside) {
     const { grants, registry, settings } = this.context.state;
-    const grant = grants.require(request.id);
+    const grant = grants.require(id);
     if (decision === 'deny') {
       await this.record({ kind: 'grant_denied', ...about(grant), ...signed });
       return grant;
@@ -172,24 +179,27 @@ export class ApprovalQueue {
       const longest = formatDuration(settings.maxGrantMs);
       throw invalid(`A grant lasts ${longest} at most.`, `Shorten it as you approve, with --for ${longest}.`);
     }
-    await this.approve(grant, terms, signed);
+    await this.approve(grant, terms, signed, alongside?.(grant));
     return grant;
   }
 
-  private async approve(grant: Grant, terms: Terms, by: Signed | { approver: string; role: string }) {
+  private async approve(grant: Grant, terms: Terms, by: Signed | ByRole, alongside?: Event[]) {
     const { state, clock } = this.context;
     const ends = deadlineIn(endOf(terms, clock.now()) - clock.now(), clock);
-    await this.record({ kind: 'grant_approved', ...about(grant), ...by, terms, ends });
+    await this.record({ kind: 'grant_approved', ...about(grant), ...by, terms, ends }, alongside);
     if (terms.supersedes === undefined) return;
     // Other requests to supersede the same grant end before the next decision is taken.
     for (const other of state.grants.open())
       if (other.terms.supersedes === terms.supersedes) this.endings.endIfMissed(other);
   }
 
-  private async record(decision: Event<'grant_approved' | 'grant_denied'>): Promise<void> {
+  private async record(
+    decision: Event<'grant_approved' | 'grant_denied'>,
+    alongside: Event[] = [],
+  ): Promise<void> {
     this.deciding.add(decision.grant);
     try {
-      await this.context.recorder.record(decision);
+      await this.context.recorder.recordAll([...alongside, decision]);
     } finally {
       this.deciding.delete(decision.grant);
     }
@@ -198,7 +208,7 @@ export class ApprovalQueue {
   private async release(id: string, answer: Answer): Promise<void> {
     const call = this.held.get(id);
     this.held.delete(id);
-    this.fates.set(id, answer.kind);
+    this.fates.set(id, { kind: answer.kind, approver: 'approver' in answer ? answer.approver : undefined });
     await call?.answer(answer);
   }
 
@@ -217,16 +227,20 @@ function checkBy(by: string | undefined, approver: string): void {
   }
 }
 
-function fateOf({ end, approval }: Grant): Answer['kind'] {
-  if (!end || approval) return 'approve';
-  return end.source === 'lapsed' ? 'lapsed' : 'ended';
+function fateOf({ end, approval, deniedBy }: Grant): Fate {
+  if (deniedBy !== undefined) return { kind: 'deny', approver: deniedBy };
+  if (!end || approval) return { kind: 'approve', approver: approval?.approver };
+  return { kind: end.source === 'lapsed' ? 'lapsed' : 'ended' };
 }
 
-function gone(fate: Answer['kind'] | undefined): CurfewError {
+function gone({ kind, approver }: Partial<Fate> = {}): CurfewError {
   const again = 'Nothing was run. The agent can ask again.';
-  if (fate === 'lapsed')
+  if (kind === 'lapsed')
     return new CurfewError('approval_expired', 'Lapsed: nobody decided it in time.', again);
-  if (fate === 'ended') return new CurfewError('grant_ended', 'Its grant has ended.', again);
-  if (fate) return new CurfewError('already_decided', 'It has been decided already.', 'See: curfew pending');
+  if (kind === 'ended') return new CurfewError('grant_ended', 'Its grant has ended.', again);
+  // A decision that is still on its way to the ledger has no approver yet.
+  const how = approver === undefined ? '' : `: ${approver} ${kind === 'deny' ? 'denied' : 'approved'} it`;
+  if (kind)
+    return new CurfewError('already_decided', `It has already been decided${how}.`, 'See: curfew pending');
   return new CurfewError('not_found', 'No such request is waiting.', 'See: curfew pending');
 }
