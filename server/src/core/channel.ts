@@ -29,6 +29,8 @@ export interface Channel<T extends ChannelTypes = ChannelTypes> extends ChannelS
   runsCommands?: true;
   /** Where a target points, as a URL with no secret in it. */
   address(endpoint: T['endpoint']): string;
+  /** What a connection passes through on its way there, nearest first, such as jump hosts. */
+  via?(endpoint: T['endpoint']): string[];
 
   /**
    * Reads the parameters of `call/NAME`. Throws `out_of_scope` if the call is for none of the `targets`, which may
@@ -42,6 +44,8 @@ export interface Channel<T extends ChannelTypes = ChannelTypes> extends ChannelS
   uploadInspector?(params: T['params']): (piece: Buffer, isLast: boolean) => void;
   /** The parameters for the ACTION in `TARGET ACTION`, as checks, probes and drills give a call. */
   paramsOf(action: string, target: Target): T['params'];
+  /** The ACTION with which a connection test reads a path, if targets have paths. */
+  readOfPath?(path: string): string;
   matcher: Matcher<Pick<T, 'call' | 'action' | 'pattern'>>;
   presets?: PresetReader<T['pattern']>;
 

@@ -16,8 +16,11 @@ export interface Sender<E extends Endpoint = Endpoint, A extends Action = Action
     current: string | undefined,
     log: TestLog,
   ): Promise<string>;
-  /** Connects, and logs in where that does nothing else. Says what it saw, or throws a CurfewError. */
-  test(endpoint: E, credential: string, log: CertificateLog): Promise<string>;
+  /**
+   * Connects, and logs in where that does nothing else. Says what it saw, or throws a CurfewError. A channel
+   * with `readOfPath` may be given that `read` to send: it says whether it succeeded, and nothing of the output.
+   */
+  test(endpoint: E, credential: string, log: CertificateLog, read?: A): Promise<string>;
   /** Never rejects, and never sends twice. All that it returns is scrubbed of the credential. */
   send(call: Sending<E, A>): Promise<Sent>;
   /** Drops a grant's connections, cookies and derived credentials. Its calls have settled. */
@@ -60,7 +63,7 @@ export interface Sending<E extends Endpoint = Endpoint, A extends Action = Actio
   subjectToken?: string;
   /** GET this instead, with no credential and none of the action's headers: a redirect to a listed host. */
   redirectTo?: URL;
-  /** Asks for `Sent.input`. */
+  /** Asks for `Sent.request` and `Sent.input`. */
   keepInput?: boolean;
   /** Where the target's answer goes. */
   output: Output;
@@ -86,6 +89,8 @@ export interface Sent {
   exitCode?: number;
   /** The signal that killed the remote process. */
   signal?: string;
+  /** The action as text, such as a method and a whole URL, scrubbed as output is. */
+  request?: string;
   /** The action's body or stdin, scrubbed as output is. */
   input?: Buffer;
 }
