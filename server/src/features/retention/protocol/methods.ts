@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { Count, Id, Label, method, Prose, Time } from '../../../protocol/declare';
+import { captureMethods, Future } from './capture-methods';
 import {
-  CaptureView,
   DeletionState,
   Duration,
   HoldView,
@@ -11,8 +11,6 @@ import {
   Selector,
 } from './schema';
 
-/** A time with a zone, a date (local midnight), or a duration from now. */
-const Future = z.string().max(60);
 const warnings = z.array(z.string());
 
 export const policyMethods = {
@@ -75,40 +73,6 @@ export const correctionMethods = {
     'retain',
     { seq: Count, field: Label, reading: Prose, reason: Prose },
     z.object({ seq: Count, time: Time }),
-  ),
-};
-
-export const captureMethods = {
-  /** `readers` are people with an enrolled key that has the `audit` duty. */
-  'capture/approve': method(
-    'retain',
-    {
-      case: Label,
-      selector: Selector,
-      readers: z.array(Label).min(1).max(50),
-      reason: Prose,
-      expires: Future,
-      review: Future,
-    },
-    CaptureView,
-  ),
-  'capture/review': method('retain', { case: Label, review: Future, note: Prose.optional() }, CaptureView),
-  /** Brings the expiry forward to now. */
-  'capture/end': method('retain', { case: Label, reason: Prose }, CaptureView),
-  'capture/list': method(
-    'approver',
-    { all: z.boolean().optional() },
-    z.object({ captures: z.array(CaptureView) }),
-  ),
-  /** One call's content, in base64, for a named reader, after recording that they looked. */
-  'capture/read': method(
-    'audit',
-    { call: Id, reason: Prose.optional() },
-    z.object({
-      seq: Count,
-      case: z.string(),
-      content: z.partialRecord(z.enum(['input', 'body', 'stdout', 'stderr']), z.string()),
-    }),
   ),
 };
 
