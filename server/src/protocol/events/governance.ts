@@ -38,6 +38,8 @@ export const governanceEvents = {
     /** Whose credential it uses. */
     subject: Personal,
     destination: z.string(),
+    /** The read that it sends, if the approver named a path. It has no query. */
+    request: Personal.optional(),
   }),
   preset_saved: event('governance', { by, preset: z.string(), definition: Preset }),
   preset_removed: event('governance', { by, preset: z.string() }),
