@@ -36,7 +36,7 @@ describe('a job that goes on with a revoked token, through the real CLI', () => 
     const { stdout } = await cli(['review']);
     assert.match(stdout, /\(system:nightly, revoked\): 2 attempts, the last at .* from 127\.0\.0\.1/);
     const { markdown } = await admin.request('grant/report', { grant });
-    assert.equal(markdown.match(/1 connection with the token/g)?.length, 2);
+    assert.match(markdown, /\| 2 \| a connection with the revoked token/);
     await json(['audit', 'export', '--grant', grant, '-o', 'bundle.html']);
     await json(['audit', 'verify', 'bundle.html', '--key', store.verifier_key]);
   });

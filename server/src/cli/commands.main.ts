@@ -1,6 +1,7 @@
 import { exportCommand } from '../features/exports/cli/export';
 import { auditStatusCommand, streamCommands, witnessCommands } from '../features/exports/cli/outlets';
 import { ledgerRecoveryCommands, storeRecoveryCommands } from '../features/recovery/cli/commands';
+import { reportCommand } from '../features/report/cli/report';
 import { captureCommands } from '../features/retention/cli/captures';
 import { holdCommands } from '../features/retention/cli/holds';
 import { retentionCommands } from '../features/retention/cli/policy';
@@ -32,6 +33,7 @@ const commands: Record<string, CommandGroup[]> = {
   Deciding: [approvalCommands],
   Ending: [endingCommands, trackerCommands],
   Evidence: [
+    reportCommand,
     grantCommands,
     logCommands,
     auditCommands,

@@ -6,6 +6,7 @@ import { closuresFeature } from './closures/feature';
 import { exportsFeature } from './exports/feature';
 import type { RunningFeature, FeatureContext } from './feature';
 import { recoveryFeature } from './recovery/feature';
+import { reportFeature } from './report/feature';
 import { retentionFeature, emptyRetentionState } from './retention/feature';
 import { timelineFeature } from './timeline/feature';
 import { trackersFeature } from './trackers/feature';
@@ -26,7 +27,13 @@ export function features(): { projections: Projection[]; create(context: Feature
   const retentionState = emptyRetentionState();
   const retention = retentionFeature(retentionState);
   const trackers = trackersFeature();
-  const others = [closuresFeature, recoveryFeature, timelineFeature(), exportsFeature(retentionState)];
+  const others = [
+    closuresFeature,
+    recoveryFeature,
+    timelineFeature(),
+    exportsFeature(retentionState),
+    reportFeature(retentionState),
+  ];
   return {
     projections: [...others, retention, trackers].flatMap<Projection>(({ projections }) => projections ?? []),
     create(context) {

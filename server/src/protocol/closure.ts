@@ -50,7 +50,10 @@ export const Closure = z.object({
   /** How the agent reached the broker. The proofs go the same way, unless that listener is off. */
   agent_transport: Transport.optional(),
   calls_succeeded: Count,
-  /** The agent's attempts between the end and this record. Later ones are records of their own. */
+  /**
+   * Calls that the end had refused when this was written, those that were waiting included. It never grows, so
+   * show a grant's `attempts_after_end` instead.
+   */
   denied_after_end: Count,
   proofs: z.array(Proof),
   verified: z.boolean(),

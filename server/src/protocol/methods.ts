@@ -8,6 +8,7 @@ import { exportMethods } from '../features/exports/protocol/methods';
 import { grantMethods } from './methods/grants';
 import { logMethods } from './methods/log';
 import { recoveryMethods } from '../features/recovery/protocol/methods';
+import { reportMethods } from '../features/report/protocol/methods';
 import { retentionMethods } from '../features/retention/protocol/methods';
 import { credentialMethods, targetMethods } from './methods/targets';
 import { timelineMethods } from '../features/timeline/protocol/methods';
@@ -24,6 +25,7 @@ const fixedMethods = {
   ...logMethods,
   ...retentionMethods,
   ...recoveryMethods,
+  ...reportMethods,
   ...timelineMethods,
   ...trackerMethods,
 };

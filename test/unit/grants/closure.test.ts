@@ -43,8 +43,8 @@ describe('a closure', () => {
     await close(grant);
     const { call } = await t.call(grant);
     const { markdown } = await t.agent.request('grant/report', { grant });
-    assert.ok(markdown.split('Later attempts')[1]?.includes(call));
-    assert.match(markdown, /Purpose: ` ?See \[this\]\(https:\/\/example.com\) <b>now<\/b> ?`/);
+    assert.ok(markdown.split('## Attempts after the end')[1]?.includes(call));
+    assert.match(markdown, /Purpose:\*\* `See \[this\]\(https:\/\/example.com\) <b>now<\/b>`/);
   });
 
   describe('with the end check broken', () => {

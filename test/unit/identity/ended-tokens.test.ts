@@ -52,7 +52,7 @@ describe('a token that has ended', () => {
         [[grant, 2]],
       );
       const { markdown } = await t.broker.person.request('grant/report', { grant });
-      assert.match(markdown, new RegExp(`Later attempts\\s+- .*1 call with the token ${token}`));
+      assert.match(markdown, new RegExp(`\\| 2 \\| a call with the ${token_end} token \`${token}`));
     });
   }
 

@@ -97,6 +97,14 @@ export async function whenDecided(
   return trackedView(parts, grant);
 }
 
+const closureWaitMs = 2000;
+
+/** A closure follows its end within moments, so whoever looks just then waits for it. */
+export function closureWritten({ requests }: BrokerParts, grant: Grant, signal: AbortSignal): Promise<void> {
+  const owesNoClosure = () => !grant.end || !grant.approval || grant.closure !== undefined;
+  return requests.until(grant, owesNoClosure, { ms: closureWaitMs, signal });
+}
+
 /** A grant's view, with whether closing its task's item ends it. */
 export async function trackedView({ state, approvals }: BrokerParts, grant: Grant): Promise<GrantView> {
   await prepareRuleViews([grant], state);

@@ -47,7 +47,7 @@ export const Review = z.object({
 });
 export type Review = z.infer<typeof Review>;
 
-const grant = { grant: Id, person_token: PersonToken };
+export const aboutGrant = { grant: Id, person_token: PersonToken };
 
 export const grantMethods = {
   /** Answers when it is decided or `wait_ms` has passed. */
@@ -57,7 +57,7 @@ export const grantMethods = {
     GrantView,
   ),
   /** An agent sees its own run's grants; a key with `approve` or `audit` sees all. So too for the next three. */
-  'grant/show': method('agent', grant, GrantView),
+  'grant/show': method('agent', aboutGrant, GrantView),
   /** Newest first, and no more than fit in 8 MiB. For the next page, give the last one shown as `before`. */
   'grant/list': method(
     'agent',
@@ -71,14 +71,12 @@ export const grantMethods = {
     z.object({ grants: z.array(GrantView), ...leftOut }),
   ),
   /** The grant as a grant file. */
-  'grant/file': method('agent', grant, z.object({ yaml: z.string() })),
-  /** The closure for a postmortem, with later attempts beneath. */
-  'grant/report': method('agent', grant, z.object({ markdown: z.string() })),
+  'grant/file': method('agent', aboutGrant, z.object({ yaml: z.string() })),
 
   /** Ends one of the caller's own run's grants. */
-  'grant/finish': method('agent', { ...grant, reason: Prose.optional() }, Ending),
+  'grant/finish': method('agent', { ...aboutGrant, reason: Prose.optional() }, Ending),
   /** Any grant on the local socket; over WebSocket, only the caller's subject's. */
-  'grant/revoke': method('agent', { ...grant, reason: Prose.optional() }, Ending),
+  'grant/revoke': method('agent', { ...aboutGrant, reason: Prose.optional() }, Ending),
   'run/revoke': method('local', { run: Id, reason: Prose.optional() }, Ending),
   'task/close': method('local', { task: Label, reason: Prose.optional() }, Ending),
   /** Ends the grants of one run, or all, and refuses their requests until `stop/resume`. */

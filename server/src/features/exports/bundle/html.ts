@@ -1,5 +1,6 @@
 /** Markup in which every value is text. */
 import { visible } from '../../../words/text';
+import type { Line } from '../../report/line';
 
 export class Html {
   constructor(readonly markup: string) {}
@@ -23,6 +24,10 @@ function markupOf(value: unknown): string {
 /** A value from a record. It is set apart, so that it cannot pass for the report's own words, or reorder them with bidi controls. */
 export function value(text: unknown): Html | undefined {
   return text === undefined ? undefined : html`<bdi>${text}</bdi>`;
+}
+
+export function words(line: Line): Html {
+  return html`${line.map((part) => (typeof part === 'string' ? part : value(part.value)))}`;
 }
 
 export function time(iso: unknown): Html {
@@ -57,7 +62,8 @@ bdi, code { font: 0.9em ui-monospace, monospace; white-space: pre-wrap; overflow
 bdi { background: #8882; border-radius: 3px; padding: 0 0.2em; }
 time { white-space: nowrap; font-variant-numeric: tabular-nums; }
 section, aside { border: 1px solid var(--line); border-radius: 6px; padding: 0.8rem 1rem; margin: 1rem 0; }
-aside p { margin: 0.2rem 0; }
+aside p, aside ul { margin: 0.2rem 0; }
+.warning { background: var(--note); }
 dl { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: 0.2rem 1.25rem; margin: 0.2rem 0; }
 dt, summary, .dim { color: var(--dim); }
 dd { margin: 0; }

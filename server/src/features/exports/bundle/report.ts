@@ -4,12 +4,13 @@ import { droppedRules } from '../../../protocol/narrow';
 import { keyId } from '../../../protocol/signing';
 import type { Checkpoint } from '../../../verify/checkpoint';
 import { proofPath } from '../../../words/labels';
-import { plural } from '../../../words/text';
 import { formatDuration } from '../../../words/time';
+import type { History } from '../../report/history';
+import { glossary, summaryOf } from '../../report/summary';
 import type { Selection } from '../protocol/schema';
 import type { ExportedRecord } from '../reading';
 import type { EarlierCheckpoint } from './write';
-import { facts, html, type Html, style, time, value } from './html';
+import { facts, html, type Html, style, time, value, words } from './html';
 import { recordRow, correctionNotes, link } from './report-records';
 
 interface BundleReport {
@@ -18,6 +19,8 @@ interface BundleReport {
   verifierKey: string;
   head: Checkpoint;
   earlier: EarlierCheckpoint[];
+  /** Of the records that the bundle has. */
+  history?: History;
   milestones: AsyncIterable<ExportedRecord>;
   records: AsyncIterable<ExportedRecord>;
 }
@@ -26,6 +29,8 @@ const line = ({ markup }: Html) => `${markup}\n`;
 
 export async function* writeReport(report: BundleReport): AsyncGenerator<string> {
   yield line(heading(report));
+  yield line(summary(report));
+  yield line(provenance(report));
 
   const grants = new Map<unknown, ExportedRecord[]>();
   for await (const record of report.milestones)
@@ -41,14 +46,33 @@ export async function* writeReport(report: BundleReport): AsyncGenerator<string>
   yield line(limits);
 }
 
-function heading({ selection, exported, head, verifierKey }: BundleReport): Html {
+function heading({ selection }: BundleReport): Html {
   const [what, name] = Object.entries<unknown>(selection).find(([, given]) => given !== undefined) ?? [];
   // prettier-ignore
   return html`<html lang="en"><meta charset="utf-8">
     <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
     <meta name="viewport" content="width=device-width">
     <title>Evidence for ${what} ${name}</title><style>${style}</style>
-    <h1>Evidence for ${what} ${value(name)}</h1>
+    <h1>Evidence for ${what} ${value(name)}</h1>`;
+}
+
+function summary({ history, exported }: BundleReport): Html {
+  if (!history) return html``;
+  const { warnings, facts: named } = summaryOf(history, exported.time);
+  // prettier-ignore
+  const warned = warnings.map(({ headline, advice, items }) => html`<aside class="warning">
+    <p><strong>${headline}</strong> ${words(advice)}</p>
+    ${items.length > 0 && html`<ul>${items.map((item) => html`<li>${words(item)}</li>`)}</ul>`}</aside>`);
+  const shown = Object.entries(named).map(
+    ([label, text]) => [label, text.length > 0 && words(text)] as const,
+  );
+  // prettier-ignore
+  return html`${warned}<h2>Summary</h2>${facts(Object.fromEntries(shown))}<p class="dim">${glossary}</p>`;
+}
+
+function provenance({ exported, head, verifierKey }: BundleReport): Html {
+  // prettier-ignore
+  return html`<h2>This file</h2>
     ${facts({
       Exported: html`${time(exported.time)} UTC by ${value(exported.by)}`,
       Reason: value(exported.reason),
@@ -139,13 +163,10 @@ function decision(record: RecordOf<'grant_approved'> | RecordOf<'grant_denied'>)
   return html`${time(record.time)} ${how} ${link(record.seq)}`;
 }
 
-function closure({
-  closure: { verified, calls_succeeded, denied_after_end },
-  seq,
-}: RecordOf<'grant_closed'>): Html {
+/** It gives no count of attempts after the end: the closure's own is as old as the closure, and the summary has them all. */
+function closure({ closure: { verified }, seq }: RecordOf<'grant_closed'>): Html {
   const verdict = verified
-    ? html`<span class="good">The broker's own attempt after the end was refused.</span>`
-    : html`<span class="bad">The broker could not show that access had ended.</span>`;
-  return html`${verdict} ${plural(calls_succeeded, 'call')} had succeeded, and ${denied_after_end} came too
-  late ${link(seq)}`;
+    ? html`<span class="good">Curfew's own try after the end was refused.</span>`
+    : html`<span class="bad">Curfew could not show that access had ended.</span>`;
+  return html`${verdict} ${link(seq)}`;
 }

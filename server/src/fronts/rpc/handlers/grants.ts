@@ -2,7 +2,6 @@ import { type Grant, sameTask } from '../../../core/grants/grant';
 import type { GrantSummary } from '../../../core/grants/grant-index';
 import { noSuchGrant } from '../../../core/grants/grants';
 import type { RefusedTokens } from '../refused-tokens';
-import { closureReport } from '../reports/closure-report';
 import { review } from '../reports/review';
 import { prepareRuleViews } from '../../../core/approvals/rule-views';
 import { scopeOf } from '../../../core/grants/scope';
@@ -16,7 +15,7 @@ import { writeGrantFile } from '../../../core/documents/grant-file/write';
 import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 import { endingHandlers } from './endings';
-import { requireVisibleGrant, seesAllGrants, visibleTo, trackedView, whenDecided } from '../grant-views';
+import { closureWritten, requireVisibleGrant, visibleTo, trackedView, whenDecided } from '../grant-views';
 import {
   findGrant,
   findGrants,
@@ -27,8 +26,6 @@ import {
   summaryState,
 } from '../../../core/grants/lookup';
 
-/** A closure follows its end within moments, so whoever looks just then is shown it. */
-const closureWaitMs = 2000;
 const listedByDefault = 100;
 const countsLeftOut = (all: number, unreadable: number) => ({
   not_shown: all || undefined,
@@ -45,12 +42,6 @@ export function grantHandlers(
   const { state, clock, endings, approvals, requests } = parts;
   const { grants } = state;
   const view = (grant: Grant) => trackedView(parts, grant);
-
-  async function withClosure(grant: Grant, signal: AbortSignal) {
-    const owesNoClosure = () => !grant.end || !grant.approval || grant.closure !== undefined;
-    await requests.until(grant, owesNoClosure, { ms: closureWaitMs, signal });
-    return view(grant);
-  }
 
   /** Reads a few grants at a time, so that it reads little more than fits. */
   async function listOf(found: GrantSummary[], limit: number) {
@@ -79,8 +70,11 @@ export function grantHandlers(
       const grant = await requests.ask(await session.caller(person_token), request);
       return whenDecided(parts, grant, { ms: wait_ms, signal });
     },
-    'grant/show': async (params, session, signal) =>
-      withClosure(await requireVisibleGrant(parts, session, params), signal),
+    async 'grant/show'(params, session, signal) {
+      const grant = await requireVisibleGrant(parts, session, params);
+      await closureWritten(parts, grant, signal);
+      return view(grant);
+    },
     async 'grant/list'({ task, state: wanted, limit = listedByDefault, before, person_token }, session) {
       const sees = await visibleTo(session, person_token);
       for (const grant of grants.open()) endings.endIfDue(grant);
@@ -99,12 +93,6 @@ export function grantHandlers(
       const grant = await requireVisibleGrant(parts, session, params);
       const shown = await view(grant);
       return { yaml: writeGrantFile(shown, grant.terms, scopeOf(grant.terms, state.registry).catalog) };
-    },
-    async 'grant/report'(params, session, signal) {
-      const grant = await withClosure(await requireVisibleGrant(parts, session, params), signal);
-      const corrections = session.key?.duties.includes('audit') ?? false;
-      const rights = { corrections, otherRuns: seesAllGrants(session) };
-      return { markdown: await closureReport(grant, parts.shown, rights) };
     },
 
     ...endingHandlers(parts),

@@ -10,11 +10,6 @@ import { grantView } from '../grant-views';
 
 const refusalsListed = 1000;
 
-/** A run learns that its grant was superseded by trying it once. */
-function keptTrying({ attemptsAfterEnd, supersededBy }: GrantSummary): boolean {
-  return attemptsAfterEnd > (supersededBy ? 1 : 0);
-}
-
 /** What deserves a person's look, among the grants that have ended since `since`. */
 export async function review(context: Context, ledger: Records, since: number): Promise<Review> {
   const { state } = context;
@@ -37,7 +32,7 @@ export async function review(context: Context, ledger: Records, since: number): 
     return grants.map((grant) => grantView(grant, state));
   };
   return {
-    attempts_after_end: await views(ended.filter(keptTrying)),
+    attempts_after_end: await views(ended.filter(({ attemptsAfterEnd }) => attemptsAfterEnd > 0)),
     unverified_closures: await views(ended.filter(({ verified }) => verified === false)),
     unused_scope: ended.flatMap(({ id, task, unusedRules }) => {
       const rules = unusedRules.filter((text) => text !== null);

@@ -1,0 +1,235 @@
+/** How a task's report, a closure record and a bundle's report all open. */
+import { sentence } from '../../words/text';
+import { formatDuration } from '../../words/time';
+import type { CallRow, CallTally } from './calls';
+import type { Groups } from './groups';
+import type { History, ReportedGrant } from './history';
+import { counted, dateAndTime, distinct, firstOf, join, type Line, number, quote, say } from './line';
+import { endings, endWords } from './wording';
+
+export interface Warning {
+  headline: string;
+  advice: Line;
+  items: Line[];
+}
+
+export interface Summary {
+  /** What a reader must act on or allow for, most urgent first. */
+  warnings: Warning[];
+  /** An empty one is not shown. */
+  facts: Record<string, Line>;
+}
+
+export const glossary =
+  'Curfew lends an AI agent access for one task. A grant is one approved loan of access, a target is a system that it reaches, and a call is one request or command. Times are in UTC.';
+
+const mostNamed = 5;
+const longestPurpose = 300;
+
+export function summaryOf(history: History, asOf: string): Summary {
+  const { grants, calls, erased, notRead } = history;
+  const approved = grants.filter(({ approval }) => approval);
+  const named = (lines: Line[], separator?: string) => firstOf(distinct(lines), mostNamed, separator);
+  const none = erased.records + notRead > 0 ? 'None in these records' : 'None';
+  const { changes, reads } = calls.counts;
+  const refused = [
+    calls.refusals.total > 0 && counted(calls.refusals.total, 'call'),
+    history.refusedRequests.total > 0 &&
+      counted(history.refusedRequests.total, 'request for access', 'requests for access'),
+  ].filter((words) => words !== false);
+  const late = `${counted(calls.late.total, 'attempt')} to use access that had ended. Nothing was sent`;
+  const places = (approved.length > 0 ? approved : grants).flatMap(({ targets }) => targets);
+  return {
+    warnings: warningsOf(history),
+    facts: {
+      'Asked by': named(grants.map(askerWords), '; '),
+      Why: named(
+        grants.map(({ terms }) => quote(terms.purpose, longestPurpose)),
+        '; ',
+      ),
+      Where: named(
+        places
+          .sort((a, b) => Number(b.production) - Number(a.production))
+          .map(({ name, environment }) => say`${quote(name)} in ${quote(environment)}`),
+      ),
+      'Approved by': approvalWords(history),
+      When: periodWords(approved),
+      Changes: [changes.all > 0 ? outcomeCounts(changes, ' that could change something') : none],
+      Reads: [reads.all > 0 ? outcomeCounts(reads, '') : none],
+      Refused: [refused.join(' and ') || none],
+      'How it ended': endingWords(approved),
+      'After the end': approved.some(({ end }) => end)
+        ? [calls.late.total > 0 ? late : none.replace('None', 'No attempts')]
+        : [],
+      Proof: proofWords(approved),
+      Erased: erasedWords(history),
+      'As of': [dateAndTime(asOf)],
+    },
+  };
+}
+
+export function askerWords({ actor, terms, proposedBy }: ReportedGrant): Line {
+  const agent = say`${quote(actor)}, acting for ${quote(terms.subject)}`;
+  return proposedBy === undefined ? agent : say`${quote(proposedBy)}, on behalf of ${agent}`;
+}
+
+function warningsOf({ grants, calls, erased, notRead }: History): Warning[] {
+  const { changes, reads } = calls.unsettled;
+  const unproved = grants.filter(({ closure }) => closure?.verified === false);
+  const live = grants.filter(({ standing }) => standing === 'active');
+  const each = (some: ReportedGrant[], words: (grant: ReportedGrant) => string) =>
+    withRest(
+      some.slice(0, mostNamed).map((grant) => say`${quote(grant.id)}${words(grant)}`),
+      some.length,
+    );
+  return [
+    changes.total + reads.total > 0 && {
+      headline: `${counted(changes.total + reads.total, 'call')} may still be running, or ended unseen.`,
+      advice: say`Check at the target before you repeat or undo anything.`,
+      items: callLines(changes, reads),
+    },
+    unproved.length > 0 && {
+      headline: `Curfew could not prove the end of ${counted(unproved.length, 'grant')}.`,
+      advice: say`Run ${quote('curfew stop')}, and investigate.`,
+      items: each(unproved, () => ''),
+    },
+    live.length > 0 && {
+      headline: `${counted(live.length, 'grant is', 'grants are')} still live.`,
+      advice: say`The agent can make more calls than this page shows.`,
+      items: each(live, ({ approval }) => `, until ${dateAndTime(approval?.ends.at ?? '')}`),
+    },
+    calls.waiting.total > 0 && {
+      headline: `${counted(calls.waiting.total, 'call is', 'calls are')} waiting for approval.`,
+      advice: say`Nothing is sent until a person agrees.`,
+      items: callLines(calls.waiting),
+    },
+    erased.records > 0 && {
+      headline: `Retention has erased ${counted(erased.records, 'record')}.`,
+      advice: say`The figures and lists here count only what is left.`,
+      items: [],
+    },
+    notRead > 0 && {
+      headline: `This leaves out ${counted(notRead, 'other record')} of the same grants.`,
+      advice: say`The figures here count only the records that were selected.`,
+      items: [],
+    },
+  ].filter((warning) => warning !== false);
+}
+
+function callLines(...lists: Groups<CallRow>[]): Line[] {
+  const lines = lists.flatMap((list) =>
+    list
+      .list()
+      .map(({ first: { time, action, target = '', outcome, id = '' } }) =>
+        join(
+          [say`${action} on ${quote(target)}, from ${dateAndTime(time)}`, outcome, say`Call ${quote(id)}`],
+          '. ',
+        ),
+      ),
+  );
+  return withRest(
+    lines,
+    lists.reduce((sum, { total }) => sum + total, 0),
+  );
+}
+
+const withRest = (lines: Line[], total: number) =>
+  total > lines.length ? [...lines, say`and ${number(total - lines.length)} more`] : lines;
+
+function outcomeCounts({ all, failed, unknown }: CallTally['counts']['reads'], kind: string): string {
+  const outcomes = Object.entries({
+    succeeded: all - failed - unknown,
+    failed,
+    'with no known outcome': unknown,
+  });
+  const words = outcomes.filter(([, count]) => count > 0).map(([name, count]) => `${number(count)} ${name}`);
+  return `${counted(all, 'call')}${kind}: ${words.join(', ')}`;
+}
+
+function approvalWords({ grants, calls }: History): Line {
+  const byPeople = countBy(grants, ({ approval }) =>
+    approval?.role === undefined ? approval?.approver : undefined,
+  );
+  const people = [...new Set([...byPeople.keys(), ...calls.approvals.keys()])].map((person) => {
+    const [whole, single] = [byPeople.get(person), calls.approvals.get(person)];
+    const what = [whole && counted(whole, 'grant'), single && counted(single, 'single call')];
+    return say`${quote(person)} (${what.filter(Boolean).join(' and ')})`;
+  });
+  const roles = [...countBy(grants, ({ approval }) => approval?.role)].map(
+    ([role, count]) => say`the role ${quote(role)}, with nobody present (${counted(count, 'grant')})`,
+  );
+  const others = countBy(grants, ({ approval, standing }) => {
+    if (approval) return undefined;
+    return standing === 'denied'
+      ? 'denied'
+      : standing === 'pending'
+        ? 'waiting for a decision'
+        : 'never decided';
+  });
+  const approvers = [...people, ...roles];
+  if (approvers.length + grants.length === 0) return [];
+  const undecided = [...others].map(([fate, count]) => `${counted(count, 'request')} ${fate}`);
+  return join([approvers.length > 0 ? firstOf(approvers, mostNamed) : 'Nobody', ...undecided], '; ');
+}
+
+/** From the first approval to the last end. */
+function periodWords(approved: ReportedGrant[]): Line {
+  const [from] = approved.map(({ approval }) => approval?.at ?? '').sort();
+  const until = approved
+    .map(({ end }) => end?.at ?? '')
+    .sort()
+    .at(-1);
+  if (!from) return [];
+  if (!until || approved.some(({ end }) => !end)) return say`From ${dateAndTime(from)}`;
+  const length = formatDuration(Date.parse(until) - Date.parse(from));
+  return say`From ${dateAndTime(from)} to ${dateAndTime(until)} (${length})`;
+}
+
+/** The latest end in full, and the other grants by kind. */
+function endingWords(approved: ReportedGrant[]): Line {
+  const last = approved
+    .flatMap(({ end }) => end ?? [])
+    .sort((a, b) => a.at.localeCompare(b.at))
+    .at(-1);
+  const fates = countBy(approved, ({ end, standing }) => {
+    if (end) return endings[end.source];
+    return standing === 'active' ? 'still live' : 'no longer usable, with no end on record';
+  });
+  if (approved.length <= 1) return last ? endWords(last) : [...fates.keys()].map(sentence);
+  const all = [...fates].map(([fate, count]) => `${number(count)} ${fate}`).join('; ');
+  return say`Of ${counted(approved.length, 'grant')}, ${all}${last && say`. The latest end: ${endWords(last)}`}`;
+}
+
+function proofWords(approved: ReportedGrant[]): Line {
+  const over = approved.filter(({ standing }) => standing !== 'active');
+  const verdicts = countBy(over, ({ closure, isCurrent }) => {
+    if (closure?.verified) return 'proved: Curfew itself tried the ended grant, and was refused';
+    if (closure) return 'not proved: Curfew’s own try did not show that access had ended';
+    return isCurrent
+      ? 'not proved yet: Curfew tries once the last call has finished'
+      : 'not proved: the ledger was replaced first';
+  });
+  const lines = [...verdicts].map(([verdict, count]) =>
+    approved.length === 1 ? sentence(verdict) : `${counted(count, 'end')} ${verdict}`,
+  );
+  return join(lines, '. ');
+}
+
+function erasedWords({ erased, grants }: History): Line {
+  const succeeded = grants.reduce((sum, { closure }) => sum + (closure?.calls_succeeded ?? 0), 0);
+  const parts = [
+    erased.records > 0 &&
+      `${counted(erased.records, 'whole record')} (before that, ${counted(succeeded, 'call')} had been counted as successful)`,
+    erased.protected > 0 && `the commands and URLs of ${counted(erased.protected, 'call')}`,
+    erased.diagnostic > 0 && `the timings and error text of ${counted(erased.diagnostic, 'call')}`,
+    erased.capture > 0 && `the transcript of ${counted(erased.capture, 'call')}`,
+  ];
+  return parts.some(Boolean) ? say`Retention has erased ${join(parts, '; ')}` : say`Nothing`;
+}
+
+/** How many items have each key. One with no key is not counted. */
+function countBy<T>(items: T[], keyOf: (item: T) => string | undefined): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const key of items.map(keyOf)) if (key !== undefined) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return counts;
+}
