@@ -1,12 +1,13 @@
 /** What `approve`, `renew`, `grant give` and `watch` share. */
-import { invalid } from '../protocol/errors';
+import { CurfewError, invalid } from '../protocol/errors';
 import type { Result } from '../protocol/methods';
 import type { PendingRequest } from '../protocol/request';
 import type { Narrowing } from '../protocol/terms';
+import { transcriptWords } from '../words/card';
 import { parseDuration } from '../words/time';
 import { cardLines } from './card';
 import { type Cli, exitCodes } from './cli';
-import { until } from './format';
+import { facts, until } from './format';
 import type { ApproverLogin } from './login';
 import { wholeNumber } from './options';
 import { confirm } from './prompt';
@@ -45,20 +46,30 @@ export function decisionLine({ id, kind, grant }: Result<'request/decide'>, appr
   return `Approved ${id}${grant.ends_at ? `, until ${until(grant.ends_at)}` : ''}.`;
 }
 
+/** Throws, before the person is asked, if they cannot keep a transcript. */
+async function transcriptLines(client: ApproverLogin['client'], { kind, id }: PendingRequest) {
+  const hint = 'Leave out --transcript.';
+  if (kind === 'call') throw invalid('A transcript starts with a grant, not with a call.', hint);
+  const offered = await client.request('transcript/offer', { grant: id });
+  if (offered.refusal) throw new CurfewError('not_permitted', offered.refusal, hint);
+  return [...facts({ Transcript: transcriptWords(offered, Date.now()) }), ''];
+}
+
 /** Shows the request and, if the person agrees, signs what was shown. Says whether they did. */
 export async function offer(
   cli: Cli,
-  { approver }: ApproverLogin,
+  { client, approver }: ApproverLogin,
   request: PendingRequest,
-  { yes, narrowing }: { yes?: boolean; narrowing?: Narrowing },
+  { yes, narrowing, transcript }: { yes?: boolean; narrowing?: Narrowing; transcript?: boolean },
 ): Promise<boolean> {
-  if (!yes || !cli.json) cli.note(cardLines(request, narrowing));
+  const kept = transcript ? await transcriptLines(client, request) : [];
+  if (!yes || !cli.json) cli.note([...cardLines(request, narrowing), ...kept]);
   if (!yes && !(await confirm('Approve?', 'To approve without being asked, add --yes.'))) {
     cli.show({ id: request.id, kind: request.kind, approved: false }, 'Not approved.');
     process.exitCode = exitCodes.failed;
     return false;
   }
-  const decided = await approver.approve(request, narrowing);
+  const decided = await approver.approve(request, narrowing, { transcript });
   cli.show({ ...decided, approved: true }, decisionLine(decided, true));
   return true;
 }

@@ -9,8 +9,15 @@ import type { Requester } from './client';
 /** An enrolled key on one connection. A new connection needs a new login. */
 export interface Approver {
   readonly view: ApproverView;
-  /** Signs `request` exactly as given, so pass the very value that the person saw. */
-  approve(request: PendingRequest, narrowing?: Narrowing): Promise<Result<'request/decide'>>;
+  /**
+   * Signs `request` exactly as given, so pass the very value that the person saw. With `transcript`, a grant's
+   * approval also starts a capture of its task.
+   */
+  approve(
+    request: PendingRequest,
+    narrowing?: Narrowing,
+    options?: { transcript?: boolean },
+  ): Promise<Result<'request/decide'>>;
   deny(request: PendingRequest, note?: string): Promise<Result<'request/decide'>>;
   enrol(enrolee: Enrolee): Promise<ApproverView>;
 }
@@ -32,8 +39,11 @@ export async function logIn(client: Requester, key: KeyObject): Promise<Approver
   const signature = sign(null, loginMessage(store, challenge), key).toString('base64');
   return {
     view: await client.request('approver/login', { public_key: publicKeyOf(key), signature }),
-    approve: async (request, narrowing) =>
-      client.request('request/decide', signDecision(key, request, { decision: 'approve', narrowing })),
+    approve: async (request, narrowing, { transcript } = {}) =>
+      client.request(
+        transcript ? 'transcript/approve' : 'request/decide',
+        signDecision(key, request, { decision: 'approve', narrowing }),
+      ),
     deny: async (request, note) =>
       client.request('request/decide', signDecision(key, request, { decision: 'deny', note })),
     enrol: (enrolee) => client.request('approver/enrol', signEnrolment(key, store, trimmed(enrolee))),

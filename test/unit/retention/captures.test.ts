@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Params } from '../../../server/src/protocol/methods';
+import { startHttpsServer } from '../../support/https-server';
 import { day, type Rig, secret, startRig } from './rig';
 
 describe('captures', () => {
@@ -49,6 +50,57 @@ describe('captures', () => {
     await agent.request('request/wait', { id: call });
     const { content } = await rig.person.request('capture/read', { call });
     assert.equal(atob(content.input!), 'note [redacted] and [redacted]');
+  });
+
+  it('keeps the whole URL and the agent’s headers, which no other record has', async () => {
+    await approve();
+    const agent = rig.agent();
+    const grant = await rig.open(agent, 'INC-1');
+    const url = `${rig.url}/invoices/in_1?customer=cus_77&echo=`;
+    const request = { grant, method: 'GET', url: url + secret, headers: ['Accept: text/csv'] };
+    const { call } = await agent.request('call/http', request);
+    const { content, cut } = await rig.person.request('capture/read', { call });
+    assert.equal(atob(content.request!).toLowerCase(), `get ${url}[redacted]\naccept: text/csv`);
+    assert.equal(cut, undefined);
+    const seqs = (await rig.log({ call })).map(({ seq }) => seq);
+    assert.doesNotMatch(JSON.stringify(await rig.person.request('log/reveal', { seqs })), /cus_77/);
+  });
+
+  it('keeps the request of a call that failed, and nothing of one that was refused', async () => {
+    await approve();
+    const closed = await startHttpsServer(() => undefined, { plain: true });
+    await rig.addTarget('closed', closed, secret);
+    await closed.stop();
+    const agent = rig.agent();
+    const grant = await rig.open(agent, 'INC-1', { allow: ['closed GET /up'] });
+    const get = (path: string) =>
+      agent.request('call/http', { grant, method: 'GET', url: closed.url + path });
+    const [failed, refused] = [await get('/up?deep=1'), await get(`/down?echo=${secret}`)];
+    assert.deepEqual([failed.outcome, refused.outcome], ['transport_error', 'denied']);
+    const { content } = await rig.person.request('capture/read', { call: failed.call });
+    assert.deepEqual(content, { request: btoa(`GET ${closed.url}/up?deep=1`) });
+    await assert.rejects(read(refused.call), { reason: 'not_found', hint: /refused call has none/ });
+  });
+
+  it('says which parts are over a MiB, and so were cut', async () => {
+    await approve();
+    const echo = await startHttpsServer(({ body }, response) => response.end(body), { plain: true });
+    await rig.addTarget('echo', echo, secret);
+    const agent = rig.agent();
+    const grant = await rig.open(agent, 'INC-1', { ask: ['echo POST /'] });
+    const cutOf = async (size: number) => {
+      const request = { grant, method: 'POST', url: `${echo.url}/`, body: ' '.repeat(size) };
+      const { call } = await agent.request('call/http', { ...request, wait_for_approval: false });
+      await rig.approve(call);
+      await agent.request('request/wait', { id: call });
+      return (await rig.person.request('capture/read', { call })).cut;
+    };
+    try {
+      assert.equal(await cutOf(2 ** 20), undefined);
+      assert.deepEqual(await cutOf(2 ** 20 + 1), { input: 2 ** 20 + 1, body: 2 ** 20 + 1 });
+    } finally {
+      await echo.stop();
+    }
   });
 
   it('stops at its expiry, when its content is unreadable and then erased', async () => {

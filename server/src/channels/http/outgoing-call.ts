@@ -36,6 +36,7 @@ export class OutgoingCall {
   /** Secrets beyond the credential's: cookies, and signatures. */
   private readonly secrets: string[] = [];
   private feed: InputFeed | undefined;
+  private hasKeys = false;
   private head: Pick<Sent, 'status' | 'headers' | 'redirect'> = {};
 
   constructor(
@@ -71,6 +72,7 @@ export class OutgoingCall {
     const { access } = this;
     checkSendable(action, endpoint, access.credential, { subjectToken, now: this.clock.now() });
     const keys = await access.keys.current(subjectToken);
+    this.hasKeys = true;
     const cookie = endpoint.cookies ? await access.cookieFor(action) : '';
     if (cookie) this.secrets.push(...(access.cookies?.secrets ?? []));
     const request = withKeys(action, keys, cookie);
@@ -138,12 +140,22 @@ export class OutgoingCall {
     return !redirectTo && codingsIn(...accepted.map(([, value]) => value)).length > 0;
   }
 
+  /** Nothing, if the credential could not be read: it could not be scrubbed either. */
+  private captured(): Pick<Sent, 'request' | 'input'> {
+    const { keepInput, action, redirectTo } = this.sending;
+    if (!keepInput || !(this.hasKeys || redirectTo)) return {};
+    const scrubber = this.access.scrubberWith(this.secrets);
+    // The query of a redirect to another host may be signed.
+    const lines = redirectTo
+      ? [`GET ${redirectTo.origin}${redirectTo.pathname}`]
+      : [`${action.method} ${action.url}`, ...action.headers.map((header) => header.join(': '))];
+    const input = action.input && scrubbedStart(action.input, scrubber);
+    return { request: scrubber.text(lines.join('\n')), ...(input && { input }) };
+  }
+
   private result({ sent, error }: Exchanged): Sent {
     const { head } = this;
-    const { keepInput, action } = this.sending;
-    const input =
-      keepInput && action.input && scrubbedStart(action.input, this.access.scrubberWith(this.secrets));
-    const seen = { sent, ...head, ...(input && { input }) };
+    const seen = { sent, ...head, ...this.captured() };
     if (!error) return { outcome: (head.status ?? 0) < 400 ? 'ok' : 'remote_error', ...seen };
     const problem = scrubbed(problemOf(error), this.access.scrubberWith(this.secrets));
     const outcome = outcomeOf(error, sent, head.status !== undefined);

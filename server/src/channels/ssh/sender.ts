@@ -32,12 +32,13 @@ export function createSshSender({ clock }: { clock: Clock }): Sender<SshEndpoint
     if (call.signal.aborted) cancel();
     call.signal.addEventListener('abort', cancel);
     let pool: SshPool | undefined;
+    const captured = (sent: Sent) => (call.keepInput && pool ? withContent(sent, call.action, pool) : sent);
     try {
       pool = poolFor(call);
       const session = await pool.session(interrupt.signal);
       if (interrupt.signal.aborted || !call.maySend()) {
         session.end();
-        return notSent(interrupt.signal.reason === 'timeout' ? 'timeout' : 'cancelled');
+        return captured(notSent(interrupt.signal.reason === 'timeout' ? 'timeout' : 'cancelled'));
       }
       const { scrubber } = pool.logins;
       const sent = await runCommand(session, call.action, {
@@ -46,17 +47,16 @@ export function createSshSender({ clock }: { clock: Clock }): Sender<SshEndpoint
         output: call.output,
         interrupt: interrupt.signal,
       });
-      const { input } = call.action;
-      return call.keepInput && input ? { ...sent, input: scrubbedStart(input, scrubber) } : sent;
+      return captured(sent);
     } catch (error) {
-      if (error === 'timeout' || error === 'cancelled') return notSent(error);
+      if (error === 'timeout' || error === 'cancelled') return captured(notSent(error));
       const failure = SshFailure.from(error, 'session');
       const message = pool?.logins.scrubber.text(failure.message) ?? 'The stored credential cannot be read.';
-      return {
+      return captured({
         outcome: 'transport_error',
         sent: false,
         error: { class: failure.kind, message, hint: failure.hint },
-      };
+      });
     } finally {
       if (pool) pools.used(pool);
       stopTimer();
@@ -65,6 +65,12 @@ export function createSshSender({ clock }: { clock: Clock }): Sender<SshEndpoint
   }
 
   return { ...sshSetup(clock), send, release: pools.release, close: pools.close };
+}
+
+/** For a capture. Until a login has read the credential it cannot be scrubbed, so unsent input is left out. */
+function withContent(sent: Sent, { command, input }: SshAction, { logins: { scrubber } }: SshPool): Sent {
+  const request = scrubber.text(command);
+  return { ...sent, request, ...(input && sent.sent && { input: scrubbedStart(input, scrubber) }) };
 }
 
 function notSent(outcome: Interruption): Sent {

@@ -36,13 +36,14 @@ export const approvalCommands: CommandGroup = (program, cli) => {
     .option('--for <duration>', 'give less time than was asked for')
     .repeatable('--drop <n>', 'leave out the rule with this number')
     .repeatable('--ask <n>', 'make the rule with this number prompt for each call')
+    .option('--transcript', 'also keep the task’s whole URLs, bodies, input and output, for 14 days')
     .examples('curfew approve $ID', 'curfew approve $ID --for 10m --drop 3 --ask 2')
-    .action(async (id: string, options: NarrowingOptions & { yes?: boolean }) => {
+    .action(async (id: string, options: NarrowingOptions & { yes?: boolean; transcript?: boolean }) => {
       const session = await asApprover(cli);
       const request = await session.client.request('request/show', { id });
       const narrowing = narrowingOf(request, options);
       const shown = narrowing ? await session.client.request('request/show', { id, narrowing }) : request;
-      await offer(cli, session, shown, { yes: options.yes, narrowing });
+      await offer(cli, session, shown, { yes: options.yes, transcript: options.transcript, narrowing });
     });
 
   program

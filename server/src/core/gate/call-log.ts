@@ -89,7 +89,7 @@ export class CallLog {
       remote: sent.remote,
       ...outputDigests(streams),
       diagnostic: { duration_ms: Math.round(durationMs), error: sent.error && errorText(sent.error.message) },
-      ...(cases.length > 0 && { captured_for: cases, capture: capturePart(sent.input, streams) }),
+      ...(cases.length > 0 && { captured_for: cases, capture: capturePart(sent, streams) }),
     });
   }
 
@@ -250,9 +250,10 @@ function outputDigests(streams: KeptStreams) {
   return Object.fromEntries(filled.map(([name, stream]) => [name, salted(stream)]));
 }
 
-/** The first MiB of the input and of each stream. The channel has scrubbed the credential from them all. */
-function capturePart(input: Buffer | undefined, streams: KeptStreams): Event<'call_result'>['capture'] {
+/** The request, and the first MiB of the input and of each stream. The channel has scrubbed the credential from them all. */
+function capturePart({ request = '', input }: Sent, streams: KeptStreams): Event<'call_result'>['capture'] {
   const contents = [
+    ['request', Buffer.from(redact(request))] as const,
     ['input', input] as const,
     ...entriesOf(streams).map(([name, { bytes }]) => [name, bytes] as const),
   ];

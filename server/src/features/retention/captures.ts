@@ -5,13 +5,15 @@ import { isoTime } from '../../platform/clock';
 import { CurfewError, invalid } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
 import type { CallFacts } from '../../protocol/events/calls';
-import type { Entry, Projection, Query } from '../../store/ledger';
+import { limits } from '../../protocol/limits';
+import type { Entry, Fields, Projection, Query } from '../../store/ledger';
 import { parseFuture } from '../../words/time';
 import type { Handlers } from '../feature';
-import type { captureMethods } from './protocol/capture-methods';
+import type { CapturedPart, captureMethods } from './protocol/capture-methods';
 import type { CaptureView, Selector } from './protocol/schema';
 import { selects, fixTimes } from './selector';
 import type { RetentionState } from './feature';
+import { transcriptHandlers } from './transcripts';
 
 interface Capture extends Omit<CaptureView, 'overdue' | 'state'> {
   /** The record of its approval. */
@@ -102,8 +104,9 @@ export class Captures implements Projection {
 
 export function captureHandlers(
   parts: BrokerParts,
-  { captures, holds, policy }: RetentionState,
+  retention: RetentionState,
 ): Handlers<typeof captureMethods> {
+  const { captures, holds, policy } = retention;
   const { ledger, recorder, clock, state, changes } = parts;
 
   function expectReaders(readers: string[]): void {
@@ -132,6 +135,7 @@ export function captureHandlers(
     });
 
   return {
+    ...transcriptHandlers(parts, retention),
     'capture/approve': ({ case: name, selector, readers, reason, expires, review }, { person: by }) =>
       changes.take(async () => {
         const now = clock.now();
@@ -160,8 +164,11 @@ export function captureHandlers(
     },
 
     async 'capture/read'({ call, reason }, { person: by }) {
-      for await (const entry of ledger.read({ call, holding: 'capture' })) {
-        const { seq, capture: content = {} } = entry;
+      const sizes: Sizes = {};
+      for await (const entry of ledger.read({ call })) {
+        Object.assign(sizes, sizesIn(entry));
+        const { seq, capture: content } = entry;
+        if (!content) continue;
         const isHeld = holds.casesOf(entry).length > 0;
         const readable = captures.of(entry).filter((capture) => isHeld || isActive(capture, clock.now()));
         if (readable.length === 0) break;
@@ -177,15 +184,35 @@ export function captureHandlers(
           seqs: [seq],
           reason: reason && redact(reason),
         });
-        return { seq, case: name, content };
+        return { seq, case: name, content, cut: cutParts(content, sizes) };
       }
       throw new CurfewError(
         'not_found',
         'That call has no captured content, or its capture is over.',
-        'A call that was captured has `captured_for` in: curfew log',
+        'A refused call has none. One that was captured has `captured_for` in: curfew log',
       );
     },
   };
+}
+
+type Sizes = Partial<Record<CapturedPart, number>>;
+
+/** The whole sizes, which a call's records give with their digests. */
+function sizesIn(entry: Entry): Sizes {
+  const event = eventOf(entry);
+  if (event.kind === 'call_intent') return { input: event.input?.size };
+  if (event.kind !== 'call_result') return {};
+  return { body: event.body?.size, stdout: event.stdout?.size, stderr: event.stderr?.size };
+}
+
+/** An input's size is from before scrubbing, so a different length alone does not mean a cut. */
+function cutParts(content: Fields, sizes: Sizes): Sizes | undefined {
+  const cut = Object.entries(sizes).filter(([part, size = 0]) => {
+    const base64 = content[part];
+    const kept = typeof base64 === 'string' ? Buffer.byteLength(base64, 'base64') : 0;
+    return size > limits.capturedBytes || (kept !== size && [0, limits.capturedBytes].includes(kept));
+  });
+  return cut.length > 0 ? Object.fromEntries(cut) : undefined;
 }
 
 /** A capture must name what it covers. It is for future calls, so `until` is counted forward from now. */

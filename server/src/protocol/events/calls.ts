@@ -91,7 +91,7 @@ export const callEvents = {
     diagnostic: z.object({ duration_ms: z.number().optional(), error: z.string().optional() }).optional(),
     /** Base64, scrubbed of the credential. */
     capture: z
-      .partialRecord(z.enum(['input', 'body', 'stdout', 'stderr']), z.string())
+      .partialRecord(z.enum(['request', 'input', 'body', 'stdout', 'stderr']), z.string())
       .meta({ personal: true })
       .optional(),
   }),

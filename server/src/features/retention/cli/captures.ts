@@ -2,6 +2,7 @@ import { at, block, table } from '../../../cli/format';
 import { approverRequest } from '../../../cli/login';
 import { each } from '../../../cli/options';
 import type { CommandGroup } from '../../../cli/program';
+import type { CapturedPart } from '../protocol/capture-methods';
 import type { Selector } from '../protocol/schema';
 import {
   date,
@@ -11,6 +12,8 @@ import {
   withSelectorOptions,
   reviewCommand,
 } from './selector';
+
+const partNames: CapturedPart[] = ['request', 'input', 'body', 'stdout', 'stderr'];
 
 type ApproveOptions = Selector & { reader: string[]; reason: string; expires: string; review: string };
 
@@ -70,11 +73,13 @@ export const captureCommands: CommandGroup = (program, cli) => {
     .addHelpText('after', '\nWith --json, the exact bytes are given in base64.')
     .action(async (call: string, { reason }: { reason?: string }) => {
       const read = await approverRequest(cli, 'capture/read', { call, reason });
-      const streams = Object.entries(read.content).flatMap(([stream, base64]) => [
-        `${stream}:`,
-        ...block(Buffer.from(base64, 'base64').toString()),
-      ]);
-      cli.show(read, streams.length > 0 ? streams : 'The call had no body and no output.');
+      const lines = partNames.flatMap((part) => {
+        const [bytes, whole] = [Buffer.from(read.content[part] ?? '', 'base64'), read.cut?.[part]];
+        const cut = whole === undefined ? '' : ` CUT: ${bytes.length} of its ${whole} bytes were kept`;
+        if (bytes.length === 0) return cut ? [`${part}:${cut}`] : [];
+        return [`${part}:${cut}`, ...block(bytes.toString())];
+      });
+      cli.show(read, lines.length > 0 ? lines : 'The call had no body and no output.');
     });
 
   reviewCommand(captures, cli, 'capture', 'goes on');

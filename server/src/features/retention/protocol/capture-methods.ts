@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { Count, Id, Label, method, Prose } from '../../../protocol/declare';
-import { CaptureView, Selector } from './schema';
+import { grantMethods } from '../../../protocol/methods/grants';
+import { CaptureView, Duration, Selector } from './schema';
 
 /** A time with a zone, a date (local midnight), or a duration from now. */
 export const Future = z.string().max(60);
@@ -12,7 +13,32 @@ export const Future = z.string().max(60);
 export const CapturedPart = z.enum(['request', 'input', 'body', 'stdout', 'stderr']);
 export type CapturedPart = z.infer<typeof CapturedPart>;
 
+/** What it would mean for this approver to keep a transcript of a grant's task. */
+export const TranscriptOffer = z.object({
+  /** The active captures of the whole task. */
+  existing: z.array(CaptureView),
+  /** The approver reads one of those, and it outlasts the grant. */
+  needless: z.boolean(),
+  /** How long a new one would last. */
+  period: Duration,
+  /** Why the approver cannot start one. */
+  refusal: z.string().optional(),
+});
+export type TranscriptOffer = z.infer<typeof TranscriptOffer>;
+
+const decide = grantMethods['request/decide'];
+
+export const transcriptMethods = {
+  'transcript/offer': method('approve', { grant: Id }, TranscriptOffer),
+  /**
+   * `request/decide`, for approving a grant. It also starts a capture of the task, unless that is needless.
+   * Both are recorded or neither is.
+   */
+  'transcript/approve': method('approve', decide.params.omit({ note: true }).shape, decide.result),
+};
+
 export const captureMethods = {
+  ...transcriptMethods,
   /** `readers` are people with an enrolled key that has the `audit` duty. */
   'capture/approve': method(
     'retain',
