@@ -16,7 +16,10 @@ export function cardLines(request: PendingRequest, narrowing?: Narrowing): strin
     ...facts({
       ...agentFacts(card),
       For: card.subject,
-      Targets: card.targets.map(({ name, address, notes }) => `${name}  ${address}  (${notes.join(', ')})`),
+      Targets: card.targets.flatMap(({ name, address, via, notes }) => [
+        `${name}  ${address}  (${notes.join(', ')})`,
+        via && `  through ${via}`,
+      ]),
       Lapses: until(card.lapsesAt),
     }),
     card.proposedBy ? `Why, as drawn up by ${card.proposedBy}` : 'Why, as the agent claims',
@@ -65,11 +68,12 @@ function grantLines(card: GrantCard): string[] {
   const end = card.endsAt(now);
   return [
     'What it may do (allow: with no prompt; ask: a prompt for each call)',
-    ...card.rules.flatMap(({ verdict, text, meaning, effects, warnings }, place) =>
+    ...card.rules.flatMap(({ verdict, text, meaning, effects, warnings, sideEffect }, place) =>
       facts({
         [`${place + 1} ${verdict}`]: [
           text,
           `${meaning.replace(/\.$/, '')} · ${effects.line}`,
+          sideEffect && `With your changes, it ${sideEffect}.`,
           ...warnings.map((warning) => `WARNING: ${warning}`),
         ],
       }),

@@ -42,6 +42,8 @@ export const RuleView = RuleText.extend({
   exceptions: z.array(RuleException).optional(),
   on_end: OnEnd,
   by: z.string().optional(),
+  /** Under a narrowing: what the changes to other rules mean for this one, as in `now asks each time`. */
+  side_effect: z.string().optional(),
   warnings: z.array(z.string()),
 });
 export type RuleView = z.infer<typeof RuleView>;

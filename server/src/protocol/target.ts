@@ -27,6 +27,8 @@ export type Target = z.infer<typeof Target>;
 export const TargetView = Target.omit({ endpoint: true }).extend({
   channel: ChannelName,
   address: z.string(),
+  /** The jump hosts or proxy on the way there, nearest first. */
+  via: z.array(z.string()).optional(),
   /** An ACTION that does nothing there. */
   harmless_action: z.string(),
   /** The presets that a rule on this target may name. */

@@ -3,6 +3,7 @@
  * only lay this out. What would be permitted is read from `request.content`, which is what an approval signs.
  * Many of these strings come from the agent, so whoever shows one must escape it.
  */
+import type { TranscriptOffer } from '../features/retention/protocol/capture-methods';
 import { endOf } from '../protocol/narrow';
 import type { PendingCall, PendingGrant, PendingRequest } from '../protocol/request';
 import type { ActionClass, OnEnd, RuleView } from '../protocol/rule';
@@ -11,7 +12,7 @@ import type { Narrowing } from '../protocol/terms';
 import { callWords } from './call';
 import { targetNotes, verdictWord } from './labels';
 import { plural } from './text';
-import { formatDuration } from './time';
+import { formatDuration, localTime } from './time';
 
 export type GrantCard = ReturnType<typeof grantCard>;
 export type CallCard = ReturnType<typeof callCard>;
@@ -38,6 +39,8 @@ function grantCard(request: PendingGrant, { drop = [], duration_ms }: Narrowing)
       asksByChoice: view.mode !== mode,
       effects: effectsOf(view),
       warnings: view.warnings,
+      /** What the approver's changes to other rules mean for it, as in `now asks each time`. */
+      sideEffect: view.side_effect,
     };
   });
   const limits = [
@@ -77,6 +80,7 @@ function callCard(request: PendingCall) {
     /** True if `line` is all that would be sent. */
     fitsOneLine: words.sent === words.line && content.input === undefined,
     input: inputOf(request),
+    inputSize: content.input?.size,
     timeLimit: formatDuration(content.timeout_ms),
     irreversible: request.class === 'irreversible',
     effects: effectsOf(request),
@@ -87,18 +91,16 @@ function callCard(request: PendingCall) {
 function commonParts(request: PendingRequest) {
   const { id, run, subject, targets, warnings, tracking, lapses_at } = request;
   const { task, purpose, done_when, owner } = request.kind === 'grant' ? request.content : request;
-  const isProduction = new Map(targets.map(({ environment, production }) => [environment, production]));
   return {
     id,
-    /** Each named once, production first. */
-    environments: [...isProduction]
-      .map(([name, production]) => ({ name, production }))
-      .sort((one, other) => Number(other.production) - Number(one.production)),
+    environments: environmentsOf(targets),
     agent: agentOf(run),
     subject,
     targets: targets.map((target) => ({
       name: target.name,
       address: target.address,
+      /** Such as `ssh://ops@bastion, then ssh://ops@inner`. */
+      via: target.via?.join(', then '),
       notes: targetNotes(target),
     })),
     task,
@@ -110,6 +112,14 @@ function commonParts(request: PendingRequest) {
     tracking,
     lapsesAt: lapses_at,
   };
+}
+
+/** Each named once, production first. */
+export function environmentsOf(targets: PendingRequest['targets']) {
+  const isProduction = new Map(targets.map(({ environment, production }) => [environment, production]));
+  return [...isProduction]
+    .map(([name, production]) => ({ name, production }))
+    .sort((one, other) => Number(other.production) - Number(one.production));
 }
 
 /** Only `claimedName` is the agent's own word. The rest is what the operating system says. */
@@ -157,6 +167,16 @@ function effectsOf(action: Pick<RuleView, 'class' | 'on_end' | 'by'>) {
   return { ...each, line: Object.values(each).filter(Boolean).join(' · ') };
 }
 
+/** The transcripts that a task has, and then what a new one would keep, or why there can be none. */
+export function transcriptWords({ existing, needless, period, refusal }: TranscriptOffer, now: number) {
+  const kept = existing.map(
+    ({ case: name, readers, expires_at }) =>
+      `Already kept for ${readers.join(' and ')}, as the case ${name}, until ${localTime(expires_at, now)}.`,
+  );
+  const offer = `Whole URLs, bodies, input and output, without the credential. Only you can read them, for ${period}.`;
+  return needless ? kept : [...kept, refusal ?? offer];
+}
+
 /** Such as `production + staging`. */
-export const environmentNames = ({ environments }: RequestCard): string =>
+export const environmentNames = ({ environments }: Pick<RequestCard, 'environments'>): string =>
   environments.map(({ name }) => name).join(' + ');

@@ -30,6 +30,10 @@ export const ssh: Channel<{
   schemes: ['ssh'],
   runsCommands: true,
   address: addressOfHop,
+  via: ({ proxy_command, jumps }) => [
+    ...(proxy_command ? ['a ProxyCommand'] : []),
+    ...jumps.map(addressOfHop),
+  ],
   parseCall(params, targets, upload) {
     const { target, command, stdin, stdin_base64 } = params;
     return parseSshCall({ target, command, stdin: givenInput(params, stdin, stdin_base64, upload) }, targets);

@@ -4,8 +4,9 @@
  */
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { SerialQueue } from '../../platform/queues';
-import type { RuleViews } from '../../protocol/rule';
+import type { RuleView, RuleViews } from '../../protocol/rule';
 import type { Narrowing, Terms } from '../../protocol/terms';
+import { verdictWord } from '../../words/labels';
 import { describeInSteps, describePolicy, type Policy } from '../rules';
 import { oncePer, remembered } from '../rules/lookup';
 import type { Grant } from '../grants/grant';
@@ -98,8 +99,30 @@ function policyShown(grant: Described, state: State): Policy {
 export function narrowedRuleViews(grant: Grant, narrowing: Narrowing, state: State): RuleViews {
   const narrowed = describePolicy(policyOf({ terms: narrowedTerms(grant.terms, narrowing) }, state));
   const kept = narrowed.rules.values();
-  const rules = ruleViews(grant, state).rules.map((view, place) =>
-    narrowing.drop?.includes(place) ? view : (kept.next().value ?? view),
-  );
+  const requested = ruleViews(grant, state).rules;
+  const dropped = requested.filter((_, place) => narrowing.drop?.includes(place)).map(({ text }) => text);
+  const spared = narrowed.excluded?.flatMap(({ text, except }) => (dropped.includes(text) ? except : []));
+  const rules = requested.map((before, place) => {
+    if (narrowing.drop?.includes(place)) return before;
+    const after = kept.next().value ?? before;
+    const side_effect = sideEffect(before, after, spared?.includes(after.text) ?? false);
+    return side_effect ? { ...after, side_effect } : after;
+  });
   return { ...narrowed, rules };
+}
+
+const verdictPhrases = { allow: 'runs with no prompt', ask: 'asks each time', refused: 'is refused' };
+
+/** Leaves out that a rule asks where the approver chose just that. A `spared` rule lies inside a dropped one. */
+function sideEffect(before: RuleView, after: RuleView, spared: boolean): string | undefined {
+  const verdict = verdictWord(after);
+  const isChosen = after.mode !== before.mode && verdict === 'ask';
+  if (verdict !== verdictWord(before) && !isChosen) return `now ${verdictPhrases[verdict]}`;
+  const onlyIn = (one: RuleView, other: RuleView) =>
+    (one.exceptions ?? []).filter(({ words }) => !other.exceptions?.some((each) => each.words === words));
+  const added = onlyIn(after, before).map((exception) => exception.verdict);
+  if (added.includes('refuse')) return 'now has some of its calls refused';
+  if (added.includes('ask')) return 'now asks for some of its calls';
+  if (onlyIn(before, after).length > 0 && !isChosen) return 'now has fewer exceptions';
+  return spared ? `still ${verdictPhrases[verdict]}, inside a dropped rule` : undefined;
 }

@@ -92,7 +92,9 @@ export class Registry extends MapProjection implements Projection, Catalog {
     const channel = channelOf(target, this.channels);
     const { harmlessAction: harmless_action } = channel.matcher;
     const name = channel.name as TargetView['channel'];
-    return { ...rest, channel: name, address: channel.address(endpoint), harmless_action, presets };
+    const via = channel.via?.(endpoint) ?? [];
+    const route = { address: channel.address(endpoint), ...(via.length > 0 && { via }) };
+    return { ...rest, channel: name, ...route, harmless_action, presets };
   }
 
   /** The targets and presets that these terms rely on, with each target's latest marks. */
