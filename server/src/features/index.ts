@@ -1,7 +1,7 @@
 import type { TaskTracking } from '../core/grants/grant';
 import type { BrokerParts } from '../fronts/rpc/broker-parts';
 import type { CallFacts } from '../protocol/events/calls';
-import type { Records, Projection } from '../store/ledger';
+import type { Projection } from '../store/ledger';
 import { closuresFeature } from './closures/feature';
 import { exportsFeature } from './exports/feature';
 import type { RunningFeature, FeatureContext } from './feature';
@@ -17,7 +17,7 @@ export interface FeatureSupplies {
   /** The cases under which a call's content is to be kept. */
   capturesFor: (facts: CallFacts) => string[];
   /** The records as people may see them. */
-  shown: Records;
+  shown: BrokerParts['shown'];
   /** Call once the broker has made up for what the last one left undone. */
   startFeatures: (parts: BrokerParts) => RunningFeature[];
 }
