@@ -18,6 +18,7 @@ const onDemand = [
   ...(['connectAgent', 'doctor', 'runDemo', 'verify'] as const),
   ...(['addTarget', 'testTarget', 'replaceCredential', 'removeTarget'] as const),
   ...(['openTimeline', 'openClosure', 'openGrantFile', 'export', 'correct', 'succeed'] as const),
+  ...(['openReport', 'revealReport'] as const),
   ...(['placeHold', 'reviewHold', 'releaseHold', 'showRetention', 'setRetention', 'runRetention'] as const),
 ];
 

@@ -8,6 +8,7 @@ import { targetCommands } from './commands/targets';
 import { askForRecord, correctRecord } from './evidence/correct';
 import { exportRecords } from './evidence/export';
 import { placeHold, releaseHold, reviewHold } from './evidence/holds';
+import { reportCommands } from './evidence/reports';
 import { runRetention, setRetention } from './evidence/retention';
 import { scopesOfRow } from './evidence/scopes';
 import { succeed } from './evidence/succession';
@@ -22,11 +23,7 @@ export function onDemandCommands(extension: vscode.Uri, broker: Broker, document
     ...cliCommands(broker, documents),
     ...targetCommands(broker),
     ...timelineCommands(extension, broker),
-    async openClosure(row: unknown) {
-      const grant = await chooseGrant(broker, row, 'Open Closure Record', 'closed grant');
-      const { markdown } = await broker.request('grant/report', { grant });
-      await documents.show(`Closure of ${grant}.md`, markdown);
-    },
+    ...reportCommands(broker, documents),
     async openGrantFile(row: unknown) {
       const grant = await chooseGrant(broker, row, 'Open Grant as a File', 'grant');
       await documents.show(`${grant}.grant.yaml`, (await broker.request('grant/file', { grant })).yaml);
