@@ -5,9 +5,9 @@ import type { PendingRequest } from '../../../server/src/protocol/request';
 import type { RunView } from '../../../server/src/protocol/run';
 import { cardOf, environmentNames } from '../../../server/src/words/card';
 import { targetLine } from '../../../server/src/words/labels';
-import { plural } from '../../../server/src/words/text';
+import { joined, plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
-import { grantStatus } from '../sidebar/tasks';
+import { environmentsOf, grantStatus } from '../sidebar/grants';
 import { Cancelled, keyOf } from '../ui/commands';
 import { pick, tell } from '../ui/prompts';
 import { plain } from '../ui/text';
@@ -45,7 +45,7 @@ export async function chooseGrant(
   const describe = (grant: GrantView) => ({
     key: grant.grant,
     label: grant.task,
-    description: `${grantStatus(grant, Date.now())} · ${grant.actor}`,
+    description: joined(grantStatus(grant, Date.now()), environmentsOf(grant), grant.actor),
     detail: grant.purpose,
   });
   return (

@@ -2,6 +2,7 @@ import type {
   CaptureView,
   DeletionState,
   HoldView,
+  Selector,
 } from '../../../server/src/features/retention/protocol/schema';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
 import { localTime } from '../../../server/src/words/time';
@@ -47,6 +48,7 @@ function holdRow(hold: HoldView, now: number): TreeRow {
     ],
     icon: hold.overdue ? warning : ['pinned'],
     kind: 'hold',
+    command: 'curfew.openTimeline',
   };
 }
 
@@ -62,5 +64,16 @@ function captureRow(capture: CaptureView, now: number): TreeRow {
       `Approved by ${capture.by}: ${capture.reason}`,
     ],
     icon: capture.overdue ? warning : ['record'],
+    command: 'curfew.openTimeline',
+    argument: narrowest(capture.selector),
   };
+}
+
+/** What the timeline should search for, to show the calls that a capture covers. */
+function narrowest(selector: Selector): TreeRow['argument'] {
+  const [first] = (['grant', 'task', 'run', 'target', 'subject'] as const).flatMap((kind) => {
+    const key = selector[kind];
+    return key ? { kind, key } : [];
+  });
+  return first ?? { kind: 'capture', key: '' };
 }

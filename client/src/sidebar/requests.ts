@@ -39,12 +39,12 @@ function problemRow({ message, hint }: Problem): TreeRow {
   };
 }
 
-function stopRow({ run, by, reason, at }: StopView, now: number): TreeRow {
+function stopRow({ run, actor = 'one run', by, reason, at }: StopView, now: number): TreeRow {
   return {
     key: run ?? 'all',
-    label: run ? 'One run is stopped' : 'Emergency stop',
+    label: run ? `Stopped: ${actor}` : 'Emergency stop',
     description: reason,
-    tooltip: [reason, `By ${by} at ${localTime(at, now)}`, run && `Run: ${run}`],
+    tooltip: [reason, `By ${by} at ${localTime(at, now)}`, run && `Agent: ${actor}`, run],
     icon: ['stop-circle', 'list.warningForeground'],
     kind: 'stop',
   };
@@ -56,8 +56,8 @@ function requestRow(request: PendingRequest, now: number): TreeRow {
   const environment = environmentNames(card);
   return {
     key: request.id,
-    label,
-    description: `${environment} · ${task} · lapses in ${formatTimeLeft(lapsesAt, now)}`,
+    label: `${environment} · ${label}`,
+    description: `${task} · lapses in ${formatTimeLeft(lapsesAt, now)}`,
     tooltip: [
       label,
       `Environment: ${environment}`,

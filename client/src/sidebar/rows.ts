@@ -1,7 +1,9 @@
-/** A sidebar row as data. Its text may come from anywhere: `Tree` keeps it text. */
-export interface TreeRow {
-  /** What a command that is run on the row is about. Unique among its siblings. */
+/** A sidebar row as data. Its text may come from anywhere: `RowTree` keeps it text. */
+export interface Row {
+  /** What a command that is run on the row is about. Unique among the siblings that have the same `under`. */
   key: string;
+  /** The key of the sibling above that this row gives a detail of. */
+  under?: string;
   label: string;
   description?: string;
   /** Lines. */
@@ -10,25 +12,37 @@ export interface TreeRow {
   icon?: [name: string, color?: string];
   /** Picks its actions in package.json, as `curfew.KIND`. */
   kind?: string;
-  /** Runs on a click, with the row's key. */
+  /** Runs on a click, with the row's `kind` and `key`. */
   command?: string;
-  children?: TreeRow[];
+  /** What the click is about, if not this row. */
+  argument?: { kind: string; key: string };
+}
+
+/**
+ * Only rows at the top can have children. VS Code fetches the children of open rows in batches, and when it
+ * redraws from its cache, as after a reload, a third level starts a batch before the second has been handed
+ * out. Rows then get another row's children, or none: one task would show another's agent and rules.
+ */
+export interface TreeRow extends Row {
+  children?: Row[];
   expanded?: boolean;
 }
 
-/** A row's place in a tree. VS Code knows it by identity, so it lasts while its row changes. */
+/** A row's place in a tree, and the argument of its buttons. VS Code knows it by identity, so it lasts while its row changes. */
 export interface TreeNode {
   readonly id: string;
   readonly key: string;
+  kind?: string;
   row: Omit<TreeRow, 'children'>;
   children: TreeNode[];
 }
 
 export function placesOf(rows: TreeRow[], parent = ''): TreeNode[] {
   return rows.map(({ children = [], ...row }) => {
-    // VS Code heeds `expanded` only for an id that is new to it, and a grant should fold when it ends.
-    const id = `${parent}/${encodeURIComponent(row.key)}${row.expanded ? '+' : ''}`;
-    return { id, key: row.key, row, children: placesOf(children, id) };
+    const { key, under = '', kind, expanded } = row;
+    // VS Code heeds `expanded` only for an id that is new to it, and a task should fold when it is over.
+    const id = `${parent}/${under}/${encodeURIComponent(key)}${expanded ? '+' : ''}`;
+    return { id, key, kind, row, children: placesOf(children, id) };
   });
 }
 
@@ -41,11 +55,11 @@ export function update(shown: TreeNode[], next: TreeNode[]): TreeNode[] | undefi
   if (shown.length !== next.length) return undefined;
   const redrawn = [];
   for (const [index, place] of shown.entries()) {
-    const { id, row, children } = next[index] as TreeNode;
+    const { id, kind, row, children } = next[index] as TreeNode;
     const differs = JSON.stringify(row) !== JSON.stringify(place.row);
     if (id !== place.id || (differs && row.command)) return undefined;
     const below = update(place.children, children);
-    place.row = row;
+    Object.assign(place, { kind, row });
     if (!below) place.children = children;
     redrawn.push(...(differs || !below ? [place] : below));
   }

@@ -61,7 +61,7 @@ function drawStatus(item: vscode.StatusBarItem, broker: Broker, now: number): vo
   // In a remote window the store, and so the access, is on the other machine.
   const machine = vscode.env.remoteName ? plain(hostname().replace(/\..*/, '')) : undefined;
   const text = machine ? `${status.text} on ${machine}` : status.text;
-  const tooltip = broker.error ? explain(broker.error) : `Curfew: ${plain(broker.home)}`;
+  const tooltip = broker.error ? explain(broker.error) : (status.tooltip ?? `Curfew: ${plain(broker.home)}`);
   if (item.text !== `$(shield) ${text}` || item.tooltip !== tooltip) {
     item.text = `$(shield) ${text}`;
     item.tooltip = tooltip;

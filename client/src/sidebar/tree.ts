@@ -26,7 +26,7 @@ export class RowTree implements vscode.TreeDataProvider<TreeNode>, vscode.Dispos
   }
 
   getTreeItem({ id, row, children }: TreeNode): vscode.TreeItem {
-    const { key, label, description, tooltip, icon, kind, command, expanded } = row;
+    const { key, label, description, tooltip, icon, kind, command, argument = { kind, key }, expanded } = row;
     const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
     const lines = (tooltip ?? [label, description]).flatMap((line) => (line ? plain(line) : []));
     return Object.assign(new vscode.TreeItem(plain(label)), {
@@ -36,7 +36,7 @@ export class RowTree implements vscode.TreeDataProvider<TreeNode>, vscode.Dispos
       accessibilityInformation: { label: plain([label, description].filter(Boolean).join(', ')) },
       iconPath: icon && new vscode.ThemeIcon(icon[0], icon[1] ? new vscode.ThemeColor(icon[1]) : undefined),
       contextValue: kind && `curfew.${kind}`,
-      command: command ? { command, title: '', arguments: [key] } : undefined,
+      command: command ? { command, title: '', arguments: [argument] } : undefined,
       collapsibleState: children.length > 0 ? (expanded ? Expanded : Collapsed) : None,
     });
   }

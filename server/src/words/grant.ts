@@ -1,5 +1,7 @@
 /** What the broker and its clients must judge alike, so that no two views of a grant disagree. */
 import type { Event } from '../protocol/events';
+import type { GrantView } from '../protocol/grant';
+import { plural } from './text';
 
 /** Trackers and people spell a key such as INC-482 in either case. */
 export function sameTask(a: string, b: string): boolean {
@@ -18,4 +20,13 @@ type RefusalFacts = Partial<
 /** Whether a refused call is an attempt after its grant's end. Every count and warning of those asks this. */
 export function isLateAttempt({ reason, probe, under_way, told_of_successor }: RefusalFacts): boolean {
   return reason === 'grant_ended' && !probe && !under_way && !told_of_successor;
+}
+
+/** Such as `Ended 2 grants and 1 waiting request.` A request that was never approved gave no access to end. */
+export function endedWords(ended: Pick<GrantView, 'approved_at' | 'withheld'>[]): string {
+  // Whoever may not see a grant is not told whether it had been approved.
+  if (ended.some(({ withheld }) => withheld)) return `Grants and waiting requests ended: ${ended.length}.`;
+  const requests = ended.filter(({ approved_at }) => approved_at === undefined).length;
+  const andRequests = requests > 0 ? ` and ${plural(requests, 'waiting request')}` : '';
+  return `Ended ${plural(ended.length - requests, 'grant')}${andRequests}.`;
 }

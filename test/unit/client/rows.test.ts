@@ -17,8 +17,8 @@ describe('a change to the sidebar’s rows', () => {
     assert.equal(place.row.description, '1 call');
   });
 
-  it('redraws the task that gains, loses or folds a grant', () => {
-    for (const grants of [[grant('a'), grant('b')], [], [{ ...grant('a'), expanded: true }]]) {
+  it('redraws the task that gains or loses a grant', () => {
+    for (const grants of [[grant('a'), grant('b')], []]) {
       const shown = placesOf(task(grant('a')));
       assert.deepEqual(update(shown, placesOf(task(...grants))), placesOf(task(...grants)));
     }

@@ -1,5 +1,5 @@
 import { prepareRuleViews } from '../../../core/approvals/rule-views';
-import { findGrants, requireRun, summarizeGrants } from '../../../core/grants/lookup';
+import { findGrants, findRuns, summarizeGrants } from '../../../core/grants/lookup';
 import { leaseMs } from '../../../core/identity/run-lifecycle';
 import { runView } from '../../../core/identity/runs';
 import type { Handlers, RunningFeature } from '../../../features/feature';
@@ -30,11 +30,11 @@ export function brokerHandlers(
     problems: listProblems(parts, started),
   });
 
-  /** The agent of each stopped run. One that has exited is read from the ledger, and left out if that fails. */
+  /** The agent of each stopped run. A ledger that cannot be read must not hide the stops themselves. */
   async function stoppedActors() {
-    const ids = state.stops.list().flatMap(({ run }) => run ?? []);
-    const runs = await Promise.all(ids.map((id) => requireRun(parts, id).catch(() => undefined)));
-    return new Map(runs.flatMap((run) => (run ? [[run.run, run.actor] as const] : [])));
+    const stopped = state.stops.list().flatMap(({ run }) => (run ? { run } : []));
+    const runs = await findRuns(parts, stopped).catch(() => []);
+    return new Map(runs.map(({ run, actor }) => [run, actor]));
   }
 
   /** The active grants, and the latest that have ended. */
