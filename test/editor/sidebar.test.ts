@@ -23,7 +23,7 @@ describe('editor: sidebar and palette', function () {
     });
     for (const row of [
       `${task}, 1 live grant`,
-      '30m left, 1 of 5 calls',
+      '30m left, production · 1 of 5 calls',
       actor,
       'GET /checkout/status, ops',
     ]) {
@@ -83,8 +83,10 @@ describe('editor: sidebar and palette', function () {
     await endsBy(second.grant, 'task_closed');
     assert.equal((await desk.show(third.grant)).state, 'active');
 
+    await desk.ask();
     await window.run('Curfew: Revoke All Grants');
     await window.confirm('Revoke All');
+    await window.page.locator('.statusbar').getByText('Ended 1 grant and 1 waiting request.').waitFor();
     await endsBy(third.grant, 'revoked');
   });
 
@@ -98,6 +100,59 @@ describe('editor: sidebar and palette', function () {
     await window.run('Curfew: Resume');
     await window.dialog.getByText('Wrong cluster').waitFor();
     await window.confirm('Resume');
+  });
+
+  const places = {
+    'the card': async () => {
+      await window.row(`${(await desk.ask()).task} · lapses`).click();
+      await (await window.webview('curfew-card h1')).getByRole('textbox').first().click();
+    },
+    'the timeline’s search box': async () => {
+      await window.run('Curfew: Open Timeline');
+      await (await window.webview('curfew-timeline')).getByRole('textbox', { name: 'Search' }).click();
+    },
+    'a terminal': async () => {
+      await window.agent.run('workbench.action.terminal.new');
+      await window.page.locator('.xterm.focus').waitFor();
+    },
+  };
+  for (const [place, focus] of Object.entries(places)) {
+    it(`the second key binding stops everything from ${place}`, async () => {
+      const { grant } = await desk.granted();
+      await focus();
+      await window.page.keyboard.press('Control+Shift+Alt+K');
+      await window.answer('Why?', 'Wrong cluster');
+      await endsBy(grant, 'emergency_stop');
+      await desk.admin.request('stop/resume', {});
+      await window.agent.run('workbench.action.terminal.killAll');
+    });
+  }
+
+  it('a task that is spelled in two ways is one row and one choice, and a grant with no calls left says so', async () => {
+    const first = await desk.granted({ task: 'OPS-78', max_calls: 1, purpose: 'One probe' });
+    const second = await desk.granted({ task: 'ops-78', ask: ['worker systemctl restart checkout'] });
+    const url = `${desk.production.api.url}/checkout/status`;
+    await desk.agent.request('call/http', { grant: first.grant, method: 'GET', url });
+    await desk.ask({ task: 'Ops-78' });
+    await window.row('ops-78, 2 live grants').waitFor();
+    await window.row('No calls left, production · 1 of 1 call · One probe').waitFor();
+    await window.status.getByText('1 grant out of calls').waitFor();
+    await window.screenshot('sidebar');
+
+    await window.run('Curfew: Close Task');
+    await window.option('ops-78').waitFor();
+    assert.equal(await window.quickInput.locator('.monaco-list-row').count(), 1);
+    await window.pick('ops-78');
+    for (const { grant } of [first, second]) await endsBy(grant, 'task_closed');
+  });
+
+  it('a renewed grant gets a warning only if its agent keeps to the old id', async () => {
+    const { grant } = await desk.granted({ purpose: 'Renewed once' });
+    await desk.approver.approve(await desk.admin.request('grant/renew', { grant }));
+    const url = `${desk.production.api.url}/checkout/status`;
+    for (let calls = 0; calls < 3; calls++)
+      await desk.agent.request('call/http', { grant, method: 'GET', url });
+    await window.row('2 attempts after the end').waitFor();
   });
 
   it('a person grants access to a running agent that has not asked', async () => {

@@ -29,6 +29,25 @@ describe('editor: trouble', function () {
     await isReady();
   });
 
+  it('a stopped broker is not said to stop calls, and the view offers what does', async () => {
+    const { grant } = await desk.granted();
+    const call = { grant, method: 'GET', url: `${desk.production.api.url}/checkout/status` };
+    await stopBroker(desk);
+    await window.sidebar.getByText('an agent’s next call starts it again').waitFor();
+    await window.screenshot('broker-stopped');
+    await desk.reconnect();
+    assert.equal((await desk.agent.request('call/http', call)).outcome, 'ok');
+    await isReady();
+
+    await stopBroker(desk);
+    await window.sidebar.getByRole('link', { name: 'Emergency Stop' }).click();
+    await window.answer('Why?', 'Wrong cluster');
+    await window.row('Emergency stop, Wrong cluster').waitFor();
+    await desk.reconnect();
+    assert.equal((await desk.agent.request('call/http', call)).reason, 'grant_ended');
+    await desk.admin.request('stop/resume', {});
+  });
+
   it('a broker that dies is replaced, and Approve for a call that it took with it says Lapsed', async () => {
     const { grant } = await desk.granted({ ask: ['ops POST /checkout/lost'] });
     const url = `${desk.production.api.url}/checkout/lost`;

@@ -4,7 +4,7 @@ import type { Ending } from '../../../server/src/protocol/grant';
 import type { Removal } from '../../../server/src/protocol/removal';
 import { answerInTime, orLeaveMarker, patienceMs } from '../../../server/src/sdk/removal';
 import { cardOf } from '../../../server/src/words/card';
-import { plural } from '../../../server/src/words/text';
+import { distinctTasks, endedWords } from '../../../server/src/words/grant';
 import type { Broker } from '../broker/broker';
 import { keyOf } from '../ui/commands';
 import { ask, confirm } from '../ui/prompts';
@@ -41,7 +41,7 @@ export function endingCommands(broker: Broker) {
     async revokeAll() {
       await confirm(
         'Revoke every grant?',
-        'Agents may ask again. To refuse that too, use Emergency Stop.',
+        'Waiting requests end too. Agents may ask again. To refuse that too, use Emergency Stop.',
         'Revoke All',
       );
       const { grants, requests } = await broker.read();
@@ -80,7 +80,7 @@ function takeAway(broker: Broker, removal: Removal, ask: () => Promise<Ending>):
 async function chooseTask(broker: Broker): Promise<string> {
   const { grants, requests } = await broker.read();
   const live = grants.filter(({ state }) => state === 'active').map(({ task }) => task);
-  const tasks = [...new Set([...live, ...requests.map((request) => cardOf(request).task)])];
+  const tasks = distinctTasks([...live, ...requests.map((request) => cardOf(request).task)]);
   return choose(
     'Close Task',
     'open task',
@@ -89,7 +89,7 @@ async function chooseTask(broker: Broker): Promise<string> {
 }
 
 function report(...endings: Ending[]): void {
-  const ended = `Ended ${plural(endings.flatMap(({ grants }) => grants).length, 'grant')}.`;
+  const ended = endedWords(endings.flatMap(({ grants }) => grants));
   if (endings.every(({ durable }) => durable)) vscode.window.setStatusBarMessage(`$(check) ${ended}`, 5000);
   else {
     const caveat =
