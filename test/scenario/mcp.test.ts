@@ -127,7 +127,9 @@ describe('curfew mcp', () => {
     assert.deepEqual([(await waited).fields.exit_code, (await waited).data.stdout], ['0', 'hi']);
 
     assert.equal((await agent.call('status', { grant })).fields.calls_used, '2');
-    assert.equal((await agent.call('status')).fields.grant, grant);
+    assert.equal((await agent.call('status', { grant })).fields.purpose, terms.purpose);
+    const { fields: listed } = await agent.call('status');
+    assert.deepEqual([listed.grant, listed.purpose], [grant, terms.purpose]);
     const ended = await agent.call('finish', { grant, reason: 'Found it' });
     assert.deepEqual([ended.isError, ended.fields.end_source], [false, 'finished']);
     const late = await get(grant, '/status');

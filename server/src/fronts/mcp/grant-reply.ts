@@ -5,6 +5,8 @@ import type { TargetView } from '../../protocol/target';
 import { lines, list, type ToolReply, replyBytes, sizeOf } from './reply';
 
 const presetBytes = 3000;
+/** So that long purposes do not push grants off a list. */
+const listedPurposeBytes = 200;
 
 /** The rules are those that were approved, which may be fewer or stricter than those asked for. */
 export function grantText(view: GrantView): string {
@@ -20,20 +22,25 @@ export function decisionReply(view: GrantView): ToolReply {
   return { text: grantText(view), failed: view.state === 'denied' || view.state === 'ended' };
 }
 
-function summaryOf(view: GrantView): string {
-  const { state, grant, reason, task, ended_at, end_source, superseded_by, max_calls, closure } = view;
+function summaryOf(view: GrantView, purposeBytes?: number): string {
+  const { state, grant, reason, task, purpose, ended_at, end_source, superseded_by, max_calls, closure } =
+    view;
   const ends_at = state === 'active' ? view.ends_at : undefined;
   const calls_used = view.approved_at === undefined ? undefined : view.calls_used;
-  return lines({
-    ...{ state, grant, reason, task, ends_at, ended_at, end_source, superseded_by },
-    ...{ calls_used, max_calls, rate_per_min: view.rate_per_min, closure_verified: closure?.verified },
-    ...{ ends_when_item_closes: view.tracking?.ends_grant, tracker_closed_at: closure?.tracker_closed_at },
-  });
+  return (
+    lines({
+      ...{ state, grant, reason, task, ends_at, ended_at, end_source, superseded_by },
+      ...{ calls_used, max_calls, rate_per_min: view.rate_per_min, closure_verified: closure?.verified },
+      ...{ ends_when_item_closes: view.tracking?.ends_grant, tracker_closed_at: closure?.tracker_closed_at },
+    }) + lines({ purpose }, purposeBytes)
+  );
 }
 
 export function grantsReply(grants: GrantView[], total: number): ToolReply {
   const isOpen = ({ state }: GrantView) => Number(state === 'active' || state === 'pending');
-  const entries = grants.sort((a, b) => isOpen(b) - isOpen(a)).map((view) => `\n${summaryOf(view)}`);
+  const entries = grants
+    .sort((a, b) => isOpen(b) - isOpen(a))
+    .map((view) => `\n${summaryOf(view, listedPurposeBytes)}`);
   const hint = total === 0 ? 'This run has no grant. Ask for one with request_access.' : undefined;
   const status = lines({ outcome: 'ok', grants: total, hint });
   return { text: status + list(entries, replyBytes - sizeOf(status), undefined, total) };
@@ -41,7 +48,7 @@ export function grantsReply(grants: GrantView[], total: number): ToolReply {
 
 export function endingReply({ grants, durable }: Ending): ToolReply {
   const warning = durable ? undefined : 'The end holds, but could not be written to the ledger yet.';
-  return { text: lines({ outcome: 'ok', warning }) + grants.map(summaryOf).join('\n') };
+  return { text: lines({ outcome: 'ok', warning }) + grants.map((view) => summaryOf(view)).join('\n') };
 }
 
 export function targetsReply(all: TargetView[], search = ''): ToolReply {
