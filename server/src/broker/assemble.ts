@@ -123,7 +123,8 @@ export async function assemble(
 
   return {
     ...featureContext,
-    ...{ host, approvals, senders, gate, markers, prober, shown, startFeatures },
+    ...{ host, approvals, senders, gate, markers, prober, startFeatures },
+    shown: shown as BrokerParts['shown'],
     requests: new Requests(context, approvals, endings),
     results: new Results(context, inFlight, endings),
     uploads: new Uploads(new Spool(home, files), gate, clock),

@@ -1,5 +1,5 @@
 import { paced } from '../platform/wait';
-import type { FullLedger, Query } from '../store/ledger';
+import type { ReadableLedger, Query } from '../store/ledger';
 
 /** A set of record numbers, a byte for each record. It stays small when it holds most of a large ledger. */
 export class SeqSet implements Iterable<number> {
@@ -11,7 +11,7 @@ export class SeqSet implements Iterable<number> {
   }
 
   /** The records below `before` that match any of the queries, from the indexes alone. */
-  static async matching(ledger: FullLedger, queries: Query[], before = ledger.size): Promise<SeqSet> {
+  static async matching(ledger: ReadableLedger, queries: Query[], before = ledger.size): Promise<SeqSet> {
     const set = new SeqSet(before);
     for (const query of queries) {
       for await (const seq of paced(ledger.scan(query))) {

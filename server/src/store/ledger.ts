@@ -1,10 +1,14 @@
 /** What the broker needs of a store, whatever keeps the records. store/file/ keeps them in files. */
 import type { MainClass } from '../protocol/declare';
-import type { ErasablePartClass, PartClass, Range } from '../verify/envelope';
+import type { LedgerDamage } from '../protocol/methods/log';
+import type { ErasablePartClass, Erasure, PartClass, Range } from '../verify/envelope';
 import type { Verification } from '../verify/verify-ledger';
 
 export type { ErasablePartClass, MainClass, PartClass, Range };
 export type SideClass = Exclude<PartClass, MainClass>;
+
+/** How many records are read at once: few enough to decrypt without holding up the event loop. */
+export const pageLength = 200;
 
 /** Plain JSON. */
 export type Fields = Readonly<Record<string, unknown>>;
@@ -174,6 +178,7 @@ export interface FullLedger extends Ledger {
   /** Set, with `fault`, if this is a copy of a store: the original's folder. */
   readonly copyOf: string | undefined;
   readonly checkpointFailures: CheckpointFailures;
+  readonly folders: FrozenLedgers;
   /** The sequence numbers of the matches, from the indexes alone. */
   scan(query: Query): AsyncIterable<number>;
   /** Calls `listener` with each new durable entry, after the projections. Returns a cancel. */
@@ -202,8 +207,63 @@ export interface FullLedger extends Ledger {
   succeed(fields?: Fields, unwritten?: readonly Draft[]): Promise<{ keptAt: string; carried: number }>;
 }
 
+/** What can be searched and read, whether or not it takes records. */
+export type ReadableLedger = Pick<FullLedger, 'size' | 'read' | 'readEach' | 'count' | 'scan'>;
+
+/** What proves a ledger's records to someone who has no key. */
+export type ProvingLedger = Pick<
+  FullLedger,
+  'origin' | 'disclose' | 'inclusionProof' | 'consistencyProof' | 'checkpoints'
+>;
+
+/**
+ * A ledger that takes no records, read as its files are: an earlier one, or the current one after a fault.
+ * Every record that still decrypts is read, also past damage. Proofs reach only as far as its last checkpoint.
+ */
+export interface FrozenLedger extends ReadableLedger, ProvingLedger {
+  /** Set if it does not verify, or lacks records. */
+  readonly damage: LedgerDamage | undefined;
+  /** Its readable records: how many, and their times in milliseconds. */
+  readonly extent: { count: number; earliest: number; latest: number };
+  /** Its own `succession` record, if it took over from another ledger. */
+  readonly succession: Pick<Entry, 'time' | 'event'> | undefined;
+  /** Records in a file that is too damaged to be written again. Nothing can be erased from them. */
+  readonly unerasable: readonly Range[];
+  /** Removes the parts, and leaves a signed note of that for the verifier. Record the erasure in the current ledger first. */
+  erase(erasure: Erasure): Promise<void>;
+  files(): AsyncIterable<CopiedFile>;
+}
+
+/** Each is opened at its first use, and again if its files have changed. */
+export interface FrozenLedgers {
+  /** The names of the earlier ledgers that are in the store, oldest first. */
+  earlier(): Promise<string[]>;
+  /** Without `name`, the current ledger, which must have a fault. Rejects with `not_found` for an unknown name. */
+  open(name?: string): Promise<FrozenLedger>;
+}
+
 /** All that a view needs. The one that views get hides records that are past their retention period. */
 export type Records = Pick<Ledger, 'read' | 'count'>;
+
+/** The records with these numbers, which must all ascend or all descend, in that order. */
+export async function* readInOrder(
+  ledger: Pick<Ledger, 'readEach'>,
+  seqs: AsyncIterable<number> | Iterable<number>,
+) {
+  async function* read(page: number[]) {
+    const entries: Entry[] = [];
+    for await (const entry of ledger.readEach(page)) entries.push(entry);
+    yield* (page[0] ?? 0) > (page.at(-1) ?? 0) ? entries.reverse() : entries;
+  }
+  const page: number[] = [];
+  for await (const seq of seqs) if (page.push(seq) === pageLength) yield* read(page.splice(0));
+  yield* read(page);
+}
+
+export function takesEntry({ takes }: Projection, { event }: Entry): boolean {
+  const kind = event?.kind ?? '';
+  return kind === 'erasure' || takes?.includes(kind) !== false;
+}
 
 /** Says whether the record with this number is erased. */
 export type Gone = (seq: number) => boolean;

@@ -6,6 +6,8 @@ import { splitNotes } from './checkpoint';
 type ReadableFiles = Pick<typeof fs, 'readFile' | 'readdir' | 'stat'>;
 
 export const checkpointsName = 'checkpoints';
+/** Only in an earlier ledger. */
+export const erasuresName = 'erasures';
 export const tornName = 'torn';
 
 /** A journal or segment, known by its first record. */
@@ -22,6 +24,8 @@ export const journalName = (first: number) => `${numbered(first)}.journal`;
 export const segmentName = (first: number) => `${numbered(first)}.sqlite`;
 export const journalPath = (dir: string, first: number) => join(dir, journalName(first));
 export const segmentPath = (dir: string, first: number) => join(dir, segmentName(first));
+export const recordFilePath = (dir: string, { first, sealed }: RecordFile) =>
+  (sealed ? segmentPath : journalPath)(dir, first);
 
 /** Undefined if the file or folder is not there. */
 export async function ifPresent<T>(reading: Promise<T>): Promise<T | undefined> {

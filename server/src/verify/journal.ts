@@ -30,6 +30,12 @@ export function formatLine(batch: number, { envelope, parts }: StoredRecord, con
   return line;
 }
 
+/** An intact line, with the parts that `record` has now. */
+export function withParts(line: Buffer, record: StoredRecord): Buffer {
+  const batch = line.toString('latin1', checkLength + 1, line.indexOf(tab, checkLength + 1));
+  return formatLine(Number(batch), record, /^0./.test(batch));
+}
+
 function checkOf(line: Buffer): string {
   return sha256(line.subarray(checkLength)).slice(0, checkLength);
 }

@@ -1,11 +1,21 @@
 /** The offline verifier. It needs no secret, writes nothing, and may run beside a live broker. */
 import * as files from 'node:fs/promises';
+import { join } from 'node:path';
 import { CurfewError } from '../protocol/errors';
 import { Chain } from './chain';
 import { parseCheckpoint } from './checkpoint';
 import { CheckpointCheck } from './checkpoint-check';
 import { Damage, type DamageCode } from './damage';
-import { journalPath, listRecordFiles, listTornTails, readStoredNotes, segmentPath } from './folder';
+import {
+  erasuresName,
+  ifPresent,
+  journalPath,
+  listRecordFiles,
+  listTornTails,
+  readStoredNotes,
+  segmentPath,
+} from './folder';
+import { readLaterErasures } from './later-erasures';
 import { chooseNotes, countNotes, type OutsideNotes, tidyKey } from './outside';
 import { fileReader, readSegment } from './segment';
 import { loadSql } from './sql';
@@ -49,6 +59,8 @@ export interface VerifyOptions extends OutsideNotes {
   dist: string;
   /** Called after each file. `total` is an estimate until the last call. */
   onProgress?: ((checked: number, total: number) => void) | undefined;
+  /** Called with the chain, as far as it verifies. */
+  onWalked?: (chain: Chain) => void;
 }
 
 const maxPasses = 3;
@@ -79,6 +91,7 @@ async function verifyOnce(dir: string, stored: string[], options: VerifyOptions)
       "Name a store's ledger folder, or a copy.",
     );
   }
+  const erasureNotes = (await ifPresent(files.readFile(join(dir, erasuresName), 'utf8'))) ?? '';
   const chain = new Chain();
   const readFile = fileReader();
   const given = chosen.notes.map((note) => ({ note, label: 'The outside checkpoint' }));
@@ -92,10 +105,12 @@ async function verifyOnce(dir: string, stored: string[], options: VerifyOptions)
       readJournal: (first) => new Promise((resolve) => resolve(readFile(journalPath(dir, first)))),
       readSegment: async (first) =>
         readSegment(await loadSql(options.dist), readFile(segmentPath(dir, first))),
+      laterErasures: () => readLaterErasures(erasureNotes, chain),
       onFileDone: () => options.onProgress?.(chain.size, Math.max(chain.size, checkpoints.claimed)),
     },
     recordFiles,
   );
+  options.onWalked?.(chain);
 
   // The outside key signed the last good checkpoint, or endorsed the keys that lead to it.
   const trusted = !options.key || checkpoints.lastGood?.keys.includes(options.key);

@@ -25,6 +25,8 @@ export interface Walk {
   /** Called before a good record joins the chain. May throw `Damage`. */
   onRecord?(hashed: HashedEnvelope, record: StoredRecord, line?: JournalLine): void;
   onFileDone?(file: RecordFile): void;
+  /** Called at the end, for the erasures that a successor announced. */
+  laterErasures?(): Erasure[];
 }
 
 export interface TornTail {
@@ -66,7 +68,7 @@ export async function walkRecords(walk: Walk, recordFiles: RecordFile[]): Promis
   checkpoints.ended(chain);
   // With a checkpoint at fault, there is no telling which announcements were under one.
   const covered = checkpoints.damage ? chain.size : (checkpoints.lastGood?.size ?? 0);
-  return { torn, damage: erasures.unannounced(covered) };
+  return { torn, damage: erasures.unannounced(covered, walk.laterErasures?.() ?? []) };
 }
 
 type Take = (record: StoredRecord, line?: JournalLine) => void;
@@ -130,8 +132,8 @@ class ErasureCheck {
   }
 
   /** Anyone can add to the chain, so only announcements among the first `covered` records count. */
-  unannounced(covered: number): Damage | undefined {
-    for (const erasure of this.announced.filter(({ seq }) => seq < covered)) {
+  unannounced(covered: number, later: Erasure[]): Damage | undefined {
+    for (const erasure of [...this.announced.filter(({ seq }) => seq < covered), ...later]) {
       const others = ~bit(erasure.class);
       for (const [first, last] of erasure.ranges) {
         const range = this.missing.subarray(first, last + 1);

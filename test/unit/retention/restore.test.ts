@@ -77,13 +77,14 @@ describe('retention in a store that was restored 401 days after its backup', () 
     rig.clock.advance(15 * day);
     await assert.rejects(rig.pass(), { reason: 'not_permitted' });
     assert.deepEqual(await rig.kinds({ kind: ['erasure'] }), []);
-    assert.match((await rig.person.request('retention/show', {})).warnings.join(), /suspended.*set aside/);
+    assert.match((await rig.person.request('retention/show', {})).warnings.join(), /suspended/);
 
     const keys = (await rig.person.request('approver/list', {})).approvers.map(({ key }) => key);
     await assert.rejects(rig.person.request('retention/resume', { holds: [], keys }), {
       reason: 'invalid_request',
     });
     await rig.person.request('retention/resume', { holds: ['LEGAL-1'], keys });
-    assert.equal((await rig.pass()).diagnostic.erased, 1);
+    await rig.pass();
+    assert.equal((await rig.log({ task: 'INC-NEW', kind: ['call_result'] }))[0].erased.join(), 'diagnostic');
   });
 });

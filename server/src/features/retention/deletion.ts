@@ -1,13 +1,15 @@
 import { byBroker } from '../../core/grants/grant';
 import { redact } from '../../core/rules';
-import type { Context } from '../../core/state';
+import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 import { SerialQueue } from '../../platform/queues';
 import { CurfewError, messageOf } from '../../protocol/errors';
-import type { Range } from '../../store/ledger';
+import type { ErasureRequest, FrozenLedger, Range } from '../../store/ledger';
 import { faultHint } from '../../store/unavailable';
-import { type PlanSources, ErasurePlan } from './erasure-plan';
+import { EarlierPlans, longestJumpMs } from './earlier-plans';
+import { ErasurePlan } from './erasure-plan';
+import type { RetentionState } from './feature';
 import { type ClassResult, type DeletionState, ErasableClass, type DeletionPass } from './protocol/schema';
-import type { ClockChecker } from './unverified-time';
+import type { ClockChecker, UnverifiedSpan } from './unverified-time';
 
 /** One of these may change what has to be kept, so the plan is made again. */
 const outdatingKinds = new Set<unknown>(['hold_placed', 'policy_set', 'clock_jumped']);
@@ -24,18 +26,33 @@ interface PassOptions {
   trustClock?: boolean;
 }
 
+type Erasing = Required<ErasureRequest> & {
+  fields: { policy_version: number; executor: string; erased_count: number; held_count: number };
+};
+
+/** What a pass is to erase from one ledger, and how. */
+interface LedgerPlan {
+  plan: ErasurePlan;
+  spans: UnverifiedSpan[];
+  /** Absent for the current ledger. */
+  earlier?: { name: string; ledger: FrozenLedger };
+}
+
 /** Runs passes of deletion, one at a time. */
 export class Deletion {
   private readonly queue = new SerialQueue();
   private readonly stopping = new AbortController();
+  private readonly earlierPlans: EarlierPlans;
   private jumpMs: number | undefined;
   /** The uptime at the last scheduled pass. */
   private lastScheduled: number | undefined;
 
   constructor(
-    private readonly context: Context & PlanSources,
+    private readonly context: BrokerParts & { retention: RetentionState },
     private readonly clockChecker: ClockChecker,
-  ) {}
+  ) {
+    this.earlierPlans = new EarlierPlans(context);
+  }
 
   get state(): DeletionState {
     const { suspended, lastPass } = this.context.retention.policy;
@@ -148,35 +165,73 @@ export class Deletion {
     { dryRun, trustClock }: PassOptions,
     watch: { outdated: boolean },
   ) {
-    const { ledger, retention, clock } = this.context;
-    const { signal } = this.stopping;
+    const { ledger, retention } = this.context;
     const checksClock = !ledger.fault && !(dryRun && trustClock);
-    const { now, spans } = checksClock ? await this.clockChecker.read() : { now: clock.now(), spans: [] };
+    // What an earlier attempt erased stays counted.
+    pass.classes = ErasableClass.options.map((name, index) => ({
+      ...{ class: name, erased: 0, ...pass.classes[index] },
+      ...{ held: 0, needed: 0, deferred: 0 },
+    }));
     pass.policy_version = retention.policy.current.version;
-    const plan = await ErasurePlan.make(this.context, { now, spans, live: !ledger.fault, signal });
-    if (checksClock) {
-      const jumpMs = Math.max(0, ...spans.map(({ unverifiedMs }) => unverifiedMs));
-      const defers = Object.values(plan.dispositions).some(({ counts }) => counts.deferred > 0);
-      this.jumpMs = defers && jumpMs >= shortestShownJumpMs ? jumpMs : undefined;
-    }
-
-    for (const [index, name] of ErasableClass.options.entries()) {
-      const { erased, ...kept } = plan.dispositions[name].counts;
-      const result = Object.assign((pass.classes[index] ??= { class: name, erased: 0, ...kept }), kept);
-      if (erased === 0) continue;
-      for (const { ranges, count } of await batchesOf(plan, name)) {
-        const { policy_version, executor } = pass;
-        const fields = { policy_version, executor, erased_count: count, held_count: kept.held };
-        const confirm = () => {
-          signal.throwIfAborted();
-          watch.outdated ||= name === 'grant' && plan.isOutdated;
-          if (watch.outdated)
-            throw new CurfewError('ledger_unavailable', 'What must be kept went on changing.');
-        };
-        if (!dryRun) await ledger.erase({ class: name, ranges, fields, confirm });
-        tally(result, ranges, count);
+    let jumpMs = 0;
+    for await (const { plan, spans, earlier } of this.plans(checksClock)) {
+      for (const result of pass.classes) {
+        const { erased, held, needed, deferred } = plan.dispositions[result.class].counts;
+        result.held += held;
+        result.needed += needed;
+        result.deferred += deferred;
+        if (deferred > 0) jumpMs = Math.max(jumpMs, longestJumpMs(spans));
+        if (erased === 0) continue;
+        for (const { ranges, count } of await batchesOf(plan, result.class)) {
+          const { policy_version, executor } = pass;
+          const fields = { policy_version, executor, erased_count: count, held_count: held };
+          const confirm = () => {
+            this.stopping.signal.throwIfAborted();
+            watch.outdated ||= result.class === 'grant' && plan.isOutdated;
+            if (watch.outdated)
+              throw new CurfewError('ledger_unavailable', 'What must be kept went on changing.');
+          };
+          const request = { class: result.class, ranges, fields, confirm };
+          if (!dryRun) await (earlier ? this.eraseEarlier(earlier, request) : ledger.erase(request));
+          result.erased += count;
+          if (!earlier) widenRange(result, ranges);
+        }
       }
     }
+    if (checksClock) this.jumpMs = jumpMs >= shortestShownJumpMs ? jumpMs : undefined;
+  }
+
+  /** The current ledger comes first, so that trouble with an earlier one does not hold up its erasure. */
+  private async *plans(checksClock: boolean): AsyncGenerator<LedgerPlan> {
+    const { ledger, clock } = this.context;
+    const { signal } = this.stopping;
+    const { now, spans } = checksClock ? await this.clockChecker.read() : { now: clock.now(), spans: [] };
+    yield { plan: await ErasurePlan.make(this.context, { now, spans, live: !ledger.fault, signal }), spans };
+    for await (const each of this.earlierPlans.make({
+      now,
+      spans: checksClock ? spans : undefined,
+      signal,
+    })) {
+      yield { ...each, earlier: each };
+    }
+  }
+
+  /** After a crash between the record and the erasure, the next pass finds the parts again. */
+  private async eraseEarlier({ name, ledger }: NonNullable<LedgerPlan['earlier']>, request: Erasing) {
+    const { changes, recorder } = this.context;
+    const ranges = request.ranges.map(([first, last]): [number, number] => [first, last]);
+    // Holds are placed in the same queue, so none can come between the check and the record.
+    await changes.take(() => {
+      request.confirm();
+      return recorder.record({
+        kind: 'earlier_erasure',
+        ledger: name,
+        class: request.class,
+        ranges,
+        ...request.fields,
+      });
+    });
+    await ledger.erase({ class: request.class, ranges });
   }
 }
 
@@ -201,9 +256,8 @@ async function batchesOf(plan: ErasurePlan, name: ErasableClass) {
   return batches;
 }
 
-function tally(result: ClassResult, ranges: Range[], count: number): void {
+function widenRange(result: ClassResult, ranges: Range[]): void {
   const [[first], [, last]] = [ranges[0], ranges.at(-1)] as [Range, Range];
   const [low, high] = result.range ?? [first, last];
   result.range = [Math.min(low, first), Math.max(high, last)];
-  result.erased += count;
 }

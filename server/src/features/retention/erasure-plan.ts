@@ -3,7 +3,7 @@ import type { GrantSummary } from '../../core/grants/grant-index';
 import { eventOf } from '../../core/recorder';
 import type { State } from '../../core/state';
 import { paced } from '../../platform/wait';
-import type { FullLedger, Query } from '../../store/ledger';
+import type { Query, Range, ReadableLedger } from '../../store/ledger';
 import { isActive } from './captures';
 import { heldBy } from './holds';
 import { ErasableClass } from './protocol/schema';
@@ -56,17 +56,19 @@ class Dispositions {
 }
 
 export interface PlanSources {
-  ledger: FullLedger;
+  ledger: ReadableLedger;
   state: Pick<State, 'grantIndex' | 'runs' | 'stops' | 'openCalls' | 'registry'>;
   retention: RetentionState;
 }
 
-interface PlanOptions {
+export interface PlanOptions {
   now: number;
   /** Empty if the wall clock is trusted. */
   spans: UnverifiedSpan[];
-  /** False for a ledger with a fault. No grant or run in it can go on, so none needs its records. */
+  /** False for an earlier ledger, or one with a fault. No grant or run in it can go on, so none needs its records. */
   live: boolean;
+  /** Records from which nothing can be erased. Their parts count as needed. */
+  unerasable?: readonly Range[];
   signal?: AbortSignal;
 }
 
@@ -100,6 +102,9 @@ export class ErasurePlan {
     await plan.findExpiredCaptures();
     if (Object.values(plan.dispositions).every((dispositions) => dispositions.isEmpty)) return plan;
     await plan.keepHeld();
+    for (const [first, last] of options.unerasable ?? []) {
+      for (let seq = first; seq <= last; seq++) plan.keep(seq, 'needed', ErasableClass.options);
+    }
     if (options.live) await plan.keepLive();
     await plan.keepGrantsAndRunsInUse();
     await plan.eraseSidePartsWithCalls();
@@ -109,6 +114,10 @@ export class ErasurePlan {
   /** Whether a grant that is to be erased has gained a record, such as a late call's refusal, since the plan was begun. */
   get isOutdated(): boolean {
     return this.erasedGrants.some(({ lastSeq }) => lastSeq >= this.size);
+  }
+
+  get erasesAny(): boolean {
+    return Object.values(this.dispositions).some(({ counts }) => counts.erased > 0);
   }
 
   scan(query: Query): AsyncIterable<number> {

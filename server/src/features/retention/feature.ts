@@ -9,6 +9,7 @@ import { captureHandlers, Captures } from './captures';
 import { correctionHandlers, Corrections } from './corrections';
 import { Deletion } from './deletion';
 import { holdHandlers, Holds } from './holds';
+import { LedgerViews } from './ledger-views';
 import { RetentionSettings } from './policy';
 import { policyHandlers } from './policy-handlers';
 import type { DeletionState } from './protocol/schema';
@@ -41,7 +42,7 @@ export function retentionFeature(retention: RetentionState) {
     projections: Object.values(retention),
     create: (context: FeatureContext) => ({
       capturesFor: (facts: CallFacts) => retention.captures.casesFor(facts, context.clock.now()),
-      shown: new VisibleRecords({ ...context, retention }),
+      shown: new VisibleRecords(new LedgerViews({ ...context, retention })),
       start: (parts: BrokerParts) => start(parts, retention),
     }),
   };

@@ -4,7 +4,7 @@ import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 import { isoTime } from '../../platform/clock';
 import { CurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
-import type { Entry, FullLedger, Projection } from '../../store/ledger';
+import type { Entry, Projection, ReadableLedger } from '../../store/ledger';
 import { parseFuture } from '../../words/time';
 import type { Handlers } from '../feature';
 import { SeqSet } from '../seq-set';
@@ -24,7 +24,7 @@ export function reviewIntervalMs({ placed_at, reviewed_at = placed_at, review_at
 }
 
 /** The records so far that any of the holds covers. */
-export function heldBy(ledger: FullLedger, holds: Hold[]): Promise<SeqSet> {
+export function heldBy(ledger: ReadableLedger, holds: Hold[]): Promise<SeqSet> {
   const queries = holds.flatMap(({ selectors }) => selectors.map(queryFor));
   return SeqSet.matching(ledger, queries);
 }
@@ -96,7 +96,7 @@ export class Holds implements Projection {
 }
 
 export function holdHandlers(
-  { ledger, recorder, clock, changes }: BrokerParts,
+  { ledger, shown, recorder, clock, changes }: BrokerParts,
   holds: Holds,
 ): Handlers<typeof holdMethods> {
   const future = (text: string) => isoTime(parseFuture(text, clock.now()));
@@ -120,8 +120,11 @@ export function holdHandlers(
         await recorder.record({ kind: 'hold_placed', by, case: name, ...terms });
         return holds.require(name);
       });
-      const held = await heldBy(ledger, [hold]);
-      return { ...view(hold), records: held.count };
+      let records = 0;
+      for (const each of [undefined, ...(await ledger.folders.earlier())]) {
+        records += (await heldBy((await shown.of(each).view()).records, [hold])).count;
+      }
+      return { ...view(hold), records };
     },
     'hold/review': ({ case: name, review, note }, { person: by }) =>
       change({

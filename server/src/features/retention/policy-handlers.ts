@@ -17,7 +17,7 @@ export function policyHandlers(
   retention: RetentionState,
   deletion: Deletion,
 ): Handlers<typeof policyMethods> {
-  const { recorder, changes, state, clock, files, home } = parts;
+  const { recorder, changes, state, clock, shown, home } = parts;
   const { policy, holds, captures } = retention;
 
   function distantReviews(): string[] {
@@ -32,6 +32,16 @@ export function policyHandlers(
       );
   }
 
+  /** Nobody can tell the class of a record that cannot be read, or whether a hold covers it. */
+  async function unreachable(): Promise<string[]> {
+    return (await shown.earlier())
+      .filter(({ damage }) => damage?.unreadable.length)
+      .map(
+        ({ name }) =>
+          `Some records of ${join(home, name)} cannot be read, so retention leaves whatever remains of them. Delete the folder once no case needs it.`,
+      );
+  }
+
   async function warnings(): Promise<string[]> {
     const now = clock.now();
     const { suspended, clock_leap_ms: jumpMs, last_pass: last } = deletion.state;
@@ -39,7 +49,6 @@ export function policyHandlers(
       views
         .filter((view) => view.overdue)
         .map((view) => `The ${what} for ${view.case} is overdue for review.`);
-    const setAside = (await files.readdir(home)).filter((name) => /^ledger-\d{8}T/.test(name));
     return [
       suspended &&
         'Erasure is suspended since a succession. Check the holds and keys with: curfew retention resume',
@@ -49,10 +58,7 @@ export function policyHandlers(
       ...overdue('hold', holds.views(now)),
       ...distantReviews(),
       ...overdue('capture', captures.views(now)),
-      ...setAside.map(
-        (name) =>
-          `Nothing is erased from ${join(home, name)}, which a succession set aside. Delete it once no case needs it.`,
-      ),
+      ...(await unreachable()),
       ...policyWarnings(policy.current),
     ].filter((warning) => warning !== false);
   }

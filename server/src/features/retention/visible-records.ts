@@ -1,92 +1,109 @@
-import { emptyState } from '../../core/state';
-import type { Clock } from '../../platform/clock';
-import { paced } from '../../platform/wait';
-import type { Entry, Query } from '../../store/ledger';
-import { ErasableClass } from './protocol/schema';
-import { type PlanSources, ErasurePlan } from './erasure-plan';
+import type { ShownQuery, ShownRecords } from '../../fronts/rpc/shown-records';
+import { isoTime } from '../../platform/clock';
+import type { EarlierLedger } from '../../protocol/methods/log';
+import { type Entry, type Projection, type ReadableLedger, readInOrder } from '../../store/ledger';
+import { matchWholeCalls } from '../whole-calls';
+import { type LedgerViews, replayInto } from './ledger-views';
 
-const planLifeMs = 3_600_000;
+/** Reads through a ledger's view, and takes a new one when it meets damage. `ShownRecords` has the contracts. */
+export class VisibleRecords implements ShownRecords {
+  constructor(
+    private readonly views: LedgerViews,
+    private readonly name?: string,
+  ) {}
 
-/**
- * The records as people may see them. A ledger with a fault, such as a restored one, cannot be erased from, so
- * what a pass would erase is hidden instead, and looks erased. Hiding destroys nothing, so it trusts the wall clock.
- */
-export class VisibleRecords {
-  private latest: { at: number; plan: Promise<ErasurePlan | undefined> } | undefined;
+  of(name: string | undefined): ShownRecords {
+    return new VisibleRecords(this.views, name);
+  }
 
-  constructor(private readonly context: PlanSources & { clock: Clock; report: (error: unknown) => void }) {}
+  view() {
+    return this.views.open(this.name);
+  }
 
-  async *read(query: Query): AsyncGenerator<Entry> {
-    const { ledger } = this.context;
-    const plan = await this.plan();
-    if (!plan) {
-      yield* ledger.read(query);
-      return;
+  async damage() {
+    return (await this.view()).frozen?.damage;
+  }
+
+  read(query: ShownQuery): AsyncGenerator<Entry> {
+    return this.resuming((records, last, given) => {
+      if (last === undefined) return search(records, query);
+      const rest = query.newestFirst ? { before: last } : { after: last };
+      return search(records, { ...query, ...rest, offset: 0, limit: (query.limit ?? Infinity) - given });
+    });
+  }
+
+  readEach(seqs: readonly number[]): AsyncGenerator<Entry> {
+    return this.resuming((records, last = -1) => records.readEach(seqs.filter((seq) => seq > last)));
+  }
+
+  async count(query: ShownQuery): Promise<number> {
+    const { records, frozen } = await this.view();
+    return count(records, query).catch(async (error: unknown) => {
+      const next = await this.view();
+      if (next.frozen === frozen) throw error;
+      return count(next.records, query);
+    });
+  }
+
+  replay(projections: readonly Projection[]): Promise<void> {
+    return replayInto(this, projections);
+  }
+
+  async ledgerOf(query: ShownQuery): Promise<string | undefined> {
+    const earlier = await this.views.folders.earlier();
+    if (earlier.length === 0) return undefined;
+    for (const name of [undefined, ...earlier.reverse()])
+      if ((await this.of(name).count(query)) > 0) return name;
+    return undefined;
+  }
+
+  async earlier(): Promise<EarlierLedger[]> {
+    const { folders } = this.views;
+    const found = new Map<string, EarlierLedger>();
+    const successions: Pick<Entry, 'time' | 'event'>[] = [];
+    for (const name of await folders.earlier()) {
+      const { extent, damage, succession } = await folders.open(name);
+      const { count: records, earliest, latest } = extent;
+      const times = records > 0 && { first_time: isoTime(earliest), last_time: isoTime(latest) };
+      found.set(name, { name, records, ...times, damage });
+      if (succession) successions.push(succession);
     }
-    const { offset = 0, limit = Infinity, ...all } = query;
-    let place = 0;
-    for await (const entry of ledger.read(all)) {
-      if (!stillMatches(plan, entry.seq, query)) continue;
-      if (place >= offset + limit) return;
-      if (place++ >= offset) yield without(plan, entry);
+    for await (const entry of this.of(undefined).read({ kind: ['succession'] })) successions.push(entry);
+    for (const { time: at, event } of successions) {
+      const { kept_as: name = '', by, reason, fault } = event as Partial<Record<string, string>>;
+      const ledger = found.get(name) ?? { name, records: 0, missing: true };
+      found.set(name, { ...ledger, left: { at, by, reason, fault } });
     }
+    return [...found.values()].sort((a, b) => a.name.localeCompare(b.name));
   }
 
-  async count(query: Query): Promise<number> {
-    const plan = await this.plan();
-    if (!plan) return this.context.ledger.count(query);
-    let count = 0;
-    for await (const seq of plan.scan(query)) if (stillMatches(plan, seq, query)) count++;
-    return count;
-  }
-
-  /** Undefined if nothing is hidden. */
-  private async plan(): Promise<ErasurePlan | undefined> {
-    const { ledger, clock } = this.context;
-    if (!ledger.fault) return undefined;
-    const now = clock.now();
-    if (!this.latest || Math.abs(now - this.latest.at) >= planLifeMs)
-      this.latest = { at: now, plan: this.makePlan(now) };
-    return this.latest.plan;
-  }
-
-  private async makePlan(now: number): Promise<ErasurePlan | undefined> {
-    const { ledger, retention, report } = this.context;
+  /** `rest` reads on after the record `last`, once `given` records have been given. */
+  private async *resuming(
+    rest: (records: ReadableLedger, last: number | undefined, given: number) => AsyncIterable<Entry>,
+  ): AsyncGenerator<Entry> {
+    const { records, frozen } = await this.view();
+    let [last, given] = [undefined as number | undefined, 0];
     try {
-      const state = await this.grantsAndRuns(now);
-      const plan = await ErasurePlan.make({ ledger, retention, state }, { now, spans: [], live: false });
-      return Object.values(plan.dispositions).some(({ counts }) => counts.erased > 0) ? plan : undefined;
+      for await (const entry of rest(records, last, given)) {
+        [last, given] = [entry.seq, given + 1];
+        yield entry;
+      }
     } catch (error) {
-      // Damage can make the plan fail. That must not keep an investigator from the records that can still be read.
-      report(error);
-      return undefined;
+      const next = await this.view();
+      if (next.frozen === frozen) throw error;
+      yield* rest(next.records, last, given);
     }
-  }
-
-  /** The broker's own projections were not told of a restored ledger's grants. They matter only if some are old. */
-  private async grantsAndRuns(now: number): Promise<PlanSources['state']> {
-    const { ledger, retention } = this.context;
-    const state = emptyState(this.context.state.registry.channels);
-    const until = now - retention.policy.periodMs('grant') + 1;
-    if ((await ledger.count({ holding: 'grant', until })) === 0) return state;
-    for await (const entry of paced(ledger.read({}))) {
-      state.grantIndex.apply(entry);
-      state.runs.apply(entry);
-    }
-    return state;
   }
 }
 
-function without({ dispositions }: ErasurePlan, entry: Entry): Entry {
-  const gone = ErasableClass.options.filter((name) => dispositions[name].erases(entry.seq));
-  const parts = gone.map((name) => [name === entry.class ? 'event' : name, undefined] as const);
-  return { ...entry, ...Object.fromEntries(parts), erased: [...entry.erased, ...gone] };
+async function* search(records: ReadableLedger, { wholeCalls, ...query }: ShownQuery): AsyncGenerator<Entry> {
+  if (!wholeCalls || query.identifier === undefined) return yield* records.read(query);
+  const { newestFirst, offset = 0, limit = Infinity } = query;
+  const seqs = [...(await matchWholeCalls(records, query))];
+  yield* readInOrder(records, (newestFirst ? seqs.reverse() : seqs).slice(offset, offset + limit));
 }
 
-/** A search must not match on a hidden part: the match alone would show what the part held. */
-function stillMatches(plan: ErasurePlan, seq: number, query: Query): boolean {
-  const { since, until, after, before, newestFirst, offset, limit, ...terms } = query;
-  if (terms.identifier !== undefined && plan.dispositions.protected.erases(seq)) return false;
-  if (Object.values<unknown>(terms).every((value) => value === undefined)) return true;
-  return !plan.erasesMainPart(seq);
+async function count(records: ReadableLedger, { wholeCalls, ...query }: ShownQuery): Promise<number> {
+  if (!wholeCalls || query.identifier === undefined) return records.count(query);
+  return (await matchWholeCalls(records, query)).count;
 }

@@ -12,11 +12,12 @@ import type { TargetSetup } from '../../core/targets/setup';
 import type { Files } from '../../platform/files';
 import type { SerialQueue } from '../../platform/queues';
 import type { Problem } from '../../protocol/problem';
-import type { FullLedger, Records } from '../../store/ledger';
+import type { FullLedger } from '../../store/ledger';
 import type { Vault } from '../../store/vault/vault';
 import type { BrokerProcess } from './broker-process';
 import type { Results } from './call-results';
 import type { ProbeClient } from './probe-client';
+import type { ShownRecords } from './shown-records';
 import type { Uploads } from './uploads';
 import type { Watchers } from './watchers';
 import type { WebSocketSwitch } from './ws-switch';
@@ -32,7 +33,7 @@ export interface BrokerParts extends Context {
   vault: Vault;
   ledger: FullLedger;
   /** The records as people may see them. Retention supplies it, and hides what it cannot erase. */
-  shown: Records;
+  shown: ShownRecords;
   markers: { obeyNew(): void; problems(): Problem[] };
 
   gate: Gate;

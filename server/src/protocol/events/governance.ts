@@ -57,5 +57,11 @@ export const governanceEvents = {
   }),
   /** A closure could not prove that its grant had ended. */
   proof_failed: event('governance', { closure_of: z.string() }),
-  protected_revealed: event('governance', { by, seqs: z.array(Count), reason: z.string().optional() }),
+  /** `ledger` is set if the records are those of an earlier ledger. */
+  protected_revealed: event('governance', {
+    by,
+    seqs: z.array(Count),
+    ledger: z.string().optional(),
+    reason: z.string().optional(),
+  }),
 };

@@ -33,10 +33,12 @@ export function buildSegment(
   }
 }
 
+/** A row keeps the hash that it was stored with, so that rebuilding a damaged segment hides no damage. */
 function* rowsOf(first: number, records: Iterable<StoredRecord>): Generator<SqlValue[]> {
   let seq = first;
-  for (const { envelope, parts } of records) {
-    yield [seq++, leafHash(envelope), envelope, ...[0, 1, 2, 3].map((slot) => parts[slot] ?? null)];
+  for (const { envelope, parts, row } of records) {
+    const hash = row ? String(row.hash) : leafHash(envelope);
+    yield [seq++, hash, envelope, ...[0, 1, 2, 3].map((slot) => parts[slot] ?? null)];
   }
 }
 

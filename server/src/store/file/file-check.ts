@@ -1,6 +1,6 @@
 import { subtle } from 'node:crypto';
 import { basename } from 'node:path';
-import { ifPresent, journalPath, segmentPath } from '../../verify/folder';
+import { ifPresent, recordFilePath } from '../../verify/folder';
 import {
   ledgerDir,
   lengthOf,
@@ -32,7 +32,7 @@ export class FileCheck {
     const { store, state } = this;
     if (store.holdsLock?.() === false) throw this.fail('broker.lock');
     const checks = state.spans.map(async (span) => {
-      const path = (span.sealed ? segmentPath : journalPath)(ledgerDir(store.home), span.first);
+      const path = recordFilePath(ledgerDir(store.home), span);
       if (await this.isInPlace(span, path)) return;
       // Sealing and erasure replace files too.
       if (state.spans.includes(span) && state.rewriting !== span) throw this.fail(path);

@@ -3,7 +3,7 @@ import type { Anchor } from '../../platform/secrets';
 import { CurfewError, invalid } from '../../protocol/errors';
 import { endorsementText } from '../../verify/chain';
 import { parseCheckpoint } from '../../verify/checkpoint';
-import { areRanges, isErasable, slotOf, type Public, type StoredRecord } from '../../verify/envelope';
+import { areRanges, isErasable, type Public, type StoredRecord } from '../../verify/envelope';
 import { listTornTails } from '../../verify/folder';
 import { Appender } from './appender';
 import { FileRewriter } from './file-rewriter';
@@ -11,6 +11,7 @@ import { Checkpointer } from './checkpointer';
 import { copyLedger, Reader } from './reader';
 import { buildSuccessor } from './new-ledger';
 import { FileCheck } from './file-check';
+import { LedgerFolders } from './frozen/ledger-folders';
 import {
   asJson,
   type Copy,
@@ -24,7 +25,7 @@ import {
   type SideClass,
 } from '../ledger';
 import { ProofBuilder } from './proof-builder';
-import { pendingRecord, hashEnvelope, openParts } from './record';
+import { discloseRecord, pendingRecord } from './record';
 import type { Replayed } from './replay';
 import { SegmentWorker, verifyInWorker } from './segment-worker';
 import { ledgerDir, type LedgerState, type StoreContext } from './state';
@@ -32,6 +33,7 @@ import { closed, unavailable } from '../unavailable';
 
 /** Joins the parts of an open ledger. `FullLedger` has the contracts. */
 export class FileLedger implements FullLedger {
+  readonly folders: LedgerFolders;
   private readonly state: LedgerState;
   private readonly fileCheck: FileCheck;
   private readonly appender: Appender;
@@ -61,7 +63,8 @@ export class FileLedger implements FullLedger {
     this.worker = new SegmentWorker(store);
     this.rewriter = new FileRewriter(store, state, this.appender, this.checkpointer, this.worker);
     this.reader = new Reader(store, state, this.rewriter, this.worker);
-    this.proofs = new ProofBuilder(state, this.reader);
+    this.proofs = new ProofBuilder(state.chain, this.reader);
+    this.folders = new LedgerFolders(store, this);
   }
 
   get size() {
@@ -131,8 +134,8 @@ export class FileLedger implements FullLedger {
     return this.reader.count(query);
   }
 
-  async *scan(query: Query) {
-    for await (const seqs of this.reader.pages(query)) yield* seqs;
+  scan(query: Query) {
+    return this.reader.scan(query);
   }
 
   subscribe(listener: (entry: Entry) => void) {
@@ -154,10 +157,7 @@ export class FileLedger implements FullLedger {
       throw new CurfewError('not_found', `The ledger has no record ${seq}.`);
     }
     const [record] = (await this.reader.fetch([seq])) as [StoredRecord];
-    const parts = openParts(this.store.keys.data, hashEnvelope(record), record)
-      .filter((part) => slotOf(part.class) === 0 || sides.some((side) => side === part.class))
-      .map((part) => [part.class, part.salted.toString('base64')] as const);
-    return { seq, envelope: record.envelope, parts: Object.fromEntries(parts) };
+    return discloseRecord(this.store.keys.data, record, sides);
   }
 
   inclusionProof(seq: number, size: number) {
@@ -274,7 +274,7 @@ export class FileLedger implements FullLedger {
     if (!this.fault) await this.checkpointer.now().catch(store.report);
     if (!this.fault) await rewriter.inTurn(() => rewriter.snapshot()).catch(store.report);
     await rewriter.settled();
-    await Promise.all([this.checkpointer.stop(), this.worker.release()]);
+    await Promise.all([this.checkpointer.stop(), this.worker.release(), this.folders.release()]);
   }
 
   private expectOpen(): void {

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { replaceFile, syncFolder } from '../../platform/files';
+import { type Files, replaceFile, syncFolder } from '../../platform/files';
 import { freeBuffer } from '../../platform/heap';
 import { SerialQueue } from '../../platform/queues';
 import { Damage } from '../../verify/damage';
@@ -103,7 +103,7 @@ export class FileRewriter {
     }
     // The worker's memory still holds what was erased.
     await this.worker.release();
-    await this.emptyTornTails(erasures);
+    await emptyTornTails(this.store.files, this.dir, erasures);
     this.state.erasures = [];
     await this.snapshot();
   }
@@ -162,14 +162,13 @@ export class FileRewriter {
     }
     await writeCache(this.store, indexPath(home, first), index).catch(report);
   }
+}
 
-  /** A torn tail holds parts of every class, so the first erasure that reaches its position empties it. */
-  private async emptyTornTails(erasures: Erasure[]): Promise<void> {
-    const { files } = this.store;
-    const reached = Math.max(...erasures.map(({ ranges }) => ranges.at(-1)?.[1] ?? 0));
-    for (const { name, seq } of await listTornTails(files, this.dir)) {
-      if (seq <= reached + 1) await replaceFile(files, join(this.dir, tornName, name), '');
-    }
+/** A torn tail holds parts of every class, so the first erasure that reaches its position empties it. */
+export async function emptyTornTails(files: Files, dir: string, erasures: Erasure[]): Promise<void> {
+  const reached = Math.max(...erasures.map(({ ranges }) => ranges.at(-1)?.[1] ?? 0));
+  for (const { name, seq } of await listTornTails(files, dir)) {
+    if (seq <= reached + 1) await replaceFile(files, join(dir, tornName, name), '');
   }
 }
 

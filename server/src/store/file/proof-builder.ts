@@ -1,9 +1,9 @@
 import { BoundedMap } from '../../platform/bounded-map';
 import { invalid } from '../../protocol/errors';
-import { leafHash, merkleRoot, nodeHash, tileWidth } from '../../verify/merkle';
+import { leafHash, merkleRoot, type MerkleTree, nodeHash, tileWidth } from '../../verify/merkle';
 import { consistencyPath, inclusionPath, split, type Subtree } from '../../verify/proofs';
-import { seqsOf, type Reader } from './reader';
-import type { LedgerState } from './state';
+import { seqsOf, type SpanReader } from './span-reader';
+import type { SpanBounds } from './state';
 
 /** Makes proofs from the subtrees that the tree remembers, and at most two tiles of leaves. */
 export class ProofBuilder {
@@ -13,8 +13,9 @@ export class ProofBuilder {
   private readonly recent = new BoundedMap<string, string>(512);
 
   constructor(
-    private readonly state: LedgerState,
-    private readonly reader: Reader,
+    /** Proofs are made for its first `size` records, which `reader` must have. */
+    private readonly chain: { size: number; tree: MerkleTree },
+    private readonly reader: Pick<SpanReader<SpanBounds>, 'spanOf' | 'fetch'>,
   ) {}
 
   async inclusion(seq: number, size: number): Promise<string[]> {
@@ -28,7 +29,7 @@ export class ProofBuilder {
   }
 
   private expectAscending(...seqs: number[]): void {
-    const { size } = this.state.chain;
+    const { size } = this.chain;
     if (seqs.every((seq, index) => Number.isInteger(seq) && seq <= (seqs[index + 1] ?? size - 1))) return;
     throw invalid(`There is no such proof in a ledger of ${size} records.`);
   }
@@ -41,7 +42,7 @@ export class ProofBuilder {
 
   private async root([start, end]: Subtree): Promise<string> {
     const name = `${start}-${end}`;
-    const known = this.state.chain.tree.subtree(start, end) ?? this.recent.get(name);
+    const known = this.chain.tree.subtree(start, end) ?? this.recent.get(name);
     if (known) return known;
     const root = await this.workOut([start, end]);
     this.recent.set(name, root);
@@ -64,10 +65,11 @@ export class ProofBuilder {
   }
 
   private async readTile(from: number): Promise<string[]> {
-    const bounds = { from, to: Math.min(from + tileWidth, this.state.chain.size) };
+    const bounds = { from, to: Math.min(from + tileWidth, this.chain.size) };
     const leaves: string[] = [];
     while (from + leaves.length < bounds.to) {
-      const records = await this.reader.fetch(seqsOf(this.state.spanOf(from + leaves.length), bounds));
+      const span = this.reader.spanOf(from + leaves.length) as SpanBounds;
+      const records = await this.reader.fetch(seqsOf(span, bounds));
       leaves.push(...records.map(({ envelope }) => leafHash(envelope)));
     }
     return leaves;

@@ -9,13 +9,22 @@ import {
   sideClasses,
   slotOf,
   type Envelope,
+  type Erasure,
   type Public,
   type StoredRecord,
 } from '../../verify/envelope';
 import { leafHash, sha256 } from '../../verify/merkle';
 import { decrypt, encrypt } from '../../platform/cipher';
 import type { DataKeys } from './keys';
-import type { Draft, Entry, MainClass, PartClass, SideClass } from '../ledger';
+import {
+  isInRanges,
+  type Disclosure,
+  type Draft,
+  type Entry,
+  type MainClass,
+  type PartClass,
+  type SideClass,
+} from '../ledger';
 
 const saltLength = 16;
 
@@ -76,7 +85,7 @@ export function hashEnvelope(record: StoredRecord): HashedEnvelope {
 }
 
 /** The salted plaintext of each part that is not erased. Throws `Damage` for one that this store did not write there. */
-export function openParts(keys: DataKeys, { envelope, hash }: HashedEnvelope, record: StoredRecord) {
+function openParts(keys: DataKeys, { envelope, hash }: HashedEnvelope, record: StoredRecord) {
   const context = formatPlace(envelope);
   return envelope.parts.flatMap((header) => {
     const stored = record.parts[slotOf(header.class)];
@@ -97,4 +106,28 @@ export function decodeRecord(keys: DataKeys, record: StoredRecord, hashed = hash
     entry[member] = JSON.parse(salted.toString('utf8', saltLength)) as Draft['event'];
   }
   return entry;
+}
+
+/** Gives the main part, and those of `sides` that the record still has. */
+export function discloseRecord(
+  keys: DataKeys,
+  record: StoredRecord,
+  sides: readonly SideClass[],
+): Disclosure {
+  const hashed = hashEnvelope(record);
+  const parts = openParts(keys, hashed, record)
+    .filter((part) => slotOf(part.class) === 0 || sides.some((side) => side === part.class))
+    .map((part) => [part.class, part.salted.toString('base64')] as const);
+  return { seq: hashed.envelope.seq, envelope: record.envelope, parts: Object.fromEntries(parts) };
+}
+
+/** Removes the parts that the erasures cover, and returns whether it had any. */
+export function stripParts(record: StoredRecord, erasures: readonly Erasure[]): boolean {
+  const { seq, parts } = hashEnvelope(record).envelope;
+  const slots = parts
+    .filter((part) => erasures.some((each) => each.class === part.class && isInRanges(each.ranges, seq)))
+    .map((part) => slotOf(part.class))
+    .filter((slot) => record.parts[slot]);
+  for (const slot of slots) record.parts[slot] = undefined;
+  return slots.length > 0;
 }

@@ -3,15 +3,18 @@
  * database. Both hold keyed pseudonyms in place of terms, and are bound to the segment's digest.
  */
 import { createHmac } from 'node:crypto';
+import { closeSync, existsSync, openSync, readFileSync, readSync } from 'node:fs';
 import { cipherOverhead, decrypt, encrypt } from '../../platform/cipher';
 import type { Sql } from '../../verify/sql';
 import type { DataKeys } from './keys';
 import type { Segment } from './state';
 import { splitTerms, type Columns, type SearchFilter } from './terms';
 
+type IndexedFile = Pick<Segment, 'first' | 'digest'>;
+
 const bloomBytes = 32_768;
 /** How much of an index `isRuledOut` needs. */
-export const indexHeadLength = bloomBytes + cipherOverhead;
+const indexHeadLength = bloomBytes + cipherOverhead;
 
 const bloomContext = (digest: string) => `bloom 1 ${digest}`;
 const tablesContext = (digest: string) => `index 2 ${digest}`;
@@ -61,7 +64,7 @@ function buildTables(sql: Sql, times: Float64Array, named: { name: number; at: n
 }
 
 /** True only if this is that segment's index, and no record in it can match. */
-export function isRuledOut(keys: DataKeys, digest: string, head: Uint8Array, filter: SearchFilter): boolean {
+function isRuledOut(keys: DataKeys, digest: string, head: Uint8Array, filter: SearchFilter): boolean {
   const bloom = decrypt(keys.cache, bloomContext(digest), head);
   if (!bloom) return false;
   const isSet = (bit: number) => ((bloom[bit >> 3] ?? 0) & (1 << (bit & 7))) !== 0;
@@ -72,7 +75,7 @@ export function isRuledOut(keys: DataKeys, digest: string, head: Uint8Array, fil
 export function searchIndex(
   sql: Sql,
   keys: DataKeys,
-  { first, digest }: Segment,
+  { first, digest }: IndexedFile,
   index: Uint8Array,
   filter: SearchFilter,
 ): number[] | undefined {
@@ -93,5 +96,29 @@ export function searchIndex(
     return places.sort((a, b) => a - b).map((place) => first + place);
   } finally {
     db.close();
+  }
+}
+
+/** The same, for the index at `path`. Undefined also if there is none. */
+export function searchStoredIndex(
+  sql: Sql,
+  keys: DataKeys,
+  file: IndexedFile,
+  path: string,
+  filter: SearchFilter,
+): number[] | undefined {
+  if (!existsSync(path)) return undefined;
+  if (isRuledOut(keys, file.digest, readHead(path), filter)) return [];
+  return searchIndex(sql, keys, file, readFileSync(path), filter);
+}
+
+function readHead(path: string): Buffer {
+  const head = Buffer.alloc(indexHeadLength);
+  const file = openSync(path, 'r');
+  try {
+    readSync(file, head);
+    return head;
+  } finally {
+    closeSync(file);
   }
 }

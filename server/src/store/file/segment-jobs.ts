@@ -5,22 +5,23 @@ import type { Database } from 'sql.js';
 import { freeBuffer } from '../../platform/heap';
 import { Chain, type SavedChain } from '../../verify/chain';
 import { Damage } from '../../verify/damage';
-import { slotOf, type Erasure, type StoredRecord } from '../../verify/envelope';
+import type { Erasure, StoredRecord } from '../../verify/envelope';
 import { journalPath, numbered, segmentPath } from '../../verify/folder';
 import { parseLine } from '../../verify/journal';
 import { sha256 } from '../../verify/merkle';
 import { fileReader, readSegment, selectRecords } from '../../verify/segment';
 import type { Sql } from '../../verify/sql';
 import { verifyLedger } from '../../verify/verify-ledger';
-import { isInRanges } from '../ledger';
 import { buildSegment } from './build-segment';
 import type { DataKeys } from './keys';
-import { decodeRecord, hashEnvelope } from './record';
-import { buildIndex, indexHeadLength, isRuledOut, searchIndex } from './search-index';
+import { decodeRecord, stripParts } from './record';
+import { buildIndex, searchIndex, searchStoredIndex } from './search-index';
 import { cacheDir, ledgerDir, type Segment } from './state';
 import { columnsOf, searchableOf, type Columns, type SearchFilter, type Searchable } from './terms';
 
-export const indexPath = (home: string, first: number) => join(cacheDir(home), `${numbered(first)}.index`);
+/** An earlier ledger's indexes begin with its name. */
+export const indexPath = (home: string, first: number, ledger?: string) =>
+  join(cacheDir(home), `${ledger === undefined ? '' : `${ledger}.`}${numbered(first)}.index`);
 
 export interface BuiltSegment {
   bytes: Uint8Array;
@@ -65,18 +66,7 @@ export class SegmentJobs {
     // Read the file again: a copy that a search read earlier would hide damage to it.
     this.close();
     const db = this.open(segment);
-    /** Returns whether it removed a part. */
-    const strip = (record: StoredRecord): boolean => {
-      const { seq, parts } = hashEnvelope(record).envelope;
-      const slots = parts
-        .filter((part) =>
-          erasures.some((erasure) => erasure.class === part.class && isInRanges(erasure.ranges, seq)),
-        )
-        .map((part) => slotOf(part.class))
-        .filter((slot) => record.parts[slot]);
-      for (const slot of slots) record.parts[slot] = undefined;
-      return slots.length > 0;
-    };
+    const strip = (record: StoredRecord) => stripParts(record, erasures);
     for (const record of selectRecords(this.sql, db)) {
       if (strip(record)) return this.rebuild(segment, tap(selectRecords(this.sql, db), strip));
     }
@@ -91,12 +81,8 @@ export class SegmentJobs {
   search(segment: Segment, filter: SearchFilter): { seqs: number[]; rebuilt?: Uint8Array | undefined } {
     const { sql, keys } = this;
     const { digest, first, count } = segment;
-    const path = indexPath(this.home, first);
-    if (existsSync(path)) {
-      if (isRuledOut(keys, digest, readHead(path), filter)) return { seqs: [] };
-      const seqs = searchIndex(sql, keys, segment, readFileSync(path), filter);
-      if (seqs) return { seqs };
-    }
+    const seqs = searchStoredIndex(sql, keys, segment, indexPath(this.home, first), filter);
+    if (seqs) return { seqs };
     const records = selectRecords(this.sql, this.open(segment), `seq < ${first + count}`);
     const rebuilt = buildIndex(
       sql,
@@ -184,17 +170,6 @@ function* readLines(path: string, lengths: number[]): Generator<Buffer> {
       if (read === 0) return;
       yield line.subarray(0, read);
     }
-  } finally {
-    closeSync(file);
-  }
-}
-
-function readHead(path: string): Buffer {
-  const head = Buffer.alloc(indexHeadLength);
-  const file = openSync(path, 'r');
-  try {
-    readSync(file, head);
-    return head;
   } finally {
     closeSync(file);
   }

@@ -8,7 +8,7 @@ import type { Erasure } from '../../verify/envelope';
 import { isMissing } from '../../verify/folder';
 import type { TornTail } from '../../verify/walk';
 import type { LedgerKeys } from './keys';
-import type { Entry, Projection } from '../ledger';
+import { type Entry, type Projection, takesEntry } from '../ledger';
 import type { Searchable } from './terms';
 
 /** What every part of an open ledger is given. */
@@ -36,7 +36,7 @@ export const reservePath = (home: string) => join(home, 'ledger.reserve');
 export const cacheDir = (home: string) => join(home, 'cache');
 
 /** Consecutive records in one file. */
-interface SpanBounds {
+export interface SpanBounds {
   first: number;
   count: number;
   /** Record times, in milliseconds. The clock may have gone back in between. */
@@ -64,7 +64,7 @@ export interface Journal extends SpanBounds {
 /** The records of one file. */
 export type RecordSpan = Segment | Journal;
 
-export const endOf = (span: RecordSpan) => span.first + span.count;
+export const endOf = (span: SpanBounds) => span.first + span.count;
 export const lengthOf = (journal: Journal) => journal.rows.at(-1)?.end ?? 0;
 
 /**
@@ -154,9 +154,8 @@ export class LedgerState {
  * no call leaves, and no snapshot is saved. The other projections still get the record.
  */
 export function project({ projections, report }: StoreContext, state: LedgerState, entry: Entry): void {
-  const kind = entry.event?.kind ?? '';
   for (const projection of projections) {
-    if (projection.takes?.includes(kind) === false && kind !== 'erasure') continue;
+    if (!takesEntry(projection, entry)) continue;
     try {
       projection.apply(entry);
     } catch (error) {

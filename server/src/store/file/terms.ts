@@ -4,6 +4,8 @@ import type { Entry, Query } from '../ledger';
 
 const plainFields = ['grant', 'task', 'run', 'call', 'target', 'outcome', 'captured_for'] as const;
 const personFields = ['subject', 'approver', 'by'];
+/** Past this, it is quicker to split a record's terms than to search them for each that is wanted. */
+const longestSearchedGroup = 12;
 
 /** A query, without its order and paging. Each lower bound is included, and each upper bound is not. */
 export interface SearchFilter {
@@ -76,7 +78,13 @@ export function splitTerms(terms: string): string[] {
 
 /** `from` and `to` are left to the caller. */
 export function matcher({ groups, since, until }: SearchFilter): (record: Searchable) => boolean {
-  const wanted = groups.map((group) => group.map((each) => joinTerms([each])));
-  return ({ time, terms }) =>
-    time >= since && time < until && wanted.every((group) => group.some((each) => terms.includes(each)));
+  const tests = groups.map((group) => {
+    if (group.length > longestSearchedGroup) {
+      const wanted = new Set(group);
+      return (terms: string) => splitTerms(terms).some((each) => wanted.has(each));
+    }
+    const wanted = group.map((each) => joinTerms([each]));
+    return (terms: string) => wanted.some((each) => terms.includes(each));
+  });
+  return ({ time, terms }) => time >= since && time < until && tests.every((test) => test(terms));
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Count, event, Personal, Time } from '../../../protocol/declare';
-import { DeletionPass, RetentionPolicy, Selector } from './schema';
+import { DeletionPass, ErasableClass, RetentionPolicy, Selector } from './schema';
 
 const by = Personal;
 const inCase = { by, case: z.string() };
@@ -11,6 +11,16 @@ export const retentionEvents = {
     version: Count,
     policy: RetentionPolicy,
     reason: z.string().optional(),
+  }),
+  /** As `erasure`, for the parts of an earlier ledger, which takes no records of its own. */
+  earlier_erasure: event('governance', {
+    ledger: z.string(),
+    class: ErasableClass,
+    ranges: z.array(z.tuple([Count, Count])),
+    policy_version: Count,
+    executor: Personal,
+    erased_count: Count,
+    held_count: Count,
   }),
   retention_ran: event('governance', DeletionPass.shape),
   /** After a succession: the holds in force and the enrolled keys, as the approver found them right. */
@@ -47,5 +57,10 @@ export const retentionEvents = {
   }),
   capture_reviewed: event('governance', { ...inCase, review_at: Time, note: z.string().optional() }),
   capture_ended: event('governance', { ...inCase, reason: z.string() }),
-  capture_read: event('governance', { ...inCase, seqs: z.array(Count), reason: z.string().optional() }),
+  capture_read: event('governance', {
+    ...inCase,
+    seqs: z.array(Count),
+    ledger: z.string().optional(),
+    reason: z.string().optional(),
+  }),
 };

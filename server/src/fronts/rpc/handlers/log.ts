@@ -5,10 +5,12 @@ import { parseMoment } from '../../../words/time';
 import { redact } from '../../../core/rules';
 import type { Handlers, RunningFeature } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
+import type { ShownRecords } from '../shown-records';
 
 const pageSize = 1000;
 
-export function queryOf({ since, until, call, calls, ...rest }: LogFilter, now: number): Query {
+/** The caller chooses the ledger. */
+export function queryOf({ ledger, since, until, call, calls, ...rest }: LogFilter, now: number): Query {
   const moment = (text: string | undefined) => (text === undefined ? undefined : parseMoment(text, now));
   const wanted = calls?.filter((each) => each === (call ?? each)) ?? call;
   return { ...rest, call: wanted, since: moment(since), until: moment(until) };
@@ -25,38 +27,55 @@ export function recordView(entry: Entry): LogRecord {
   return Object.assign({ seq, time, kind, ...fields }, own);
 }
 
+async function damageOf(source: ShownRecords) {
+  const damage = await source.damage();
+  return damage && { damage };
+}
+
 export function logHandlers(
   { ledger, shown, recorder, clock }: BrokerParts,
   started: RunningFeature[],
 ): Handlers<typeof logMethods> {
   return {
-    async 'log/read'({ newest_first, offset, limit = pageSize, ...filter }) {
+    async 'log/read'({
+      newest_first: newestFirst,
+      offset,
+      limit = pageSize,
+      whole_calls: wholeCalls,
+      ...filter
+    }) {
+      const source = shown.of(filter.ledger);
+      const query = { ...queryOf(filter, clock.now()), wholeCalls, newestFirst, offset, limit };
       const records: LogRecord[] = [];
-      for await (const entry of shown.read({
-        ...queryOf(filter, clock.now()),
-        newestFirst: newest_first,
-        offset,
-        limit,
-      })) {
+      for await (const entry of source.read(query)) {
         const record = recordView(entry);
         for (const area of started) Object.assign(record, area.annotate?.(entry));
         records.push(record);
       }
-      return { records };
+      return { records, ...(await damageOf(source)) };
     },
-    'log/count': async (filter) => ({ count: await shown.count(queryOf(filter, clock.now())) }),
-    async 'log/reveal'({ seqs, reason }, { person: by }) {
-      const missing = seqs.find((seq) => seq >= ledger.size);
+    async 'log/count'({ whole_calls: wholeCalls, ...filter }) {
+      const source = shown.of(filter.ledger);
+      const count = await source.count({ ...queryOf(filter, clock.now()), wholeCalls });
+      return { count, ...(await damageOf(source)) };
+    },
+    'log/ledgers': async () => ({ ledgers: await shown.earlier() }),
+    async 'log/reveal'({ seqs, ledger: name, reason }, { person: by }) {
+      const parts = new Map<number, Pick<Entry, 'protected' | 'diagnostic'>>();
+      for await (const entry of shown.of(name).readEach(seqs)) {
+        parts.set(entry.seq, { protected: entry.protected, diagnostic: entry.diagnostic });
+      }
+      const missing = seqs.find((seq) => !parts.has(seq));
       if (missing !== undefined)
         throw new CurfewError('not_found', `There is no record ${missing}.`, 'See: curfew log');
-      await recorder.record({ kind: 'protected_revealed', by, seqs, reason: reason && redact(reason) });
-      const records = [];
-      for (const seq of seqs) {
-        for await (const entry of ledger.read({ after: seq - 1, before: seq + 1 })) {
-          records.push({ seq, protected: entry.protected, diagnostic: entry.diagnostic });
-        }
-      }
-      return { records };
+      await recorder.record({
+        kind: 'protected_revealed',
+        by,
+        seqs,
+        ledger: name,
+        reason: reason && redact(reason),
+      });
+      return { records: seqs.map((seq) => ({ seq, ...parts.get(seq) })) };
     },
     'audit/checkpoint': async () => ({ note: await ledger.checkpoint() }),
   };
