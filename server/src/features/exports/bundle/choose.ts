@@ -21,6 +21,8 @@ export interface ChosenRecords {
   envelopes: Set<number>;
   /** The latest of the records that were asked for. */
   latest: number;
+  /** The ledger's size when they were chosen. */
+  before: number;
   /** Each grant's request, decision, end and closure. */
   milestones: number[];
 }
@@ -71,7 +73,7 @@ export async function chooseRecords(context: ExportContext, selection: Selection
 
   const envelopes = await publicRecords(context, found);
   const seqs = ascending([...found.seqs.add(0), ...envelopes]);
-  return { seqs, envelopes, latest: [...asked].at(-1) ?? 0, milestones: ascending(found.milestones) };
+  return { seqs, envelopes, before, latest: [...asked].at(-1) ?? 0, milestones: ascending(found.milestones) };
 }
 
 export function tooLarge(): CurfewError {

@@ -13,6 +13,7 @@ import {
 } from '../../../verify/bundle/format';
 import type { Checkpoint } from '../../../verify/checkpoint';
 import { tidyNote } from '../../../verify/outside';
+import { History } from '../../report/history';
 import type { ExportContext } from '../feature';
 import type { Selection } from '../protocol/schema';
 import { entriesAt, show, entries, ledgerExtends } from '../reading';
@@ -80,6 +81,9 @@ async function* writeContent(
     for await (const entry of entriesAt(ledger, which)) yield await show(context, entry, reveal);
   }
 
+  const history = new History(context, { reveal });
+  await history.read(ledger, entriesAt(ledger, request.seqs), request.before);
+
   yield `${opening}\n`;
   yield* writeReport({
     selection: request.selection,
@@ -87,6 +91,7 @@ async function* writeContent(
     verifierKey: ledger.verifierKey,
     head,
     earlier,
+    history,
     milestones: shown(request.milestones),
     records: shown(seqs.filter((seq) => !envelopes.has(seq))),
   });
