@@ -33,7 +33,7 @@ describe('editor: sidebar and palette', function () {
 
     await window.rowAction('Watch the queue', 'Revoke Grant');
     await window.rowAction(/Revoked, end proved .* Watch the queue/, 'Open Closure Record');
-    await window.editorText.getByText(task).first().waitFor();
+    await (await window.webview('.markdown-body h1')).getByText(task).first().waitFor();
   });
 
   it('a target with no POSIX shell says so in its row and on the card', async () => {
