@@ -58,9 +58,19 @@ export const grantCommands: CommandGroup = (program, cli) => {
       const { all, task, state, limit } = options;
       const client = all ? (await asApprover(cli)).client : await cli.connect();
       const list = await listGrants(client, { task, state, limit, ...(await forPerson(options)) });
-      const rows = list.grants.map((view) => [view.grant, view.task, view.state, endWords(view), view.actor]);
+      const rows = list.grants.map((view) => [
+        view.grant,
+        view.task,
+        view.state,
+        endWords(view),
+        view.actor,
+        view.purpose,
+      ]);
       const empty = all ? 'No grants.' : 'This run has no grants. For every run’s, add --all.';
-      cli.show(list, table(['GRANT', 'TASK', 'STATE', 'END', 'AGENT'], rows, ifWhole(list, empty)));
+      cli.show(
+        list,
+        table(['GRANT', 'TASK', 'STATE', 'END', 'AGENT', 'PURPOSE'], rows, ifWhole(list, empty)),
+      );
       noteIfCut(cli, rows.length, list);
     });
 
