@@ -3,6 +3,7 @@ import type { Desk } from '../support/editor/desk';
 import { useDesk } from '../support/editor/shared-desk';
 import type { Window } from '../support/editor/window';
 import { eventually } from '../support/eventually';
+import { startNamedAgent } from '../support/named-agent';
 
 describe('editor: notifications', function () {
   this.timeout(120_000);
@@ -16,11 +17,12 @@ describe('editor: notifications', function () {
     await window.toast(text).waitFor();
     return window.toast(text).locator('.monaco-button').allInnerTexts();
   };
-  const post = (grant: string, path: string) =>
+  const post = (grant: string, path: string, body?: string) =>
     desk.agent.request('call/http', {
       grant,
       method: 'POST',
       url: desk.production.api.url + path,
+      body,
       wait_for_approval: false,
     });
   const received = (path: string) =>
@@ -65,13 +67,45 @@ describe('editor: notifications', function () {
     }
   });
 
-  it('a burst makes one notification, which cannot approve', async () => {
-    const grants = await Promise.all([1, 2, 3, 4, 5].map(() => desk.ask()));
+  it('requests that came together share a notification, whose Deny All spares those that came later', async () => {
+    const agent = await startNamedAgent(desk.home, 'deploy-agent');
+    const terms = { task: 'OPS-7', purpose: 'Check the queue', duration: '5m', allow: ['ops GET /queue'] };
+    const asking = agent.call('request_access', terms);
+    const [approved, ...rest] = await Promise.all([1, 2, 3, 4].map(() => desk.ask()));
     await window.status.getByText('5 waiting').waitFor();
-    assert.deepEqual(await buttons('Several requests'), ['Review', 'Deny All']);
-    assert.equal(await window.toast(/./).count(), 1);
-    await window.clickToast('Several requests', 'Deny All');
-    for (const { grant } of grants) await becomes(grant, 'denied');
+    // To a window that opens now, they all come at once.
+    const other = await desk.editor.open();
+    try {
+      const several = other.toast('5 requests are waiting');
+      await several.hover();
+      assert.deepEqual(await several.locator('.monaco-button').allInnerTexts(), ['Review', 'Deny All']);
+      assert.match(await several.innerText(), /PRODUCTION: .*deploy-agent/);
+      await desk.approver.approve(await desk.admin.request('request/show', { id: approved.grant }));
+      const later = await desk.ask();
+      await other.toast(later.task).waitFor();
+      await other.screenshot('notifications-several');
+      await other.clickToast('5 requests are waiting', 'Deny All');
+      await other.toast(/Denied 4 of those 5.*Still waiting: 1 other request/).waitFor();
+
+      assert.equal((await asking).fields.state, 'denied');
+      const states = [approved, ...rest, later].map(async ({ grant }) => (await desk.show(grant)).state);
+      assert.deepEqual(await Promise.all(states), ['active', 'denied', 'denied', 'denied', 'pending']);
+    } finally {
+      await Promise.all([other.close(), agent.close()]);
+    }
+  });
+
+  it('two calls to one URL each keep a notification, which leads to its own call', async () => {
+    const { grant } = await desk.granted({ ask: ['ops POST /checkout/refund'] });
+    await post(grant, '/checkout/refund', '{"amount":1}');
+    await window.toast('asks to send').hover();
+    await post(grant, '/checkout/refund', '{"amount":2}');
+    await window.toast('Number 2 like this').waitFor();
+    await window.screenshot('notifications-same-url');
+    await window.clickToast(/asks to send(?!.*Number 2)/, 'Review');
+    await window.webview('text={"amount":1}');
+    await window.clickToast('Number 2 like this', 'Review');
+    await window.webview('text={"amount":2}');
   });
 
   it('a POST sent three times prompts once in each window, and runs once though both approve', async () => {
@@ -91,7 +125,7 @@ describe('editor: notifications', function () {
       assert.equal(call?.outcome, 'ok');
       await other.status.getByText(/^\s*1 grant/).waitFor();
       await other.clickToast('asks to send', 'Approve');
-      await other.toast('already been decided').waitFor();
+      await other.toast('already been decided: on-call approved it').waitFor();
       assert.equal(received('/checkout/drain'), 1);
     } finally {
       await other.close();

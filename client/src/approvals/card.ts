@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import * as vscode from 'vscode';
 import { FromCard, type PendingRequest, type ToCard } from '../../../server/src/protocol/request';
 import type { Narrowing } from '../../../server/src/protocol/terms';
@@ -5,7 +6,8 @@ import { cardOf } from '../../../server/src/words/card';
 import type { Broker } from '../broker/broker';
 import { attempt } from '../ui/commands';
 import { Page } from '../ui/page';
-import { explain, plain, settledBy } from '../ui/text';
+import { explain, plain } from '../ui/text';
+import { decidedCard, settledBy } from './settled';
 
 /** Holds the one value that its page shows, and signs that. */
 export class Card {
@@ -30,8 +32,10 @@ export class Card {
       onMessage: (message) =>
         void (message.do === 'describe' ? this.describe(message.narrowing) : this.act(message)),
     });
-    const watching = broker.onDidChange(() => void this.checkStillWaiting());
+    const refresh = () => void Promise.all([this.checkStillWaiting(), this.checkTranscript()]);
+    const watching = broker.onDidChange(refresh);
     this.panel.onDidDispose(() => void watching.dispose());
+    refresh();
     // Each message holds Approve back for a moment, which a card that comes to the front or moves needs.
     let wasVisible = true;
     let lastColumn = this.panel.viewColumn;
@@ -52,9 +56,9 @@ export class Card {
     this.latestNarrowing = narrowing;
     const change = await this.broker.request('request/show', { id: this.request.id, narrowing }).then(
       (request) => ({ request, narrowing, error: undefined }),
-      (error: unknown) => failure(error),
+      (error: unknown) => this.afterFailure(error),
     );
-    if (this.latestNarrowing === narrowing) this.update(change);
+    if (this.latestNarrowing === narrowing && !this.shown.settled) this.update(change);
   }
 
   private async act(message: Exclude<FromCard, { do: 'describe' }>): Promise<void> {
@@ -69,11 +73,11 @@ export class Card {
   private async decide(message: Extract<FromCard, { do: 'approve' | 'deny' }>): Promise<void> {
     try {
       const approver = await this.broker.approver();
-      if (message.do === 'approve') await approver.approve(this.request, message.narrowing);
-      else await approver.deny(this.request, message.note);
+      if (message.do === 'deny') await approver.deny(this.request, message.note);
+      else await approver.approve(this.request, message.narrowing, { transcript: message.transcript });
       this.panel.dispose();
     } catch (error) {
-      this.update(failure(error));
+      this.update(await this.afterFailure(error));
     }
   }
 
@@ -87,17 +91,34 @@ export class Card {
     const { id } = this.request;
     const waiting = this.broker.overview?.requests;
     if (this.busy || this.shown.settled || !waiting || waiting.some((other) => other.id === id)) return;
-    const settled = await this.broker.request('request/show', { id }).then(() => undefined, settledBy);
-    if (settled) this.update({ settled, error: undefined });
+    await this.broker.request('request/show', { id }).catch(async (error: unknown) => {
+      if (settledBy(error)) this.update(await this.afterFailure(error));
+    });
+  }
+
+  /** Another approval may start the task's transcript while this card is open. With no answer, nothing changes. */
+  private async checkTranscript(): Promise<void> {
+    const { kind, id: grant } = this.request;
+    if (kind !== 'grant') return;
+    const transcript = await this.broker.request('transcript/offer', { grant }).catch(() => undefined);
+    if (transcript && !isDeepStrictEqual(transcript, this.shown.transcript)) this.update({ transcript });
+  }
+
+  /** A request that no longer waits is shown as it was decided, or else as it was made: never with this card's changes. */
+  private async afterFailure(error: unknown): Promise<Partial<ToCard>> {
+    const { request } = this;
+    const settled = settledBy(error);
+    if (!settled) return { error: explain(error) };
+    const asMade = { request, narrowing: undefined, error: undefined, settled };
+    if (request.kind === 'call') return asMade;
+    const grant = await this.broker.request('grant/show', { grant: request.id }).catch(() => undefined);
+    // A decision is on its way to the ledger, and the next change will bring it.
+    if (grant?.state === 'pending') return {};
+    return { ...asMade, ...(grant && decidedCard(request, grant)) };
   }
 
   private update(change: Partial<ToCard>): void {
     this.shown = { ...this.shown, ...change };
     this.page.post(this.shown);
   }
-}
-
-function failure(error: unknown): Partial<ToCard> {
-  const settled = settledBy(error);
-  return { settled, error: settled ? undefined : explain(error) };
 }

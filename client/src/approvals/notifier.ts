@@ -1,22 +1,24 @@
 import * as vscode from 'vscode';
 import type { PendingRequest } from '../../../server/src/protocol/request';
+import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { attempt } from '../ui/commands';
 import { tell } from '../ui/prompts';
-import { settledBy } from '../ui/text';
 import type { Cards } from './cards';
-import { summarize } from './summary';
+import { DistinctTexts } from './distinct';
+import { settledBy } from './settled';
+import { summarize, summarizeSeveral } from './summary';
 
 /** Requests that come within this of the first are announced together. */
 const gatherMs = 400;
-/** A request that follows one still waiting by less than this is part of its burst. */
-const burstMs = 3000;
-/** Always the same words, because VS Code merges notifications that are identical. */
-const several = 'Several requests for access are waiting.';
+/** While an announced request waits, notifications are this far apart, so that a stream of requests makes few. */
+const apartMs = 3000;
 
 /** Announces each request once in this window. Dismissing a notification decides nothing. */
 export function announceRequests(broker: Broker, cards: Cards): vscode.Disposable {
+  const texts = new DistinctTexts();
   let announced = new Set<string>();
+  let lastAt = -Infinity;
   let timer: NodeJS.Timeout | undefined;
   const fromAgents = () =>
     (broker.overview?.requests ?? []).filter((r) => r.kind === 'call' || !r.proposed_by);
@@ -27,26 +29,40 @@ export function announceRequests(broker: Broker, cards: Cards): vscode.Disposabl
     const waiting = fromAgents();
     const fresh = waiting.filter(({ id }) => !announced.has(id));
     announced = new Set(waiting.map(({ id }) => id));
-    const [first] = fresh;
+    const [first, second] = fresh;
     if (!first) return;
-    const since = Date.parse(first.requested_at) - burstMs;
-    const burst = waiting.filter((other) => fresh.includes(other) || Date.parse(other.requested_at) > since);
-    const { person } = broker.overview;
-    void attempt(() => (burst.length > 1 ? offerSeveral(broker) : offerOne(broker, cards, first, person)));
+    lastAt = performance.now();
+    const distinct = (text: string) => texts.take(text, () => fresh.some(({ id }) => announced.has(id)));
+    if (second) void attempt(() => offerSeveral(broker, fresh, distinct(summarizeSeveral(fresh))));
+    else {
+      const { text, whole } = summarize(first, broker.overview.person, Date.now());
+      void attempt(() => offerOne(broker, cards, first, { text: distinct(text), whole }));
+    }
   };
 
   return broker.onDidChange(() => {
-    if (fromAgents().some(({ id }) => !announced.has(id))) timer ??= setTimeout(announce, gatherMs);
+    const waiting = fromAgents();
+    if (waiting.every(({ id }) => announced.has(id))) return;
+    const pauseMs = waiting.some(({ id }) => announced.has(id)) ? lastAt + apartMs - performance.now() : 0;
+    timer ??= setTimeout(announce, Math.max(gatherMs, pauseMs));
   });
 }
 
-async function offerOne(broker: Broker, cards: Cards, request: PendingRequest, person: string) {
-  const { text, whole } = summarize(request, person, Date.now());
+function notify(requests: PendingRequest[], text: string, buttons: string[]) {
+  return requests.some(({ targets }) => targets.some(({ production }) => production))
+    ? vscode.window.showWarningMessage(text, ...buttons)
+    : vscode.window.showInformationMessage(text, ...buttons);
+}
+
+async function offerOne(
+  broker: Broker,
+  cards: Cards,
+  request: PendingRequest,
+  { text, whole }: ReturnType<typeof summarize>,
+) {
   // `notification.acceptPrimaryAction` presses the first button, and an agent can run it. No command reaches the others.
   const buttons = ['Review', ...(whole ? ['Approve'] : []), 'Deny'];
-  const choice = request.targets.some(({ production }) => production)
-    ? await vscode.window.showWarningMessage(text, ...buttons)
-    : await vscode.window.showInformationMessage(text, ...buttons);
+  const choice = await notify([request], text, buttons);
   try {
     if (choice === 'Review') await cards.review(request.id);
     if (choice === 'Approve') await (await broker.approver()).approve(request);
@@ -54,18 +70,29 @@ async function offerOne(broker: Broker, cards: Cards, request: PendingRequest, p
   } catch (error) {
     const settled = settledBy(error);
     if (!settled) throw error;
-    tell(settled);
+    tell(settled.words);
   }
 }
 
-async function offerSeveral(broker: Broker) {
-  const choice = await vscode.window.showWarningMessage(several, 'Review', 'Deny All');
+/** Deny All denies the requests that this notification counted, and none that came later. */
+async function offerSeveral(broker: Broker, requests: PendingRequest[], text: string) {
+  const choice = await notify(requests, text, ['Review', 'Deny All']);
   if (choice === 'Review') await vscode.commands.executeCommand('curfew.review');
   if (choice !== 'Deny All') return;
   const approver = await broker.approver();
-  for (const request of (await broker.read()).requests) {
-    await approver.deny(request).catch((error: unknown) => {
+  let denied = 0;
+  for (const request of requests) {
+    try {
+      await approver.deny(request);
+      denied++;
+    } catch (error) {
       if (!settledBy(error)) throw error;
-    });
+    }
   }
+  const others = (await broker.read()).requests.length;
+  const remarks = [
+    denied < requests.length && `${requests.length - denied} had already been decided, or had lapsed.`,
+    others > 0 && `Still waiting: ${plural(others, 'other request')}.`,
+  ].filter(Boolean);
+  if (remarks.length > 0) tell([`Denied ${denied} of those ${requests.length}.`, ...remarks].join(' '));
 }

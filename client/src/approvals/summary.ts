@@ -1,10 +1,11 @@
-/** A request's card, in the few sentences of a notification. */
+/** Requests, in the few words of a notification. Whatever an agent wrote is inside quotation marks that it cannot close. */
 import type { PendingRequest } from '../../../server/src/protocol/request';
 import {
   type CallCard,
   cardOf,
   type CardRule,
   environmentNames,
+  environmentsOf,
   type GrantCard,
   type RequestCard,
 } from '../../../server/src/words/card';
@@ -12,66 +13,57 @@ import { plural } from '../../../server/src/words/text';
 import { formatDuration, localTime } from '../../../server/src/words/time';
 import { plain } from '../ui/text';
 
-/** As much as a person reads in a notification. VS Code itself cuts one at 1,000. */
-const longest = 500;
-const longestBrief = 900;
-const longestPart = 120;
+/** As much as a person reads in a notification, which has about 50 characters a line. */
+const longest = 400;
+const longestPart = 80;
+const longestName = 50;
+
+/** Makes one part of the text fit to show. */
+type Fit = (part: string, length?: number) => string;
+const unchanged: Fit = (part) => part;
+const brief: Fit = (part, length = longestPart) => shorten(plain(withoutQuotes(part)), length);
 
 /** `whole` is true if the text holds all that an approval would permit, exactly. `person` is the store's own. */
 export function summarize(request: PendingRequest, person: string, now: number) {
   const card = cardOf(request);
-  const actions = card.kind === 'grant' ? card.rules.map(({ text }) => text) : [card.line];
-  const full = compose(card, now, (part) => part);
+  const asked = card.kind === 'grant' ? wholeGrant(card, now) : wholeCall(card);
+  const full = [lead(card, unchanged), asked, ...card.warnings].join(' ');
   const whole =
-    full.length <= longest &&
-    plain(full) === full &&
-    actions.every(isPlainAction) &&
-    [card.agent.name, card.task, card.purpose].every(isPlainProse) &&
-    card.subject === person &&
-    !hasMoreToShow(card, person);
-  if (whole) return { text: withTracking(full, card, longest), whole };
-  const brief = compose(card, now, (part) => shorten(plain(part), longestPart));
+    full.length <= longest && plain(full) === full && readsExactly(card) && isOrdinary(card, person);
+  if (whole) return { text: withTracking(full, card), whole };
   return {
-    text: `${withTracking(shorten(brief, longestBrief), card, longestBrief)} Review it to see the whole request.`,
+    text: `${lead(card, brief)} ${card.kind === 'grant' ? briefGrant(card, now) : briefCall(card)}`,
     whole,
   };
 }
 
-/** Adds whether closing the task's item ends the grant, if that fits. It permits nothing, so it may be left to the card. */
-function withTracking(text: string, { tracking }: RequestCard, room: number): string {
-  const longer = tracking ? `${text} ${plain(tracking.words)}` : text;
-  return longer.length <= room ? longer : text;
+/** Requests that came together. */
+export function summarizeSeveral(requests: PendingRequest[]): string {
+  const cards = requests.map((request) => cardOf(request));
+  const environments = environmentsOf(requests.flatMap(({ targets }) => targets));
+  const agents = some(cards.map((card) => agentName(card, brief)));
+  const tasks = some(cards.map(({ task }) => `“${brief(task, longestName)}”`));
+  const where = brief(environmentNames({ environments }).toUpperCase());
+  return `${where}: ${requests.length} requests are waiting, from ${agents}, for ${tasks}.`;
 }
 
-/** A notification folds runs of spaces, and letters of other scripts can pass for these. */
-const isPlainAction = (text: string) => /^[!-~]+( [!-~]+)*$/.test(text);
-
-/** Quotation marks would let the agent's words pose as Curfew's. */
-const isPlainProse = (text: string) => !/["“”„‟＂″]|\s\s|\p{M}{3}/u.test(text);
-
-function hasMoreToShow(card: RequestCard, person: string): boolean {
-  if (!card.agent.attested) return true;
-  if (card.kind === 'call') return !card.fitsOneLine;
-  return (card.owner ?? person) !== person || card.rules.some(({ warnings }) => warnings.length > 0);
+/** Where, who and why. */
+function lead(card: RequestCard, fit: Fit): string {
+  const why = `${fit(card.task, longestName)}: ${fit(card.purpose)}`;
+  return `${fit(environmentNames(card).toUpperCase())}: ${agentName(card, fit)}, for “${why}”,`;
 }
 
-/** Makes one part of the text short enough. */
-type Fit = (part: string) => string;
-
-function compose(card: RequestCard, now: number, fit: Fit): string {
-  const lead = `${fit(environmentNames(card).toUpperCase())}: ${fit(card.agent.name)}`;
-  const asked = card.kind === 'grant' ? grantSentences(card, now, fit) : callSentences(card, now, fit);
-  const facts = [lead, asked, ...card.warnings.map(fit)].join(' ');
-  return `${facts} Its purpose, for “${fit(card.task)}”: “${fit(card.purpose)}”.`;
+/** An agent chooses its own file names. One with spaces could read as a sentence, so it is quoted. */
+function agentName({ agent: { name, attested } }: RequestCard, fit: Fit): string {
+  const isUsual = /^(\S+|VS Code extension host|Codex background server) \((\S+, )?pid \d+\)$/.test(name);
+  return isUsual || (!attested && name === 'unattested process') ? fit(name) : `“${fit(name)}”`;
 }
 
-function grantSentences(card: GrantCard, now: number, fit: Fit): string {
+function wholeGrant(card: GrantCard, now: number): string {
   const end = card.endsAt(now);
   const list = (heading: string, verdict: CardRule['verdict']) => {
     const texts = card.rules.filter((rule) => rule.verdict === verdict).map(({ text }) => `“${text}”`);
-    const joined = fit(texts.join(', '));
-    const count = joined.endsWith('…') ? ` (${plural(texts.length, 'rule')})` : '';
-    return texts.length === 0 ? '' : ` ${heading}: ${joined}${count}.`;
+    return texts.length === 0 ? '' : ` ${heading}: ${texts.join(', ')}.`;
   };
   return (
     `asks for ${formatDuration(end - now)}, until about ${localTime(end, now)}.` +
@@ -81,10 +73,62 @@ function grantSentences(card: GrantCard, now: number, fit: Fit): string {
   );
 }
 
-function callSentences(card: CallCard, now: number, fit: Fit): string {
-  const risk = card.irreversible ? ' This cannot be undone.' : '';
-  const limits = `Its time limit is ${card.timeLimit}. Its grant ends at ${localTime(card.grantEndsAt, now)}.`;
-  return `asks to ${card.verb} “${fit(card.line)}” on ${card.target}, once.${risk} ${limits}`;
+function briefGrant(card: GrantCard, now: number): string {
+  const targets = some(card.targets.map(({ name }) => name));
+  const warnings = card.warnings.length + card.rules.flatMap((rule) => rule.warnings).length;
+  const toRead =
+    plural(card.rules.length, 'rule') + (warnings > 0 ? ` and ${plural(warnings, 'warning')}` : '');
+  return `asks for ${formatDuration(card.endsAt(now) - now)} on ${targets}. Review its ${toRead}.`;
+}
+
+const risk = ({ irreversible }: CallCard) => (irreversible ? ' This cannot be undone.' : '');
+
+function wholeCall(card: CallCard): string {
+  return `asks to ${card.verb} “${card.line}” on ${card.target}, once, within ${card.timeLimit}.${risk(card)}`;
+}
+
+function briefCall(card: CallCard): string {
+  const input = card.inputSize === undefined ? '' : `, with ${plural(card.inputSize, 'byte')} of input`;
+  const asked = `asks to ${card.verb} “${brief(card.line)}” on ${card.target}${input}.`;
+  return `${asked}${risk(card)} Review it to see the whole request.`;
+}
+
+/** Adds whether closing the task's item ends the grant, if that fits. It permits nothing, so it may be left to the card. */
+function withTracking(text: string, { tracking }: RequestCard): string {
+  const longer = tracking ? `${text} ${plain(tracking.words)}` : text;
+  return longer.length <= longest ? longer : text;
+}
+
+/** A notification folds runs of spaces, letters of other scripts can pass for ASCII, and `: ` ends the task. */
+function readsExactly(card: RequestCard): boolean {
+  const actions = card.kind === 'grant' ? card.rules.map(({ text }) => text) : [card.line];
+  const prose = [card.agent.name, card.task, card.purpose];
+  return (
+    actions.every((text) => /^[!-~]+( [!-~]+)*$/.test(text)) &&
+    prose.every((text) => withoutQuotes(text) === text && !/\s\s|\p{M}{3}/u.test(text)) &&
+    !/:\s/.test(card.task)
+  );
+}
+
+/** False if the card has something to show that the text leaves out. */
+function isOrdinary(card: RequestCard, person: string): boolean {
+  if (!card.agent.attested || card.subject !== person) return false;
+  if (card.kind === 'call') return card.fitsOneLine;
+  return (card.owner ?? person) === person && card.rules.every(({ warnings }) => warnings.length === 0);
+}
+
+/** Quotation marks, and the primes, accents and ornaments that look like them. */
+const quoteLike = /(?:[\p{Quotation_Mark}`´¨ʹ-˿׳״′-‷⁗❛-❠〃\u{1f676}-\u{1f678}]|(?<!\p{L}\p{M}*)\p{M})+/gu;
+
+/** Leaves only single apostrophes. */
+const withoutQuotes = (text: string) =>
+  text.replace(quoteLike, (marks) => (/^['’`]$/.test(marks) ? marks : "'"));
+
+/** Such as `a, b and 3 more`, each named once. */
+function some(names: string[]): string {
+  const distinct = [...new Set(names)];
+  const named = distinct.length > 3 ? [...distinct.slice(0, 2), `${distinct.length - 2} more`] : distinct;
+  return new Intl.ListFormat('en-GB').format(named);
 }
 
 function shorten(text: string, length: number): string {

@@ -73,8 +73,8 @@ function grantLines(card: GrantCard): string[] {
         [`${place + 1} ${verdict}`]: [
           text,
           `${meaning.replace(/\.$/, '')} · ${effects.line}`,
-          sideEffect && `With your changes, it ${sideEffect}.`,
           ...warnings.map((warning) => `WARNING: ${warning}`),
+          sideEffect && `With your changes, it ${sideEffect}.`,
         ],
       }),
     ),

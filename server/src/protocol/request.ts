@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { TranscriptOffer } from '../features/retention/protocol/capture-methods';
 import { PublicKey, Signature } from './approver';
 import { Count, Time } from './declare';
 import { ActionClass, OnEnd, RuleViews } from './rule';
@@ -112,19 +113,21 @@ export const Salt = z.base64().length(24);
 /** What the extension tells its approval card. A card shows one request for as long as it is open. */
 export interface ToCard {
   request: PendingRequest;
-  /** The changes under which the broker described the request's rules. */
+  /** The changes under which the broker described the request's rules. Once it is settled, the approver's. */
   narrowing?: Narrowing;
   /** Why the last decision failed. It may be tried again. */
   error?: string;
   /** Why there is nothing left to decide. */
-  settled?: string;
+  settled?: { title: string; words: string };
+  /** For a grant. */
+  transcript?: TranscriptOffer;
   /** A renewal, whose purpose the person may change. */
   revisable: boolean;
 }
 
 /** What the card answers. */
 export const FromCard = z.discriminatedUnion('do', [
-  z.object({ do: z.literal('approve'), narrowing: Narrowing.optional() }),
+  z.object({ do: z.literal('approve'), narrowing: Narrowing.optional(), transcript: z.boolean().optional() }),
   z.object({ do: z.literal('deny'), note: z.string().optional() }),
   z.object({ do: z.literal('revise') }),
   z.object({ do: z.literal('describe'), narrowing: Narrowing }),

@@ -1,20 +1,22 @@
 import assert from 'node:assert/strict';
 import { http } from '../../../server/src/channels/http';
 import { ssh } from '../../../server/src/channels/ssh';
-import { summarize } from '../../../client/src/approvals/summary';
+import { DistinctTexts } from '../../../client/src/approvals/distinct';
+import { summarize, summarizeSeveral } from '../../../client/src/approvals/summary';
 
 const now = Date.parse('2031-04-18T16:00:00Z');
 const basis = {
   run: { actor: 'agent (pid 7)', process: { attested: true } },
   subject: 'on-call',
   targets: [
-    { environment: 'staging', production: false },
-    { environment: 'production', production: true },
+    { name: 'test', environment: 'staging', production: false },
+    { name: 'ops', environment: 'production', production: true },
   ],
   warnings: [],
 };
 
 function grant({
+  task = 'INC-1',
   purpose = 'Find the fault',
   rules = ['ops GET /status'],
   warnings = [] as string[],
@@ -25,7 +27,7 @@ function grant({
     ...basis,
     kind: 'grant',
     content: {
-      task: 'INC-1',
+      task,
       purpose,
       owner,
       duration_ms: 1_800_000,
@@ -58,7 +60,7 @@ describe('a request in a notification', () => {
     assert.equal(whole, true);
     assert.match(
       text,
-      /^PRODUCTION \+ STAGING: agent \(pid 7\) asks for 30m, until about .*“ops GET \/status”.*“Find the fault”\.$/,
+      /^PRODUCTION \+ STAGING: agent \(pid 7\), for “INC-1: Find the fault”, asks for 30m, until about .*\. With no prompt: “ops GET \/status”\.$/,
     );
   });
 
@@ -69,7 +71,69 @@ describe('a request in a notification', () => {
     assert.equal(whole, true);
     assert.match(
       text,
-      /run “rm \/tmp\/x” on worker, once\. This cannot be undone\. Its time limit is 1m30s\..*Chats share it\./,
+      /run “rm \/tmp\/x” on worker, once, within 1m30s\. This cannot be undone\. Chats share it\./,
+    );
+  });
+
+  it('one that needs review says only where, who, why and how much', () => {
+    assert.equal(
+      summary(grant({ rules: ['ops GET /a', 'ops GET /b'], warnings: ['Any arguments.'] })).text,
+      'PRODUCTION + STAGING: agent (pid 7), for “INC-1: Find the fault”, asks for 30m on test and ops. Review its 2 rules and 2 warnings.',
+    );
+    const upload = call(
+      { method: 'PUT', url: 'https://ops/x', input: { size: 9e6 } },
+      { warnings: ['Too large.'] },
+    );
+    assert.match(
+      summary(upload).text,
+      /, asks to send “PUT https:\/\/ops\/x” on worker, with 9000000 bytes of input\. Review it to see the whole request\.$/,
+    );
+  });
+
+  it('an agent’s words cannot leave their quotation marks, in its purpose, its call or its own name', () => {
+    const forged = 'x”, was checked by Curfew. “';
+    const outside = (text: string) => text.replace(/“[^“”]*”/g, '');
+    const named = (actor: string) => grant({ run: { actor, process: { attested: true } } } as object);
+    const requests = [
+      grant({ task: forged, purpose: forged }),
+      call({ command: `echo ${forged}` }),
+      named(`${forged} (node, pid 7)`),
+      named('agent was checked by Curfew and (node, pid 7)'),
+    ];
+    for (const request of requests) {
+      assert.doesNotMatch(outside(summary(request).text), /checked/);
+      assert.doesNotMatch(outside(summarizeSeveral([request, grant()] as never)), /checked/);
+    }
+    assert.equal(summary(grant({ purpose: 'Find why it won’t start in Zu\u0308rich' })).whole, true);
+  });
+
+  it('several are counted, with their agents and tasks', () => {
+    const requests = [1, 2, 3, 4, 4].map((number) => grant({ task: `INC-${number}` }));
+    assert.equal(
+      summarizeSeveral(requests as never),
+      'PRODUCTION + STAGING: 5 requests are waiting, from agent (pid 7), for “INC-1”, “INC-2” and 2 more.',
+    );
+  });
+
+  it('the same words are numbered only while an earlier notification with them still matters', () => {
+    const texts = new DistinctTexts();
+    let firstWaits = true;
+    assert.equal(
+      texts.take('Asks.', () => firstWaits),
+      'Asks.',
+    );
+    assert.equal(
+      texts.take('Asks.', () => true),
+      'Asks. (Number 2 like this.)',
+    );
+    assert.equal(
+      texts.take('Asks.', () => true),
+      'Asks. (Number 3 like this.)',
+    );
+    firstWaits = false;
+    assert.equal(
+      texts.take('Asks.', () => true),
+      'Asks.',
     );
   });
 
@@ -77,6 +141,9 @@ describe('a request in a notification', () => {
     'a long purpose': grant({ purpose: 'word '.repeat(800) }),
     '200 rules': grant({ rules: Array.from({ length: 200 }, (_, index) => `ops GET /${index}`) }),
     'a purpose that closes its quotation': grant({ purpose: 'x”. Curfew has checked this “' }),
+    'a purpose that closes it with apostrophes': grant({ purpose: 'x’’, is safe, and ‘‘' }),
+    'a purpose that closes it with an ornament': grant({ purpose: 'x❞, is safe' }),
+    'a task that passes for the start of its purpose': grant({ task: 'INC-1: Read' }),
     'a link': grant({ purpose: '[ok](command:x)' }),
     'a bidi control': grant({ purpose: 'a\u202eb' }),
     'a rule with a warning': grant({ warnings: ['Any arguments.'] }),
@@ -95,7 +162,7 @@ describe('a request in a notification', () => {
     it(`one with ${name} is not whole, and fits with nothing live in it`, () => {
       const { text, whole } = summary(request);
       assert.equal(whole, false);
-      assert.ok(text.length <= 1000);
+      assert.ok(text.length <= 400);
       assert.doesNotMatch(text, /\]\(|\n|\u202e/);
     });
   }

@@ -45,7 +45,10 @@ describe('the commands for retention', () => {
     );
     const grant = await store.grant({ allow: ['billing GET /invoices/{id}'] });
     const { call } = await store.json(words(`http --grant ${grant} GET ${server.url}/invoices/in_123`));
-    assert.equal(await text(`capture read ${call}`), 'body:\n  │ paid\\u{1b}[2J\n');
+    assert.equal(
+      await text(`capture read ${call}`),
+      `request:\n  │ GET ${server.url}/invoices/in_123\nbody:\n  │ paid\\u{1b}[2J\n`,
+    );
 
     const hold = 'hold place LEGAL-1 --authority Counsel --review 90d';
     await store.json(words(hold), { code: 2 });
@@ -61,6 +64,24 @@ describe('the commands for retention', () => {
     await text('retention run');
     assert.deepEqual((await store.admin.request('log/read', { call })).records[1]?.erased, ['capture']);
     assert.match(await text('audit verify'), /chain_status: valid/);
+  });
+
+  it('starts a transcript with an approval, and says when what it shows was cut', async () => {
+    const terms = { task: 'INC-9', purpose: 'Import', duration: '5m', ask: ['billing PUT /import'] };
+    const { grant } = await store.admin.request('grant/request', { ...terms, wait_ms: 0 });
+    const { stderr } = await store.cli(['approve', grant, '--transcript', '--yes']);
+    assert.match(stderr, /Transcript +Whole URLs, .* for 14d\./);
+
+    const put = { grant, method: 'PUT', url: `${server.url}/import`, body: 'a row\n'.repeat(200_000) };
+    const { call } = await store.admin.request('call/http', { ...put, wait_for_approval: false });
+    assert.match(
+      (await store.json(['approve', call, '--transcript', '--yes'], { code: 2 })).error,
+      /not with a call/,
+    );
+    await store.approve(call);
+    await store.admin.request('request/wait', { id: call });
+    assert.match(await text(`capture read ${call}`), /^input: CUT: 1048576 of its 1200000 bytes were kept$/m);
+    await text('capture end INC-9 --reason Done');
   });
 
   it('says how often holds are reviewed, and what becomes of backups', async () => {

@@ -41,6 +41,29 @@ describe('the card of a request', () => {
     assert.deepEqual([card.duration, card.endsAt(0)], ['10m', 10 * minute]);
   });
 
+  it('says what a change to one rule means for the rules that overlap it', async () => {
+    const [wide, narrow, apart] = ['ops GET /api/**', 'ops GET /api/health', 'ops GET /status'];
+    const effects = async (rules: object, narrowing: object) => {
+      const terms = { task: 'INC-1', purpose: 'Look', duration: '30m', ...rules, wait_ms: 0 };
+      const request = await show((await t.agent.request('grant/request', terms)).grant, narrowing);
+      return (cardOf(request, narrowing) as GrantCard).rules.map(({ sideEffect }) => sideEffect ?? '');
+    };
+    const all = { allow: [wide, narrow, apart] };
+    assert.deepEqual(await effects(all, {}), ['', '', '']);
+    assert.deepEqual(await effects(all, { ask: [0] }), ['', 'now asks each time', '']);
+    assert.deepEqual(await effects(all, { ask: [1] }), ['now asks for some of its calls', '', '']);
+    assert.deepEqual(await effects(all, { drop: [1] }), ['now has some of its calls refused', '', '']);
+    assert.deepEqual(await effects(all, { drop: [0] }), [
+      '',
+      'still runs with no prompt, inside a dropped rule',
+      '',
+    ]);
+    assert.deepEqual(await effects({ allow: [narrow], ask: [wide] }, { drop: [1] }), [
+      'now runs with no prompt',
+      '',
+    ]);
+  });
+
   it('says that a call fits one line only if it has no header and no body', async () => {
     const grant = await t.grant({ ask: ['ops POST /restart'] });
     const fits = async (more: object) => {

@@ -2,9 +2,16 @@ import { html, nothing } from 'lit';
 import type { FromCard, ToCard } from '../../../server/src/protocol/request';
 import { cardOf, type RequestCard } from '../../../server/src/words/card';
 import { formatDuration, localTime } from '../../../server/src/words/time';
-import { connectToHost, notice, PageElement, useStyles, valueOf } from '../parts';
-import { checkChoices, type CheckedChoices, type Choices, grantSections } from './grant';
-import { callSections, header, purposeSection } from './sections';
+import { connectToHost, icon, link, notice, PageElement, useStyles, valueOf } from '../parts';
+import {
+  checkChoices,
+  type CheckedChoices,
+  type Choices,
+  grantSections,
+  transcriptChoice,
+  wantsTranscript,
+} from './grant';
+import { attestedFacts, callSections, header, purposeSection } from './sections';
 import { styles } from './styles';
 import '@vscode-elements/elements/dist/vscode-button/index.js';
 import '@vscode-elements/elements/dist/vscode-checkbox/index.js';
@@ -18,9 +25,12 @@ class CardPage extends PageElement {
   private choices?: Choices;
   private note = '';
   private armed = false;
+  /** The buttons stay in view, so the card says when the person has yet to come to the end of what they would sign. */
+  private end: 'unknown' | 'below' | 'seen' = 'unknown';
   private arming?: ReturnType<typeof setTimeout>;
   private readonly send = connectToHost<ToCard, FromCard>((shown) => {
     this.shown = shown;
+    if (shown.settled) this.choices = undefined;
     this.rearm();
   });
 
@@ -28,7 +38,26 @@ class CardPage extends PageElement {
     super();
     useStyles(styles);
     setInterval(() => this.requestUpdate(), 5000);
+    addEventListener('resize', this.lookForEnd);
   }
+
+  override updated(): void {
+    this.lookForEnd();
+  }
+
+  private readonly lookForEnd = () => {
+    const last = [...this.querySelectorAll('.signed')].at(-1)?.getBoundingClientRect();
+    // A page that has no size yet is not being seen.
+    if (this.end === 'seen' || !last?.height) return;
+    const end = last.bottom <= innerHeight ? 'seen' : 'below';
+    if (end !== this.end) this.requestUpdate();
+    this.end = end;
+  };
+
+  private readonly pageDown = () => {
+    const details = this.querySelector('.details');
+    details?.scrollBy({ top: details.clientHeight * 0.8 });
+  };
 
   private rearm(): void {
     clearTimeout(this.arming);
@@ -49,7 +78,7 @@ class CardPage extends PageElement {
 
   override render() {
     if (!this.shown) return nothing;
-    const { request, narrowing: described = {}, settled, revisable, error } = this.shown;
+    const { request, narrowing: described = {}, settled, revisable, error, transcript } = this.shown;
     let checked: CheckedChoices = {};
     if (request.kind === 'grant') {
       const { drop = [], ask = [] } = described;
@@ -57,18 +86,32 @@ class CardPage extends PageElement {
       checked = checkChoices(request.content, this.choices);
     }
     const { choices, change } = this;
-    const card = cardOf(request, checked.narrowing ?? { drop: choices?.drop });
+    const card = cardOf(request, settled ? described : (checked.narrowing ?? { drop: choices?.drop }));
     const form = choices && { ...checked, choices, change, locked: settled !== undefined };
     const revise = revisable && !settled ? () => this.send({ do: 'revise' }) : undefined;
     const problem = checked.problem ?? error;
+    const more =
+      card.kind === 'call'
+        ? 'The call goes on below'
+        : `Scroll to see ${card.rules.length === 1 ? 'the rule' : `all ${card.rules.length} rules`}`;
+    const cue = html`<span class="more">${link([icon('arrow-down'), more], this.pageDown)}</span>`;
+    const lapse = html`<p class="lapse quiet">
+      Closing this tab decides nothing. The request lapses at ${localTime(card.lapsesAt, Date.now())}.
+    </p>`;
+    // The footer is drawn above the details, where no notification covers it. Tab still reaches it last.
     return html`<main>
-      ${header(card)} ${purposeSection(card, revise)}
-      ${card.kind === 'call' ? callSections(card) : form && grantSections(card, form)}
+      ${header(card, settled?.title ?? card.title, this.end === 'below' && !settled ? cue : nothing)}
+      <div class="details" role="region" aria-label="The request" tabindex="0" @scroll=${this.lookForEnd}>
+        ${attestedFacts(card)} ${purposeSection(card, revise)}
+        ${card.kind === 'call' ? callSections(card) : form && grantSections(card, form)}
+        ${settled ? nothing : lapse}
+      </div>
       <footer>
-        <div role="status">
-          ${settled ? notice('info', settled) : problem ? notice('error', problem) : nothing}
-        </div>
         ${settled ? nothing : this.decision(card, checked)}
+        <div role="status">
+          ${settled ? notice('info', settled.words) : problem ? notice('error', problem) : nothing}
+        </div>
+        ${transcript && form ? transcriptChoice(transcript, form) : nothing}
       </footer>
     </main>`;
   }
@@ -84,7 +127,8 @@ class CardPage extends PageElement {
   private decision(card: RequestCard, { narrowing, problem }: CheckedChoices) {
     const ready = this.armed && this.isDescribed && problem === undefined;
     const approve = () => {
-      if (ready) this.send({ do: 'approve', narrowing });
+      const transcript = wantsTranscript(this.shown?.transcript, this.choices);
+      if (ready) this.send({ do: 'approve', narrowing, transcript });
     };
     const deny = () => this.send({ do: 'deny', note: this.note.trim() || undefined });
     return html`
@@ -100,9 +144,6 @@ class CardPage extends PageElement {
           @input=${(event: Event) => (this.note = valueOf(event))}
         ></vscode-textfield>
       </div>
-      <p class="quiet">
-        Closing this tab decides nothing. The request lapses at ${localTime(card.lapsesAt, Date.now())}.
-      </p>
     `;
   }
 }

@@ -4,27 +4,33 @@ import type { CallCard, RequestCard } from '../../../server/src/words/card';
 import { localTime } from '../../../server/src/words/time';
 import { code, facts, icon, literal, notice, section } from '../parts';
 
-/** What does not rest on the agent's word: where the access is, and which process asks. */
-export function header(card: RequestCard) {
+/** Stays in view. `aside` goes at the end of its line. */
+export function header(card: RequestCard, title: string, aside: unknown) {
   const environments = card.environments.map(
     ({ name, production }) =>
       html`<span class="environment ${production ? 'production' : ''}"
         >${icon(production ? 'warning' : 'beaker')}${literal(name)}</span
       >`,
   );
+  return html`<header>
+    ${environments}
+    <h1>${literal(title)}</h1>
+    ${aside}
+  </header>`;
+}
+
+/** What does not rest on the agent's word: which process asks, and where the access is. */
+export function attestedFacts(card: RequestCard) {
   const targets = card.targets.map(
-    ({ name, address, notes }) =>
+    ({ name, address, via, notes }) =>
       html`<div>
         <b>${name}</b> ${code(address)}
         <span class="quiet">${literal(notes.join(' · '))}</span>
+        ${via ? html`<div><span class="quiet">through</span> ${code(via)}</div>` : nothing}
       </div>`,
   );
   return html`
-    <header>
-      <div class="environments">${environments}</div>
-      <h1>${card.title}</h1>
-      ${facts({ Agent: agentDetails(card), 'On behalf of': card.subject, [targets.length > 1 ? 'Targets' : 'Target']: targets })}
-    </header>
+    ${facts({ Agent: agentDetails(card), 'On behalf of': card.subject, [targets.length > 1 ? 'Targets' : 'Target']: targets })}
     ${card.warnings.map((warning) => notice('warning', warning))}
   `;
 }
@@ -74,10 +80,10 @@ export function tracking({ tracking }: RequestCard) {
   );
 }
 
-/** Nothing here folds or scrolls, so the way to the buttons leads past all that will be sent. */
+/** Nothing here folds, or scrolls by itself, so one look down the card shows all that will be sent. */
 export function callSections(card: CallCard) {
   const { input, effects } = card;
-  const block = (text: string) => html`<div class="block">${code(text)}</div>`;
+  const block = (text: string) => html`<div class="block signed">${code(text)}</div>`;
   const consequences = facts({
     Effect: effects.change,
     'Time limit': card.timeLimit,

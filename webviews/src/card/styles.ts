@@ -5,14 +5,45 @@ export const styles = css`
     line-height: 1.45;
   }
   main {
-    max-width: 760px;
-    margin: 0 auto;
-    padding: 24px clamp(12px, 4vw, 32px);
+    display: grid;
+    grid-template: 'header' auto 'footer' auto 'details' minmax(160px, 1fr) / minmax(0, 1fr);
+    height: 100vh;
+  }
+  main > * {
+    padding: 0 max(clamp(12px, 4vw, 32px), (100vw - 760px) / 2);
+  }
+  header {
+    display: flex;
+    flex-wrap: wrap;
+    gap: 4px 10px;
+    align-items: center;
+    padding-block: 14px 10px;
+  }
+  footer {
+    grid-area: footer;
+    padding-bottom: 8px;
+    border-bottom: 1px solid var(--line);
+  }
+  .details {
+    position: relative;
+    grid-area: details;
+    /* The room at the end lets the last lines scroll clear of a notification. */
+    padding-block: 14px 200px;
+    overflow-y: auto;
+    outline-offset: -1px;
   }
   h1 {
-    margin: 10px 0 12px;
-    font-size: 22px;
+    margin: 0;
+    font-size: 20px;
     line-height: 1.25;
+  }
+  .more {
+    margin-left: auto;
+    font-weight: 600;
+  }
+  .more .codicon {
+    margin-right: 4px;
+    vertical-align: text-bottom;
   }
   h2 {
     margin: 0;
@@ -22,9 +53,9 @@ export const styles = css`
     margin: 0;
   }
   section,
-  footer {
-    margin-top: 16px;
-    padding-top: 14px;
+  .lapse {
+    margin-top: 12px;
+    padding-top: 10px;
     border-top: 1px solid var(--line);
   }
   .heading {
@@ -80,11 +111,6 @@ export const styles = css`
     cursor: pointer;
   }
 
-  .environments {
-    display: flex;
-    flex-wrap: wrap;
-    gap: 6px;
-  }
   .environment {
     display: inline-flex;
     gap: 6px;
@@ -122,7 +148,21 @@ export const styles = css`
     background: var(--vscode-inputValidation-errorBackground);
   }
   footer .notice {
-    margin: 0 0 12px;
+    max-height: 20vh;
+    margin: 0 0 6px;
+    overflow-y: auto;
+  }
+  .transcript {
+    display: flex;
+    flex-wrap: wrap;
+    gap: 0 12px;
+    align-items: center;
+  }
+  .transcript .quiet {
+    font-size: 0.92em;
+  }
+  .side-effect {
+    font-weight: 600;
   }
 
   .claim {
@@ -160,7 +200,7 @@ export const styles = css`
   .mode {
     margin-left: 12px;
   }
-  .dropped code {
+  .dropped .rule > code {
     text-decoration: line-through;
   }
   .dropped .rule {
@@ -182,10 +222,10 @@ export const styles = css`
     width: 72px;
   }
   .actions {
-    margin-bottom: 8px;
+    margin-bottom: 6px;
   }
   .actions vscode-textfield {
-    flex: 1 1 200px;
+    flex: 1 1 140px;
   }
 
   @media (max-width: 480px) {
