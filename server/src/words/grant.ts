@@ -14,7 +14,7 @@ export function distinctTasks(tasks: string[]): string[] {
 }
 
 type RefusalFacts = Partial<
-  Record<keyof Pick<Event<'call_refused'>, 'reason' | 'probe' | 'under_way' | 'told_of_successor'>, unknown>
+  Record<keyof Pick<Event<'call_refused'>, 'kind' | 'reason' | 'probe' | 'under_way' | 'told_of_successor'>, unknown>
 >;
 
 /** Whether a refused call is an attempt after its grant's end. Every count and warning of those asks this. */
