@@ -55,6 +55,25 @@ describe('editor: grant files', function () {
     await window.agent.run('workbench.action.closePanel');
   });
 
+  it('no purpose, too long a duration and a value that is not YAML are problems together, and a blank task is asked for', async () => {
+    await open('hasty', 'task:\nduration: 3d\nallow:\n  - @host-health\n  - ops GET /checkout/status\n');
+    await window.agent.run('workbench.actions.view.problems');
+    for (const text of [/no purpose/, /lasts .* at most/, /not valid YAML/]) {
+      await window.page.locator('.markers-panel .marker-message', { hasText: text }).waitFor();
+    }
+    assert.equal(await lens().count(), 0);
+    await window.screenshot('grant-file-problems');
+    await window.agent.run('workbench.action.closePanel');
+    await window.tidy();
+
+    await open('mended', 'task:\npurpose: Look\nduration: 5m\nallow: ops GET /checkout/status\n');
+    await lens().click();
+    await window.pick('This window’s agent');
+    await window.answer('Which task', 'OPS-9');
+    await window.approveCard();
+    await desk.activeOn('OPS-9');
+  });
+
   it('a target’s name is completed, and a rule is explained on hover', async () => {
     await open('draft', 'purpose: Look\nduration: 5m\nallow:\n  - ops GET /checkout/**\n  - wor');
     await window.agent.run('cursorBottom');

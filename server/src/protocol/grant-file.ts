@@ -30,3 +30,6 @@ export type GrantFile = Omit<GrantRequest, 'file' | 'supersedes'> &
 
 /** The editor's command behind "Grant this…". Its one argument is the document's URI. */
 export const grantFileCommand = 'curfew.grantFile';
+
+/** The message that refuses a request with no task. "Grant this…" then asks for one. */
+export const noTask = 'The request names no task.';

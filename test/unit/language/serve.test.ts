@@ -22,7 +22,7 @@ describe('the language server for grant files', () => {
     server = serveGrantFiles(
       connection,
       () => catalogOf(targets),
-      () => 0,
+      () => ({ now: 0, maxGrantMs: 3_600_000, lacksCredential: () => undefined }),
     );
     connection.listen();
 
@@ -55,7 +55,7 @@ describe('the language server for grant files', () => {
     }
     await client.sendNotification('textDocument/didChange', {
       textDocument: { uri, version: 2 },
-      contentChanges: [{ text: 'purpose: x\nallow: ops GET /a\n' }],
+      contentChanges: [{ text: 'purpose: x\nallow: ops GET /a\nduration: 5m' }],
     });
     await untilCount(0);
   });
@@ -74,7 +74,7 @@ describe('the language server for grant files', () => {
 
   it('marks an unknown target, a bad rule, a broad wildcard and a secret, each on its own line', async () => {
     await open(
-      '\ufeffpurpose: x\r\nallow:\r\n  - db uptime\r\n  - worker ls | sh\r\n  - ops GET /**\r\n# password=hunter2\r\n',
+      '\ufeffpurpose: x\r\nallow:\r\n  - db uptime\r\n  - worker ls | sh\r\n  - ops GET /**\r\n# password=hunter2\r\nduration: 5m',
     );
     await untilCount(4);
     const byLine = diagnostics.toSorted((a, b) => a.range.start.line - b.range.start.line);
@@ -97,7 +97,7 @@ describe('the language server for grant files', () => {
   });
 
   it('checks again after an edit, when targets change, and clears on closing', async () => {
-    await open('purpose: x\nallow: [db uptime]');
+    await open('purpose: x\nallow: [db uptime]\nduration: 5m');
     await untilCount(1);
     targets = [sshTarget('db')];
     server.revalidate();
@@ -113,10 +113,13 @@ describe('the language server for grant files', () => {
   });
 
   it('offers "Grant this…" only for a file with no error', async () => {
-    await open('purpose: x\nallow: [ops GET /**]');
+    await open('purpose: x\nallow: [ops GET /**]\nduration: 5m');
     const [lens] = await ask('codeLens');
     assert.deepEqual(lens.command, { title: 'Grant this…', command: 'curfew.grantFile', arguments: [uri] });
     targets = [];
+    assert.deepEqual(await ask('codeLens'), []);
+    targets = [ops];
+    await open('purpose: x\nallow: [ops GET /**]\nduration: 3d');
     assert.deepEqual(await ask('codeLens'), []);
   });
 

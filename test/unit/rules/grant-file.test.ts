@@ -106,6 +106,10 @@ verification_action: [journalctl -u api, worker systemctl restart api]`;
   it('refuses a file that is empty, has no rules, or is past a limit', () => {
     assert.throws(() => read(''), /lines of key: value/);
     assert.throws(() => read('purpose: x'), /no rules/);
+    assert.throws(() => read('allowed: ops GET /a'), {
+      message: /not a key.*no rules/,
+      hint: /Did you mean/,
+    });
     assert.throws(() => read(`${sample}#${'x'.repeat(64 * 1024)}`), /over 64 KiB/);
     assert.throws(() => read(`allow:\n${'- worker uptime\n'.repeat(201)}`), /Line 202: A grant holds 200/);
   });

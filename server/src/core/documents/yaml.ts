@@ -16,6 +16,8 @@ interface YamlFault {
   span: TextSpan;
   message: string;
   hint: string;
+  /** Otherwise the whole file is refused, as for its size. */
+  isSyntax?: true;
 }
 
 export const longestFile = 64 * 1024;
@@ -65,6 +67,7 @@ export function parseYaml(
       span: error.pos,
       message: `This is not valid YAML: ${error.message.slice(0, 120)}.`,
       hint: quoteIt,
+      isSyntax: true,
     }
   );
 }

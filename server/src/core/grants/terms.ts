@@ -2,6 +2,7 @@ import { isoTime } from '../../platform/clock';
 import { formatDuration, parseDuration, parseTime } from '../../words/time';
 import { CurfewError, invalid } from '../../protocol/errors';
 import type { GrantRequest } from '../../protocol/grant';
+import { noTask } from '../../protocol/grant-file';
 import { limits } from '../../protocol/limits';
 import { droppedRules } from '../../protocol/narrow';
 import type { Mode } from '../../protocol/rule';
@@ -24,7 +25,7 @@ interface Bounds {
 export function termsFor(request: GrantRequest, subject: string, bounds: Bounds, superseded?: Terms): Terms {
   const { registry } = bounds;
   const { task, purpose, done_when, owner, max_calls, supersedes, verify = [] } = request;
-  if (!task) throw invalid('The request names no task.', 'Give the work item, such as --task INC-482.');
+  if (!task) throw invalid(noTask, 'Give the work item, such as --task INC-482.');
   if (!purpose)
     throw invalid('The request has no purpose.', 'Say in a sentence what the access is for, with --purpose.');
   const rules = rulesOf(request, registry);
@@ -119,7 +120,7 @@ export function rulesOf(
 }
 
 /** They are parsed in one piece, while every other client waits. */
-function checkAmount(texts: string[], what: string, hint: string): void {
+export function checkAmount(texts: string[], what: string, hint: string): void {
   if (texts.length > limits.rulesPerGrant)
     throw invalid(`There are more than ${limits.rulesPerGrant} ${what}.`, hint);
   if (texts.reduce((sum, { length }) => sum + length, 0) > limits.ruleBytesPerGrant)
@@ -131,7 +132,7 @@ function checkAmount(texts: string[], what: string, hint: string): void {
 }
 
 /** Rules are kept whole for as long as their grant, so they cannot be redacted. */
-function checkNoSecret(text: string): void {
+export function checkNoSecret(text: string): void {
   if (redact(text) !== text) {
     throw invalid(
       `This seems to hold a secret: ${redact(text)}`,
@@ -151,7 +152,7 @@ function checkVerifiable(action: string, rules: Rule[], registry: Registry): voi
   }
 }
 
-function lengthOf({ duration, ends_at }: GrantRequest, { now, maxGrantMs }: Bounds) {
+export function lengthOf({ duration, ends_at }: GrantRequest, { now, maxGrantMs }: Omit<Bounds, 'registry'>) {
   if (duration === undefined && ends_at === undefined) {
     throw invalid('The request does not say for how long.', 'Give a duration, such as --for 30m.');
   }
@@ -170,7 +171,7 @@ function lengthOf({ duration, ends_at }: GrantRequest, { now, maxGrantMs }: Boun
   return { duration_ms, not_after: end === undefined ? undefined : isoTime(end) };
 }
 
-function parseRate(text: string): number {
+export function parseRate(text: string): number {
   const rate = Number(/^(\d{1,6})\/min$/.exec(text.trim())?.[1]);
   if (!rate)
     throw invalid(

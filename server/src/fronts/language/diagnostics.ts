@@ -3,8 +3,9 @@ import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { visible } from '../../words/text';
 import { describeRule, redact, type Catalog } from '../../core/rules';
 import type { Inspection } from '../../core/documents/grant-file/read';
-import type { FileProblem } from '../../core/documents/grant-file/source';
+import { type FileProblem, isError } from '../../core/documents/grant-file/source';
 import { longestFile } from '../../core/documents/yaml';
+import { objectionsTo, type RequestPolicy } from './objections';
 
 const mostDiagnostics = 200;
 
@@ -15,17 +16,21 @@ export function rangeOf(document: TextDocument, [start, end]: FileProblem['span'
 /** What is wrong with the file, and what the card will warn of. */
 export function diagnose(
   document: TextDocument,
-  { problems, rules }: Inspection,
+  inspection: Inspection,
   catalog: Catalog,
+  policy: RequestPolicy,
 ): Diagnostic[] {
-  const warnings = rules.flatMap(({ rule, span }) =>
+  const problems = objectionsTo(inspection, policy);
+  const warnings = inspection.rules.flatMap(({ rule, span }) =>
     describeRule(rule, catalog).warnings.map((message): FileProblem => ({
       severity: 'warning',
       message,
       span,
     })),
   );
+  // Errors first, so that warnings cannot crowd them out.
   return [...findSecrets(document.getText()), ...problems, ...warnings]
+    .sort((a, b) => Number(isError(b)) - Number(isError(a)))
     .slice(0, mostDiagnostics)
     .map(({ severity, message, hint, span }) => ({
       source: 'curfew',

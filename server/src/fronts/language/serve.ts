@@ -9,12 +9,14 @@ import { TextDocument } from 'vscode-languageserver-textdocument';
 import { grantFileCommand } from '../../protocol/grant-file';
 import type { Catalog } from '../../core/rules';
 import { inspectGrantFile } from '../../core/documents/grant-file/read';
+import { isError } from '../../core/documents/grant-file/source';
 import { longestFile } from '../../core/documents/yaml';
 import type { BrokerParts } from '../rpc/broker-parts';
 import { complete } from './completion';
 import { diagnose } from './diagnostics';
 import { hover } from './hover';
 import type { LanguageFeatures } from './language-server';
+import { objectionsTo, type RequestPolicy } from './objections';
 
 /** For the result of `initialize`. */
 export const grantFileCapabilities: ServerCapabilities = {
@@ -33,15 +35,17 @@ const overlong = ' '.repeat(longestFile + 1);
 
 /** Serves grant files from `initialized` on, and checks the open ones again whenever policy changes. */
 export function grantFileFeatures({ state, clock, ledger }: BrokerParts): LanguageFeatures {
+  const policy = (): RequestPolicy => {
+    const { maxGrantMs, person } = state.settings;
+    const lacksCredential = (target: string) =>
+      state.registry.credential(target, person) ? undefined : person;
+    return { now: clock.now(), maxGrantMs, lacksCredential };
+  };
   return (lsp) => {
     let stop: (() => void) | undefined;
     lsp.onInitialized(() => {
       stop?.();
-      const server = serveGrantFiles(
-        lsp,
-        () => state.registry,
-        () => clock.now(),
-      );
+      const server = serveGrantFiles(lsp, () => state.registry, policy);
       const unsubscribe = ledger.subscribe((entry) => {
         if (entry.class === 'governance') server.revalidate();
       });
@@ -55,13 +59,13 @@ export function grantFileFeatures({ state, clock, ledger }: BrokerParts): Langua
 }
 
 /** Serves language features for the documents that the client opens. It reads no file and grants nothing. */
-export function serveGrantFiles(connection: Connection, catalog: () => Catalog, now: () => number) {
+export function serveGrantFiles(connection: Connection, catalog: () => Catalog, policy: () => RequestPolicy) {
   const documents = openDocuments(connection);
-  const inspect = (document: TextDocument) => inspectGrantFile(document.getText(), catalog(), now());
+  const inspect = (document: TextDocument) => inspectGrantFile(document.getText(), catalog(), policy().now);
 
   async function publish(uri: string): Promise<void> {
     const document = documents.get(uri);
-    const diagnostics = document ? diagnose(document, inspect(document), catalog()) : [];
+    const diagnostics = document ? diagnose(document, inspect(document), catalog(), policy()) : [];
     await connection.sendDiagnostics({ uri, version: document?.version, diagnostics });
   }
 
@@ -82,7 +86,7 @@ export function serveGrantFiles(connection: Connection, catalog: () => Catalog, 
     }),
     connection.onCodeLens(({ textDocument: { uri } }) => {
       const document = documents.get(uri);
-      const sound = document && inspect(document).problems.every(({ severity }) => severity !== 'error');
+      const sound = document && !objectionsTo(inspect(document), policy()).some(isError);
       return sound ? [grantLens(uri)] : [];
     }),
   ];

@@ -1,4 +1,4 @@
-import { invalid } from '../../../protocol/errors';
+import { invalid, orNothing } from '../../../protocol/errors';
 import { addressOf, type Channel, channelOf, channelOfUrl } from '../../channel';
 import { firstWord, quoted, type Catalog } from '../../rules/catalog';
 import type { ListedTarget } from '../../channel-wording';
@@ -33,6 +33,13 @@ export function applyAction(text: string, listed: ListedTarget[], catalog: Catal
     `${quoted(text)} is outside every path that targets lists.`,
     'Narrow it, or list a wider path.',
   );
+}
+
+/** The same for a list that lacks some of its targets. An action that may be for one of those gives nothing. */
+export function applyWhereItFits(text: string, listed: ListedTarget[], catalog: Catalog): string[] {
+  const mayFit = ({ target }: ListedTarget) =>
+    channelOf(target, catalog.channels).grantFile?.recognizes?.(text) !== 'no';
+  return orNothing(() => applyAction(text, listed.filter(mayFit), catalog)) ?? [];
 }
 
 function channelOfAction(action: string, listed: ListedTarget[], catalog: Catalog): Channel {

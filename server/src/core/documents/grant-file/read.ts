@@ -9,13 +9,14 @@ import { checkRule } from '../../rules/marks';
 import type { Rule } from '../../rules/matcher';
 import { parseRule } from '../../rules/rule';
 import { lineOf, type TextSpan } from '../yaml';
-import { applyAction, resolveAddress } from './addresses';
-import { GrantFileText, type FileEntry, type FileProblem } from './source';
+import { applyAction, applyWhereItFits, resolveAddress } from './addresses';
+import { GrantFileText, type FileEntry, type FileProblem, isError } from './source';
 import type { ListedTarget } from '../../channel-wording';
 import { readTerms } from './terms';
 
 /** A grant file as far as it can be read, with the place of each thing in it. */
 export interface Inspection {
+  source: GrantFileText;
   file: GrantFile;
   /** In the order of the text. */
   problems: FileProblem[];
@@ -26,7 +27,7 @@ export interface Inspection {
 /** Throws `invalid_request`, naming the line of each error. */
 export function readGrantFile(text: string, catalog: Catalog, now: number): GrantFile {
   const { file, problems } = inspectGrantFile(text, catalog, now);
-  const errors = problems.filter(({ severity }) => severity === 'error').slice(0, 5);
+  const errors = problems.filter(isError).slice(0, 5);
   if (errors.length === 0) return file;
   throw invalid(
     errors.map(({ span, message }) => `Line ${lineOf(text, span)}: ${message}`).join(' '),
@@ -37,7 +38,8 @@ export function readGrantFile(text: string, catalog: Catalog, now: number): Gran
 export function inspectGrantFile(text: string, catalog: Catalog, now: number): Inspection {
   const source = new GrantFileText(text);
   const { problems } = source;
-  if (!source.readable) return { file: { allow: [], ask: [], verify: [] }, problems, rules: [], targets: [] };
+  if (!source.readable)
+    return { source, file: { allow: [], ask: [], verify: [] }, problems, rules: [], targets: [] };
 
   const terms = readTerms(source, now);
   const targets = bounded(source, source.list('targets')).flatMap((entry) => {
@@ -45,12 +47,18 @@ export function inspectGrantFile(text: string, catalog: Catalog, now: number): I
     return listed ? { ...listed, span: entry.span } : [];
   });
   const rules = readRules(source, targets, catalog);
-  const sound = problems.every(({ severity }) => severity !== 'error');
-  if (sound && rules.length === 0) {
-    source.error([0, 0], 'The file has no rules.', 'Add allow or ask, or targets with allowed_actions.');
+  const hasAllRules = !source.hasError('targets', 'allowed_actions', 'allow', 'ask');
+  if (hasAllRules && rules.length === 0) {
+    source.error(
+      [text.length, text.length],
+      'The file has no rules.',
+      'Add allow or ask, or targets with allowed_actions.',
+    );
   }
   const parsed = rules.map(({ rule }) => rule);
-  const verify = bounded(source, sound ? source.list('verification_action') : []).flatMap(
+  // A rule that could not be read may be the one that covers a verification.
+  const verifiable = hasAllRules && rules.length > 0 ? source.list('verification_action') : [];
+  const verify = bounded(source, verifiable).flatMap(
     (entry) => source.attempt(entry, (action) => resolveVerification(action, parsed, targets, catalog)) ?? [],
   );
   const textsOf = (mode: Mode) => [
@@ -58,6 +66,7 @@ export function inspectGrantFile(text: string, catalog: Catalog, now: number): I
   ];
   problems.sort((a, b) => a.span[0] - b.span[0]);
   return {
+    source,
     file: { ...terms, allow: textsOf('allow'), ask: textsOf('ask'), verify },
     problems,
     rules,
@@ -74,9 +83,9 @@ function bounded<T extends FileEntry>(source: GrantFileText, entries: T[]): T[] 
 
 function readRules(source: GrantFileText, targets: ListedTarget[], catalog: Catalog): Inspection['rules'] {
   // An action is not blamed for an address that failed.
-  const actions = targets.length === source.list('targets').length ? source.list('allowed_actions') : [];
-  const applied = bounded(source, actions).flatMap((entry) => {
-    const texts = source.attempt(entry, (action) => applyAction(typed(action), targets, catalog)) ?? [];
+  const apply = source.hasError('targets') ? applyWhereItFits : applyAction;
+  const applied = bounded(source, source.list('allowed_actions')).flatMap((entry) => {
+    const texts = source.attempt(entry, (action) => apply(typed(action), targets, catalog)) ?? [];
     return texts.map((text) => ({ text, span: entry.span }));
   });
   const entries = [

@@ -1,4 +1,5 @@
 import { formatDuration, parseDuration, parseTime } from '../../../words/time';
+import { sameTask } from '../../../words/grant';
 import { invalid } from '../../../protocol/errors';
 import type { GrantFile } from '../../../protocol/grant-file';
 import { quoted } from '../../rules/catalog';
@@ -23,7 +24,6 @@ export function readTerms(source: GrantFileText, now: number): FileTerms {
     max_calls: source.attempt(source.one('max_calls'), readCount),
     rate: source.attempt(source.one('rate'), readRate),
   };
-  if (!terms.purpose) source.warn([0, 0], 'There is no purpose, so the request will have to give one.');
   return Object.fromEntries(Object.entries<unknown>(terms).filter(([, value]) => value !== undefined));
 }
 
@@ -35,7 +35,7 @@ function readTask(source: GrantFileText): string | undefined {
     if (/^(false|no|off)$/i.test(text))
       throw invalid('A grant always ends with its task.', 'Name the task here.');
     if (yes.test(text)) return undefined;
-    if (task !== undefined && task !== text)
+    if (task !== undefined && !sameTask(task, text))
       throw invalid('This is not the task that task names.', 'Keep one.');
     return text;
   });
@@ -47,16 +47,12 @@ function readEnd(source: GrantFileText, now: number): Pick<FileTerms, 'duration'
   const entry = source.one('ends_at');
   if (length && entry) source.error(entry.span, 'The file gives both duration and ends_at.', 'Keep one.');
   const end = source.attempt(entry, readTime);
-  if (!entry || end === undefined) {
-    return { duration: source.attempt(length, (text) => formatDuration(parseDuration(text))) };
-  }
+  const given = source.attempt(length, (text) => formatDuration(parseDuration(text)));
+  if (!entry || end === undefined) return { duration: given };
   if (end > now) return { ends_at: new Date(end).toISOString() };
 
   const start = source.attempt(source.one('created_at'), readTime);
-  if (start === undefined || start >= end) {
-    source.warn(entry.span, 'This time has passed, so the request will have to give a duration.');
-    return { ends_at: new Date(end).toISOString() };
-  }
+  if (start === undefined || start >= end) return { ends_at: new Date(end).toISOString() };
   const duration = formatDuration(end - start);
   source.warn(entry.span, `This time has passed, so the file asks for the same length again: ${duration}.`);
   return { duration };

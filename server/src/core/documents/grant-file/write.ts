@@ -8,6 +8,7 @@ import type { Terms } from '../../../protocol/terms';
 import { addressOf } from '../../channel';
 import { firstWord, type Catalog } from '../../rules/catalog';
 import { inspectGrantFile } from './read';
+import { isError } from './source';
 
 type FileFields = Partial<Record<GrantFileKey, unknown>>;
 type Written = Pick<GrantView, 'grant' | 'run' | 'owner' | 'requested_at' | 'approved_at' | 'ends_at'>;
@@ -54,7 +55,7 @@ export function writeGrantFile(grant: Written, terms: Terms, catalog: Catalog): 
     actionsOf(terms.verify),
   );
   const { file, problems } = inspectGrantFile(plain, catalog, 0);
-  const exact = problems.every(({ severity }) => severity !== 'error');
+  const exact = !problems.some(isError);
   if (exact && isSameSet(file.allow, allow) && isSameSet(file.verify, terms.verify)) return plain;
   return write({ targets: [...names], allow: orNone(allow) }, terms.verify);
 }
