@@ -35,6 +35,14 @@ describe('the CLI, making a store', () => {
     );
   });
 
+  it('warns of a very short passphrase, on standard error, and accepts it', async () => {
+    const other = emptyStore();
+    writeFileSync(other.passphraseFile, 'abc\n');
+    const { code, stdout, stderr } = await other.cli(['--json', 'init', '--key-file', other.keyFile]);
+    assert.deepEqual([code, JSON.parse(stdout).home], [0, other.home]);
+    assert.match(stderr, /has under 10 characters/);
+  });
+
   it('starts one broker for three commands at once, and stops it', async () => {
     await place.json(['broker', 'status'], { code: 69 });
     const started = await Promise.all([1, 2, 3].map(() => place.json(['broker', 'start'])));
@@ -96,6 +104,14 @@ describe('the CLI, adding targets', () => {
     [store, api, sshd] = await Promise.all([startStore(), serving, startSshd()]);
   });
   after(() => Promise.all([store.stop(), api.stop(), sshd.stop()]));
+
+  it('tests one with a path, and prints the status and no body', async () => {
+    await store.json(add('tried', '--auth', 'bearer', '--secret-stdin'), { input: 'tried-token' });
+    const { stdout } = await store.cli(['target', 'test', 'tried', '--path', '/me']);
+    assert.match(stdout, /^GET \S+\/tried\/me answered 200\.[^{]*$/);
+    assert.equal(api.requests.at(-1)?.headers.authorization, 'Bearer tried-token');
+    await store.json(['target', 'remove', 'tried']);
+  });
 
   it('saves a secret of 8,000 characters without its line end, and rotates it in the same kind', async () => {
     const long = 'k7Qp'.repeat(2000);

@@ -5,6 +5,7 @@ import type { MethodName, Params } from '../protocol/methods';
 import { type Approver, logIn } from '../sdk/approver';
 import type { Connection } from '../sdk/client';
 import { describeKey, readPassphraseFile, type Unlocking, unlockKey } from '../sdk/key-file';
+import { passphraseWarning } from '../words/passphrase';
 import type { Cli } from './cli';
 import { ask, hasTerminal } from './prompt';
 
@@ -80,29 +81,40 @@ export async function currentPassphrase(): Promise<Unlocking> {
   throw new CurfewError('not_permitted', 'This needs an approver’s passphrase.', hint);
 }
 
+interface NewPassphrase {
+  passphrase: string;
+  fromFile: boolean;
+}
+
 /** For a key of an existing store. It may come from `file` only if the store was set up that way. */
-export async function nextPassphrase(file?: string): Promise<{ passphrase: string; fromFile: boolean }> {
+export async function nextPassphrase(cli: Cli, file?: string): Promise<NewPassphrase> {
   const { fromFile } = await describeKey(storeHome(), keyFilePath());
   if (file === undefined) {
     const otherwise = `Run it in a terminal${fromFile ? ', or give --new-passphrase-file' : ''}.`;
-    return { passphrase: await choosePassphrase(otherwise), fromFile };
+    return { passphrase: await choosePassphrase(cli, otherwise), fromFile };
   }
-  if (fromFile) return { passphrase: await readPassphraseFile(file), fromFile };
+  if (fromFile) return { passphrase: warnIfShort(cli, await readPassphraseFile(file)), fromFile };
   const message =
     'This store was not set up with CURFEW_PASSPHRASE_FILE, so it takes no passphrase from a file.';
   throw new CurfewError('not_permitted', message, 'Type the new passphrase on a terminal.');
 }
 
 /** For a new store: from `CURFEW_PASSPHRASE_FILE` if that is set. */
-export async function firstPassphrase(): Promise<{ passphrase: string; fromFile: boolean }> {
+export async function firstPassphrase(cli: Cli): Promise<NewPassphrase> {
   const file = passphraseFile();
-  if (file) return { passphrase: await readPassphraseFile(file), fromFile: true };
+  if (file) return { passphrase: warnIfShort(cli, await readPassphraseFile(file)), fromFile: true };
   const otherwise = 'Run it in a terminal, or for automation set CURFEW_PASSPHRASE_FILE.';
-  return { passphrase: await choosePassphrase(otherwise), fromFile: false };
+  return { passphrase: await choosePassphrase(cli, otherwise), fromFile: false };
 }
 
-async function choosePassphrase(otherwise: string): Promise<string> {
-  const passphrase = await ask('New passphrase:', { hidden: true, otherwise });
+async function choosePassphrase(cli: Cli, otherwise: string): Promise<string> {
+  const passphrase = warnIfShort(cli, await ask('New passphrase:', { hidden: true, otherwise }));
   if (passphrase === (await ask('The same again:', { hidden: true, otherwise }))) return passphrase;
   throw invalid('The two passphrases differ.', 'Nothing was changed. Try again.');
+}
+
+function warnIfShort(cli: Cli, passphrase: string): string {
+  const warning = passphraseWarning(passphrase);
+  if (warning) cli.note(warning);
+  return passphrase;
 }

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { eventually } from '../../support/eventually';
 import { FaultyFiles } from '../../support/faulty-files';
 import { FakeClock } from '../../support/fake-clock';
-import { startHttpsServer } from '../../support/https-server';
+import { type HttpsServer, startHttpsServer } from '../../support/https-server';
 import { type InProcess, startInProcess } from '../../support/in-process';
 import { scratch } from '../../support/scratch';
 import { makeSshKey, needsSshd, type Sshd, startSshd } from '../../support/sshd';
@@ -78,6 +78,90 @@ describe('a connection test over HTTP', () => {
     const { key } = await test();
     const record = await t.last('tracker_tested');
     assert.deepEqual([record.by, record.tracker, record.key], ['on-call', tracker.spec.name, key]);
+  });
+});
+
+describe('a connection test with a path', () => {
+  const t = brokerOnFaultyDisk();
+  let server: HttpsServer;
+  const login = (value: string) => ({
+    auth: [{ kind: 'bearer', secret: { value } } as const],
+    surroundings: t.surroundings,
+  });
+  const add = (name: string, token: string, test?: { path?: string }) =>
+    t.broker.person.request('target/add', {
+      name,
+      url: `${server.url}/api`,
+      ca: server.ca,
+      ...login(token),
+      test,
+    });
+  const test = (path: string) => t.broker.person.request('target/test', { name: 'ops', path });
+
+  before(async () => {
+    server = await startHttpsServer(({ path, headers }, response) => {
+      if (headers.authorization !== 'Bearer right-token') response.statusCode = 401;
+      else if (path === '/api/moved') response.writeHead(302, { location: '/api/me' });
+      else if (!path.startsWith('/api/me')) response.statusCode = 404;
+      response.write('private body, which never ends');
+    });
+    t.stopLater(server);
+    await add('ops', 'right-token');
+  });
+  beforeEach(() => void server.requests.splice(0));
+
+  it('sends one GET once that is recorded, and gives its status with no body or query', async () => {
+    await t.assertRefusedWithNoLedger(() => test('/me'));
+    assert.equal(server.requests.length, 0);
+    const { message } = await test('/me?of=dana');
+    assert.equal(
+      message,
+      `GET ${server.url}/api/me answered 200. If that path needs a login, the credential works.`,
+    );
+    assert.deepEqual(
+      server.requests.map(({ method, path }) => `${method} ${path}`),
+      ['GET /api/me?of=dana'],
+    );
+    assert.equal((await t.last('target_tested')).request, 'GET /me');
+  });
+
+  it('fails on any answer but a 2xx, and follows no redirect', async () => {
+    await assert.rejects(test('/moved'), /answered 302, which does not show/);
+    await assert.rejects(test('/missing'), /answered 404, which does not show/);
+    assert.equal(server.requests.length, 2);
+  });
+
+  it('sends nothing outside the target, to what is marked never, or to what may change something', async () => {
+    const mark = (as: 'never' | 'irreversible', action: string) =>
+      t.broker.person.request('target/mark', { name: 'ops', as, action });
+    await mark('never', 'GET /secrets/**');
+    await mark('irreversible', 'GET /purge');
+    for (const path of ['/../admin', '/%2e%2e/admin', 'https://127.0.0.1:1/', 'me', '/a b'])
+      await assert.rejects(test(path), { reason: 'invalid_request' }, path);
+    for (const path of ['/secrets/db', '/purge', '/?Action=DeleteQueue'])
+      await assert.rejects(test(path), { reason: 'not_permitted' }, path);
+    assert.equal(server.requests.length, 0);
+  });
+
+  it('before a target is added, saves it only if it passes', async () => {
+    await assert.rejects(
+      add('new', 'wrong-token', { path: '/me' }),
+      /401: the target refused the credential/,
+    );
+    const { targets } = await t.broker.person.request('target/list', {});
+    assert.deepEqual(
+      targets.map(({ name }) => name),
+      ['ops'],
+    );
+    assert.equal((await t.last('target_tested')).target, 'new');
+    assert.match((await add('new', 'right-token', { path: '/me' })).tested!, /answered 200/);
+    assert.match((await add('other', 'wrong-token', {})).tested!, /^No request was sent/);
+  });
+
+  it('before a credential is replaced, keeps the old one if it fails', async () => {
+    const replacing = { name: 'ops', ...login('wrong-token'), test: { path: '/me' } };
+    await assert.rejects(t.broker.person.request('credential/set', replacing), { reason: 'no_credential' });
+    assert.match((await test('/me')).message, /answered 200/);
   });
 });
 

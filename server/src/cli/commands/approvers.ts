@@ -70,7 +70,7 @@ export const approverCommands: CommandGroup = (program, cli) => {
     .option(...newPassphraseOption)
     .action(async ({ newPassphraseFile }: { newPassphraseFile?: string }) => {
       const key = await unlock(cli);
-      const { passphrase, fromFile } = await nextPassphrase(newPassphraseFile);
+      const { passphrase, fromFile } = await nextPassphrase(cli, newPassphraseFile);
       await saveKeyAt(keyFilePath(), key, passphrase, fromFile);
       cli.show({}, 'The passphrase is changed.');
     });
@@ -100,7 +100,7 @@ async function enrol(cli: Cli, person: string, options: EnrolOptions): Promise<v
 
   const { approver } = await asApprover(cli);
   if (newPassphraseFile === undefined) cli.note(`Now let ${person} choose a passphrase for the new key.`);
-  const { passphrase, fromFile } = await nextPassphrase(newPassphraseFile);
+  const { passphrase, fromFile } = await nextPassphrase(cli, newPassphraseFile);
   const key = generateKey();
   const sealed = await sealKey(key, passphrase, fromFile);
   await writeFile(out, sealed, { flag: 'wx', mode: 0o600, flush: true }).catch((error: unknown) => {

@@ -27,7 +27,7 @@ export const brokerCommands: CommandGroup = (program, cli) => {
         throw new CurfewError('already_exists', `Curfew is already set up in ${home}.`, hint);
       }
       const { person = userInfo().username, org, keyFile } = options;
-      const { store, verifier_key } = await setUp({ person, org, keyFile, ...(await firstPassphrase()) });
+      const { store, verifier_key } = await setUp({ person, org, keyFile, ...(await firstPassphrase(cli)) });
       cli.show({ home, store, person, org, verifier_key }, [
         `Curfew is set up in ${home}, with ${person} as approver.`,
         'Keep a copy of the verifier key somewhere else. It is no secret, and shows if the ledger is replaced:',
@@ -47,8 +47,8 @@ export const brokerCommands: CommandGroup = (program, cli) => {
       `The broker is running: pid ${status.pid}, version ${status.version}, ${status.records} records.`,
       ...problemLines(status.problems),
       ...status.stops.map(
-        ({ run = 'everything', by, at, reason }) =>
-          `${by} stopped ${run} at ${localTime(at, Date.now())}: ${reason}`,
+        ({ run = 'everything', actor, by, at, reason }) =>
+          `${by} stopped ${run}${actor ? `, of ${actor},` : ''} at ${localTime(at, Date.now())}: ${reason}`,
       ),
     ]);
     return status;
@@ -92,6 +92,7 @@ async function stop(cli: Cli): Promise<void> {
   const problems = isLost ? [lostRemoval] : waitingMarkers();
   cli.show({ stopped: pid !== undefined, pid, problems: problems.length > 0 ? problems : undefined }, [
     pid ? 'The broker has stopped.' : 'No broker was running.',
+    'An agent’s next call starts one again, and grants still hold. To end all access: curfew stop --reason TEXT',
     ...problemLines(problems),
   ]);
   failOnProblems(problems);

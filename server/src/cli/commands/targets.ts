@@ -74,10 +74,11 @@ export const targetCommands: CommandGroup = (program, cli) => {
   });
 
   targets
-    .subcommand('test <name>', 'connect, and over SSH log in, but send no request')
+    .subcommand('test <name>', 'connect, and over SSH log in; send no request unless given a path')
+    .option('--path <path>', 'HTTP: GET this, to see whether the credential is accepted; no body is shown')
     .option('--subject <name>', 'with this subject’s credential')
-    .action(async (name: string, { subject }: { subject?: string }) => {
-      const tested = await approverRequest(cli, 'target/test', { name, subject });
+    .action(async (name: string, { subject, path }: { subject?: string; path?: string }) => {
+      const tested = await approverRequest(cli, 'target/test', { name, subject, path });
       cli.show(tested, tested.message);
     });
 

@@ -5,10 +5,11 @@ import { SerialQueue } from '../../platform/queues';
 import { CurfewError } from '../../protocol/errors';
 import type { Params, Result } from '../../protocol/methods';
 import type { Target } from '../../protocol/target';
-import { addressOf, channelOf, channelOfUrl } from '../channel';
+import { channelOf, channelOfUrl } from '../channel';
 import { patternOfMark } from '../rules';
 import type { SavedCredential } from './registry';
 import { withShell } from './shell';
+import { testRead } from './test-read';
 import type { Secrets } from '../../platform/secrets';
 import { certificateEvent } from '../gate/call-log';
 import type { CredentialSpec } from '../../protocol/channel';
@@ -52,8 +53,7 @@ export class TargetSetup {
     // Whatever the schema does not name stays out of the ledger.
     const endpoint = channel.endpoint.parse(prepared.endpoint);
 
-    return this.change(async () => {
-      checkFree();
+    const define = (): Target => {
       const old = registry.target(name);
       const kept = old?.endpoint.channel === endpoint.channel ? old : undefined;
       const saved: Target = {
@@ -65,7 +65,13 @@ export class TargetSetup {
         no_posix_shell: kept?.no_posix_shell,
         marks: kept?.marks ?? [],
       };
-      const definition = spec.shell ? withShell(saved, spec.shell, this.context.state) : saved;
+      return spec.shell ? withShell(saved, spec.shell, this.context.state) : saved;
+    };
+    const tested = spec.test && (await this.tryOut(by, { ...spec, ...spec.test }, define(), credential));
+
+    return this.change(async () => {
+      checkFree();
+      const definition = define();
       const secret = await this.saveSecret(credential);
       const { recorder } = this.context;
       const replaced = registry.credential(name, this.subjectOf(spec));
@@ -76,7 +82,7 @@ export class TargetSetup {
         { kind: 'target_saved', by, target: name, definition },
         this.credentialSaved(by, name, spec, secret),
       ]);
-      return { target: registry.view(definition) };
+      return { target: registry.view(definition), tested };
     });
   }
 
@@ -116,7 +122,7 @@ export class TargetSetup {
     });
   }
 
-  setCredential(by: string, spec: Params<'credential/set'>): Promise<unknown> {
+  setCredential(by: string, spec: Params<'credential/set'>): Promise<Result<'credential/set'>> {
     const { registry } = this.context.state;
     return this.change(async () => {
       const target = registry.requireTarget(spec.name);
@@ -131,9 +137,11 @@ export class TargetSetup {
         current && this.vault.get(current.secret),
         this.testLog(by, spec),
       );
-      return this.context.recorder.record(
+      const tested = spec.test && (await this.tryOut(by, { ...spec, ...spec.test }, target, credential));
+      await this.context.recorder.record(
         this.credentialSaved(by, name, spec, await this.saveSecret(credential)),
       );
+      return { tested };
     });
   }
 
@@ -151,9 +159,7 @@ export class TargetSetup {
     const { registry } = this.context.state;
     const target = registry.requireTarget(spec.name);
     const credential = this.vault.get(this.credentialOf(spec).secret) ?? '';
-    await this.recordTest(by, spec, addressOf(target, registry.channels));
-    const sender = await this.senders.of(this.channelOf(target));
-    return sender.test(target.endpoint, credential, this.testLog(by, spec));
+    return this.tryOut(by, spec, target, credential);
   }
 
   /** Runs `job` while the vault holds every credential that the ledger names. */
@@ -181,6 +187,15 @@ export class TargetSetup {
       if (name.startsWith(secretPrefix) && !named.has(name)) await this.vault.remove(name);
   }
 
+  /** Neither the target nor the credential need be saved. */
+  private async tryOut(by: string, spec: Params<'target/test'>, target: Target, credential: string) {
+    const channel = this.channelOf(target);
+    const read = spec.path === undefined ? undefined : testRead(spec.path, target, channel);
+    await this.recordTest(by, spec, channel.address(target.endpoint), read?.logged);
+    const sender = await this.senders.of(channel);
+    return sender.test(target.endpoint, credential, this.testLog(by, spec), read?.action);
+  }
+
   private testLog(by: string, spec: CredentialName): TestLog {
     const about = { by, target: spec.name, subject: this.subjectOf(spec) };
     return {
@@ -189,7 +204,7 @@ export class TargetSetup {
     };
   }
 
-  private recordTest(by: string, spec: CredentialName, destination: string) {
+  private recordTest(by: string, spec: CredentialName, destination: string, request?: string) {
     const subject = this.subjectOf(spec);
     return this.context.recorder.record({
       kind: 'target_tested',
@@ -197,6 +212,7 @@ export class TargetSetup {
       target: spec.name,
       subject,
       destination,
+      request,
     });
   }
 

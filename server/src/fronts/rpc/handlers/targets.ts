@@ -1,4 +1,5 @@
 import { credentialName } from '../../../core/targets/registry';
+import { ruleProblems } from '../../../core/grants/rule-problems';
 import { withShell } from '../../../core/targets/shell';
 import { formatDuration, parseDuration } from '../../../words/time';
 import { CurfewError, invalid } from '../../../protocol/errors';
@@ -46,6 +47,8 @@ export function targetHandlers({
     }),
     'credential/set': (spec, { person }) => targets.setCredential(person, spec),
     'credential/remove': (spec, { person }) => targets.removeCredential(person, spec),
+
+    'rule/check': ({ rules }) => ({ problems: ruleProblems(rules, registry) }),
 
     'preset/list': () => ({ presets: registry.presets() }),
     'preset/add': ({ text }, { person: by }) =>
