@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Desk } from '../support/editor/desk';
+import type { Form } from '../support/editor/form';
 import { useDesk } from '../support/editor/shared-desk';
 import type { Window } from '../support/editor/window';
 import { type HttpsServer, startHttpsServer, testCa } from '../support/https-server';
@@ -26,18 +27,13 @@ describe('editor: an HTTP credential reaches the target as it was typed', functi
 
   after(() => api.stop());
 
-  async function typeSecret(question: string, secret: string) {
-    await window.quickInput.locator('.quick-input-message', { hasText: question }).waitFor();
-    assert.equal(await window.quickInput.locator('.quick-input-box input').getAttribute('type'), 'password');
-    await window.answer(question, secret);
-  }
-
   /** What the target receives from an agent's call, once the person has given this kind of credential. */
-  async function receivedWith(kind: string, fillIn?: () => Promise<void>) {
+  async function receivedWith(kind: string, fillIn?: (form: Form) => Promise<void>) {
     await window.agent.start('curfew.replaceCredential', 'vendor');
-    await window.pick(kind);
-    await fillIn?.();
-    await window.confirm('Replace');
+    const form = await window.form('vendor');
+    await form.fill({ Login: kind, 'Path to test': '/me' });
+    await fillIn?.(form);
+    await form.press('Test and Replace');
     await window.toast('vendor has its new credential').waitFor();
     const { grant } = await desk.granted({ allow: ['vendor GET /status'] });
     const result = await desk.agent.request('call/http', { grant, method: 'GET', url: `${api.url}/status` });
@@ -46,45 +42,45 @@ describe('editor: an HTTP credential reaches the target as it was typed', functi
   }
 
   it('as a key in a header', async () => {
-    const { headers } = await receivedWith('Key in a header', async () => {
-      await window.answer('header’s name', 'X-Vendor-Key');
-      await typeSecret('The key', 'header-secret');
+    const { headers } = await receivedWith('Key in a header', async (form) => {
+      await form.fill({ Header: 'X-Vendor-Key' });
+      await form.secret('Key', 'header-secret');
     });
     assert.equal(headers['x-vendor-key'], 'header-secret');
   });
 
   it('as a key in the query', async () => {
-    const { path } = await receivedWith('Key in the query', async () => {
-      await window.answer('parameter’s name', 'key');
-      await typeSecret('The key', 'query&secret');
+    const { path } = await receivedWith('Key in the query', async (form) => {
+      await form.fill({ Parameter: 'key' });
+      await form.secret('Key', 'query&secret');
     });
     assert.equal(path, '/status?key=query%26secret');
   });
 
   it('as a user and a password', async () => {
-    const { headers } = await receivedWith('User and password', async () => {
-      await window.answer('The user', 'agent');
-      await typeSecret('The password', 'pass: word');
+    const { headers } = await receivedWith('User and password', async (form) => {
+      await form.fill({ User: 'agent' });
+      await form.secret('Password', 'pass: word');
     });
     assert.equal(headers.authorization, `Basic ${btoa('agent:pass: word')}`);
   });
 
   it('as an OAuth 2 client', async () => {
-    const { headers } = await receivedWith('OAuth 2 client', async () => {
-      await window.answer('token endpoint', `${api.url}/token`);
-      await window.answer('The client id', 'curfew');
-      await typeSecret('The client secret', 'client-secret');
+    const { headers } = await receivedWith('OAuth 2 client', async (form) => {
+      await form.fill({ 'Token endpoint': `${api.url}/token` });
+      await form.fill({ 'Client id': 'curfew' });
+      await form.secret('Client secret', 'client-secret');
     });
     assert.equal(api.requests.at(-2)?.headers.authorization, `Basic ${btoa('curfew:client-secret')}`);
     assert.equal(headers.authorization, 'Bearer derived-token');
   });
 
   it('as an AWS access key', async () => {
-    const { headers } = await receivedWith('AWS access key', async () => {
-      await window.answer('The region', 'eu-west-1');
-      await window.answer('The service', 'logs');
-      await window.answer('The access key id', 'AKIAEXAMPLE0EXAMPLE0');
-      await typeSecret('The secret access key', 'aws-secret-access-key');
+    const { headers } = await receivedWith('AWS access key', async (form) => {
+      await form.fill({ Region: 'eu-west-1' });
+      await form.fill({ Service: 'logs' });
+      await form.secret('Access key id', 'AKIAEXAMPLE0EXAMPLE0');
+      await form.secret('Secret access key', 'aws-secret-access-key');
     });
     assert.match(headers.authorization!, /Credential=AKIAEXAMPLE0EXAMPLE0\/\d{8}\/eu-west-1\/logs\//);
   });
@@ -93,7 +89,9 @@ describe('editor: an HTTP credential reaches the target as it was typed', functi
     const { cert, key } = testCa().issue('on-call');
     const file = join(scratch(), 'client.pem');
     writeFileSync(file, cert + key);
-    const { client } = await receivedWith('Client certificate', () => window.chooseFile('PEM File', file));
+    const { client } = await receivedWith('Client certificate', (form) =>
+      form.file('PEM file with its key', file),
+    );
     assert.equal(client, 'on-call');
   });
 

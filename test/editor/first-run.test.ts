@@ -1,15 +1,87 @@
 import assert from 'node:assert/strict';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Locator } from 'playwright-core';
 import { unlockKey } from '../../server/src/sdk/key-file';
 import { connectLocal, stopBroker } from '../../server/src/sdk/local';
 import { type Editor, needsEditor, startEditor } from '../support/editor/editor';
+import { checkLooks } from '../support/editor/form';
 import { pictureFailures, type Window } from '../support/editor/window';
 import { eventually } from '../support/eventually';
+import { startHttpsServer } from '../support/https-server';
+import { needsKeyring, startKeyring } from '../support/keyring';
+import { startMcp } from '../support/mcp-client';
 import { scratch } from '../support/scratch';
 import { startSshAgent } from '../support/ssh-agent';
 import { makeSshKey, needsSshd, type Sshd, startSshd } from '../support/sshd';
 import { standInPrograms } from '../support/stand-in-programs';
+import { stopAfterSuite } from '../support/stop-after-suite';
+
+describe('editor: a first run on a machine with a keychain', function () {
+  this.timeout(240_000);
+  needsEditor();
+  needsKeyring();
+  pictureFailures(() => window);
+  const stopLater = stopAfterSuite();
+  let window: Window | undefined;
+
+  it('takes eight steps from the Curfew view to an approved call', async () => {
+    const home = join(scratch(), 'store');
+    const [keyring, api] = await Promise.all([startKeyring(), startHttpsServer(undefined, { plain: true })]);
+    const env = { ...keyring.env, CURFEW_HOME: home };
+    const [editor, agent] = await Promise.all([startEditor({ env }), startMcp(env)]);
+    stopLater({
+      async stop() {
+        await Promise.all([agent.close(), editor.stop()]);
+        if (existsSync(join(home, 'store.json'))) await stopBroker({ home });
+        await Promise.all([api.stop(), keyring.stop()]);
+      },
+    });
+    const shown = (window = await editor.open());
+    await shown.openSidebar();
+
+    // A step is one click, or one answer with its Enter. An answer goes wherever the focus already is.
+    let steps = 0;
+    const click = (button: Locator) => (steps++, button.click());
+    const type = async (field: Locator, answer: string) => {
+      steps++;
+      await eventually(async () =>
+        assert.ok(await field.evaluate((it) => it.matches(':focus') && document.hasFocus())),
+      );
+      await shown.page.keyboard.type(answer, { delay: 20 });
+      await shown.page.keyboard.press('Enter');
+    };
+    const box = (question: string) =>
+      shown.quickInput.filter({ hasText: question }).locator('input[type=password]');
+    const url = `http://localhost:${api.port}`;
+
+    await click(shown.sidebar.getByRole('button', { name: 'Set Up Curfew' }));
+    await type(box('Choose a passphrase'), 'four quite random words');
+    await type(box('again'), 'four quite random words');
+    await click((await shown.form('Set Up Curfew')).control('Set Up'));
+    const form = await shown.form('Add Target');
+    await type(form.control('Address'), url);
+    await type(box('Token for'), 'first-token');
+    await click(form.control('Test and Add'));
+    await shown.row(/^localhost, production/).waitFor();
+    const terms = {
+      task: 'INC-1',
+      purpose: 'Read the status',
+      duration: '10m',
+      allow: ['localhost GET /status'],
+    };
+    const asked = agent.call('request_access', terms);
+    await click(shown.toast('Read the status').getByRole('button', { name: 'Approve', exact: true }));
+    const { grant } = (await asked).fields;
+    await agent.call('http', { grant, method: 'GET', url: `${url}/status` });
+
+    assert.deepEqual(
+      api.requests.map(({ headers }) => headers.authorization),
+      ['Bearer first-token'],
+    );
+    assert.equal(steps, 8);
+  });
+});
 
 describe('editor: a first run on a machine with no keychain, step by step', function () {
   this.timeout(240_000);
@@ -58,20 +130,28 @@ describe('editor: a first run on a machine with no keychain, step by step', func
     assert.equal(existsSync(store), false);
   });
 
-  it('set-up wants the passphrase twice, and uses a key file only once the person agrees', async () => {
+  it('set-up warns of a short passphrase, wants it twice, and keeps it until the person agrees to a key file', async () => {
     await window.sidebar.getByRole('button', { name: 'Set Up Curfew' }).click();
-    await window.answer('Under what name', 'on-call');
-    await window.answer('Choose a passphrase', 'first passphrase');
-    await window.answer('again', 'another passphrase');
-    await window.answer('do not match', 'first passphrase');
-    await window.confirm('Set Up');
+    await window.quickInput.locator('input[type=password]').fill('first');
+    await window.answer('has under 10 characters', 'first');
+    await window.answer('again', 'frist');
+    await window.answer('do not match', 'first');
+    const form = await window.form('Set Up Curfew');
+    await form.shows('Passphrase', 'has under 10 characters');
+    await form.fill({ 'Your name': 'system:on-call' });
+    await form.press('Set Up');
+    await form.fails('cannot hold a colon');
+    await form.fill({ 'Your name': 'on-call' });
+    await form.press('Set Up');
+    assert.doesNotMatch(await form.fails('The OS keychain is locked or unavailable'), /--key-file/);
     const keyFile = join(editor.home, 'keys', 'master.key');
-    await window.answer('The keychain cannot be used', keyFile);
-    await window.dialog.getByText('Keep the master key in a file?').waitFor();
+    await form.fill({ 'Key file': keyFile });
+    await checkLooks(window, form, 'set-up');
     assert.equal(existsSync(keyFile), false);
-    await window.confirm('Use a Key File');
-    await window.toast('Curfew is set up').waitFor();
+    await form.press('Use a Key File');
+    await window.form('Add Target');
     assert.ok(existsSync(keyFile));
+    await unlockKey(store, { passphrase: 'first' });
   });
 
   it('an untrusted workspace says so and cannot grant a file, and once trusted it still cannot choose the store', async () => {
@@ -98,11 +178,9 @@ describe('editor: a first run on a machine with no keychain, step by step', func
     writeFileSync(join(editor.home, '.ssh', 'conf.d', 'work'), entry);
 
     await window.sidebar.locator('.welcome-view').getByRole('button', { name: 'Add Target' }).click();
-    await window.pick('worker-03');
-    await window.answer('A short name', 'worker');
-    await window.pick('staging');
-    await window.pick('As ssh does');
-    await window.confirm('Add Target');
+    const form = await window.form('Add Target');
+    await form.fill({ Kind: 'worker-03', Name: 'worker', Environment: 'staging' });
+    await form.press('Test and Add');
     await window.answer('Type its passphrase', 'key passphrase');
     await window.dialog.getByText(host.hostKey).waitFor();
     await window.confirm('Trust This Key');
@@ -115,8 +193,9 @@ describe('editor: a first run on a machine with no keychain, step by step', func
     await sshAgent.add(host.clientKeyFile);
     await window.run('Curfew: Replace Credential');
     await window.pick('worker');
-    await window.pick('SSH agent');
-    await window.confirm('Replace');
+    const form = await window.form('worker');
+    await form.fill({ Login: 'SSH agent' });
+    await form.press('Test and Replace');
     await window.toast('worker has its new credential').waitFor();
     await window.tidy();
     await window.agent.run('curfew.testTarget', 'worker');
@@ -124,13 +203,15 @@ describe('editor: a first run on a machine with no keychain, step by step', func
     await eventually(() => assert.equal(new Set(keys()).size, 2));
   });
 
-  it('a credential is replaced through a password box, and a target is removed', async () => {
+  it('a credential that fails its test is saved only if the person insists, and a target is removed', async () => {
     await window.run('Curfew: Replace Credential');
     await window.pick('worker');
-    await window.pick('Password');
-    assert.equal(await eventually(() => window.quickInput.locator('input[type=password]').inputValue()), '');
-    await window.answer('The password', 'not the password');
-    await window.confirm('Replace');
+    const form = await window.form('worker');
+    await form.fill({ Login: 'Password' });
+    await form.secret('Password', 'not the password');
+    await form.press('Test and Replace');
+    await form.fails('Check the user name and the credential');
+    await form.press('Replace Without Testing');
     await window.toast('worker has its new credential').waitFor();
     await window.run('Curfew: Remove Target');
     await window.pick('worker');
@@ -148,7 +229,7 @@ describe('editor: a first run on a machine with no keychain, step by step', func
     await window.confirm('Replace');
     await window.toast('The new passphrase is set').waitFor();
     await unlockKey(store, { passphrase: 'second passphrase' });
-    await assert.rejects(unlockKey(store, { passphrase: 'first passphrase' }), {
+    await assert.rejects(unlockKey(store, { passphrase: 'first' }), {
       reason: 'wrong_passphrase',
     });
   });

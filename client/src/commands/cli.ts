@@ -9,7 +9,7 @@ import type { Broker } from '../broker/broker';
 import { attempt } from '../ui/commands';
 import { confirm, pick, tell, withProgress } from '../ui/prompts';
 import type { Documents } from '../ui/documents';
-import { plain } from '../ui/text';
+import { notify } from '../ui/notify';
 
 const Agents = z.object({
   agents: z.array(z.object({ agent: z.string(), name: z.string(), installed: z.boolean() })),
@@ -44,14 +44,13 @@ export function cliCommands(broker: Broker, documents: Documents) {
     async verify() {
       const result = await withProgress('Verifying the ledger…', () => runCli(broker, 'audit', 'verify'));
       const { ok, records_checked, message } = Verified.parse(result);
+      // A running broker verifies too. It then shows the result, and after damage refuses calls and offers a new ledger.
+      if (broker.state === 'ready') void attempt(() => broker.request('audit/verify', {}));
       if (ok) {
         tell(`The ledger verifies: ${plural(records_checked, 'record')}, chained and signed.`);
         return;
       }
-      // A running broker must find the damage too: it then refuses calls, and offers a new ledger.
-      if (broker.state === 'ready') void attempt(() => broker.request('audit/verify', {}));
-      const text = plain(`The ledger does not verify. ${message ?? ''}`);
-      if (await vscode.window.showErrorMessage(text, 'Show Details'))
+      if (await notify('error', `The ledger does not verify. ${message ?? ''}`, 'Show Details'))
         await documents.show('Verification.json', JSON.stringify(result, undefined, 2));
     },
 

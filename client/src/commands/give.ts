@@ -1,18 +1,14 @@
 /** Commands that lead to more access. Each ends at the card or a modal dialog. */
 import * as vscode from 'vscode';
-import { channelLook } from '../../../server/src/words/call';
 import { CurfewError, invalid } from '../../../server/src/protocol/errors';
 import type { StopView } from '../../../server/src/protocol/methods/broker';
-import type { TargetView } from '../../../server/src/protocol/target';
 import { visible } from '../../../server/src/words/text';
-import { parseDuration } from '../../../server/src/words/time';
 import type { Cards } from '../approvals/cards';
 import { renew } from '../approvals/renewal';
 import type { Broker } from '../broker/broker';
 import { keyOf } from '../ui/commands';
-import { ask, confirm, pick, tell } from '../ui/prompts';
-import { plain } from '../ui/text';
-import { choose, chooseGrant, chooseReceiver, chooseRequest, chooseTarget } from './choose';
+import { ask, confirm, tell } from '../ui/prompts';
+import { choose, chooseGrant, chooseReceiver, chooseRequest } from './choose';
 
 export function givingCommands(broker: Broker, cards: Cards) {
   return {
@@ -27,16 +23,8 @@ export function givingCommands(broker: Broker, cards: Cards) {
     },
 
     async grantAccess() {
-      const title = 'Grant Access';
-      const run = await chooseReceiver(broker, title);
-      const task = await ask({ title, prompt: 'Which task is it for?', placeHolder: 'INC-482' });
-      const purpose = await ask({ title, prompt: 'What is the purpose?' });
-      const allow = await askRules(broker, title);
-      const check = (text: string) => void parseDuration(text);
-      const duration = await ask({ title, prompt: 'For how long?', value: '30m', check });
-      const catchAll = (rule: string) => /^\S+ \*\*$/.test(rule);
-      const rules = { allow: allow.filter((rule) => !catchAll(rule)), ask: allow.filter(catchAll) };
-      await cards.show(await broker.request('grant/propose', { run, task, purpose, duration, ...rules }));
+      const { grantAccess } = await import('../forms/forms.main');
+      await grantAccess(broker, (request) => cards.show(request));
     },
 
     async grantFile(address: unknown) {
@@ -75,33 +63,15 @@ export function givingCommands(broker: Broker, cards: Cards) {
 
 /** The key of the sidebar's row for a stop of everything. */
 const everyStop = 'all';
-const whatIsStopped = ({ run }: StopView) => (run ? `Run ${run}` : 'Everything');
+const whatIsStopped = ({ run, actor }: StopView) => (run ? (actor ?? `Run ${run}`) : 'Everything');
 
 /** While everything is stopped, no run can be resumed alone. */
 async function chooseStop(stops: StopView[]): Promise<string> {
-  const runs = stops.flatMap(({ run, reason }) => (run ? { key: run, label: reason, description: run } : []));
+  const runs = stops.flatMap(({ run, actor, reason }) =>
+    run ? { key: run, label: actor ?? run, description: reason } : [],
+  );
   if (runs.length < stops.length || runs.length <= 1) return everyStop;
   return choose('Resume After a Stop', 'stop', [...runs, { key: everyStop, label: 'All of them' }]);
-}
-
-async function askRules(broker: Broker, title: string): Promise<string[]> {
-  const rules: string[] = [];
-  for (;;) {
-    const target = await chooseTarget(broker, undefined, title);
-    rules.push(`${target.name} ${await askAction(target, title)}`);
-    const done = { label: '$(check) Continue', detail: plain(rules.join(', ')) };
-    if ((await pick(title, 'Is that all?', [done, { label: '$(add) Add Another Rule' }])) === done)
-      return rules;
-  }
-}
-
-function askAction({ name, channel }: TargetView, title: string): Promise<string> {
-  const placeHolder = channelLook(channel).exampleRule;
-  return ask({
-    title,
-    placeHolder,
-    prompt: `What may it do on ${name}? For anything, with a prompt each time, type **.`,
-  });
 }
 
 async function grantDocument(address: unknown): Promise<vscode.TextDocument> {

@@ -1,29 +1,31 @@
 import type { Broker } from '../broker/broker';
-import { addTarget } from '../targets/add';
-import { askCredential, saveCredential } from '../targets/credentials';
-import { confirm, tell, withProgress } from '../ui/prompts';
+import { attempt } from '../ui/commands';
+import { notify } from '../ui/notify';
+import { confirm, withProgress } from '../ui/prompts';
 import { chooseTarget } from './choose';
+
+const forms = () => import('../forms/forms.main');
 
 export function targetCommands(broker: Broker) {
   return {
-    addTarget: () => addTarget(broker),
+    addTarget: async () => (await forms()).addTarget(broker),
 
     async testTarget(row: unknown) {
-      const { name } = await chooseTarget(broker, row, 'Test Connection');
+      const target = await chooseTarget(broker, row, 'Test Connection');
+      const { name, channel } = target;
       const { message } = await withProgress(`Testing ${name}…`, () =>
         broker.request('target/test', { name }),
       );
-      tell(`${name}: ${message}`);
+      const buttons = channel === 'http' ? ['Try a Path…'] : [];
+      // The command is over once the result is shown.
+      void attempt(async () => {
+        if (await notify('info', `${name}: ${message}`, ...buttons)) (await forms()).tryPath(broker, target);
+      });
     },
 
     async replaceCredential(row: unknown) {
-      const title = 'Replace Credential';
-      const { name, channel, address } = await chooseTarget(broker, row, title);
-      const credential = await askCredential(title, channel);
-      const detail = `Address: ${address}\nLogin: ${credential.label}\n\nLive grants will use it from their next call.`;
-      await confirm(`Replace the credential of ${name}?`, detail, 'Replace');
-      await saveCredential(title, credential, (spec) => broker.request('credential/set', { name, ...spec }));
-      tell(`${name} has its new credential.`);
+      const target = await chooseTarget(broker, row, 'Replace Credential');
+      (await forms()).replaceCredential(broker, target);
     },
 
     async removeTarget(row: unknown) {

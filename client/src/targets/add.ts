@@ -1,115 +1,123 @@
 import { homedir } from 'node:os';
-import * as vscode from 'vscode';
-import type { Params } from '../../../server/src/protocol/methods';
-import { Name } from '../../../server/src/protocol/target';
-import type { Broker } from '../broker/broker';
-import { ask, chooseFile, confirm, pick, tell, withProgress } from '../ui/prompts';
-import { explain, plain } from '../ui/text';
-import { askCredential, type EnteredCredential, saveCredential } from './credentials';
-import { sshHosts } from './ssh-hosts';
 import type { ChannelName } from '../../../server/src/protocol/channel';
+import { hasReason } from '../../../server/src/protocol/errors';
+import type { Params } from '../../../server/src/protocol/methods';
+import { Name, type UnknownHostKey } from '../../../server/src/protocol/target';
+import type { Broker } from '../broker/broker';
+import { checkLabel, type Fields } from '../forms/fields';
+import { showForm } from '../forms/form';
+import { confirm, tell } from '../ui/prompts';
+import { credentialFields, keyUnlocker } from './credentials';
+import { sshHosts } from './ssh-hosts';
+import { pathField } from './try-path';
 
 const title = 'Add Target';
 
-type TargetDraft = Omit<Params<'target/add'>, 'auth' | 'surroundings'> & { environment: string };
-
 export async function addTarget(broker: Broker): Promise<void> {
-  const taken = (await broker.read()).targets.map(({ name }) => name);
-  const { channel, url } = await askAddress();
-  const name = await askName(url, taken);
-  const environment = await askEnvironment();
-  const credential = await askCredential(title, channel);
+  await broker.approver();
+  const aliases = sshHosts(homedir());
+  const withKey = keyUnlocker(title);
+  /** The host keys that the person has compared, by the address that they were shown for. */
+  const trusted = new Map<string, string[]>();
 
-  const draft: TargetDraft = { name, url, environment };
-  const facts = `Address: ${url}\nEnvironment: ${environment}\nLogin: ${credential.label}`;
-  await confirm(
-    `Add the target ${name}?`,
-    `${facts}\n\nAgents will be able to ask for access to it.`,
-    'Add Target',
-  );
-  await save(broker, draft, credential);
-  await test(broker, draft, credential);
+  showForm(broker, {
+    title,
+    intro: 'Agents will be able to ask for access to it. Nothing is saved until its test passes.',
+    describe(fields, failure) {
+      const { channel, url } = addressFields(fields, aliases);
+      const name = nameField(fields, url, broker.overview?.targets ?? []);
+      const environment = environmentFields(fields);
+      const auth = credentialFields(fields, channel, url);
+      const path = channel === 'http' ? pathField(fields, { optional: true }) : undefined;
+      const { ca, hostKeys = [] } = trustFields(fields, channel);
+
+      const add = async (test?: Params<'target/add'>['test']): Promise<void> => {
+        const host_keys = [...hostKeys, ...(trusted.get(url) ?? [])];
+        const target = { name, url, environment, test, ...(channel === 'ssh' ? { host_keys } : { ca }) };
+        const added = await withKey(auth, (spec) => broker.request('target/add', { ...target, ...spec }));
+        if (added.unknown_host_key) {
+          trusted.set(url, [...(trusted.get(url) ?? []), await confirmHostKey(added.unknown_host_key)]);
+          await add(test);
+        } else tell(`Added ${name}. ${added.tested ?? 'It was not tested.'}`);
+      };
+      const tested = { label: 'Test and Add', busy: 'Testing…', run: () => add({ path }) };
+      const untested = { label: 'Add Without Testing', busy: 'Adding…', run: () => add() };
+      return hasReason(failure, 'target_unreachable', 'no_credential') ? [tested, untested] : [tested];
+    },
+  });
 }
 
-const addressPrompts: Record<ChannelName, [scheme: string, prompt: string, example: string]> = {
-  http: ['https', 'The API’s address, with a base path if you wish.', 'https://ops.example.com/api'],
-  ssh: ['ssh', 'The login, as you would give it to ssh.', 'deploy@worker.example.com:22'],
+const addresses: Record<ChannelName, { scheme: string; help: string; placeholder: string }> = {
+  http: {
+    scheme: 'https',
+    help: 'With a base path, if you wish.',
+    placeholder: 'https://ops.example.com/api',
+  },
+  ssh: { scheme: 'ssh', help: 'As you would give it to ssh.', placeholder: 'deploy@worker.example.com:22' },
 };
 
-async function askAddress(): Promise<{ channel: ChannelName; url: string }> {
-  const aliases = sshHosts(homedir()).map((alias) => ({ label: `$(server) ${plain(alias)}`, alias }));
-  const chosen = await pick<vscode.QuickPickItem & { alias?: string; channel?: ChannelName }>(
-    title,
-    'What should agents be able to ask for?',
-    [
-      { label: '$(globe) HTTP API…', channel: 'http' },
-      { label: '$(terminal) SSH Host…', channel: 'ssh' },
-      { label: 'from your SSH config', kind: vscode.QuickPickItemKind.Separator },
-      ...aliases,
-    ],
-  );
-  if (chosen.alias) return { channel: 'ssh', url: `ssh://${chosen.alias}` };
-  const channel = chosen.channel ?? 'ssh';
-  const [scheme, prompt, placeHolder] = addressPrompts[channel];
-  const complete = (text: string) => (text.includes('://') ? text : `${scheme}://${text}`);
+function addressFields(fields: Fields, aliases: string[]): { channel: ChannelName; url: string } {
+  const { channel, alias } = fields.choice<{ label: string; channel: ChannelName; alias?: string }>('Kind', [
+    { label: 'HTTP API', channel: 'http' },
+    { label: 'SSH host', channel: 'ssh' },
+    ...aliases.map((alias) => ({ label: `${alias}, from your SSH config`, channel: 'ssh' as const, alias })),
+  ]);
+  if (alias) return { channel, url: `ssh://${alias}` };
+  const { scheme, help, placeholder } = addresses[channel];
+  const complete = (text: string) => (text === '' || text.includes('://') ? text : `${scheme}://${text}`);
   const check = (text: string) => {
-    const address = URL.canParse(complete(text)) ? new URL(complete(text)) : undefined;
-    if (!address?.protocol.startsWith(channel)) return `Write it as ${placeHolder}.`;
-    return address.password ? 'Leave the password out. It is asked for later.' : undefined;
+    const address = URL.parse(complete(text));
+    if (!address?.protocol.startsWith(channel)) return `Write it as ${placeholder}, or choose another kind.`;
+    if (address.password || (address.username && channel === 'http'))
+      return 'Leave the login out: it goes below.';
+    return /[?#]/.test(text) ? 'Leave out the query and the fragment.' : undefined;
   };
-  return { channel, url: complete(await ask({ title, prompt, placeHolder, check })) };
+  return { channel, url: complete(fields.text('Address', { help, placeholder, check })) };
 }
 
-function askName(url: string, taken: string[]): Promise<string> {
-  const value = /^\w+:\/\/(?:[^@/]*@)?([a-z][\w-]*)/i.exec(url)?.[1];
-  const check = (name: string) => {
-    if (taken.includes(name)) return 'A target has this name already.';
-    return Name.safeParse(name).success
-      ? undefined
-      : 'Use up to 63 letters, digits, dots, dashes and underscores.';
-  };
-  return ask({ title, prompt: 'A short name, which rules will use.', value, check });
+function nameField(fields: Fields, url: string, targets: { name: string }[]): string {
+  return fields.text('Name', {
+    initial: /^\w+:\/\/(?:[^@/]*@)?(?:(?:api|www)\.)?([a-z][\w-]*)/i.exec(url)?.[1],
+    help: 'Rules call the target by it.',
+    check(name) {
+      if (targets.some((target) => target.name === name)) return 'A target has this name already.';
+      return Name.safeParse(name).success
+        ? undefined
+        : 'Use up to 63 letters, digits, dots, dashes and underscores.';
+    },
+  });
 }
 
-async function askEnvironment(): Promise<string> {
-  const other = { label: 'Another…', description: 'treated as production, unless known to be otherwise' };
-  const known = ['production', 'staging', 'development'].map((label) => ({ label }));
-  const chosen = await pick(title, 'Which environment is it in?', [...known, other]);
-  return chosen === other ? ask({ title, prompt: 'The environment’s label.' }) : chosen.label;
+function environmentFields(fields: Fields): string {
+  const other = { label: 'Another…' };
+  const chosen = fields.choice('Environment', [
+    { label: 'production' },
+    { label: 'staging' },
+    { label: 'development' },
+    other,
+  ]);
+  const help = 'It counts as production, unless it is known to mean otherwise.';
+  return chosen === other ? fields.text('Its label', { help, check: checkLabel }) : chosen.label;
 }
 
-/** Each host key that is not trusted yet is shown before anything is saved. */
-async function save(broker: Broker, draft: TargetDraft, credential: EnteredCredential): Promise<void> {
-  const { unknown_host_key: key } = await saveCredential(title, credential, (spec) =>
-    withProgress(`Adding ${draft.name}…`, () => broker.request('target/add', { ...draft, ...spec })),
-  );
-  if (!key) return;
-  const detail = `${key.type}\n${key.fingerprint}\n\nCompare it with what the host’s owner gives you. Any other key will be refused.`;
-  await confirm(`Is this the host key of ${key.host}:${key.port}?`, detail, 'Trust This Key');
-  await save(broker, { ...draft, host_keys: [...(draft.host_keys ?? []), key.fingerprint] }, credential);
-}
-
-async function test(broker: Broker, draft: TargetDraft, credential: EnteredCredential): Promise<void> {
-  const { name, url } = draft;
-  try {
-    const { message } = await withProgress(`Testing ${name}…`, () => broker.request('target/test', { name }));
-    tell(`Added ${name}. ${message}`);
-  } catch (error) {
-    const buttons = url.startsWith('https:')
-      ? (['Choose a CA File…', 'Remove It'] as const)
-      : (['Remove It'] as const);
-    const keep = { title: 'Keep It', isCloseAffordance: true };
-    const choice = await vscode.window.showWarningMessage<vscode.MessageItem>(
-      `Added ${name}, but its connection test failed.`,
-      { modal: true, detail: explain(error) },
-      ...buttons.map((title) => ({ title })),
-      keep,
-    );
-    if (choice?.title === 'Remove It') await broker.request('target/remove', { name });
-    if (choice?.title !== 'Choose a CA File…') return;
-    const { path, text: ca } = await chooseFile('Choose the CA File');
-    await confirm(`Trust this authority for ${name}?`, path, 'Trust It');
-    await save(broker, { ...draft, ca, replace: true }, credential);
-    await test(broker, draft, credential);
+/** How the target proves who it is, where the usual way will not do. */
+function trustFields(fields: Fields, channel: ChannelName): { ca?: string; hostKeys?: string[] } {
+  if (channel === 'http') {
+    const help = 'For a private authority. The target then trusts only the certificates in it.';
+    return { ca: fields.file('CA file', { optional: true, help }) || undefined };
   }
+  const key = fields.text('Host key', {
+    optional: true,
+    placeholder: 'SHA256:…',
+    help: 'Without it, known_hosts decides, and you are shown a key that is not in there.',
+    check: (text) =>
+      /^SHA256:[a-z\d+/]{43}=?$/i.test(text) ? undefined : 'Write SHA256: and 43 characters.',
+  });
+  return { hostKeys: key ? [key] : [] };
+}
+
+async function confirmHostKey({ host, port, type, fingerprint }: UnknownHostKey): Promise<string> {
+  const detail = `${type}\n${fingerprint}\n\nCompare it with what the host’s owner gives you. Any other key will be refused.`;
+  await confirm(`Is this the host key of ${host}:${port}?`, detail, 'Trust This Key');
+  return fingerprint;
 }

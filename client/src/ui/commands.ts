@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
-import { explain } from './text';
+import { notify } from './notify';
+import { errorText } from './text';
 
 export type Flow = (argument: unknown) => unknown;
 
@@ -9,19 +10,20 @@ export class Cancelled extends Error {
   readonly cancelled = true;
 }
 
+export const isCancelled = (error: unknown) => error instanceof Error && 'cancelled' in error;
+
 /** Runs a flow, and tells the person if it fails. */
 export async function attempt(flow: () => unknown): Promise<void> {
   try {
     await flow();
   } catch (error) {
-    if (!(error instanceof Error && 'cancelled' in error))
-      void vscode.window.showErrorMessage(explain(error));
+    if (!isCancelled(error)) void notify('error', errorText(error));
   }
 }
 
 /**
  * Registers `curfew.NAME` for each flow. An agent can run any command with any argument, so a flow that
- * widens access must end in `confirm` or the card, and no command gives its caller a result.
+ * widens access must end in `confirm`, a form or the card, and no command gives its caller a result.
  */
 export function registerCommands(context: vscode.ExtensionContext, flows: Record<string, Flow>): void {
   for (const [name, flow] of Object.entries(flows)) {

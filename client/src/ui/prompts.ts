@@ -1,7 +1,9 @@
 import { readFile, stat } from 'node:fs/promises';
 import * as vscode from 'vscode';
 import { invalid } from '../../../server/src/protocol/errors';
+import { passphraseWarning } from '../../../server/src/words/passphrase';
 import { Cancelled } from './commands';
+import { notify } from './notify';
 import { explain, plain } from './text';
 
 const largestFile = 1_000_000;
@@ -16,21 +18,34 @@ interface InputQuestion extends Omit<vscode.InputBoxOptions, 'validateInput'> {
   optional?: boolean;
   /** Returns or throws what is wrong with an answer. */
   check?: (answer: string) => string | undefined;
+  /** Something to know about an answer, which is accepted all the same. */
+  warn?: (answer: string) => string | undefined;
 }
 
 /** An input box. Commands can fill and accept one, so its answer is no proof of a person. */
-export async function ask({ optional, check, ...options }: InputQuestion): Promise<string> {
+export async function ask({ optional, check, warn, ...options }: InputQuestion): Promise<string> {
   const tidy = (answer: string) => (options.password ? answer : answer.trim());
   const validateInput = (answer: string) => {
     if (tidy(answer) === '') return optional ? undefined : 'This cannot be empty.';
     try {
-      return check?.(tidy(answer));
+      const message = warn?.(tidy(answer));
+      return (
+        check?.(tidy(answer)) ?? (message && { message, severity: vscode.InputBoxValidationSeverity.Warning })
+      );
     } catch (error) {
       return explain(error);
     }
   };
   const box = { ...options, prompt: plain(options.prompt), ignoreFocusOut: true, validateInput };
   return tidy(answered(await vscode.window.showInputBox(box)));
+}
+
+export async function askNewPassphrase(title: string): Promise<string> {
+  const prompt = 'Choose a passphrase. It approves requests in a terminal, and enrols other editors.';
+  const passphrase = await ask({ title, prompt, password: true, warn: passphraseWarning });
+  const check = (again: string) => (again === passphrase ? undefined : 'The two do not match.');
+  await ask({ title, prompt: 'Type the passphrase again.', password: true, check });
+  return passphrase;
 }
 
 /** A quick pick. Commands can accept one, so its answer is no proof of a person. */
@@ -59,5 +74,5 @@ export function withProgress<T>(title: string, work: () => Promise<T>): Thenable
 }
 
 export function tell(message: string): void {
-  void vscode.window.showInformationMessage(plain(message));
+  void notify('info', message);
 }

@@ -4,6 +4,7 @@ import type { Frame, Page } from 'playwright-core';
 import { eventually } from '../eventually';
 import { repo } from '../programs';
 import { builtInAgent } from './built-in-agent';
+import { Form } from './form';
 
 export const themes = { dark: 'Dark Modern', light: 'Light Modern', contrast: 'Dark High Contrast' };
 const themeClasses = { dark: 'vs-dark', light: 'vs', contrast: 'hc-black' };
@@ -153,6 +154,11 @@ export class Window {
       }
       assert.fail(`No webview shows ${selector}.`);
     });
+  }
+
+  /** The form on show that has this title. */
+  async form(title: string) {
+    return new Form(this, await this.webview(`curfew-form h1:has-text("${title}")`));
   }
 
   async approveCard() {
