@@ -34,10 +34,14 @@ export function givingCommands(broker: Broker, cards: Cards) {
       }
       const file = (await grantDocument(address)).getText();
       const run = await chooseReceiver(broker, 'Grant This File');
-      const task = /^(task|ends_on_task_close):/m.test(file)
-        ? undefined
-        : await ask({ title: 'Grant This File', prompt: 'Which task is it for?', placeHolder: 'INC-482' });
-      await cards.show(await broker.request('grant/propose', { run, file, task }));
+      const propose = (task?: string) => broker.request('grant/propose', { run, file, task });
+      const request = await propose().catch(async (error: unknown) => {
+        if (messageOf(error) !== noTask) throw error;
+        return propose(
+          await ask({ title: 'Grant This File', prompt: 'Which task is it for?', placeHolder: 'INC-482' }),
+        );
+      });
+      await cards.show(request);
     },
 
     async resume(row: unknown) {
