@@ -58,7 +58,7 @@ describe('a task’s report', () => {
         'May write',
         'By on-call',
         'Succeeded, status 200',
-        voided,
+        String((await t.log({ call: voided, kind: ['call_intent'] }))[0].seq),
       ],
     ]);
     assert.deepEqual(rowsUnder(markdown, 'Reads'), [

@@ -16,7 +16,9 @@ const longestError = 300;
 
 /** A call as a row of a report. */
 export interface CallRow {
+  /** Of its first record, in this earlier ledger or else the current one. */
   seq: number;
+  ledger?: string;
   time: string;
   id?: string;
   actor?: string;
@@ -51,7 +53,6 @@ export class CallTally {
   };
   /** How many single calls each person approved. */
   readonly approvals = new Map<string, number>();
-  readonly byTarget = new Map<string | undefined, number>();
 
   /** These two are apart, so that no number of other changes crowds out a call that a person approved. */
   readonly approved = new Groups<CallRow>(most.calls);
@@ -69,13 +70,16 @@ export class CallTally {
     reads: new Groups<CallRow>(most.warnedOf),
   };
 
+  private ledger: string | undefined;
   private readonly open = new Map<string, Begun>();
   /** The grants that the latest attempts with an ended token were recorded against. */
   private tokenAttempts = { time: '', grants: new Set<string | undefined>() };
 
   constructor(private readonly options: CallOptions) {}
 
-  add(entry: Entry): void {
+  /** `ledger` names the earlier ledger that the record is in. */
+  add(entry: Entry, ledger: string | undefined): void {
+    this.ledger = ledger;
     const event = eventOf(entry);
     if (event.kind === 'call_held') {
       this.open.set(event.call, { ...this.begin(entry, event), isHeld: true });
@@ -111,8 +115,8 @@ export class CallTally {
     this.open.clear();
   }
 
-  /** The records whose side parts the lists show. */
-  revealed(): number[] {
+  /** The records whose side parts the lists show, by ledger. */
+  revealed(): Map<string | undefined, number[]> {
     const { approved, changes, revealedReads, failures, refusals, late, waiting, unsettled } = this;
     const lists = [
       approved,
@@ -125,8 +129,13 @@ export class CallTally {
       unsettled.changes,
       unsettled.reads,
     ];
-    const seqs = lists.flatMap((list) => list.list().flatMap(({ first }) => first.revealed));
-    return [...new Set(seqs)].sort((a, b) => a - b);
+    const rows = lists
+      .flatMap((list) => list.list().map(({ first }) => first))
+      .filter(({ revealed }) => revealed.length > 0);
+    const seqsIn = (ledger: string | undefined) =>
+      new Set(rows.flatMap((row) => (row.ledger === ledger ? row.revealed : [])));
+    const ledgers = new Set(rows.map(({ ledger }) => ledger));
+    return new Map([...ledgers].map((ledger) => [ledger, [...seqsIn(ledger)].sort((a, b) => a - b)]));
   }
 
   private begin({ seq, time, protected: side }: Entry, facts: CallFacts): Begun {
@@ -135,7 +144,20 @@ export class CallTally {
     const redirect = redirect_of && destination && say`(redirected to ${quote(destination)})`;
     const action = join([quote(exact ?? operation, longestCommand), redirect]);
     const [kind, revealed] = [[target, exact ?? operation, redirect], exact === undefined ? [] : [seq]];
-    return { seq, time, id, grant, actor, target, operation, action, kind, outcome: [], revealed };
+    return {
+      seq,
+      ledger: this.ledger,
+      time,
+      id,
+      grant,
+      actor,
+      target,
+      operation,
+      action,
+      kind,
+      outcome: [],
+      revealed,
+    };
   }
 
   private end(entry: Entry, facts: CallFacts, outcome: Line): Begun {
@@ -151,7 +173,6 @@ export class CallTally {
     const sort = call.effect === 'read' ? 'reads' : 'changes';
     const operation = [call.target, call.operation];
     this.counts[sort].all++;
-    this.byTarget.set(call.target, (this.byTarget.get(call.target) ?? 0) + 1);
     if (trouble) this.counts[sort][trouble]++;
     if (trouble === 'unknown') this.unsettled[sort].add(call, call.id);
     if (sort === 'reads') {

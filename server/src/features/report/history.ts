@@ -1,10 +1,12 @@
 /** What some records say happened: the one model behind a task's report, a closure record and a bundle's summary. */
-import { type Grant, stateOf } from '../../core/grants/grant';
+import { addressOf } from '../../core/channel';
+import { byBroker, type Grant, isOpen, stateOf } from '../../core/grants/grant';
 import { applyChange, requestedGrant } from '../../core/grants/grant-records';
 import { eventOf } from '../../core/recorder';
 import type { State } from '../../core/state';
 import type { Event } from '../../protocol/events';
 import type { GrantState } from '../../protocol/grant';
+import type { EarlierLedger } from '../../protocol/methods/log';
 import type { Target } from '../../protocol/target';
 import type { Entry, Records } from '../../store/ledger';
 import type { RetentionState } from '../retention/feature';
@@ -18,7 +20,7 @@ export interface ReportedGrant extends Grant {
   /** Its ledger is in use, so a closure that it lacks is still to come. */
   isCurrent: boolean;
   /** As they were when it was asked for. */
-  targets: Target[];
+  targets: (Target & { address: string })[];
 }
 
 export interface HistorySources {
@@ -38,6 +40,10 @@ export class History {
   readonly erased = { records: 0, protected: 0, diagnostic: 0, capture: 0 };
   /** Records of these grants that the ledger has, and that were not read. */
   notRead = 0;
+  /** Of ledgers that have, or may have, some of these records. `ledger` is absent for the current one. */
+  readonly faults: { ledger: string | undefined; fault: string }[] = [];
+  /** Places that could hold more, though nothing suggests that they do. */
+  readonly notSearched: Line[] = [];
   /** How many records were read, how many of them have a command or a URL, and the times that they lie between. */
   readonly seen = { records: 0, concealed: 0, from: '', until: '' };
 
@@ -48,8 +54,18 @@ export class History {
     this.calls = new CallTally(options);
   }
 
-  /** Takes in `entries`, which are some of the records below `before` in `ledger`, oldest first. */
-  async read(ledger: Records, entries: AsyncIterable<Entry>, before: number): Promise<this> {
+  /** Whether a count of zero means that there were none. */
+  get isWhole(): boolean {
+    return this.erased.records + this.notRead + this.faults.length === 0;
+  }
+
+  /** Takes in `entries`, which are records below `before` in `ledger`. Read the oldest ledger first, and each call and grant in order. */
+  async read(
+    ledger: Records,
+    entries: AsyncIterable<Entry>,
+    before: number,
+    earlier?: Pick<EarlierLedger, 'name' | 'left'>,
+  ): Promise<void> {
     const { grants: inMemory, grantIndex, registry } = this.sources.state;
     // An end is in force before its record is written.
     const ends = new Map(inMemory.unsettled().map(({ id, end }) => [id, end]));
@@ -67,6 +83,7 @@ export class History {
         case 'grant_closed':
           if (own) applyChange(own.grant, event, entry);
       }
+      this.calls.add(entry, earlier?.name);
       this.add(entry);
     }
 
@@ -76,21 +93,25 @@ export class History {
       this.notRead += (await count(before)) - records;
       if (closure) this.erased.records += closure.records.count - (await count(closure.records.before));
       grant.end ??= ends.get(id);
-      const [state, isCurrent] = [stateOf(grant), grantIndex.get(id) !== undefined];
-      const standing = !isCurrent && (state === 'active' || state === 'pending') ? 'stranded' : state;
-      this.grants.push({ ...grant, standing, isCurrent, targets: [...registry.catalogFor(terms).targets()] });
+      const { at, by = byBroker.by } = earlier?.left ?? {};
+      if (at && isOpen(grant)) grant.end = { source: 'succession', at, by };
+      const isCurrent = grantIndex.get(id) !== undefined;
+      const standing = !isCurrent && isOpen(grant) ? 'stranded' : stateOf(grant);
+      const targets = registry
+        .catalogFor(terms)
+        .targets()
+        .map((target) => ({ ...target, address: addressOf(target, registry.channels) }));
+      this.grants.push({ ...grant, standing, isCurrent, targets });
     }
     this.calls.finish((id) => grantIndex.get(id) !== undefined && !found.get(id)?.grant.closure);
-    return this;
   }
 
   private add(entry: Entry): void {
     const { seq, time } = entry;
     const event = eventOf(entry);
     this.seen.records++;
-    this.seen.from ||= time;
-    this.seen.until = time;
-    this.calls.add(entry);
+    if (!this.seen.from || time < this.seen.from) this.seen.from = time;
+    if (time > this.seen.until) this.seen.until = time;
     if (event.kind === 'request_refused')
       this.refusedRequests.add({ ...event, seq, time }, [event.actor, event.reason, event.rules]);
 

@@ -25,6 +25,8 @@ export function periodIn(history: History, { first, until }: Group<{ time: strin
   return from === to ? from : `${from} to ${to}`;
 }
 
+export const recordOf = ({ seq, ledger }: CallRow) => (ledger ? `${seq} (earlier ledger)` : String(seq));
+
 /** Says how many are in no row, and how to list them. */
 export function leftOut(count: number, command: string): Blocks {
   return paragraph(count > 0 && say`Not listed here: ${number(count)} more. See ${quote(command)}.`);
@@ -48,7 +50,10 @@ export function alikeCalls(
       Target: ({ first }) => quote(first.target ?? ''),
       Call: ({ first }) => first.action,
       [outcome]: ({ first }) => first.outcome,
-      'First call’s id': ({ first }) => quote(first.id ?? ''),
+      // An agent reads the attempts after its grant's end, and knows a call by its id.
+      ...(calls === history.calls.late
+        ? { 'First call': ({ first }: Group<CallRow>) => quote(first.id ?? '') }
+        : { Record: ({ first }: Group<CallRow>) => recordOf(first) }),
     }),
     ...leftOut(calls.leftOut, command),
   ];
@@ -57,7 +62,7 @@ export function alikeCalls(
 /** `log` is the command that lists the same records. */
 export function lateAttempts(history: History, log: string): Blocks {
   const { late } = history.calls;
-  const none = history.erased.records > 0 ? 'None in the records that are left.' : 'None so far.';
+  const none = history.isWhole ? 'None so far.' : 'None in these records.';
   return section('Attempts after the end', [
     paragraph(late.total === 0 && none),
     alikeCalls(history, late, 'Why it was refused', `${log} --outcome denied`),

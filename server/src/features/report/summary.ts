@@ -1,20 +1,13 @@
 /** How a task's report, a closure record and a bundle's report all open. */
 import { sentence } from '../../words/text';
 import { formatDuration } from '../../words/time';
-import type { CallRow, CallTally } from './calls';
-import type { Groups } from './groups';
+import type { CallTally } from './calls';
 import type { History, ReportedGrant } from './history';
 import { counted, dateAndTime, distinct, firstOf, join, type Line, number, quote, say } from './line';
+import { type Warning, warningsOf } from './warnings';
 import { endings, endWords } from './wording';
 
-export interface Warning {
-  headline: string;
-  advice: Line;
-  items: Line[];
-}
-
 export interface Summary {
-  /** What a reader must act on or allow for, most urgent first. */
   warnings: Warning[];
   /** An empty one is not shown. */
   facts: Record<string, Line>;
@@ -27,10 +20,10 @@ const mostNamed = 5;
 const longestPurpose = 300;
 
 export function summaryOf(history: History, asOf: string): Summary {
-  const { grants, calls, erased, notRead } = history;
+  const { grants, calls, notSearched } = history;
   const approved = grants.filter(({ approval }) => approval);
   const named = (lines: Line[], separator?: string) => firstOf(distinct(lines), mostNamed, separator);
-  const none = erased.records + notRead > 0 ? 'None in these records' : 'None';
+  const none = history.isWhole ? 'None' : 'None in these records';
   const { changes, reads } = calls.counts;
   const refused = [
     calls.refusals.total > 0 && counted(calls.refusals.total, 'call'),
@@ -63,6 +56,7 @@ export function summaryOf(history: History, asOf: string): Summary {
         : [],
       Proof: proofWords(approved),
       Erased: erasedWords(history),
+      'Not searched': firstOf(notSearched, mostNamed, '; '),
       'As of': [dateAndTime(asOf)],
     },
   };
@@ -72,69 +66,6 @@ export function askerWords({ actor, terms, proposedBy }: ReportedGrant): Line {
   const agent = say`${quote(actor)}, acting for ${quote(terms.subject)}`;
   return proposedBy === undefined ? agent : say`${quote(proposedBy)}, on behalf of ${agent}`;
 }
-
-function warningsOf({ grants, calls, erased, notRead }: History): Warning[] {
-  const { changes, reads } = calls.unsettled;
-  const unproved = grants.filter(({ closure }) => closure?.verified === false);
-  const live = grants.filter(({ standing }) => standing === 'active');
-  const each = (some: ReportedGrant[], words: (grant: ReportedGrant) => string) =>
-    withRest(
-      some.slice(0, mostNamed).map((grant) => say`${quote(grant.id)}${words(grant)}`),
-      some.length,
-    );
-  return [
-    changes.total + reads.total > 0 && {
-      headline: `${counted(changes.total + reads.total, 'call')} may still be running, or ended unseen.`,
-      advice: say`Check at the target before you repeat or undo anything.`,
-      items: callLines(changes, reads),
-    },
-    unproved.length > 0 && {
-      headline: `Curfew could not prove the end of ${counted(unproved.length, 'grant')}.`,
-      advice: say`Run ${quote('curfew stop')}, and investigate.`,
-      items: each(unproved, () => ''),
-    },
-    live.length > 0 && {
-      headline: `${counted(live.length, 'grant is', 'grants are')} still live.`,
-      advice: say`The agent can make more calls than this page shows.`,
-      items: each(live, ({ approval }) => `, until ${dateAndTime(approval?.ends.at ?? '')}`),
-    },
-    calls.waiting.total > 0 && {
-      headline: `${counted(calls.waiting.total, 'call is', 'calls are')} waiting for approval.`,
-      advice: say`Nothing is sent until a person agrees.`,
-      items: callLines(calls.waiting),
-    },
-    erased.records > 0 && {
-      headline: `Retention has erased ${counted(erased.records, 'record')}.`,
-      advice: say`The figures and lists here count only what is left.`,
-      items: [],
-    },
-    notRead > 0 && {
-      headline: `This leaves out ${counted(notRead, 'other record')} of the same grants.`,
-      advice: say`The figures here count only the records that were selected.`,
-      items: [],
-    },
-  ].filter((warning) => warning !== false);
-}
-
-function callLines(...lists: Groups<CallRow>[]): Line[] {
-  const lines = lists.flatMap((list) =>
-    list
-      .list()
-      .map(({ first: { time, action, target = '', outcome, id = '' } }) =>
-        join(
-          [say`${action} on ${quote(target)}, from ${dateAndTime(time)}`, outcome, say`Call ${quote(id)}`],
-          '. ',
-        ),
-      ),
-  );
-  return withRest(
-    lines,
-    lists.reduce((sum, { total }) => sum + total, 0),
-  );
-}
-
-const withRest = (lines: Line[], total: number) =>
-  total > lines.length ? [...lines, say`and ${number(total - lines.length)} more`] : lines;
 
 function outcomeCounts({ all, failed, unknown }: CallTally['counts']['reads'], kind: string): string {
   const outcomes = Object.entries({
@@ -215,11 +146,11 @@ function proofWords(approved: ReportedGrant[]): Line {
   return join(lines, '. ');
 }
 
-function erasedWords({ erased, grants }: History): Line {
+function erasedWords({ erased, faults, grants }: History): Line {
   const succeeded = grants.reduce((sum, { closure }) => sum + (closure?.calls_succeeded ?? 0), 0);
   const parts = [
     erased.records > 0 &&
-      `${counted(erased.records, 'whole record')} (before that, ${counted(succeeded, 'call')} had been counted as successful)`,
+      `${counted(erased.records, 'whole record')}${faults.length > 0 ? ', unless they were lost to the fault' : ''} (before that, ${counted(succeeded, 'call')} had been counted as successful)`,
     erased.protected > 0 && `the commands and URLs of ${counted(erased.protected, 'call')}`,
     erased.diagnostic > 0 && `the timings and error text of ${counted(erased.diagnostic, 'call')}`,
     erased.capture > 0 && `the transcript of ${counted(erased.capture, 'call')}`,

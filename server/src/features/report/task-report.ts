@@ -14,10 +14,11 @@ import {
   opening,
   periodIn,
   proofLines,
+  recordOf,
   timeIn,
   trackerWords,
 } from './sections';
-import { askerWords, summaryOf, type Warning } from './summary';
+import { askerWords, summaryOf } from './summary';
 import { effects, endWords } from './wording';
 
 const mostGrants = 50;
@@ -30,13 +31,11 @@ export interface TaskReport {
   asOf: string;
   /** Who revealed its commands and URLs. */
   revealedBy?: string;
-  /** Why records of the task may be missing. */
-  gaps: Warning[];
   /** What else a reader should know is not on the page. */
   notes: Line[];
 }
 
-export function taskReport({ task, history, asOf, revealedBy, gaps, notes }: TaskReport): string {
+export function taskReport({ task, history, asOf, revealedBy, notes }: TaskReport): string {
   const log = `curfew log --task ${quoteWord(task)}`;
   const { warnings, facts: named } = summaryOf(history, asOf);
   const { failures, reads, revealedReads } = history.calls;
@@ -48,7 +47,7 @@ export function taskReport({ task, history, asOf, revealedBy, gaps, notes }: Tas
   const notProved = history.grants.flatMap(({ closure }) => closure?.not_proved ?? []);
   return page(
     title(say`Report on ${quote(task)}`),
-    opening({ warnings: [...warnings, ...gaps], facts: shown }),
+    opening({ warnings, facts: shown }),
     corrections(history, log),
     changes(history, log),
     section('Failures', [alikeCalls(history, failures, 'Outcome', `${log} --kind call_result`)]),
@@ -91,7 +90,7 @@ function changes(history: History, log: string): Blocks {
       Approved: ({ approver, effect }) =>
         approver === undefined ? effect && 'With the grant' : say`By ${quote(approver)}`,
       Outcome: ({ outcome }) => outcome,
-      Id: ({ id = '' }) => quote(id),
+      Record: recordOf,
     }),
     paragraph(
       otherChanges.total > 0 &&
@@ -164,8 +163,8 @@ function grantSection(grant: ReportedGrant, place: number): Blocks {
     Replaces: quote(terms.supersedes ?? ''),
     Targets: firstOf(
       grant.targets.map(
-        ({ name, environment, account }) =>
-          say`${quote(name)} in ${quote(environment)}${account && say` (account ${quote(account)})`}`,
+        ({ name, environment, address, account }) =>
+          say`${quote(name)} in ${quote(environment)} (${quote(address)}${account && say`, account ${quote(account)}`})`,
       ),
       mostRules,
     ),

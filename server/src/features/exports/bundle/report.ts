@@ -20,7 +20,7 @@ interface BundleReport {
   head: Checkpoint;
   earlier: EarlierCheckpoint[];
   /** Of the records that the bundle has. */
-  history?: History;
+  history: History;
   milestones: AsyncIterable<ExportedRecord>;
   records: AsyncIterable<ExportedRecord>;
 }
@@ -57,7 +57,6 @@ function heading({ selection }: BundleReport): Html {
 }
 
 function summary({ history, exported }: BundleReport): Html {
-  if (!history) return html``;
   const { warnings, facts: named } = summaryOf(history, exported.time);
   // prettier-ignore
   const warned = warnings.map(({ headline, advice, items }) => html`<aside class="warning">
