@@ -28,6 +28,7 @@ export class Documents implements vscode.TextDocumentContentProvider {
   /** Shows Markdown rendered. A `secret` one gets an address that no command can guess. */
   async preview(name: string, markdown: string, { secret = false } = {}): Promise<void> {
     const uri = this.put(name, markdown, secret ? randomUUID() : '');
+    await dropLastRendering();
     await vscode.commands.executeCommand('vscode.openWith', uri, 'vscode.markdown.preview.editor');
   }
 
@@ -41,9 +42,21 @@ export class Documents implements vscode.TextDocumentContentProvider {
   /** Any command can reopen a closed tab, so a secret document goes with its last one. */
   private forget(closed: readonly vscode.Tab[]): void {
     const open = vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.flatMap(secretsIn)).map(String);
-    for (const uri of closed.flatMap(secretsIn))
-      if (!open.includes(uri.toString()) && this.texts.delete(uri.toString())) this.changes.fire(uri);
+    for (const uri of closed.flatMap(secretsIn)) {
+      if (open.includes(uri.toString()) || !this.texts.delete(uri.toString())) continue;
+      this.changes.fire(uri);
+      void dropLastRendering();
+    }
   }
+}
+
+/**
+ * VS Code keeps the last Markdown that it rendered, by address and version, and a reopened document starts again at
+ * version 1. It would be shown with its old text, unless another is rendered in between.
+ */
+async function dropLastRendering(): Promise<void> {
+  const other = await vscode.workspace.openTextDocument(vscode.Uri.from({ scheme, path: '/none.md' }));
+  await vscode.commands.executeCommand('markdown.api.render', other);
 }
 
 function secretsIn({ input }: vscode.Tab): vscode.Uri[] {
