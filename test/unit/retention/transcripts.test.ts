@@ -47,6 +47,20 @@ describe('a transcript', () => {
     assert.equal(Date.parse(capture.expires_at) - rig.clock.now(), 14 * day);
   });
 
+  it('can still be read after a new ledger is started, until it expires', async () => {
+    const { agent, grant, approve } = await ask();
+    await approve();
+    const { call } = await rig.call(agent, grant, '/invoices/in_1');
+    await rig.person.request('audit/succeed', { reason: 'Drill', force: true });
+    await rig.restart();
+    const { ledger, content } = await rig.person.request('capture/read', { call });
+    assert.match(atob(content.body!), /^answer to \/invoices\/in_1/);
+    assert.ok(ledger);
+    assertHas((await rig.log({ kind: ['capture_read'] }))[0], { case: 'INC-1', ledger });
+    rig.clock.sleep(14 * day);
+    await assert.rejects(rig.person.request('capture/read', { call }), { reason: 'not_found' });
+  });
+
   it('is not kept unless it is asked for', async () => {
     const { call } = await rig.incident('INC-1');
     assert.deepEqual(await captures(), []);

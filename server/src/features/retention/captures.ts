@@ -5,11 +5,11 @@ import { isoTime } from '../../platform/clock';
 import { CurfewError, invalid } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
 import type { CallFacts } from '../../protocol/events/calls';
-import { limits } from '../../protocol/limits';
-import type { Entry, Fields, Projection, Query } from '../../store/ledger';
+import type { Entry, Projection, Query, Records } from '../../store/ledger';
 import { parseFuture } from '../../words/time';
 import type { Handlers } from '../feature';
-import type { CapturedPart, captureMethods } from './protocol/capture-methods';
+import { captureReader } from './capture-reading';
+import type { captureMethods } from './protocol/capture-methods';
 import type { CaptureView, Selector } from './protocol/schema';
 import { selects, fixTimes } from './selector';
 import type { RetentionState } from './feature';
@@ -71,6 +71,20 @@ export class Captures implements Projection {
     return (event.captured_for ?? []).flatMap((name) => this.latest(name, entry.seq) ?? []);
   }
 
+  activeOf(entry: Entry, now: number): Capture[] {
+    return this.of(entry).filter((capture) => isActive(capture, now));
+  }
+
+  /** The captures as they stand now, with the numbers that their approvals have in an earlier ledger. */
+  async numberedAsIn(ledger: Pick<Records, 'read'>): Promise<Captures> {
+    const earlier = new Captures();
+    for await (const { seq, time, event } of ledger.read({ kind: ['capture_approved'] })) {
+      const capture = this.captures.find((each) => each.case === event?.case && each.approved_at === time);
+      if (capture) earlier.captures.push({ ...capture, seq });
+    }
+    return earlier;
+  }
+
   /** Finds the records whose content was kept under the capture. */
   recordsOf({ case: name, seq }: Capture): Query {
     const next = this.captures.find((capture) => capture.case === name && capture.seq > seq);
@@ -106,8 +120,8 @@ export function captureHandlers(
   parts: BrokerParts,
   retention: RetentionState,
 ): Handlers<typeof captureMethods> {
-  const { captures, holds, policy } = retention;
-  const { ledger, recorder, clock, state, changes } = parts;
+  const { captures, policy } = retention;
+  const { recorder, clock, state, changes } = parts;
 
   function expectReaders(readers: string[]): void {
     const auditors = state.approvers.list().filter(({ duties }) => duties.includes('audit'));
@@ -162,57 +176,8 @@ export function captureHandlers(
       const now = clock.now();
       return { captures: all ? captures.all().map((each) => captureView(each, now)) : captures.views(now) };
     },
-
-    async 'capture/read'({ call, reason }, { person: by }) {
-      const sizes: Sizes = {};
-      for await (const entry of ledger.read({ call })) {
-        Object.assign(sizes, sizesIn(entry));
-        const { seq, capture: content } = entry;
-        if (!content) continue;
-        const isHeld = holds.casesOf(entry).length > 0;
-        const readable = captures.of(entry).filter((capture) => isHeld || isActive(capture, clock.now()));
-        if (readable.length === 0) break;
-        const name = readable.find(({ readers }) => readers.includes(by))?.case;
-        if (name === undefined) {
-          const hint = 'See who is with: curfew capture list --all';
-          throw new CurfewError('not_permitted', 'You are not a named reader of that capture.', hint);
-        }
-        await recorder.record({
-          kind: 'capture_read',
-          by,
-          case: name,
-          seqs: [seq],
-          reason: reason && redact(reason),
-        });
-        return { seq, case: name, content, cut: cutParts(content, sizes) };
-      }
-      throw new CurfewError(
-        'not_found',
-        'That call has no captured content, or its capture is over.',
-        'A refused call has none. One that was captured has `captured_for` in: curfew log',
-      );
-    },
+    'capture/read': captureReader(parts, retention),
   };
-}
-
-type Sizes = Partial<Record<CapturedPart, number>>;
-
-/** The whole sizes, which a call's records give with their digests. */
-function sizesIn(entry: Entry): Sizes {
-  const event = eventOf(entry);
-  if (event.kind === 'call_intent') return { input: event.input?.size };
-  if (event.kind !== 'call_result') return {};
-  return { body: event.body?.size, stdout: event.stdout?.size, stderr: event.stderr?.size };
-}
-
-/** An input's size is from before scrubbing, so a different length alone does not mean a cut. */
-function cutParts(content: Fields, sizes: Sizes): Sizes | undefined {
-  const cut = Object.entries(sizes).filter(([part, size = 0]) => {
-    const base64 = content[part];
-    const kept = typeof base64 === 'string' ? Buffer.byteLength(base64, 'base64') : 0;
-    return size > limits.capturedBytes || (kept !== size && [0, limits.capturedBytes].includes(kept));
-  });
-  return cut.length > 0 ? Object.fromEntries(cut) : undefined;
 }
 
 /** A capture must name what it covers. It is for future calls, so `until` is counted forward from now. */

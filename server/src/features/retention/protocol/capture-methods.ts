@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { Count, Id, Label, method, Prose } from '../../../protocol/declare';
 import { grantMethods } from '../../../protocol/methods/grants';
+import { LedgerName } from '../../../protocol/methods/log';
 import { CaptureView, Duration, Selector } from './schema';
 
 /** A time with a zone, a date (local midnight), or a duration from now. */
@@ -63,9 +64,15 @@ export const captureMethods = {
   /** One call's content, in base64, for a named reader, after recording that they looked. */
   'capture/read': method(
     'audit',
-    { call: Id, reason: Prose.optional() },
+    {
+      call: Id,
+      /** An earlier ledger. Without it, the call is looked for in each. */
+      ledger: LedgerName.optional(),
+      reason: Prose.optional(),
+    },
     z.object({
       seq: Count,
+      ledger: z.string().optional(),
       case: z.string(),
       content: z.partialRecord(CapturedPart, z.string()),
       /** The whole size in bytes of each part of which `content` has only the start, or nothing. */
