@@ -1,11 +1,15 @@
 import assert from 'node:assert/strict';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Frame } from 'playwright-core';
+import { cardLines } from '../../server/src/cli/card';
 import { callWithInput } from '../../server/src/sdk/input';
 import { seriousFindings } from '../support/editor/axe';
 import type { Desk } from '../support/editor/desk';
 import { useDesk } from '../support/editor/shared-desk';
 import type { Window } from '../support/editor/window';
 import { eventually } from '../support/eventually';
+import { scratch } from '../support/scratch';
 
 const rules = {
   allow: ['ops GET /checkout/status', 'ops GET /checkout/queue', 'worker systemctl status checkout-worker'],
@@ -24,6 +28,8 @@ describe('editor: the approval card', function () {
     await window.row(new RegExp(`${task} · lapses`)).click();
     return window.webview('curfew-card h1');
   };
+  const transcriptBox = (card: Frame) =>
+    card.locator('vscode-checkbox', { hasText: 'Keep a transcript of this task' });
   const textOf = (card: Frame) => card.locator('main').evaluate((main: HTMLElement) => main.innerText);
 
   it('leads with the environment and the process, and marks the agent’s words as its claim', async () => {
@@ -71,7 +77,7 @@ describe('editor: the approval card', function () {
     await keyboard.press('Space');
     await tabTo('.duration vscode-textfield');
     await keyboard.type('10m');
-    await card.locator('vscode-button:not([disabled])', { hasText: 'Approve' }).waitFor();
+    await card.locator('vscode-button:not([disabled])', { hasText: 'Approve for 10m' }).waitFor();
     await tabTo('vscode-button');
     await keyboard.press('Enter');
 
@@ -112,6 +118,28 @@ describe('editor: the approval card', function () {
     await desk.agent.request('grant/finish', { grant });
   });
 
+  it('names a target’s jump hosts, as the terminal’s card does', async () => {
+    const { port, user, clientKeyFile, hostKey, url } = desk.production.host;
+    const home = scratch();
+    const login = `HostName 127.0.0.1\nPort ${port}\nUser ${user}\nIdentityFile ${clientKeyFile}\n`;
+    mkdirSync(join(home, '.ssh'));
+    writeFileSync(join(home, '.ssh', 'config'), `Host bastion\n${login}Host db\n${login}ProxyJump bastion\n`);
+    await desk.admin.request('target/add', {
+      ...{ name: 'db', url: 'ssh://db', host_keys: [hostKey, hostKey], auth: [{ kind: 'ssh-config' }] },
+      surroundings: { home, path: process.env.PATH ?? '' },
+    });
+    try {
+      const { grant: id, task } = await desk.ask({ allow: ['db uptime', 'ops GET /status'] });
+      const card = await review(task);
+      await card.getByText(`through ${url}`).waitFor();
+      await window.screenshot('card-jump-host');
+      const lines = cardLines(await desk.admin.request('request/show', { id }));
+      assert.equal(lines.filter((line) => line.trim() === `through ${url}`).length, 1);
+    } finally {
+      await desk.admin.request('target/remove', { name: 'db' });
+    }
+  });
+
   it('a longer time cannot be approved, and a denial’s note reaches the agent', async () => {
     const { grant, task } = await desk.ask();
     const card = await review(task);
@@ -124,12 +152,172 @@ describe('editor: the approval card', function () {
     assert.deepEqual({ state, note }, { state: 'denied', note: 'Use staging first' });
   });
 
-  it('a decision made elsewhere settles an open card', async () => {
-    const { grant: id, task } = await desk.ask();
+  it('making a wide rule ask shows, beside it, what that does to the rules inside it', async () => {
+    const { task } = await desk.ask({
+      allow: ['ops GET /queue/**', 'ops GET /status', 'ops GET /queue/depth'],
+    });
     const card = await review(task);
-    await desk.approver.deny(await desk.admin.request('request/show', { id }));
-    await card.getByText('already been decided').waitFor();
+    const rule = (place: number) => card.locator('.rules li').nth(place);
+    await rule(0).locator('vscode-checkbox.mode').click();
+    await rule(0).getByText('ops GET /queue/depth now asks each time').waitFor();
+    await rule(2).getByText('With your changes, it now asks each time').waitFor();
+    assert.doesNotMatch(await rule(1).innerText(), /your changes/);
+    await window.screenshot('card-overlap');
+    await rule(0).locator('vscode-checkbox.mode').click();
+    await eventually(async () => assert.doesNotMatch(await textOf(card), /your changes/));
+  });
+
+  it('a card that is decided in another window shows that decision, not what was typed here', async () => {
+    const { task } = await desk.ask(rules);
+    const card = await review(task);
+    const rule = (on: Frame, place: number) => on.locator('.rules li').nth(place);
+    await rule(card, 0).locator('.keep').click();
+    await card.getByLabel('Duration').fill('5m');
+    await transcriptBox(card).click();
+
+    const other = await desk.editor.open();
+    try {
+      await other.clickToast(task, 'Review');
+      const theirs = await other.webview('curfew-card h1');
+      await rule(theirs, 1).locator('.keep').click();
+      await rule(theirs, 2).locator('vscode-checkbox.mode').click();
+      await theirs.getByLabel('Duration').fill('10m');
+      await other.approveCard();
+      await card.getByRole('heading', { name: 'Approved by on-call' }).waitFor();
+    } finally {
+      await other.close();
+    }
+    await window.screenshot('card-decided-elsewhere');
+    const text = await textOf(card);
+    assert.match(text, /dropped 1 rule, made 1 rule ask each time and shortened it to 10m/);
+    assert.match(text, /Duration\s+10m/);
+    assert.doesNotMatch(text, /transcript/);
+    const kept = await card
+      .locator('.keep')
+      .evaluateAll((boxes: HTMLInputElement[]) => boxes.map(({ checked }) => checked));
+    assert.deepEqual(kept, [true, false, true, true]);
+    assert.deepEqual(await card.locator('.mode').allInnerTexts(), [
+      'No prompt',
+      'Dropped',
+      'Asks each time',
+      'Asks each time',
+    ]);
     assert.equal(await card.locator('vscode-button').count(), 0);
+  });
+
+  it('a denial elsewhere shows who denied it and why, for a grant and for a call', async () => {
+    const deny = async (id: string, note?: string) =>
+      desk.approver.deny(await desk.admin.request('request/show', { id }), note);
+    const { grant: id, task } = await desk.ask(rules);
+    const card = await review(task);
+    await card.locator('.keep').first().click();
+    await card.locator('li.dropped').waitFor();
+    await deny(id, 'Use staging first');
+    await card.getByRole('heading', { name: 'Denied by on-call' }).waitFor();
+    assert.match(await textOf(card), /Nothing was granted. Their note to the agent: Use staging first/);
+    assert.equal(await card.locator('vscode-button, li.dropped').count(), 0);
+
+    const granted = await desk.granted({ ask: ['worker reboot'] });
+    const reboot = { grant: granted.grant, target: 'worker', command: 'reboot', wait_for_approval: false };
+    const { call } = await desk.agent.request('call/ssh', reboot);
+    await window.agent.run('curfew.review', call);
+    const second = await window.webview('text=Approve this call?');
+    await deny(call);
+    await second.getByText('already been decided: on-call denied it').waitFor();
+  });
+
+  it('keeps a transcript only if the box is ticked, and the task’s other cards then say that it is kept', async () => {
+    const open = async (id: string, purpose: string) => {
+      await window.agent.run('curfew.review', id);
+      const card = await window.webview(`text=${purpose}`);
+      await transcriptBox(card).waitFor();
+      return card;
+    };
+    const run = async (grant: string) =>
+      (
+        await desk.agent.request('call/ssh', {
+          grant,
+          target: 'worker',
+          command: 'systemctl status checkout-worker',
+        })
+      ).call;
+    const plain = await desk.ask({ ...rules, purpose: 'With none' });
+    await open(plain.grant, 'With none');
+    await window.approveCard();
+    await decided(plain.grant);
+    await assert.rejects(desk.admin.request('capture/read', { call: await run(plain.grant) }), {
+      reason: 'not_found',
+    });
+
+    const first = await desk.ask({ ...rules, task: 'PAY-1', purpose: 'The first' });
+    const second = await desk.ask({ ...rules, task: 'pay-1', purpose: 'The second' });
+    const waiting = await open(second.grant, 'The second');
+    await transcriptBox(await open(first.grant, 'The first')).click();
+    await window.approveCard();
+    await decided(first.grant);
+    await waiting.getByText('Already kept for on-call, as the case PAY-1').waitFor();
+    await window.screenshot('card-transcript-kept');
+    await window.approveCard();
+    await decided(second.grant);
+
+    const { content, case: name } = await desk.admin.request('capture/read', {
+      call: await run(second.grant),
+    });
+    assert.deepEqual([name, atob(content.request!)], ['PAY-1', 'systemctl status checkout-worker']);
+    assert.match(atob(content.stdout!), /active \(running\)/);
+    assert.equal((await desk.overview()).captures?.length, 1);
+    await desk.admin.request('capture/end', { case: name, reason: 'Done' });
+  });
+
+  it('keeps Approve and Deny in view under a notification, and says when more is below', async () => {
+    /** The workbench's own hit test, so a notification over the page counts. */
+    const assertInView = async (card: Frame) => {
+      for (const button of await card.locator('vscode-button').all()) {
+        const { x, y, width, height } = (await button.boundingBox())!;
+        const points = [
+          [x + 2, y + 2],
+          [x + width - 2, y + height - 2],
+        ];
+        const hit = await window.page.evaluate(
+          (all) => all.map(([x, y]) => document.elementFromPoint(x, y)?.tagName),
+          points,
+        );
+        assert.deepEqual(hit, ['IFRAME', 'IFRAME']);
+      }
+      assert.equal(await card.locator('vscode-button').count(), 2);
+    };
+    const atEachSize = async (card: Frame, name: string) => {
+      for (const width of [720, 1280]) {
+        await window.page.setViewportSize({ width, height: 800 });
+        await card.waitForFunction((wide) => innerWidth > 720 === wide, width > 720);
+        await window.toast(/./).first().hover();
+        await eventually(() => assertInView(card));
+        await window.screenshot(`${name}-${width}`);
+      }
+    };
+    try {
+      const many = Array.from({ length: 24 }, (_, place) => `ops GET /checkout/part-${place}`);
+      const { task } = await desk.ask({ ...rules, allow: many });
+      await window.toast(task).waitFor();
+      const card = await review(task);
+      await card.getByText('Scroll to see all 25 rules').waitFor();
+      await atEachSize(card, 'card-many-rules');
+      await card.locator('.lapse').scrollIntoViewIfNeeded();
+      await card.getByText('Scroll to see').waitFor({ state: 'detached' });
+      await assertInView(card);
+
+      await window.setTheme('light');
+      const { grant } = await desk.granted({ ask: ['ops PUT /checkout/import'] });
+      const put = { grant, method: 'PUT', url: `${desk.production.api.url}/checkout/import` };
+      const body = `{}${'\n'.repeat(200)}{"delete": "all"}`;
+      const { call } = await desk.agent.request('call/http', { ...put, body, wait_for_approval: false });
+      await window.toast('asks to send').waitFor();
+      await window.agent.run('curfew.review', call);
+      await atEachSize(await window.webview('text=The call goes on below'), 'card-long-body');
+    } finally {
+      await window.page.setViewportSize({ width: 1280, height: 800 });
+      await window.setTheme('dark');
+    }
   });
 
   it('has no serious accessibility finding in any theme, and fits a narrow window', async () => {
@@ -199,7 +387,7 @@ describe('editor: the approval card', function () {
     const body = '{"amount": 1234567890123456789,\n "to": "<b>x</b>"}';
     const url = `${desk.production.api.url}/checkout/refund`;
     await desk.agent.request('call/http', { grant, method: 'POST', url, body, wait_for_approval: false });
-    await window.row(/^POST.*lapses/).click();
+    await window.row(/^production · POST.*lapses/).click();
     const second = await window.webview('text=Body');
     assert.deepEqual(await second.locator('.block code').allInnerTexts(), [`POST ${url}`, body]);
     assert.deepEqual(await seriousFindings(second), []);
@@ -217,7 +405,7 @@ describe('editor: the approval card', function () {
     };
     const body = Buffer.alloc(9 * 2 ** 20, 'a row\n');
     await callWithInput(desk.agent, 'call/http', params, [body]);
-    await window.row(/^PUT.*lapses/).click();
+    await window.row(/^production · PUT.*lapses/).click();
     const card = await window.webview('text=Only the start is shown');
     assert.match(await textOf(card), /too large to show: approving sends all 9437184 bytes/);
     assert.equal(await card.locator('.block code').last().innerText(), body.toString('utf8', 0, 2048));

@@ -173,7 +173,8 @@ export function transcriptWords({ existing, needless, period, refusal }: Transcr
     ({ case: name, readers, expires_at }) =>
       `Already kept for ${readers.join(' and ')}, as the case ${name}, until ${localTime(expires_at, now)}.`,
   );
-  const offer = `Whole URLs, bodies, input and output, without the credential. Only you can read them, for ${period}.`;
+  const howLong = /^\d+d$/.test(period) ? plural(parseInt(period), 'day') : period;
+  const offer = `Whole URLs, bodies, input and output, without the credential. Only you can read them, for ${howLong}.`;
   return needless ? kept : [...kept, refusal ?? offer];
 }
 

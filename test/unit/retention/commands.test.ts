@@ -70,7 +70,7 @@ describe('the commands for retention', () => {
     const terms = { task: 'INC-9', purpose: 'Import', duration: '5m', ask: ['billing PUT /import'] };
     const { grant } = await store.admin.request('grant/request', { ...terms, wait_ms: 0 });
     const { stderr } = await store.cli(['approve', grant, '--transcript', '--yes']);
-    assert.match(stderr, /Transcript +Whole URLs, .* for 14d\./);
+    assert.match(stderr, /Transcript +Whole URLs, .* for 14 days\./);
 
     const put = { grant, method: 'PUT', url: `${server.url}/import`, body: 'a row\n'.repeat(200_000) };
     const { call } = await store.admin.request('call/http', { ...put, wait_for_approval: false });

@@ -103,7 +103,7 @@ class CardPage extends PageElement {
       ${header(card, settled?.title ?? card.title, this.end === 'below' && !settled ? cue : nothing)}
       <div class="details" role="region" aria-label="The request" tabindex="0" @scroll=${this.lookForEnd}>
         ${attestedFacts(card)} ${purposeSection(card, revise)}
-        ${card.kind === 'call' ? callSections(card) : form && grantSections(card, form)}
+        ${card.kind === 'call' ? callSections(card, !settled) : form && grantSections(card, form)}
         ${settled ? nothing : lapse}
       </div>
       <footer>
@@ -130,16 +130,24 @@ class CardPage extends PageElement {
       const transcript = wantsTranscript(this.shown?.transcript, this.choices);
       if (ready) this.send({ do: 'approve', narrowing, transcript });
     };
+    // The duration's own field may be out of view.
+    const now = Date.now();
+    const label =
+      card.kind === 'call'
+        ? 'Approve Once'
+        : narrowing
+          ? `Approve for ${formatDuration(card.endsAt(now) - now)}`
+          : 'Approve';
     const deny = () => this.send({ do: 'deny', note: this.note.trim() || undefined });
     return html`
       <div class="actions">
         <vscode-button ?disabled=${!ready} aria-disabled=${String(!ready)} @click=${approve}>
-          ${card.kind === 'call' ? 'Approve Once' : 'Approve'}
+          ${label}
         </vscode-button>
         <vscode-button secondary @click=${deny}>Deny</vscode-button>
         <vscode-textfield
           .label=${'Note for the agent, sent with a denial'}
-          placeholder="Note for the agent, if you deny"
+          placeholder="Why, if you deny"
           maxlength="4000"
           @input=${(event: Event) => (this.note = valueOf(event))}
         ></vscode-textfield>

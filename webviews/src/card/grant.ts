@@ -119,7 +119,7 @@ function sideEffects(rules: CardRule[]) {
   </div>`;
 }
 
-const modeWords = { dropped: 'Dropped', refused: 'Refused', ask: 'Asks each time' };
+const modeWords = { allow: 'No prompt', dropped: 'Dropped', refused: 'Refused', ask: 'Asks each time' };
 
 function mode(
   { text, verdict, asksByChoice }: CardRule,
@@ -129,11 +129,10 @@ function mode(
   const isChosen = choices.ask.includes(place);
   // The box stays while the answer to unticking it is on its way, and so keeps the focus.
   const hasBox = verdict === 'allow' || (verdict === 'ask' && (isChosen || asksByChoice));
-  if (!hasBox) return html`<span class="mode">${modeWords[verdict]}</span>`;
+  if (locked || !hasBox) return html`<span class="mode">${modeWords[verdict]}</span>`;
   return html`<vscode-checkbox
     class="mode"
     .checked=${live(isChosen)}
-    ?disabled=${locked}
     @change=${(event: Event) => change({ ask: toggled(choices.ask, place, isChecked(event)), latest: place })}
     >Ask each time<span class="unseen"> for ${visible(text)}</span></vscode-checkbox
   >`;

@@ -65,7 +65,7 @@ export function purposeSection(card: RequestCard, revise?: () => void) {
     Task: card.task,
     Purpose: card.purpose,
     'Done when': card.doneWhen ?? 'Not stated',
-    Owner: card.owner ?? 'You, as approver',
+    Owner: card.owner ?? 'The approver',
   });
   const button = revise ? html`<button class="link" @click=${revise}>Revise the purpose</button>` : nothing;
   const author = card.proposedBy
@@ -81,7 +81,7 @@ export function tracking({ tracking }: RequestCard) {
 }
 
 /** Nothing here folds, or scrolls by itself, so one look down the card shows all that will be sent. */
-export function callSections(card: CallCard) {
+export function callSections(card: CallCard, isWaiting: boolean) {
   const { input, effects } = card;
   const block = (text: string) => html`<div class="block signed">${code(text)}</div>`;
   const consequences = facts({
@@ -93,7 +93,7 @@ export function callSections(card: CallCard) {
     Approver: effects.approver,
   });
   return [
-    section(card.heading, block(card.sent), 'Sent once, exactly as shown'),
+    section(card.heading, block(card.sent), isWaiting && 'Sent once, exactly as shown'),
     input ? section(card.inputHeading, block(input.data), input.about) : nothing,
     section('What follows', consequences),
   ];
