@@ -6,7 +6,7 @@ import { cardOf } from '../../../server/src/words/card';
 import type { Broker } from '../broker/broker';
 import { attempt } from '../ui/commands';
 import { Page } from '../ui/page';
-import { explain, plain } from '../ui/text';
+import { errorText, plain } from '../ui/text';
 import { decidedCard, settledBy } from './settled';
 
 /** Holds the one value that its page shows, and signs that. */
@@ -108,7 +108,7 @@ export class Card {
   private async afterFailure(error: unknown): Promise<Partial<ToCard>> {
     const { request } = this;
     const settled = settledBy(error);
-    if (!settled) return { error: explain(error) };
+    if (!settled) return { error: errorText(error) };
     const asMade = { request, narrowing: undefined, error: undefined, settled };
     if (request.kind === 'call') return asMade;
     const grant = await this.broker.request('grant/show', { grant: request.id }).catch(() => undefined);

@@ -9,6 +9,7 @@ import { ask } from '../ui/prompts';
 import { plain } from '../ui/text';
 import type { Cards } from './cards';
 import { DistinctTexts } from './distinct';
+import { quotedTask } from './summary';
 
 /** Opens the card for a new grant with the same scope. One click there renews it. */
 export async function renew(broker: Broker, cards: Cards, params: Params<'grant/renew'>): Promise<void> {
@@ -24,7 +25,7 @@ export function warnOfEnds(broker: Broker, cards: Cards): vscode.Disposable {
   const texts = new DistinctTexts();
   const warn = async ({ grant, task, actor, ends_at = '' }: GrantView) => {
     const time = localTime(ends_at, Date.now());
-    const words = `Five minutes are left of the grant to ${actor} for “${task}”. It ends at ${time}.`;
+    const words = `Five minutes are left of the grant to ${actor} for ${quotedTask(task)}. It ends at ${time}.`;
     const text = texts.take(plain(words), () => Date.parse(ends_at) > Date.now());
     if (await vscode.window.showInformationMessage(text, 'Renew…')) await renew(broker, cards, { grant });
   };
@@ -44,7 +45,7 @@ export function offerAfterReload(memory: vscode.Memento, broker: Broker, cards: 
   const texts = new DistinctTexts();
 
   const offer = async ({ grant, task, ends_at = '' }: GrantView) => {
-    const words = `The reload ended the grant to this window’s agent for “${task}”.`;
+    const words = `The reload ended the grant to this window’s agent for ${quotedTask(task)}.`;
     const text = texts.take(plain(words), () => Date.parse(ends_at) > Date.now());
     if (!(await vscode.window.showInformationMessage(text, 'Give It Back…'))) return;
     const duration = formatDuration(Math.max(Date.parse(ends_at) - Date.now(), 60_000));

@@ -42,10 +42,12 @@ export function summarizeSeveral(requests: PendingRequest[]): string {
   const cards = requests.map((request) => cardOf(request));
   const environments = environmentsOf(requests.flatMap(({ targets }) => targets));
   const agents = some(cards.map((card) => agentName(card, brief)));
-  const tasks = some(cards.map(({ task }) => `“${brief(task, longestName)}”`));
+  const tasks = some(cards.map(({ task }) => quotedTask(task)));
   const where = brief(environmentNames({ environments }).toUpperCase());
   return `${where}: ${requests.length} requests are waiting, from ${agents}, for ${tasks}.`;
 }
+
+export const quotedTask = (task: string) => `“${brief(task, longestName)}”`;
 
 /** Where, who and why. */
 function lead(card: RequestCard, fit: Fit): string {
