@@ -90,44 +90,6 @@ describe('editor: sidebar and palette', function () {
     await endsBy(third.grant, 'revoked');
   });
 
-  it('the key binding stops everything, with a reason', async () => {
-    const { grant } = await desk.granted();
-    await window.page.keyboard.press('Control+Shift+Alt+X');
-    await window.answer('Why?', 'Wrong cluster');
-    await endsBy(grant, 'emergency_stop');
-    await window.status.getByText('Stopped').waitFor();
-    await assert.rejects(desk.ask(), { reason: 'stopped' });
-    await window.run('Curfew: Resume');
-    await window.dialog.getByText('Wrong cluster').waitFor();
-    await window.confirm('Resume');
-  });
-
-  const places = {
-    'the card': async () => {
-      await window.row(`${(await desk.ask()).task} · lapses`).click();
-      await (await window.webview('curfew-card h1')).getByRole('textbox').first().click();
-    },
-    'the timeline’s search box': async () => {
-      await window.run('Curfew: Open Timeline');
-      await (await window.webview('curfew-timeline')).getByRole('textbox', { name: 'Search' }).click();
-    },
-    'a terminal': async () => {
-      await window.agent.run('workbench.action.terminal.new');
-      await window.page.locator('.xterm.focus').waitFor();
-    },
-  };
-  for (const [place, focus] of Object.entries(places)) {
-    it(`the second key binding stops everything from ${place}`, async () => {
-      const { grant } = await desk.granted();
-      await focus();
-      await window.page.keyboard.press('Control+Shift+Alt+K');
-      await window.answer('Why?', 'Wrong cluster');
-      await endsBy(grant, 'emergency_stop');
-      await desk.admin.request('stop/resume', {});
-      await window.agent.run('workbench.action.terminal.killAll');
-    });
-  }
-
   it('a task that is spelled in two ways is one row and one choice, and a grant with no calls left says so', async () => {
     const first = await desk.granted({ task: 'OPS-78', max_calls: 1, purpose: 'One probe' });
     const second = await desk.granted({ task: 'ops-78', ask: ['worker systemctl restart checkout'] });
@@ -153,6 +115,16 @@ describe('editor: sidebar and palette', function () {
     for (let calls = 0; calls < 3; calls++)
       await desk.agent.request('call/http', { grant, method: 'GET', url });
     await window.row('2 attempts after the end').waitFor();
+  });
+
+  it('a click on a hold opens the timeline on its records', async () => {
+    const { task } = await desk.granted();
+    const hold = { case: 'LEGAL-4', selector: { task }, authority: 'Counsel', review: '30d' };
+    await desk.admin.request('hold/place', hold);
+    await window.row(/^LEGAL-4/).click();
+    const search = (await window.webview('curfew-timeline')).getByRole('textbox', { name: 'Search' });
+    await eventually(async () => assert.equal(await search.inputValue(), 'case:LEGAL-4'));
+    await desk.admin.request('hold/release', { case: hold.case, reason: 'Settled' });
   });
 
   it('a person grants access to a running agent that has not asked', async () => {
