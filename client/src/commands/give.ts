@@ -1,6 +1,7 @@
 /** Commands that lead to more access. Each ends at the card or a modal dialog. */
 import * as vscode from 'vscode';
-import { CurfewError, invalid } from '../../../server/src/protocol/errors';
+import { CurfewError, invalid, messageOf } from '../../../server/src/protocol/errors';
+import { noTask } from '../../../server/src/protocol/grant-file';
 import type { StopView } from '../../../server/src/protocol/methods/broker';
 import { visible } from '../../../server/src/words/text';
 import type { Cards } from '../approvals/cards';
