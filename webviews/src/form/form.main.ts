@@ -31,8 +31,8 @@ class FormPage extends PageElement {
     this.requestUpdate();
     await this.updateComplete;
     if (shown.focus && shown.focus.turn !== before?.focus?.turn) this.focusOn(shown.focus.label);
-    if (before?.busy && !shown.busy && shown.failure)
-      this.querySelector('footer')?.scrollIntoView({ block: 'nearest' });
+    const hasJustFailed = shown.failure && !shown.busy && (before?.busy ?? before?.failure !== shown.failure);
+    if (hasJustFailed) this.querySelector('footer')?.scrollIntoView({ block: 'nearest' });
   }
 
   private holdBack(): void {
