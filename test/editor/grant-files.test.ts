@@ -42,13 +42,13 @@ describe('editor: grant files', function () {
     const lines = [
       `purpose: Use ghp_${'a1B2'.repeat(9)}`,
       'ends_at: 2031-04-18T16:30:00',
+      'targets: [https://nowhere.example]',
       'allow:',
-      '  - nowhere GET /status',
       '  - ops GET /**',
     ];
     await open('faulty', lines.join('\n'));
     await window.agent.run('workbench.actions.view.problems');
-    for (const text of [/nowhere/, /zone/, /wildcard/, /secret|credential/]) {
+    for (const text of [/nowhere.*Curfew: Add Target/, /zone/, /wildcard/, /secret|credential/]) {
       await window.page.locator('.markers-panel .marker-message', { hasText: text }).first().waitFor();
     }
     assert.equal(await lens().count(), 0);

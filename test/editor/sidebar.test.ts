@@ -130,13 +130,14 @@ describe('editor: sidebar and palette', function () {
   it('a person grants access to a running agent that has not asked', async () => {
     const { actor } = await desk.granted();
     await window.run('Curfew: Grant Access');
-    await window.pick(actor);
-    await window.answer('Which task', 'OPS-7');
-    await window.answer('purpose', 'Check the worker');
-    await window.pick('worker');
-    await window.answer('What may it do', 'systemctl status *');
-    await window.pick('Continue');
-    await window.answer('how long', '15m');
+    const form = await window.form('Grant Access');
+    await form.fill({
+      Agent: actor,
+      Task: 'OPS-7',
+      Purpose: 'Check the worker',
+      Rules: 'worker systemctl status *',
+    });
+    await form.press('Review');
     await window.approveCard();
     const { grant } = await desk.activeOn('OPS-7');
     const call = await desk.agent.request('call/ssh', {

@@ -40,7 +40,7 @@ describe('editor: trouble', function () {
     await isReady();
 
     await stopBroker(desk);
-    await window.sidebar.getByRole('link', { name: 'Emergency Stop' }).click();
+    await window.sidebar.getByText('Emergency Stop', { exact: true }).click();
     await window.answer('Why?', 'Wrong cluster');
     await window.row('Emergency stop, Wrong cluster').waitFor();
     await desk.reconnect();

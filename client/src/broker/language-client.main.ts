@@ -12,6 +12,7 @@ import { CurfewError, type ErrorData } from '../../../server/src/protocol/errors
 import type { Notifications } from '../../../server/src/protocol/methods';
 import type { Requester } from '../../../server/src/sdk/client';
 import { fromRpcError } from '../../../server/src/json-rpc/messages';
+import { inEditorWords } from '../ui/hints';
 
 export type Notification = {
   [N in keyof Notifications]: { name: N; params: Notifications[N] };
@@ -34,6 +35,12 @@ export async function startClient(
   // Not `curfew`: a setting under the client's id turns on verbose tracing, which would log credentials.
   const client = new QuietClient(crypto.randomUUID(), 'Curfew', streams, {
     documentSelector: [{ pattern: '**/*.grant.{yaml,yml}' }],
+    middleware: {
+      handleDiagnostics(uri, diagnostics, next) {
+        for (const each of diagnostics) each.message = inEditorWords(each.message);
+        next(uri, diagnostics);
+      },
+    },
     outputChannel: log,
     revealOutputChannelOn: RevealOutputChannelOn.Never,
     initializationFailedHandler: () => false,

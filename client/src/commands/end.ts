@@ -7,6 +7,7 @@ import { cardOf } from '../../../server/src/words/card';
 import { distinctTasks, endedWords } from '../../../server/src/words/grant';
 import type { Broker } from '../broker/broker';
 import { keyOf } from '../ui/commands';
+import { notify } from '../ui/notify';
 import { ask, confirm } from '../ui/prompts';
 import { choose, chooseGrant, chooseRequest, chooseRun } from './choose';
 
@@ -94,6 +95,6 @@ function report(...endings: Ending[]): void {
   else {
     const caveat =
       'The end is not in the ledger yet. Keep the broker running, and see `curfew broker status`.';
-    void vscode.window.showErrorMessage(`${ended} ${caveat}`);
+    void notify('error', `${ended} ${caveat}`);
   }
 }

@@ -3,6 +3,7 @@ import type { Problem } from '../../../server/src/protocol/problem';
 import type { PendingRequest } from '../../../server/src/protocol/request';
 import { cardOf, environmentNames } from '../../../server/src/words/card';
 import { formatTimeLeft, localTime } from '../../../server/src/words/time';
+import { hintInEditorWords, inEditorWords } from '../ui/hints';
 import type { TreeRow } from './rows';
 
 /** Whatever waits for a person. */
@@ -33,8 +34,8 @@ function faultRow(fault: string): TreeRow {
 function problemRow({ message, hint }: Problem): TreeRow {
   return {
     key: message,
-    label: message,
-    tooltip: [message, hint],
+    label: inEditorWords(message),
+    tooltip: [inEditorWords(message), hintInEditorWords(hint)],
     icon: ['warning', 'list.warningForeground'],
   };
 }
