@@ -63,7 +63,7 @@ describe('the sidebar, given a broker’s overview', () => {
     assert.deepEqual((await drawn(requestRows)).map(textOf), [`Stopped: ${actor}, It loops`]);
   });
 
-  it('opens the timeline on what a capture covers', async () => {
+  it('opens the timeline on what a capture covers', () => {
     const capture = {
       case: 'SEC-1',
       readers: [],
