@@ -99,5 +99,8 @@ describe('editor: a task’s report', function () {
     await window.agent.run('curfew.openClosure', live.grant);
     await window.webview(`h1:has-text("Closure of ${live.grant}")`);
     await window.screenshot('closure');
+
+    await window.reload();
+    await window.webview('text=Run the command again');
   });
 });

@@ -71,6 +71,16 @@ describe('the CLI, for evidence', () => {
     );
   });
 
+  it('prints a task’s report, as Markdown or JSON, and its paths only with --reveal', async () => {
+    const { stdout } = await store.cli(['report', 'inc-482']);
+    assert.match(stdout, /^# Report on `INC-482`\n.*`ops` in `staging`.*551 calls.*1 attempt to use/s);
+    assert.doesNotMatch(stdout, /in_77/);
+    const { markdown, totals } = await store.json(['report', 'INC-482', '--reveal']);
+    assert.deepEqual([markdown.includes('GET /invoices/in_77'), totals.reads], [true, 551]);
+    assert.equal((await store.json(['report', 'INC-0'], { code: 1 })).reason, 'not_found');
+    assert.match((await store.json(['report', 'INC-482', '--reason', 'Why'], { code: 2 })).hint, /--reveal/);
+  });
+
   it('prints the closure as Markdown, and reviews the late try and the unused rule', async () => {
     assert.match((await store.cli(['grant', 'show', grant, '--markdown'])).stdout, /^# .*grant_ended/s);
     const { stdout } = await store.cli(['review']);

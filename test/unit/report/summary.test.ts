@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { verify } from '../exports/billing';
 import { day } from '../retention/rig';
-import { type Incident, startIncident, summaryIn, under } from './incident';
+import { type Incident, startIncident, summaryIn } from './incident';
 
 describe('the summary that reports share', () => {
   let t: Incident, grant: string;
@@ -68,7 +68,7 @@ describe('the summary that reports share', () => {
     await eraseAfter(401);
     await assert.rejects(t.report(), { reason: 'not_found', hint: /Retention has erased/ });
     await t.open();
-    assert.match(under((await t.report()).markdown, 'What this does not show'), /older grant of this task/);
+    assert.match(summaryIn((await t.report()).markdown).Erased, /older grant of this task/);
   });
 
   it('says that a case holds only part of a grant, and does not call that erased', async () => {

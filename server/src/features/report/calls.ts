@@ -32,6 +32,8 @@ export interface CallRow {
   /** Who approved or denied this very call. */
   approver?: string;
   outcome: Line;
+  /** Only if it is revealed. */
+  error?: Line;
   /** The records whose side parts the row shows. */
   revealed: number[];
 }
@@ -164,8 +166,11 @@ export class CallTally {
     const call = this.open.get(facts.call) ?? this.begin(entry, facts);
     this.open.delete(facts.call);
     const error = this.options.reveal ? entry.diagnostic?.error : undefined;
-    if (typeof error === 'string') call.revealed.push(entry.seq);
-    call.outcome = join([outcome, typeof error === 'string' && quote(error, longestError)], ': ');
+    call.outcome = outcome;
+    if (typeof error === 'string') {
+      call.error = quote(error, longestError);
+      call.revealed.push(entry.seq);
+    }
     return call;
   }
 

@@ -13,7 +13,6 @@ import type { RetentionState } from '../retention/feature';
 import type { CallOptions } from './calls';
 import { closureRecord } from './closure-record';
 import type { History } from './history';
-import { say } from './line';
 import type { reportMethods, TaskReport } from './protocol/methods';
 import { grantsLastErased, readHistory, type ReportContext, strayRefusals } from './read';
 import { taskReport } from './task-report';
@@ -30,8 +29,8 @@ function reportHandlers(context: ReportContext): Handlers<typeof reportMethods> 
       for (const grant of unsettled) endings.endIfDue(grant);
       await Promise.all(unsettled.map((grant) => closureWritten(context, grant, signal)));
       const { history, asOf } = await readHistory(context, { task: asked }, { reveal }, signal);
-      const erasedAt = await grantsLastErased(context);
-      if (history.seen.records === 0) throw noSuchTask(history, erasedAt !== undefined);
+      const grantsErasedAt = await grantsLastErased(context);
+      if (history.seen.records === 0) throw noSuchTask(history, grantsErasedAt !== undefined);
 
       const revealed = history.calls.revealed();
       for (const [ledger, seqs] of revealed)
@@ -44,14 +43,10 @@ function reportHandlers(context: ReportContext): Handlers<typeof reportMethods> 
         });
       const revealedBy = revealed.size > 0 ? person : undefined;
       const notes = await strayRefusals(context, history);
-      if (erasedAt)
-        notes.push(
-          say`Any older grant of this task that retention has erased whole. It last erased grants on ${erasedAt.slice(0, 10)}.`,
-        );
       const task = history.grants[0]?.terms.task ?? asked;
       return {
         task,
-        markdown: taskReport({ task, history, asOf, revealedBy, notes }),
+        markdown: taskReport({ task, history, asOf, revealedBy, grantsErasedAt, notes }),
         commands: revealedBy ? 'revealed' : history.seen.concealed > 0 ? 'hidden' : 'none',
         incomplete: history.faults[0]?.fault,
         totals: totalsOf(history),

@@ -28,6 +28,11 @@ export interface HistorySources {
   retention: RetentionState;
 }
 
+interface HistoryOptions extends CallOptions {
+  /** Every record of each grant will be read, so there is no need to look for others. */
+  readsAll?: boolean;
+}
+
 type RefusedRequest = Pick<Entry, 'seq' | 'time'> & Event<'request_refused'>;
 
 export class History {
@@ -49,7 +54,7 @@ export class History {
 
   constructor(
     private readonly sources: HistorySources,
-    options: CallOptions = {},
+    private readonly options: HistoryOptions = {},
   ) {
     this.calls = new CallTally(options);
   }
@@ -90,7 +95,7 @@ export class History {
     for (const { grant, records } of found.values()) {
       const { id, seq, closure, terms } = grant;
       const count = (until: number) => ledger.count({ grant: id, after: seq - 1, before: until });
-      this.notRead += (await count(before)) - records;
+      if (!this.options.readsAll) this.notRead += (await count(before)) - records;
       if (closure) this.erased.records += closure.records.count - (await count(closure.records.before));
       grant.end ??= ends.get(id);
       const { at, by = byBroker.by } = earlier?.left ?? {};

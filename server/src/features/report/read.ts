@@ -22,7 +22,7 @@ export async function readHistory(
   signal: AbortSignal,
 ): Promise<{ history: History; asOf: string }> {
   const { ledger, shown, state, clock } = context;
-  const history = new History(context, options);
+  const history = new History(context, { ...options, readsAll: true });
 
   async function* recordsIn(records: ShownRecords, before: number): AsyncGenerator<Entry> {
     // A successor knows an old grant's id and not its task.

@@ -4,7 +4,7 @@ import { proofPath } from '../../words/labels';
 import type { CallRow } from './calls';
 import type { Group, Groups } from './groups';
 import type { History } from './history';
-import { counted, dateAndTime, type Line, number, quote, say } from './line';
+import { counted, dateAndTime, join, type Line, number, quote, say } from './line';
 import { type Blocks, facts, list, paragraph, section, table, warning } from './markdown';
 import { glossary, type Summary } from './summary';
 
@@ -49,7 +49,7 @@ export function alikeCalls(
       Agent: ({ first }) => hasManyAgents && quote(first.actor ?? ''),
       Target: ({ first }) => quote(first.target ?? ''),
       Call: ({ first }) => first.action,
-      [outcome]: ({ first }) => first.outcome,
+      [outcome]: ({ first }) => join([first.outcome, first.error], ': '),
       // An agent reads the attempts after its grant's end, and knows a call by its id.
       ...(calls === history.calls.late
         ? { 'First call': ({ first }: Group<CallRow>) => quote(first.id ?? '') }

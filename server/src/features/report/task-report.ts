@@ -25,17 +25,19 @@ const mostGrants = 50;
 const mostRules = 20;
 const longestRule = 300;
 
-export interface TaskReport {
+interface TaskPage {
   task: string;
   history: History;
   asOf: string;
   /** Who revealed its commands and URLs. */
   revealedBy?: string;
+  /** When retention last erased whole grants, of any task. */
+  grantsErasedAt?: string;
   /** What else a reader should know is not on the page. */
   notes: Line[];
 }
 
-export function taskReport({ task, history, asOf, revealedBy, notes }: TaskReport): string {
+export function taskReport({ task, history, asOf, revealedBy, grantsErasedAt, notes }: TaskPage): string {
   const log = `curfew log --task ${quoteWord(task)}`;
   const { warnings, facts: named } = summaryOf(history, asOf);
   const { failures, reads, revealedReads } = history.calls;
@@ -43,7 +45,14 @@ export function taskReport({ task, history, asOf, revealedBy, notes }: TaskRepor
     revealedBy === undefined
       ? say`Hidden, so each call shows only its route or program. To see them, run ${quote(`curfew report ${quoteWord(task)} --reveal`)}, or Reveal Task Report in the editor`
       : say`Revealed to ${quote(revealedBy)}, which the ledger has recorded`;
-  const shown = { ...named, 'Commands and URLs': history.seen.concealed > 0 ? commands : [] };
+  const older =
+    grantsErasedAt &&
+    `An older grant of this task would not show: retention last erased whole grants on ${grantsErasedAt.slice(0, 10)}`;
+  const shown = {
+    ...named,
+    Erased: join([named.Erased, older], '. '),
+    'Commands and URLs': history.seen.concealed > 0 ? commands : [],
+  };
   const notProved = history.grants.flatMap(({ closure }) => closure?.not_proved ?? []);
   return page(
     title(say`Report on ${quote(task)}`),
@@ -177,6 +186,7 @@ function grantSection(grant: ReportedGrant, place: number): Blocks {
     'Approver’s note': quote(note),
     State: standing !== 'ended' && standing !== 'denied' && unfinished[standing],
     End: end && endWords(end),
+    'Ended through': quote(end?.via ?? ''),
     Tracker: trackerWords(end),
     Proof: closure && join([closure.verified ? 'Proved.' : 'Not proved.', ...proofLines(closure)]),
   });
