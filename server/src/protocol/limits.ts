@@ -26,6 +26,7 @@ export const limits = {
   outputBytesUnderWay: 128 * MiB,
   outputBytesInAll: 256 * MiB,
   outputsKept: 1000,
+  callsInFilter: 1000,
   rulesPerGrant: 200,
   ruleBytesPerGrant: 256 * KiB,
   rulesBeforeWarning: 20,

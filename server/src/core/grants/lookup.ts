@@ -5,13 +5,16 @@ import type { Entry, Ledger } from '../../store/ledger';
 import { unavailable } from '../../store/unavailable';
 import { noSuchRun, type Run, startedRun } from '../identity/runs';
 import { eventOf } from '../recorder';
-import type { Context, State } from '../state';
+import type { State } from '../state';
 import type { Grant } from './grant';
 import type { GrantSummary } from './grant-index';
 import { applyChange, type GrantChange, requestedGrant } from './grant-records';
 import { noSuchGrant } from './grants';
 
-type Sources = Pick<Context, 'state' | 'ledger'>;
+interface Sources {
+  state: State;
+  ledger: Pick<Ledger, 'readEach'>;
+}
 
 /** Undefined if there is none, or it was erased. */
 export async function findGrant(sources: Sources, id: string): Promise<Grant | undefined> {
@@ -96,7 +99,7 @@ export async function findRuns(
   });
 }
 
-async function entriesAt(ledger: Ledger, seqs: number[]): Promise<Map<number, Entry>> {
+async function entriesAt(ledger: Sources['ledger'], seqs: number[]): Promise<Map<number, Entry>> {
   const entries = new Map<number, Entry>();
   for await (const entry of ledger.readEach(seqs)) entries.set(entry.seq, entry);
   return entries;

@@ -1,82 +1,50 @@
-import { type Grant, sameTask, stateOf } from '../../core/grants/grant';
-import type { GrantSummary } from '../../core/grants/grant-index';
-import { findGrants, summarizeGrants } from '../../core/grants/lookup';
+import { emptyState } from '../../core/state';
 import type { BrokerParts } from '../../fronts/rpc/broker-parts';
-import { queryOf } from '../../fronts/rpc/handlers/log';
+import { isoTime } from '../../platform/clock';
 import type { Feature } from '../feature';
 import { Activity } from './activity';
-import { type Lane, type LaneFilter, mostLanes } from './protocol/methods';
+import { Lanes } from './lanes';
+import { reveal } from './reveal';
 
 export function timelineFeature(): Feature {
   const activity = new Activity();
   return {
     projections: [activity],
-    start: (parts) => ({ handlers: { 'timeline/read': (filter) => lanesOf(filter, activity, parts) } }),
+    start(parts) {
+      const { state, shown, clock } = parts;
+      const current = new Lanes({ state, ledger: shown }, activity);
+      /** Of the earlier ledger that was asked for last, until the next erasure. */
+      let earlier: { version: string; lanes: Promise<Lanes> } | undefined;
+      function lanesOf(ledger: string, erasures: number): Promise<Lanes> {
+        const version = `${ledger} ${erasures}`;
+        if (earlier?.version === version) return earlier.lanes;
+        earlier = { version, lanes: earlierLanes(parts, ledger) };
+        earlier.lanes.catch(() => (earlier = undefined));
+        return earlier.lanes;
+      }
+
+      return {
+        handlers: {
+          async 'timeline/read'({ ledger, ...filter }) {
+            const erasures = await shown.count({ kind: ['erasure', 'earlier_erasure'] });
+            if (ledger === undefined) return current.read(filter, clock.now(), erasures);
+            // It may have had erasures of its own, while it was the current one.
+            return (await lanesOf(ledger, erasures)).read(filter, clock.now(), erasures + 1);
+          },
+          'timeline/reveal': (params, { person }) => reveal(parts, params, person),
+        },
+      };
+    },
   };
 }
 
-/** A period with no more records than this is drawn from the records themselves. */
-const mostRead = 3000;
-
-async function lanesOf(filter: LaneFilter & { limit?: number }, activity: Activity, parts: BrokerParts) {
-  const { state, shown: ledger, clock } = parts;
-
-  const { since, until } = queryOf(filter, clock.now());
-  const isWithin = (from: number, to: number) => from < (until ?? Infinity) && to >= (since ?? 0);
-  const found = summarizeGrants(state)
-    .filter((grant) => matches(grant, filter))
-    .map((grant) => ({ grant, latest: latestOf(grant, activity) }))
-    .filter(({ grant, latest }) => isWithin(Date.parse(grant.requestedAt), latest))
-    .sort((a, b) => b.latest - a.latest);
-  const shown = found.slice(0, filter.limit ?? mostLanes).map(({ grant }) => grant);
-  const marksIn = (source: Activity, { id }: { id: string }) =>
-    source.marksOf(id).filter(({ from, to }) => isWithin(from, to));
-
-  const isCoarse = () => shown.some((grant) => marksIn(activity, grant).some(({ count }) => count > 1));
-  const query = { since, until, grant: filter.grant };
-  let source = activity;
-  if (until !== undefined && isCoarse() && (await ledger.count(query)) <= mostRead) {
-    source = new Activity(mostRead);
-    for await (const entry of ledger.read(query)) source.apply(entry);
-  }
-  const lanes = (await findGrants(parts, shown)).map((grant) => ({
-    ...laneOf(grant),
-    attempts_after_end: state.grantIndex.get(grant.id)?.attemptsAfterEnd ?? 0,
-    marks: marksIn(source, grant),
-  }));
-  return { lanes, count: found.length };
-}
-
-/** An open grant counts as later than any other. */
-function latestOf({ id, end, deniedBy, requestedAt }: GrantSummary, activity: Activity): number {
-  if (!end && deniedBy === undefined) return Number.MAX_SAFE_INTEGER;
-  return Math.max(Date.parse(end?.at ?? requestedAt), activity.latest(id));
-}
-
-function matches(grant: GrantSummary, filter: LaneFilter): boolean {
-  const { id, run, task, subject, targets, approvedBy, deniedBy, end } = grant;
-  const people = [subject, approvedBy, deniedBy, end?.by];
-  return (
-    (filter.grant ?? id) === id &&
-    (filter.run ?? run) === run &&
-    (filter.task === undefined || sameTask(filter.task, task)) &&
-    (filter.person === undefined || people.includes(filter.person)) &&
-    (filter.target === undefined || targets.includes(filter.target))
-  );
-}
-
-function laneOf(grant: Grant): Omit<Lane, 'attempts_after_end' | 'marks'> {
-  const { terms, approval, end } = grant;
-  return {
-    grant: grant.id,
-    task: terms.task,
-    purpose: terms.purpose.slice(0, 200),
-    state: stateOf(grant),
-    requested_at: grant.requestedAt,
-    approved_at: approval?.at,
-    ends_at: approval?.ends.at,
-    ended_at: end?.at,
-    end_source: end?.source,
-    proved: grant.closure?.verified,
-  };
+async function earlierLanes({ shown, state: { registry } }: BrokerParts, name: string): Promise<Lanes> {
+  const [ledger, state, activity] = [shown.of(name), emptyState(registry.channels), new Activity()];
+  await ledger.replay([state.grantIndex, activity]);
+  const left = (await shown.earlier()).find((each) => each.name === name);
+  const leftAt = left?.left?.at ?? left?.last_time ?? isoTime(0);
+  // A grant that was open when its ledger was left ended then, though the ledger could not say so.
+  for (const summary of state.grantIndex.newestFirst())
+    if (summary.deniedBy === undefined) summary.end ??= { at: leftAt, by: '' };
+  return new Lanes({ state, ledger }, activity);
 }

@@ -1,5 +1,4 @@
 /** One grant's marks, either ready to change or packed into a fraction of the memory. */
-import type { LaneMarkKind } from './protocol/methods';
 
 type MarkRow = [from: number, to: number, first: number, last: number, count: number];
 
@@ -8,7 +7,8 @@ interface MarkSeries {
   resolutionMs: number;
   marks: MarkRow[];
 }
-export type GrantMarks = Partial<Record<LaneMarkKind, MarkSeries>>;
+/** By the series' name. */
+export type GrantMarks = Record<string, MarkSeries>;
 
 /** The first and last record that any mark stands for, and the time of the latest mark. */
 interface MarkExtent {
@@ -22,7 +22,7 @@ export interface PackedMarks extends MarkExtent {
   json: string;
 }
 
-export const seriesIn = (byKind: GrantMarks) => Object.entries(byKind) as [LaneMarkKind, MarkSeries][];
+const isPacked = (marks: GrantMarks | PackedMarks): marks is PackedMarks => 'json' in marks;
 
 export function add({ resolutionMs, marks }: MarkSeries, mark: MarkRow): void {
   const [from, to, , last, count] = mark;
@@ -31,9 +31,9 @@ export function add({ resolutionMs, marks }: MarkSeries, mark: MarkRow): void {
   else marks[marks.length - 1] = [before[0], Math.max(before[1], to), before[2], last, before[4] + count];
 }
 
-export function extentOf(byKind: GrantMarks | PackedMarks): MarkExtent {
-  if ('json' in byKind) return byKind;
-  const all = Object.values(byKind);
+export function extentOf(bySeries: GrantMarks | PackedMarks): MarkExtent {
+  if (isPacked(bySeries)) return bySeries;
+  const all = Object.values(bySeries);
   return {
     first: Math.min(Number.MAX_SAFE_INTEGER, ...all.flatMap(({ marks }) => marks[0]?.[2] ?? [])),
     last: Math.max(0, ...all.map(({ marks }) => marks.at(-1)?.[3] ?? 0)),
@@ -41,29 +41,25 @@ export function extentOf(byKind: GrantMarks | PackedMarks): MarkExtent {
   };
 }
 
-export function packed(byKind: GrantMarks | PackedMarks): PackedMarks {
-  if ('json' in byKind) return byKind;
-  const rows = seriesIn(byKind).map(([kind, { resolutionMs, marks }]) => [
-    kind,
+export function packed(bySeries: GrantMarks | PackedMarks): PackedMarks {
+  if (isPacked(bySeries)) return bySeries;
+  const rows = Object.entries(bySeries).map(([name, { resolutionMs, marks }]) => [
+    name,
     resolutionMs,
     ...marks.map((mark, at) => shortened(mark, marks[at - 1])),
   ]);
-  return { ...extentOf(byKind), json: JSON.stringify(rows) };
+  return { ...extentOf(bySeries), json: JSON.stringify(rows) };
 }
 
 export function unpacked(kept: GrantMarks | PackedMarks): GrantMarks {
-  if (!('json' in kept)) return kept;
-  const byKind: GrantMarks = {};
-  for (const [kind, resolutionMs, ...steps] of JSON.parse(kept.json) as [
-    LaneMarkKind,
-    number,
-    ...number[][],
-  ][]) {
+  if (!isPacked(kept)) return kept;
+  const bySeries: GrantMarks = {};
+  for (const [name, resolutionMs, ...steps] of JSON.parse(kept.json) as [string, number, ...number[][]][]) {
     const marks: MarkRow[] = [];
     for (const step of steps) marks.push(restored(step, marks.at(-1)));
-    byKind[kind] = { resolutionMs, marks };
+    bySeries[name] = { resolutionMs, marks };
   }
-  return byKind;
+  return bySeries;
 }
 
 /** Steps from the mark before. Most marks are of one record, and need no more. */

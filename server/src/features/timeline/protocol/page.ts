@@ -1,65 +1,53 @@
 /** What the extension and its timeline say to each other. The page asks, and the extension answers. */
 import * as z from 'zod';
-import type { GrantView } from '../../../protocol/grant';
 import { Count } from '../../../protocol/declare';
-import type { Result } from '../../../protocol/methods';
-import type { LogRecord } from '../../../protocol/methods/log';
-import type { Lane } from './methods';
+import type { Reason } from '../../../protocol/errors';
+import type { Params, Result } from '../../../protocol/methods';
+import { Selection } from '../../exports/protocol/schema';
 
-/** In milliseconds. With no `until`, it runs on as time passes. */
-const Period = z.object({ since: z.number(), until: z.number().optional() });
-export type Period = z.infer<typeof Period>;
+/** The broker's methods that the page may call. None changes access, and each look at a protected value is recorded. */
+const PageMethod = z.enum([
+  ...(['log/read', 'log/count', 'log/ledgers', 'grant/show', 'hold/list'] as const),
+  ...(['timeline/read', 'timeline/reveal', 'capture/read'] as const),
+]);
+export type PageMethod = z.infer<typeof PageMethod>;
 
-export const TimelineQuery = z.object({
-  search: z.string(),
-  kinds: z.array(z.string()).optional(),
-  period: Period.optional(),
+export interface BrokerReader {
+  request<M extends PageMethod>(method: M, params: Params<M>): Promise<Result<M>>;
+}
+
+/** The rows on show, for a hold or an export. */
+export const ShownRows = z.object({
+  /** Finds their records and no others. Absent if no filter can, as for a word. */
+  selection: Selection.optional(),
+  calls: z.array(z.string()),
+  /** How many of them are not calls. */
+  others: Count,
+  tasks: z.array(z.string()),
+  /** Older records were not read, and may match too. */
+  isCut: z.boolean(),
 });
-export type TimelineQuery = z.infer<typeof TimelineQuery>;
+export type ShownRows = z.infer<typeof ShownRows>;
 
-const TimelineAction = z.enum(['export', 'hold', 'correct', 'openClosure', 'verify', 'succeed', 'reconnect']);
+const TimelineAction = z.enum([
+  ...(['export', 'hold', 'correct', 'openClosure', 'openReport'] as const),
+  ...(['stop', 'verify', 'succeed', 'reconnect'] as const),
+]);
 export type TimelineAction = z.infer<typeof TimelineAction>;
 
-/** A record's place is its position among the matches, oldest first, so a new record moves no other. */
-export const TimelineQuestion = z.discriminatedUnion('ask', [
-  z.object({ ask: z.literal('summary'), query: TimelineQuery, lanes: Count.optional() }),
-  z.object({ ask: z.literal('records'), query: TimelineQuery, place: Count, limit: Count }),
-  z.object({ ask: z.literal('place'), query: TimelineQuery, seq: Count }),
-  z.object({ ask: z.literal('detail'), seq: Count }),
-  z.object({ ask: z.literal('reveal'), seqs: z.array(Count) }),
-  z.object({ ask: z.literal('act'), action: TimelineAction, query: TimelineQuery, seq: Count.optional() }),
+const TimelineQuestion = z.discriminatedUnion('ask', [
+  z.object({ ask: z.literal('broker'), method: PageMethod, params: z.record(z.string(), z.unknown()) }),
+  /** It is about one record, the rows on show, or neither. */
+  z.object({
+    ask: z.literal('act'),
+    action: TimelineAction,
+    ledger: z.string().optional(),
+    seq: Count.optional(),
+    rows: ShownRows.optional(),
+  }),
 ]);
 export type TimelineQuestion = z.infer<typeof TimelineQuestion>;
-
-export interface Summary {
-  count: number;
-  lanes: Lane[];
-  /** The grants that match, drawn or not. */
-  grants: number;
-  /** Set if a search for words stopped after this many records. */
-  searched?: number;
-}
-
-export interface Detail {
-  record: LogRecord;
-  grant?: GrantView;
-  /** The records of the same call, oldest first. */
-  call: LogRecord[];
-  /** The record of the run's start. */
-  run?: LogRecord;
-}
-
-export type Revealed = Result<'log/reveal'>['records'];
-
-export interface Answers {
-  summary: Summary;
-  records: LogRecord[];
-  /** Null for a record that does not match. */
-  place: number | null;
-  detail: Detail;
-  reveal: Revealed;
-  act: undefined;
-}
+export type ActionRequest = Omit<Extract<TimelineQuestion, { ask: 'act' }>, 'ask'>;
 
 export interface Banner {
   tone: 'good' | 'plain' | 'warning' | 'error';
@@ -72,8 +60,11 @@ export type FromTimeline = z.infer<typeof FromTimeline>;
 
 export type ToTimeline =
   | { is: 'answer'; id: number; answer: unknown }
-  | { is: 'failure'; id: number; message: string }
-  /** The ledger has changed: ask again. */
+  | { is: 'failure'; id: number; reason: Reason; message: string }
+  /** The ledger has grown. */
   | { is: 'change' }
+  /** The broker is another one, and so may the ledger be: keep nothing that was read. */
+  | { is: 'reconnected' }
   | { is: 'banner'; banner: Banner }
-  | { is: 'search'; search: string };
+  /** With no `field`, the value is searched for as a word. */
+  | { is: 'search'; field?: string; value: string };

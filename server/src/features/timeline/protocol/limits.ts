@@ -1,0 +1,8 @@
+/** The broker and the page both hold to these. The page must not load the schemas, so they stand apart. */
+export const timelineLimits = {
+  lanes: 50,
+  /** In one filter's list. */
+  grants: 1000,
+  /** Records, by one Reveal. */
+  revealed: 10_000,
+} as const;
