@@ -9,8 +9,9 @@ import { Broker } from './broker/broker';
 import { endingCommands } from './commands/end';
 import { givingCommands } from './commands/give';
 import { setUpCommands } from './commands/set-up';
+import type { onDemandCommands } from './on-demand.main';
 import { registerSidebar } from './sidebar/sidebar';
-import { type Flow, registerCommands } from './ui/commands';
+import { registerCommands } from './ui/commands';
 import { Documents } from './ui/documents';
 
 /** Commands whose code is loaded when one of them is first run. */
@@ -28,10 +29,10 @@ export function activate(context: vscode.ExtensionContext): void {
   const broker = new Broker(context, log);
   const cards = new Cards(context.extensionUri, broker);
   const documents = new Documents(context);
-  let loaded: Record<(typeof onDemand)[number], Flow> | undefined;
+  let loaded: ReturnType<typeof onDemandCommands> | undefined;
   const load = async () => {
-    const { onDemandCommands } = await import('./on-demand.main');
-    return (loaded ??= onDemandCommands(context.extensionUri, broker, documents));
+    const bundle = await import('./on-demand.main');
+    return (loaded ??= bundle.onDemandCommands(context.extensionUri, broker, documents));
   };
 
   registerSidebar(context, broker);
@@ -48,6 +49,9 @@ export function activate(context: vscode.ExtensionContext): void {
     announceRequests(broker, cards),
     warnOfEnds(broker, cards),
     offerAfterReload(context.workspaceState, broker, cards),
+    vscode.window.registerWebviewPanelSerializer('curfew.timeline', {
+      deserializeWebviewPanel: async (panel) => (await load()).restoreTimeline(panel),
+    }),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration('curfew.home')) void broker.connect();
     }),

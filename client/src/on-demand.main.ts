@@ -10,9 +10,8 @@ import { exportRecords } from './evidence/export';
 import { placeHold, releaseHold, reviewHold } from './evidence/holds';
 import { reportCommands } from './evidence/reports';
 import { runRetention, setRetention } from './evidence/retention';
-import { scopesOfRow } from './evidence/scopes';
+import { recordAt, scopesOfRow } from './evidence/scopes';
 import { succeed } from './evidence/succession';
-import { recordAt } from './timeline/answers';
 import { timelineCommands } from './timeline/timeline';
 import type { Documents } from './ui/documents';
 

@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, rmSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Frame } from 'playwright-core';
 import type { GrantRequest } from '../../server/src/protocol/grant';
 import { stopBroker } from '../../server/src/sdk/local';
 import { seriousFindings } from '../support/editor/axe';
@@ -10,65 +9,59 @@ import { useDesk } from '../support/editor/shared-desk';
 import type { Window } from '../support/editor/window';
 import { eventually } from '../support/eventually';
 import { scratch } from '../support/scratch';
+import { timelineIn, type TimelinePage } from '../support/timeline-page';
 
 describe('editor: the timeline', function () {
   this.timeout(180_000);
   let desk: Desk;
   let window: Window;
-  let frame: Frame;
+  let page: TimelinePage;
   useDesk((shared) => ({ window } = desk = shared));
 
   const allow = ['ops GET /checkout/status', 'ops GET /invoices/{invoice}'];
   const get = (grant: string, path = '/checkout/status') =>
     desk.agent.request('call/http', { grant, method: 'GET', url: desk.production.api.url + path });
   const log = async (filter: object) => (await desk.admin.request('log/read', filter)).records;
-  const rows = (name?: RegExp) =>
-    frame.getByRole('listbox', { name: 'Records' }).getByRole('option', { name });
-  const pane = () => frame.getByRole('complementary');
-  const click = (name: string) => frame.getByRole('button', { name }).first().click();
-  const search = (text: string) => frame.getByRole('textbox', { name: 'Search' }).fill(text);
-  const tally = (count: number) =>
-    frame.locator('.tally', { hasText: new RegExp(`^${count} records?$`) }).waitFor();
-  const shows = (text: string | RegExp) => pane().filter({ hasText: text }).waitFor();
 
   /** A new grant, with the timeline open on its records alone. */
   async function watch(request: GrantRequest = {}) {
     const granted = await desk.granted({ allow, ...request });
     await window.agent.run('curfew.openTimeline', granted.grant);
-    frame = await window.webview('curfew-timeline');
-    await tally(2);
+    page = await timelineIn(window);
+    await page.tally('2 rows');
     return granted;
   }
 
   async function revoke(grant: string) {
     await desk.admin.request('grant/revoke', { grant });
-    await rows(/End proved/).waitFor();
+    await page.rows(/End proved/).waitFor();
   }
 
   it('shows each call as it happens, then the end, its proof and an attempt after it, in every theme', async () => {
     const { grant, task, actor } = await watch();
     await get(grant);
-    await rows(/Call succeeded ops GET \/checkout\/status 200/).waitFor();
+    await page.rows(/Call succeeded ops GET \/checkout\/status OK · 200/).waitFor();
     await get(grant, '/admin');
-    await rows(/Call refused.*out_of_scope/).waitFor();
+    await page.rows(/Call refused.*out of scope/).waitFor();
     await revoke(grant);
     await get(grant);
-    await frame.locator('.lane', { hasText: '1 after the end' }).waitFor();
+    await page.frame.locator('.lane', { hasText: '1 after the end' }).waitFor();
     const marks = 'Call: 1, Refused: 1, Approved: 1, End: 1, Proof: 1, Attempt after the end: 1';
-    await frame.getByRole('img', { name: marks }).waitFor();
+    await page.frame.getByRole('img', { name: marks }).waitFor();
 
-    await frame.locator('.lane [data-mark=late]').click();
-    await rows(/Attempt after the end/)
-      .and(frame.locator('[aria-selected=true]'))
+    await page.frame.locator('.lane [data-mark=late]').click();
+    await page
+      .rows(/Attempt after the end/)
+      .and(page.frame.locator('[aria-selected=true]'))
       .waitFor();
-    await shows('Nothing was sent');
-    const chain = await pane().getByRole('listitem').allInnerTexts();
+    await page.shows('Nothing was sent');
+    const chain = await page.pane.getByRole('listitem').allInnerTexts();
     [task, 'on-call', actor, 'GET /checkout/status', 'grant_ended', 'Revoked'].forEach((text, link) =>
       assert.ok(chain[link]?.includes(text), `${text} is not in: ${chain[link]}`),
     );
     for (const theme of ['light', 'contrast', 'dark'] as const) {
       await window.setTheme(theme);
-      await eventually(async () => assert.deepEqual(await seriousFindings(frame), []));
+      await eventually(async () => assert.deepEqual(await seriousFindings(page.frame), []));
     }
   });
 
@@ -89,9 +82,9 @@ describe('editor: the timeline', function () {
     await get(grant, '/invoices/in_4711');
     await get(grant, '/admin');
     await revoke(grant);
-    await tally(8);
+    await page.tally('6 rows');
 
-    const box = async (selector: string) => (await frame.locator(`.lane ${selector}`).boundingBox())!;
+    const box = async (selector: string) => (await page.frame.locator(`.lane ${selector}`).boundingBox())!;
     const [track, approval, call] = [
       await box('.track'),
       await box('[data-mark=approval]'),
@@ -102,105 +95,109 @@ describe('editor: the timeline', function () {
     await mouse.down();
     await mouse.move((approval.x + approval.width / 2 + call.x) / 2, track.y + 2, { steps: 3 });
     await mouse.up();
-    await tally(2);
-    await rows(/Grant approved/).waitFor();
-    await click('Clear Time Range');
-    await tally(8);
+    await page.tally('2 rows');
+    await page.rows(/Grant approved/).waitFor();
+    await page.click('Clear Time Range');
+    await page.tally('6 rows');
 
-    await search('in_4711');
-    await tally(2);
-    await rows(/Call allowed ops GET \/invoices/).waitFor();
-    await search(`grant:${grant} out_of_sc`);
-    await tally(1);
-    await rows(/Call refused/).waitFor();
-    await search('since:yesterday-ish');
-    await frame.getByRole('alert').getByText('is not a time with a zone').waitFor();
-    await search(grant);
-    await frame.getByRole('combobox', { name: 'Kind of record' }).click();
-    await frame.getByRole('option', { name: 'Refusals' }).click();
-    await tally(2);
+    await page.search('in_4711');
+    await page.tally('1 row');
+    await page.rows(/Call succeeded ops GET \/invoices/).waitFor();
+    await page.search(`grant:${grant} out_of_sc`);
+    await page.rows(/Call refused/).waitFor();
+    await page.tally('1 row');
+    await page.search('since:yesterday-ish');
+    await page.frame.getByRole('alert').getByText('is not a time').waitFor();
+    await page.search(grant);
+    await page.choose('Kind of row', 'Refusals');
+    await page.tally('2 rows');
   });
 
   it('a long list draws only what is in view, works by keyboard, and stays still under new records', async () => {
     const { grant } = await watch();
     await Promise.all(Array.from({ length: 150 }, () => get(grant)));
-    await tally(302);
-    assert.ok((await rows().count()) < 150);
+    await page.tally('152 rows');
+    assert.ok((await page.rows().count()) < 100);
     const { keyboard } = window.page;
-    await frame.locator('.lane button').focus();
+    await page.frame.locator('.lane button').focus();
     await keyboard.press('Tab');
     await keyboard.press('End');
-    await shows('Access requested');
+    await page.shows('Access requested');
     await keyboard.press('ArrowUp');
-    await shows('Grant approved');
+    await page.shows('Grant approved');
 
     await get(grant, '/admin');
-    await frame.getByRole('button', { name: '1 new record' }).waitFor();
-    assert.ok(await rows(/Access requested/).isVisible());
+    await page.frame.getByRole('button', { name: '1 new row' }).waitFor();
+    assert.ok(await page.rows(/Access requested/).isVisible());
     await keyboard.press('Home');
-    await shows('out_of_scope');
+    await page.shows('out_of_scope');
     await keyboard.press('Escape');
-    await pane().waitFor({ state: 'detached' });
+    await page.pane.waitFor({ state: 'detached' });
   });
 
   it('a protected value is not in the page until Reveal, which the ledger records', async () => {
     const { grant } = await watch();
     const { call } = await get(grant, '/invoices/in_8812');
-    await rows(/Call succeeded/).click();
-    await shows('GET /invoices/{invoice}');
-    assert.doesNotMatch(await frame.content(), /in_8812/);
-    await click('Reveal');
-    await shows('in_8812');
+    await page.rows(/Call succeeded/).click();
+    await page.shows('GET /invoices/{invoice}');
+    assert.doesNotMatch(await page.frame.content(), /in_8812/);
+    await page.click('Reveal These');
+    await page.shows('in_8812');
     const [look] = await log({ kind: ['protected_revealed'], newest_first: true, limit: 1 });
     assert.deepEqual(
       look.seqs,
       (await log({ call })).map(({ seq }) => seq),
     );
-    await rows(/Grant approved/).click();
-    await shows('Grant approved');
-    assert.doesNotMatch(await frame.content(), /in_8812/);
+    await page.click('Hide Protected Values');
+    await page.rows(/GET \/invoices\/{invoice}/).waitFor();
+    assert.doesNotMatch(await page.frame.content(), /in_8812/);
   });
 
   it('hostile text stays text', async () => {
     const hostile = '<img src=x onerror=alert(1)> [x](command:curfew.revokeAll) $(zap) "q"';
     const { grant } = await watch({ task: hostile, purpose: `${hostile} \u202egnp\u001b[31m` });
     await get(grant);
-    await rows(/Call succeeded/).click();
-    await shows(`${hostile} \\u{202e}gnp\\u{1b}[31m`);
-    await pane().getByText('All Fields').click();
-    assert.equal(await frame.locator('img, a, .codicon-zap').count(), 0);
-    assert.doesNotMatch(await frame.locator('main').innerText(), /\u202e/);
-    await pane().getByRole('button', { name: hostile }).click();
-    await eventually(async () => assert.match(await frame.getByRole('textbox').inputValue(), /^task:"<img/));
-    await tally(4);
+    await page.rows(/Call succeeded/).click();
+    await page.shows(`${hostile} \\u{202e}gnp\\u{1b}[31m`);
+    await page.pane
+      .getByText(/^Record \d+/)
+      .first()
+      .click();
+    assert.equal(await page.frame.locator('img, a, .codicon-zap').count(), 0);
+    assert.doesNotMatch(await page.frame.locator('main').innerText(), /\u202e/);
+    await page.pane.getByRole('button', { name: hostile }).click();
+    await eventually(async () =>
+      assert.match(await page.frame.getByRole('textbox').inputValue(), /^task:"<img/),
+    );
+    await page.tally('3 rows');
   });
 
   it('a selection is corrected, held and exported, each only after a dialog', async () => {
     const { grant, task } = await watch();
     await get(grant, '/invoices/in_5150');
-    await rows(/Call allowed/).click();
+    await page.rows(/Call succeeded/).click();
 
-    await pane().getByRole('button', { name: 'Correct' }).click();
+    await page.pane.getByRole('button', { name: 'Correct' }).click();
     await window.pick(/^task/);
     await window.answer('What should task read?', 'INC-9000');
     await window.answer('Why?', 'Filed under the wrong task');
     await window.dialog.waitFor();
     assert.deepEqual(await log({ kind: ['record_corrected'] }), []);
     await window.confirm('Add Correction');
-    await shows(new RegExp(`task should read INC-9000\\s+As recorded: ${task}`));
+    await page.shows(new RegExp(`task should read INC-9000\\s+As recorded: ${task}`));
 
-    await pane().getByRole('button', { name: 'Hold' }).click();
+    await page.pane.getByRole('button', { name: 'Hold' }).click();
     await window.pick('Its grant');
     await window.answer('The case', 'SEC-1');
     await window.answer('On whose authority', 'Counsel');
     await window.answer('next reviewed', '30d');
     await window.confirm('Place Hold');
-    await shows('On hold for SEC-1');
-    await rows(/Call allowed.*Corrected On hold/).waitFor();
-    assert.deepEqual(await seriousFindings(frame), []);
+    await page.shows('On hold for SEC-1');
+    await page.rows(/Call succeeded.*Corrected On hold/).waitFor();
+    assert.deepEqual(await seriousFindings(page.frame), []);
 
     const file = join(scratch(), 'evidence.html');
-    await pane().getByRole('button', { name: 'Export' }).click();
+    await page.pane.getByRole('button', { name: 'Export' }).click();
     await window.pick('Its grant');
     await window.pick('Evidence Bundle');
     await window.chooseFile('Export Records', file);
@@ -219,7 +216,7 @@ describe('editor: the timeline', function () {
     await window.answer('no longer needed', 'Case closed');
     await window.confirm('Release Hold');
     await window.row(/^SEC-1/).waitFor({ state: 'detached' });
-    await pane().getByText('On hold').waitFor({ state: 'detached' });
+    await page.pane.getByText('On hold').waitFor({ state: 'detached' });
   });
 
   it('the palette corrects a record by its number, and holds and exports a task', async () => {
@@ -231,7 +228,7 @@ describe('editor: the timeline', function () {
     await window.answer('What should task read?', 'INC-9001');
     await window.answer('Why?', 'Mistyped');
     await window.confirm('Add Correction');
-    await rows(/Corrected/).waitFor();
+    await page.rows(/Corrected/).waitFor();
 
     await window.run('Curfew: Place a Hold');
     await window.pick(`task ${task}`);
@@ -257,9 +254,9 @@ describe('editor: the timeline', function () {
     await get(grant, '/invoices/in_6001');
     const called = Date.now();
     await revoke(grant);
-    await rows(/Call allowed/).click();
-    await click('Reveal');
-    await shows('in_6001');
+    await page.rows(/Call succeeded/).click();
+    await page.click('Reveal');
+    await page.shows('in_6001');
     // After this pass none is due, so the schedule cannot come first.
     await desk.admin.request('retention/run', {});
     try {
@@ -272,8 +269,8 @@ describe('editor: the timeline', function () {
       await eventually(() => assert.ok(Date.now() > called + 1000));
       await window.run('Curfew: Run Retention Now');
       await window.confirm('Erase');
-      await shows('Erased: its protected part');
-      assert.doesNotMatch(await frame.content(), /in_6001/);
+      await page.shows('Erased: its protected part');
+      await eventually(async () => assert.ok(!(await page.frame.content()).includes('in_6001')));
       await window.run('Curfew: Show Retention Policy');
       await window.page.locator('.monaco-editor .view-lines', { hasText: /protected.*1s/i }).waitFor();
     } finally {
@@ -283,16 +280,22 @@ describe('editor: the timeline', function () {
 
   it('the banner tells of a stopped broker and of damage, and one button starts a new ledger', async () => {
     const { grant } = await watch();
-    const banner = (text: string | RegExp) => frame.getByRole('status').filter({ hasText: text }).waitFor();
+    const banner = (text: string | RegExp) =>
+      page.frame.getByRole('status').filter({ hasText: text }).waitFor();
     await stopBroker({ home: desk.home });
     await banner('The timeline is not live');
-    await click('Start Broker');
-    await frame.getByRole('button', { name: 'Verify Now' }).waitFor();
+    await page.click('Start Broker');
+    await page.frame.getByRole('button', { name: 'Verify Now' }).waitFor();
     await desk.reconnect();
     const clicked = new Date().toISOString();
-    await click('Verify Now');
+    await page.click('Verify Now');
     await eventually(async () => assert.ok((await desk.overview()).integrity!.verdict!.at > clicked));
     await banner(/Verified .* records are intact/);
+    await get(grant, '/invoices/in_7007');
+    await banner(/more since/);
+    await window.run('Curfew: Verify Ledger');
+    await banner(/records are intact\.$/);
+    await get(grant);
 
     const folder = join(desk.home, 'ledger');
     const journal = join(
@@ -307,13 +310,22 @@ describe('editor: the timeline', function () {
     await banner('every call is refused');
     await window.status.and(window.page.locator('.error-kind', { hasText: 'Ledger fault' })).waitFor();
     await window.row(/^Ledger fault/).waitFor();
-    await click('Start a New Ledger');
+    await page.click('Start a New Ledger');
     await window.confirm('Start New Ledger');
     await window.toast('A new ledger has begun').waitFor();
     await desk.reconnect();
     assert.equal((await get(grant)).outcome, 'denied');
-    await click('Clear Filters');
-    await rows(/New ledger begun/).waitFor();
+    await page.click('Clear Filters');
+    await page.rows(/New ledger begun/).waitFor();
+
+    await page.search('in_7007');
+    await page.frame.getByText('No row matches').waitFor();
+    await page.click(/^the ledger that ended/);
+    await page.tally('1 row');
+    await banner('This is an earlier ledger, which takes no records. It was left for a fault');
+    await page.frame.locator('.lane', { hasText: 'Ledger replaced' }).waitFor();
+    await page.click(/^Reveal$/);
+    await page.rows(/GET \/invoices\/in_7007 OK/).waitFor();
 
     await window.row(/^Erasure is suspended/).click();
     await window.confirm('Resume Erasure');

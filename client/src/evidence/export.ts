@@ -8,7 +8,7 @@ import type { Broker } from '../broker/broker';
 import { Cancelled } from '../ui/commands';
 import { confirm, pick, tell, withProgress } from '../ui/prompts';
 import { plain } from '../ui/text';
-import { inWords, type RecordChoice } from './scopes';
+import { fieldsOf, inWords, type RecordChoice } from './scopes';
 
 const title = 'Export Records';
 
@@ -32,7 +32,7 @@ export async function chooseScope(
   const items = scopes.map(({ label, detail, selection }) => ({
     label: plain(label),
     description: plain(describe(selection)),
-    detail: detail && plain(detail),
+    detail: detail ? plain(detail) : undefined,
     selection,
   }));
   const [only, second] = items;
@@ -63,8 +63,6 @@ export async function exportRecords(broker: Broker, scopes: RecordChoice[]): Pro
 
 /** A bundle must hold all the records of one grant, task or case. */
 function isWhole(selection: Selection): boolean {
-  const [field = '', ...more] = Object.keys(selection).filter(
-    (name) => selection[name as keyof Selection] !== undefined,
-  );
+  const [field = '', ...more] = fieldsOf(selection);
   return more.length === 0 && ['grant', 'task', 'case'].includes(field);
 }

@@ -7,22 +7,23 @@ import { choose } from '../commands/choose';
 import { keyOf } from '../ui/commands';
 import { ask, confirm, tell } from '../ui/prompts';
 import { chooseScope } from './export';
-import { inWords, type RecordChoice, selectorOf } from './scopes';
+import { canBeHeld, inWords, type RecordChoice, selectorOf } from './scopes';
 
 export async function placeHold(broker: Broker, scopes: RecordChoice[]): Promise<void> {
   const title = 'Place a Hold';
   const describe = (selection: Selection) => inWords(selectorOf(selection), Date.now());
   const selection = await chooseScope(
     title,
-    scopes.filter((scope) => !scope.selection.case),
+    scopes.filter((scope) => canBeHeld(scope.selection)),
     describe,
   );
   const name = await ask({ title, prompt: 'The case that needs these records.', placeHolder: 'SEC-1042' });
   const authority = await ask({ title, prompt: 'On whose authority, or by what rule?' });
   const review = await askForReview(title);
+  const { count } = await broker.request('log/count', selection);
   await confirm(
     `Hold ${describe(selection)}?`,
-    `Case: ${name}\nAuthority: ${authority}\nReview: ${review}\n\nRetention erases no match, present or future, until the hold is released.`,
+    `Case: ${name}\nAuthority: ${authority}\nReview: ${review}\n\nThat is ${plural(count, 'record')} so far. Retention erases no match, present or future, until the hold is released.`,
     'Place Hold',
   );
   const { records } = await broker.request('hold/place', {

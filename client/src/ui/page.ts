@@ -9,6 +9,8 @@ interface PageOptions<FromPage> {
   element: string;
   /** What the page may send. Anything else is dropped. */
   messages: z.ZodType<FromPage>;
+  /** The tab that VS Code has brought back after a reload, to use in place of a new one. */
+  restored?: vscode.WebviewPanel;
   onMessage: (message: FromPage) => void;
   /** The page has loaded and listens: send it what it shows. */
   onReady: () => void;
@@ -21,17 +23,13 @@ export class Page<ToPage, FromPage> {
 
   constructor(extension: vscode.Uri, options: PageOptions<FromPage>) {
     const folder = vscode.Uri.joinPath(extension, 'dist', 'webviews');
-    this.panel = vscode.window.createWebviewPanel(
-      `curfew.${options.name}`,
-      options.title,
-      vscode.ViewColumn.Active,
-      {
-        enableScripts: true,
-        enableForms: false,
+    this.panel =
+      options.restored ??
+      vscode.window.createWebviewPanel(`curfew.${options.name}`, options.title, vscode.ViewColumn.Active, {
         retainContextWhenHidden: true,
-        localResourceRoots: [folder],
-      },
-    );
+      });
+    // A restored tab remembers the folder of whichever version made it.
+    this.panel.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [folder] };
     this.panel.iconPath = {
       light: vscode.Uri.joinPath(extension, 'media', 'tab-light.svg'),
       dark: vscode.Uri.joinPath(extension, 'media', 'tab-dark.svg'),

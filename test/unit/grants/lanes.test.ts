@@ -3,6 +3,7 @@ import { Activity } from '../../../server/src/features/timeline/activity';
 import type { Entry } from '../../../server/src/store/ledger';
 import type { Lane, LaneFilter } from '../../../server/src/features/timeline/protocol/methods';
 import { eventually } from '../../support/eventually';
+import { day, type Rig, startRig } from '../retention/rig';
 import { minute, rig } from './rig';
 
 function totals({ marks }: Pick<Lane, 'marks'>) {
@@ -34,7 +35,7 @@ describe('lanes', () => {
 
     const before = await read();
     assert.deepEqual(before.lanes.map(totals), [
-      { approval: 2, call: 2, refusal: 1, end: 1, proof: 1, late: 1 },
+      { approval: 2, call: 2, write: 1, refusal: 1, end: 1, proof: 1, late: 1 },
     ]);
     const [{ proved, end_source, attempts_after_end, marks }] = before.lanes as [Lane];
     assert.deepEqual([proved, end_source, attempts_after_end], [true, 'revoked', 1]);
@@ -85,13 +86,61 @@ describe('lanes', () => {
   });
 });
 
+describe('lanes after retention', () => {
+  let at: Rig;
+  beforeEach(async () => (at = await startRig()));
+  afterEach(() => at.stop());
+  const laneOf = async (grant: string) => (await at.person.request('timeline/read', { grant })).lanes[0];
+  async function eraseCalls() {
+    await at.person.request('retention/set', {
+      classes: { action: { period: '1d' }, protected: { period: '1d' } },
+    });
+    at.clock.sleep(2 * day);
+    await at.pass();
+  }
+
+  it('a grant whose calls are erased keeps its approval, and says that records are gone', async () => {
+    const { grant } = await at.incident('INC-1');
+    assert.equal((await laneOf(grant)).records_erased, undefined);
+    await eraseCalls();
+    for (const step of [() => undefined, () => at.restart()]) {
+      await step();
+      const lane = await laneOf(grant);
+      assert.deepEqual(
+        [totals(lane), lane.records_erased],
+        [{ approval: 1, refusal: 1, end: 1, proof: 1 }, 2],
+      );
+    }
+  });
+
+  it('a busy grant that is held keeps every call, though another’s between them are erased', async () => {
+    const agent = at.agent();
+    const [held, other] = [await at.open(agent, 'INC-1'), await at.open(agent, 'INC-2')];
+    const calls: string[] = [];
+    for (let made = 0; made < 140; made++) {
+      await at.call(agent, held, '/invoices/in_1');
+      calls.push((await at.call(agent, other, '/invoices/in_2')).call);
+      at.clock.advance(1000);
+    }
+    await Promise.all([at.end(held), at.end(other)]);
+    await at.hold('SEC-1', { task: 'INC-1' });
+    await at.hold('SEC-2', { calls: calls.slice(70, 73) });
+    await eraseCalls();
+    const [kept, thinned] = [await laneOf(held), await laneOf(other)];
+    assert.deepEqual([totals(kept).call, kept.records_erased], [140, undefined]);
+    assert.deepEqual([totals(thinned).call, thinned.records_erased], [3, 2 * 137]);
+  });
+});
+
 describe('activity', () => {
+  const classOf = ({ kind }: { kind?: string }) => (kind === 'call_refused' ? 'denial' : 'action');
   const entry = (seq: number, event: object) =>
-    ({ seq, time: new Date(seq * 1000).toISOString(), event }) as Entry;
+    ({ seq, time: new Date(seq * 1000).toISOString(), class: classOf(event), event }) as Entry;
 
   it('an erasure takes the marks of its class and ranges, and with the last of them the grant’s id', () => {
     const activity = new Activity();
-    const events = [{ kind: 'call_intent' }, { kind: 'call_refused' }, { kind: 'call_intent' }];
+    const read = { kind: 'call_intent', effect: 'read' };
+    const events = [read, { kind: 'call_refused' }, read];
     events.forEach((event, seq) => activity.apply(entry(seq, { ...event, grant: 'g-1' })));
     activity.apply(entry(3, { kind: 'erasure', class: 'action', ranges: [[0, 1]] }));
     assert.deepEqual(

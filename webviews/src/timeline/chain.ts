@@ -1,14 +1,15 @@
 /** The steps from a task to an outcome, as far as they apply to a record. */
 import { html, nothing } from 'lit';
 import { channelLook } from '../../../server/src/words/call';
-import type { Detail } from '../../../server/src/features/timeline/protocol/page';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import type { ProcessInfo } from '../../../server/src/protocol/run';
 import { proofPath } from '../../../server/src/words/labels';
 import { joined, sentence } from '../../../server/src/words/text';
 import { code, icon, literal } from '../parts';
+import type { Detail } from './inspector';
+import { textOf } from './rows';
 import { moment } from './time';
-import { counted, textOf, type Tone, wordsFor } from './words';
+import { counted, type Tone, wordsFor } from './words';
 
 interface ChainStep {
   name: string;
@@ -126,6 +127,7 @@ function outcomeStep(outcome: LogRecord): ChainStep {
   const ended = textOf(outcome.ended_at);
   const notes = [
     (outcome.kind === 'call_refused' || outcome.sent === false) && 'Nothing was sent.',
+    outcome.kind === 'call_result' && `Ended at ${moment(outcome.time)}.`,
     ended && `Access had ended at ${moment(ended)}.`,
     outcome.remote === 'may_still_run' && 'It may still be running at the target.',
   ];

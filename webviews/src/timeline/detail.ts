@@ -1,44 +1,69 @@
 import { html, nothing } from 'lit';
-import type { Detail, Revealed, TimelineAction } from '../../../server/src/features/timeline/protocol/page';
+import type { TimelineAction } from '../../../server/src/features/timeline/protocol/page';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import { sentence } from '../../../server/src/words/text';
 import { code, icon, link, literal, tool } from '../parts';
+import { badgesOf } from './cells';
 import { chain } from './chain';
-import { concealedRecords } from './inspector';
+import { hasTranscript } from './inspector';
+import { rowWords } from './row-words';
+import { type Row, rowOf, rowsOf, textOf } from './rows';
+import type { TimelineState } from './state';
 import { inFull, moment } from './time';
-import { textOf, wordsFor } from './words';
+import { transcriptSection } from './transcript';
+import { wordsFor } from './words';
 
-interface DetailPane {
-  detail: Detail;
-  revealed?: Revealed;
-  reveal: () => void;
-  act: (action: TimelineAction) => void;
-  searchFor: (field: string, value: string) => void;
+interface Focus {
   close: () => void;
+  /** For a button that goes away once it is pressed. */
+  keepFocus: () => void;
 }
 
-export function detailPane(inspection: DetailPane) {
-  const { detail, act, searchFor, close } = inspection;
+/** The selected call. In the raw list, its one record. */
+export function detailPane(state: TimelineState, { close, keepFocus }: Focus) {
+  const { inspector, revealed, filters } = state;
+  const { detail } = inspector;
+  if (!detail) return nothing;
   const { record, grant } = detail;
-  const { icon: name, tone, title, about } = wordsFor(record);
+  const { isRaw = false } = filters;
+  const act = (action: TimelineAction) => state.act(action, record.seq);
+  const canCorrect = filters.ledger === undefined && record.kind !== 'erased';
+  const showTranscript = () => {
+    inspector.showTranscripts(true);
+    keepFocus();
+  };
+  const whole = rowsOf(detail.call)[0] ?? rowOf(record);
+  const row = isRaw ? rowOf(record) : whole;
+  const words = rowWords(row, isRaw);
+  const { icon: name, tone, title, about } = words;
+  const command = revealed.textOf(whole);
   return html`<aside aria-label="Selected record">
     <header>
       <span class="tone-${tone}">${icon(name)}</span>
       <h2 class="cut">${title}</h2>
-      ${record.kind === 'erased' ? nothing : tool('edit', 'Correct…', () => act('correct'))}
+      ${canCorrect ? tool('edit', 'Correct…', () => act('correct')) : nothing}
       ${tool('pinned', 'Hold…', () => act('hold'))} ${tool('export', 'Export…', () => act('export'))}
       ${tool('close', 'Close (Escape)', close)}
     </header>
     <div class="body" tabindex="0" role="group" aria-label="Details">
-      <p class="quiet">Record ${record.seq} · ${inFull(record.time)}</p>
-      ${about && record.run === undefined ? html`<p>${literal(about)}</p>` : nothing} ${corrections(record)}
-      ${holds(record)} ${erased(record)} ${chain(detail, searchFor)}
-      ${grant?.closure ? html`<p class="onward">${link('Open Closure Record', () => act('openClosure'))}</p>` : nothing}
-      ${concealed(inspection)}
-      <details ?open=${record.run === undefined}>
-        <summary>${icon('chevron-right')}All Fields</summary>
-        ${fields(record)}
-      </details>
+      <p class="quiet when">${inFull(row.time)} <span>${badgesOf(words)}</span></p>
+      ${command ? html`<pre tabindex="0" role="group" aria-label="Command or URL">${code(command)}</pre>` : nothing}
+      ${about && record.run === undefined ? html`<p>${literal(about)}</p>` : nothing}
+      ${row.records.map(corrections)} ${holds(row)} ${erased(row)}
+      ${hasTranscript(detail) ? transcriptSection(inspector.transcript, showTranscript) : nothing}
+      ${chain(detail, (field, value) => state.searchFor(field, value))}
+      <p class="onward">
+        ${grant?.closure ? link('Open Closure Record', () => act('openClosure')) : nothing}
+        ${record.task ? link('Open Task Report', () => act('openReport')) : nothing}
+      </p>
+      ${concealed(state, whole, keepFocus)}
+      ${row.records.map(
+        (each) =>
+          html`<details ?open=${isRaw || record.run === undefined}>
+            <summary>${icon('chevron-right')}Record ${each.seq} · ${wordsFor(each).title}</summary>
+            ${fields(each)}
+          </details>`,
+      )}
     </div>
   </aside>`;
 }
@@ -60,7 +85,8 @@ function corrections(record: LogRecord) {
   );
 }
 
-function holds({ holds: cases = [] }: LogRecord) {
+function holds({ records }: Row) {
+  const cases = [...new Set(records.flatMap((record) => record.holds ?? []))];
   if (cases.length === 0) return nothing;
   return note(
     'pinned',
@@ -68,25 +94,28 @@ function holds({ holds: cases = [] }: LogRecord) {
   );
 }
 
-function erased({ erased: classes }: LogRecord) {
+function erased({ records }: Row) {
+  const classes = [...new Set(records.flatMap((record) => record.erased))];
   if (classes.length === 0) return nothing;
   const parts = `${new Intl.ListFormat('en').format(classes)} part${classes.length > 1 ? 's' : ''}`;
   return note('trash', html`<p><b>Erased:</b> its ${parts}. The record keeps its place in the chain.</p>`);
 }
 
-function concealed({ detail, revealed, reveal }: DetailPane) {
-  if (concealedRecords(detail).length === 0) return nothing;
+function concealed(state: TimelineState, { records }: Row, keepFocus: () => void) {
+  const wanted = records.filter((record) => record.concealed.length > 0);
+  if (wanted.length === 0) return nothing;
+  const known = wanted.flatMap((record) => state.revealed.of(record) ?? []);
+  const isWhole = known.length === wanted.length && !known.some(({ cut }) => cut);
+  const values = known.flatMap((parts) => Object.entries({ ...parts.protected, ...parts.diagnostic }));
   return html`<section class="concealed" aria-live="polite">
     <h3>Protected Values</h3>
     ${
-      revealed
-        ? fields(
-            Object.fromEntries(
-              revealed.flatMap((parts) => Object.entries({ ...parts.protected, ...parts.diagnostic })),
-            ),
-          )
+      isWhole
+        ? fields(Object.fromEntries(values.filter(([name]) => name !== 'submitted')))
         : html`<p class="quiet">The ledger records who looks at them.</p>
-            <vscode-button secondary icon="eye" @click=${reveal}>Reveal</vscode-button>`
+            <vscode-button secondary icon="eye" @click=${() => state.reveal(wanted).then(keepFocus)}
+              >Reveal These</vscode-button
+            >`
     }
   </section>`;
 }

@@ -1,131 +1,126 @@
-import type {
-  Answers,
-  FromTimeline,
-  Summary,
-  TimelineQuery,
-  TimelineQuestion,
-  ToTimeline,
-} from '../../../server/src/features/timeline/protocol/page';
+import { timelineLimits } from '../../../server/src/features/timeline/protocol/limits';
+import type { Lane } from '../../../server/src/features/timeline/protocol/methods';
+import type { BrokerReader, ShownRows } from '../../../server/src/features/timeline/protocol/page';
 import { messageOf } from '../../../server/src/protocol/errors';
-import type { LogRecord } from '../../../server/src/protocol/methods/log';
-import { connectToHost } from '../parts';
+import { distinctTasks } from '../../../server/src/words/grant';
+import { filterOf, Finder, type Found, sharedFilter } from './finder';
+import type { Query } from './query';
+import { mostRecords, pageLength } from './record-window';
+import type { Revealed } from './revealed';
+import { callOf, textOf } from './rows';
 
-const pageLength = 100;
-const pagesKept = 60;
-/** Rows to have ready on each side of those in view. */
-const margin = 40;
+const firstDepth = 10_000;
+const deeperBy = 30_000;
 const fewLanes = 10;
 
+export interface View extends Found {
+  query: Query;
+  lanes: Lane[];
+  /** The grants that match, drawn or not. */
+  grants: number;
+  /** It has the newest rows, and more are being read. */
+  isEarly: boolean;
+}
+
 /**
- * What one query finds, read a page at a time. It has one question out at a time, so a fast scroll or a
- * busy agent never queues work for the broker. What it has stays visible until something newer comes.
+ * Keeps a view up with the query and the ledger. It has one question out at a time, so fast typing or a busy
+ * agent never queues work for the broker. A view stays until a newer one is ready.
  */
 export class Feed {
-  summary?: Summary;
+  view?: View;
   problem?: string;
   /** Without it, the picture has the latest few grants. */
-  hasEveryLane: boolean;
-  private readonly pages = new Map<number, { records: LogRecord[]; version: number }>();
-  private version = 0;
-  private summaryIsStale = true;
-  private wanted: number[] = [];
+  hasEveryLane = false;
+  private query?: Query;
+  private depth = firstDepth;
+  private finder: Finder;
+  private isStale = false;
   private isReading = false;
 
   constructor(
-    readonly query: TimelineQuery,
-    private readonly ask: AskExtension,
+    private readonly broker: BrokerReader,
+    private readonly revealed: Revealed,
     private readonly changed: () => void,
   ) {
-    this.hasEveryLane = query.period !== undefined;
-    void this.read();
+    this.finder = new Finder(broker, revealed);
   }
 
-  at(place: number): LogRecord | undefined {
-    return this.pages.get(pageOf(place))?.records[place % pageLength];
+  get isBusy(): boolean {
+    return !this.problem && (this.view?.query !== this.query || this.view?.isEarly !== false);
   }
 
-  /** These places are in view. */
-  want(from: number, to: number): void {
-    const [low, high] = [pageOf(Math.max(0, from - margin)), pageOf(to + margin)];
-    // A page that could not be read is asked for again at a scroll or a change, not at every redraw.
-    if (this.wanted[0] === high && this.wanted.at(-1) === low) return;
-    this.wanted = Array.from({ length: high - low + 1 }, (_, step) => high - step);
-    void this.read();
+  get canGoDeeper(): boolean {
+    return this.depth < mostRecords;
+  }
+
+  show(query: Query): void {
+    this.query = query;
+    this.depth = firstDepth;
+    this.hasEveryLane = query.period.since !== undefined;
+    this.refresh();
+  }
+
+  goDeeper(): void {
+    this.depth += deeperBy;
+    if (this.view) this.view = { ...this.view, isEarly: true };
+    this.changed();
+    this.refresh();
+  }
+
+  /** Keeps nothing that was read. */
+  reset(): void {
+    this.finder = new Finder(this.broker, this.revealed);
+    this.refresh();
   }
 
   refresh(): void {
-    this.summaryIsStale = true;
+    this.isStale = true;
     void this.read();
   }
 
   private async read(): Promise<void> {
     if (this.isReading) return;
     this.isReading = true;
-    try {
-      while (this.summaryIsStale || this.missing() !== undefined) {
-        const page = this.missing();
-        await (page === undefined ? this.readSummary() : this.readPage(page));
+    while (this.isStale && this.query) {
+      this.isStale = false;
+      try {
+        this.view = await this.viewOf(this.query);
+        this.isStale ||= this.view.isEarly;
         this.problem = undefined;
-        this.changed();
+      } catch (error) {
+        this.problem = messageOf(error);
       }
-    } catch (error) {
-      this.problem = messageOf(error);
       this.changed();
     }
     this.isReading = false;
   }
 
-  private missing(): number | undefined {
-    const count = this.summary?.count ?? 0;
-    return this.wanted.find(
-      (page) => page * pageLength < count && this.pages.get(page)?.version !== this.version,
-    );
-  }
-
-  private async readSummary(): Promise<void> {
-    this.summaryIsStale = false;
-    const isFirst = !this.summary;
-    this.summary = await this.ask({
-      ask: 'summary',
-      query: this.query,
-      lanes: this.hasEveryLane ? undefined : fewLanes,
+  /** A new query shows its first page of records at once. */
+  private async viewOf(query: Query): Promise<View> {
+    const isNew = query !== this.view?.query;
+    const found = await this.finder.find(query, isNew ? pageLength : this.depth);
+    const { call, ...filter } = sharedFilter(query);
+    const { identifier, outcome, person, case: held } = query.fields;
+    // Lanes know nothing of single calls, so a search for some draws the grants that they were made under.
+    const isByRows = [call, identifier, outcome, held, query.words[0]].some(Boolean);
+    const ofRows = new Set(found.rows.flatMap(({ lead }) => textOf(lead.grant) || []));
+    const { lanes, count } = await this.broker.request('timeline/read', {
+      ...filter,
+      person,
+      grants: isByRows ? [...ofRows].slice(0, timelineLimits.grants) : undefined,
+      limit: this.hasEveryLane ? undefined : fewLanes,
     });
-    // A correction, a hold or an erasure changes how an old record reads.
-    this.version++;
-    if (isFirst) this.want(this.summary.count, this.summary.count);
-  }
-
-  private async readPage(page: number): Promise<void> {
-    const { query, version } = this;
-    const records = await this.ask({ ask: 'records', query, place: page * pageLength, limit: pageLength });
-    this.pages.delete(page);
-    this.pages.set(page, { records, version });
-    for (const old of [...this.pages.keys()].slice(0, -pagesKept)) this.pages.delete(old);
+    return { ...found, query, lanes, grants: count, isEarly: isNew && found.cutAt !== undefined };
   }
 }
 
-const pageOf = (place: number) => Math.floor(place / pageLength);
-
-export type AskExtension = <Q extends TimelineQuestion>(question: Q) => Promise<Answers[Q['ask']]>;
-export type Notice = Exclude<ToTimeline, { id: number }>;
-
-/** Pairs each question with its answer. `listener` gets what the extension says unasked. */
-export function connectToExtension(listener: (notice: Notice) => void): AskExtension {
-  const waiting = new Map<number, { resolve(answer: unknown): void; reject(error: Error): void }>();
-  // An answer that was meant for this page before a reload matches no question of this one.
-  let id = Date.now() * 1000;
-  const send = connectToHost<ToTimeline, FromTimeline>((message) => {
-    if (!('id' in message)) {
-      listener(message);
-      return;
-    }
-    if (message.is === 'answer') waiting.get(message.id)?.resolve(message.answer);
-    else waiting.get(message.id)?.reject(new Error(message.message));
-    waiting.delete(message.id);
-  });
-  return (question) =>
-    new Promise((resolve, reject) => {
-      waiting.set(++id, { resolve, reject });
-      send({ id, question });
-    });
+export function shownRows({ query, rows, cutAt }: View): ShownRows {
+  const calls = rows.flatMap(({ lead }) => callOf(lead) ?? []);
+  return {
+    selection: filterOf(query),
+    calls,
+    others: rows.length - calls.length,
+    tasks: distinctTasks([...new Set(rows.flatMap(({ lead }) => textOf(lead.task) ?? []))]),
+    isCut: cutAt !== undefined,
+  };
 }

@@ -1,26 +1,49 @@
-import type { Detail, Revealed } from '../../../server/src/features/timeline/protocol/page';
-import { messageOf } from '../../../server/src/protocol/errors';
-import type { AskExtension } from './feed';
+import type { BrokerReader } from '../../../server/src/features/timeline/protocol/page';
+import { CurfewError, ignoreReasons, messageOf } from '../../../server/src/protocol/errors';
+import type { GrantView } from '../../../server/src/protocol/grant';
+import type { Result } from '../../../server/src/protocol/methods';
+import type { LogFilter, LogRecord } from '../../../server/src/protocol/methods/log';
+import { recordOf, textOf } from './rows';
+
+export interface Detail {
+  record: LogRecord;
+  grant?: GrantView;
+  /** The records of the same call, oldest first. */
+  call: LogRecord[];
+  /** The record of the run's start. */
+  run?: LogRecord;
+}
+
+/** A call's captured content, or why it cannot be shown. */
+export type Transcript = { call: string } & (Result<'capture/read'> | { problem: string });
 
 /** The selected record. With an arrow key held down, only the latest selection is read. */
 export class Inspector {
   seq?: number;
   detail?: Detail;
-  /** Kept only while its record stays selected, and whole. */
-  revealed?: Revealed;
+  transcript?: Transcript;
   problem?: string;
+  private ledger?: string;
+  /** Once a person has asked for one transcript, each call that they select shows its own. */
+  private wantsTranscripts = false;
   private isStale = false;
   private isReading = false;
 
   constructor(
-    private readonly ask: AskExtension,
+    private readonly broker: BrokerReader,
     private readonly changed: () => void,
   ) {}
 
-  select(seq: number | undefined): void {
-    this.seq = seq;
-    if (seq === undefined) this.detail = this.revealed = this.problem = undefined;
+  select(seq: number | undefined, ledger?: string): void {
+    [this.seq, this.ledger] = [seq, ledger];
+    if (seq === undefined) this.detail = this.transcript = this.problem = undefined;
     this.changed();
+    this.refresh();
+  }
+
+  showTranscripts(wanted: boolean): void {
+    this.wantsTranscripts = wanted;
+    this.transcript = undefined;
     this.refresh();
   }
 
@@ -29,21 +52,14 @@ export class Inspector {
     void this.read();
   }
 
-  async reveal(): Promise<void> {
-    const { detail } = this;
-    if (!detail) return;
-    const seqs = concealedRecords(detail);
-    const revealed = await this.ask({ ask: 'reveal', seqs });
-    if (this.detail && identity(this.detail) === identity(detail)) this.revealed = revealed;
-  }
-
   private async read(): Promise<void> {
     if (this.isReading) return;
     this.isReading = true;
     while (this.isStale && this.seq !== undefined) {
       this.isStale = false;
       try {
-        this.show(await this.ask({ ask: 'detail', seq: this.seq }));
+        const detail = await detailOf(this.broker, this.seq, this.ledger);
+        this.show(detail, await this.transcriptOf(detail));
       } catch (error) {
         this.problem = messageOf(error);
       }
@@ -52,19 +68,43 @@ export class Inspector {
     this.isReading = false;
   }
 
-  private show(detail: Detail): void {
+  private show(detail: Detail, transcript: Transcript | undefined): void {
     if (this.seq === undefined) return;
-    if (this.detail && identity(this.detail) !== identity(detail)) this.revealed = undefined;
-    this.detail = detail;
-    this.problem = undefined;
+    [this.detail, this.problem] = [detail, undefined];
+    this.transcript = this.wantsTranscripts ? transcript : undefined;
+  }
+
+  /** The ledger records each read, so one is kept for as long as its call is selected. */
+  private async transcriptOf(detail: Detail): Promise<Transcript | undefined> {
+    const call = textOf(detail.record.call);
+    if (!this.wantsTranscripts || call === undefined || !hasTranscript(detail)) return undefined;
+    if (this.transcript?.call === call) return this.transcript;
+    return this.broker.request('capture/read', { call, ledger: this.ledger }).then(
+      (read) => ({ call, ...read }),
+      (error: unknown) => ({ call, problem: messageOf(error) }),
+    );
   }
 }
 
-/** A call's protected values are in its first records, whichever of them is selected. */
-export function concealedRecords({ record, call }: Detail): number[] {
-  const records = [...call, record].filter(({ concealed }) => concealed.length > 0);
-  return [...new Set(records.map(({ seq }) => seq))];
+export function hasTranscript({ call }: Detail): boolean {
+  const result = recordOf({ records: call }, 'call_result');
+  return result?.captured_for !== undefined && !result.erased.includes('capture');
 }
 
-const identity = ({ record, call }: Detail) =>
-  [record.hash, ...[record, ...call].flatMap(({ erased }) => erased)].join();
+/** A record, with the links of its chain. Retention may have erased any of them. */
+export async function detailOf(broker: BrokerReader, seq: number, ledger?: string): Promise<Detail> {
+  const read = async (filter: LogFilter, limit: number) =>
+    (await broker.request('log/read', { ...filter, ledger, limit })).records;
+  const [record] = await read({ after: seq - 1, before: seq + 1 }, 1);
+  if (!record) throw new CurfewError('not_found', `The ledger has no record ${seq}.`);
+  const [grantId, runId, callId] = [record.grant, record.run, record.call].map(textOf);
+  const [grant, started, call] = await Promise.all([
+    grantId ? broker.request('grant/show', { grant: grantId }).catch(ifUnknown) : undefined,
+    runId ? read({ run: runId, kind: ['run_started'] }, 1) : [],
+    callId ? read({ call: callId }, 20) : [],
+  ]);
+  return { record, grant, call, run: started[0] };
+}
+
+/** A refusal's record has whatever grant id the agent gave. */
+const ifUnknown = ignoreReasons('grant_unknown', 'invalid_request');

@@ -1,10 +1,9 @@
 import { html, nothing, svg } from 'lit';
 import type { Lane } from '../../../server/src/features/timeline/protocol/methods';
-import type { Summary } from '../../../server/src/features/timeline/protocol/page';
 import { sentence, visible } from '../../../server/src/words/text';
 import { formatTimeLeft } from '../../../server/src/words/time';
 import { icon, line, link, PageElement } from '../parts';
-import type { Feed } from './feed';
+import type { Feed, View } from './feed';
 import { describeMark, describeMarks, drawMarks, laneHeight, legend, middle, nearest, place } from './marks';
 import { between, isOpen, latestOf, spanAround, spanOf, ticksOf, type TimeSpan } from './time';
 import { counted, number } from './words';
@@ -19,8 +18,8 @@ interface Picture {
   lanes: Lane[];
   span: TimeSpan;
   now: number;
-  /** The selected record. */
-  seq?: number;
+  /** The selected record, and the others of its call. */
+  seqs: number[];
   pickSpan: (span: TimeSpan) => void;
   pickRecord: (seq: number) => void;
   pickGrant: (grant: string) => void;
@@ -97,9 +96,9 @@ class Lanes extends PageElement {
   }
 
   private lane(lane: Lane, grid: string) {
-    const { seq = -1, now, pickGrant } = this.picture;
+    const { seqs, now, pickGrant } = this.picture;
     const placed = place(lane, this.xOf);
-    const selected = placed.find(({ mark }) => mark.first === seq || mark.last === seq);
+    const selected = placed.findLast(({ mark }) => seqs.includes(mark.first) || seqs.includes(mark.last));
     const { from = 0, to = 0 } = this.drag ?? {};
     return html`<li class="lane">
       <button class="name" title="Show only this grant" @click=${() => pickGrant(lane.grant)}>
@@ -148,7 +147,9 @@ class Lanes extends PageElement {
       lane.state === 'active' && now <= this.span.to
         ? bar('left', end, this.xOf(Date.parse(lane.ends_at ?? '')))
         : nothing,
-      hadAccess ? bar(isOpen(lane) ? 'bar live' : 'bar', start, end) : nothing,
+      hadAccess
+        ? bar(isOpen(lane) ? 'bar live' : lane.records_erased ? 'bar erased' : 'bar', start, end)
+        : nothing,
     ];
   }
 
@@ -189,7 +190,7 @@ function pointOf(event: PointerEvent) {
 }
 
 function laneStatus(
-  { state, ends_at = '', end_source, proved, attempts_after_end: late }: Lane,
+  { state, ends_at = '', end_source, proved, attempts_after_end: late, records_erased: erased }: Lane,
   now: number,
 ) {
   if (state === 'pending') return html`<span>Waiting</span>`;
@@ -203,36 +204,40 @@ function laneStatus(
       ? alarm('End not proved')
       : late > 0
         ? alarm(`${number(late)} after the end`)
-        : proved && html`<span class="quiet">End proved</span>`;
-  return html`<span>${sentence(end_source ?? 'ended')}</span>${second}`;
+        : proved && !erased && html`<span class="quiet">End proved</span>`;
+  const third = erased && html`<span class="quiet">${counted(erased, 'record')} erased</span>`;
+  return html`<span>${end_source === 'succession' ? 'Ledger replaced' : sentence(end_source ?? 'ended')}</span
+    >${second || nothing}${third || nothing}`;
 }
 
 customElements.define('curfew-lanes', Lanes);
 
-/** The lanes over the query's period, or with none over the latest stretch of work. */
-export function pictureSection(feed: Feed, summary: Summary, picks: Omit<Picture, 'lanes' | 'span' | 'now'>) {
-  const { period } = feed.query;
+/** The lanes over the query's period. Where that is open, over the latest stretch of work. */
+export function pictureSection(feed: Feed, view: View, picks: Omit<Picture, 'lanes' | 'span' | 'now'>) {
+  const { since, until } = view.query.period;
   const now = Date.now();
-  const lanes = feed.hasEveryLane ? summary.lanes : latestOf(summary.lanes, now);
-  if (lanes.length === 0 && !period) return nothing;
+  const lanes = feed.hasEveryLane ? view.lanes : latestOf(view.lanes, now);
+  if (lanes.length === 0 && since === undefined) return nothing;
+  const around = spanAround(lanes, now);
+  const from = since ?? around.from;
   const picture: Picture = {
     ...picks,
     lanes: lanes.toSorted((a, b) => b.requested_at.localeCompare(a.requested_at)),
-    span: period ? { from: period.since, to: period.until ?? now } : spanAround(lanes, now),
+    span: { from, to: Math.max(from + 1, until ?? (since === undefined ? around.to : now)) },
     now,
   };
-  const isPart = lanes.length < summary.grants;
+  const isPart = lanes.length < view.grants;
   const toggle = () => {
     feed.hasEveryLane = !feed.hasEveryLane;
     feed.refresh();
   };
-  const canToggle = !period && (isPart || feed.hasEveryLane);
+  const canToggle = since === undefined && (isPart || feed.hasEveryLane);
   return html`<section class="picture" aria-label="Grants over time">
     <curfew-lanes .picture=${picture}></curfew-lanes>
     <footer>
       ${legend}
       <span class="quiet">
-        ${isPart ? `${lanes.length} of ${counted(summary.grants, 'grant')}` : nothing}
+        ${isPart ? `${lanes.length} of ${counted(view.grants, 'grant')}` : nothing}
         ${lanes.length === 0 ? 'No grant in this range' : nothing}
       </span>
       ${canToggle ? link(feed.hasEveryLane ? 'Show Fewer' : 'Show More', toggle) : nothing}

@@ -3,15 +3,14 @@ import { FlowLayout } from '@lit-labs/virtualizer/layouts/flow.js';
 import { virtualize } from '@lit-labs/virtualizer/virtualize.js';
 import { html, nothing, type PropertyValues } from 'lit';
 import { guard } from 'lit/directives/guard.js';
-import type { LogRecord } from '../../../server/src/protocol/methods/log';
-import { icon, line, PageElement } from '../parts';
-import type { Feed } from './feed';
-import { isSameDay, moment } from './time';
-import { counted, textOf, wordsFor } from './words';
+import { PageElement } from '../parts';
+import { cells, columnHeads, rowClass } from './cells';
+import type { Query } from './query';
+import type { Row } from './rows';
+import { isSameDay } from './time';
+import { counted } from './words';
 
 export const rowHeight = 22;
-/** The virtualizer's scroller is at most 8,200,000 pixels high. */
-export const mostRows = 300_000;
 
 /** Draws ten rows beyond each edge, not 1,000 pixels: the virtualizer's work grows with the square of the rows. */
 class NearLayout extends FlowLayout {
@@ -20,40 +19,58 @@ class NearLayout extends FlowLayout {
 const layout = { type: NearLayout };
 
 export interface Listing {
-  feed: Feed;
+  /** Newest first. */
+  rows: Row[];
+  /** What the rows answer. With another, the list starts again from the top. */
+  query: Query;
   /** The selected record. */
   seq?: number;
-  select: (record: LogRecord) => void;
+  select: (row: Row) => void;
+  revealedText: (row: Row) => string | undefined;
 }
 
-/** The matches, newest first. Once scrolled it stays still, and says how many records have come since. */
+/** Once scrolled it stays still, and says how many rows have come since. */
 export class List extends PageElement {
   static override properties = { listing: { attribute: false } };
   declare listing: Listing;
-  /** How many matches the rows stand for. */
-  private count = 0;
-  private rows: number[] = [];
+  /** The listing's rows, less those that came after the person scrolled. */
+  private rows: Row[] = [];
+  /** All that the virtualizer is given. It lays everything out again for each new list. */
+  private places: number[] = [];
   private range = { first: 0, last: 0 };
-  /** The place of the row that the keyboard is on, and whether its record is still to be selected. */
-  private cursor?: { place: number; awaitsSelection: boolean };
 
   private get scroller(): HTMLElement | null {
     return this.querySelector('.rows');
   }
 
-  /** Scrolls to a place and selects its record, once that has been read. */
-  async goTo(place: number): Promise<void> {
-    this.cursor = { place, awaitsSelection: true };
-    if (place >= this.count) this.catchUp();
-    this.requestUpdate();
-    await this.updateComplete;
-    this.showCursor();
+  private indexOf(seq: number | undefined): number {
+    return seq === undefined ? -1 : this.rows.findIndex((row) => hasRecord(row, seq));
   }
 
-  private showCursor(): void {
-    const { scroller, cursor } = this;
-    if (!scroller || !cursor) return;
-    const top = this.placeOf(cursor.place) * rowHeight;
+  /** Takes the keyboard, on the selected row or else the first. */
+  enter(): void {
+    this.scroller?.focus();
+    this.goTo(Math.max(0, this.indexOf(this.listing.seq)));
+  }
+
+  /** Scrolls to the record's row, if the list has it. */
+  async scrollToRecord(seq: number): Promise<void> {
+    if (this.indexOf(seq) < 0) this.take(this.listing.rows);
+    this.requestUpdate();
+    await this.updateComplete;
+    this.scrollToIndex(this.indexOf(seq));
+  }
+
+  private goTo(index: number): void {
+    const row = this.rows[index];
+    if (row) this.listing.select(row);
+    this.scrollToIndex(index);
+  }
+
+  private scrollToIndex(index: number): void {
+    const { scroller } = this;
+    if (!scroller || index < 0) return;
+    const top = index * rowHeight;
     scroller.scrollTop = Math.max(top + rowHeight - scroller.clientHeight, Math.min(scroller.scrollTop, top));
   }
 
@@ -61,75 +78,52 @@ export class List extends PageElement {
   protected override firstUpdated(): void {
     let height = this.clientHeight;
     new ResizeObserver(() => {
-      if (this.clientHeight < height && this.listing.seq !== undefined) this.showCursor();
+      if (this.clientHeight < height) this.scrollToIndex(this.indexOf(this.listing.seq));
       height = this.clientHeight;
     }).observe(this);
   }
 
-  /** From a row's index to its place, and back. */
-  private placeOf(index: number): number {
-    return this.count - 1 - index;
-  }
-
-  private catchUp(): void {
-    this.count = this.listing.feed.summary?.count ?? 0;
-    const length = Math.min(this.count, mostRows);
-    if (length !== this.rows.length) this.rows = new Array<number>(length).fill(0);
+  private take(rows: Row[]): void {
+    this.rows = rows;
+    if (rows.length !== this.places.length) this.places = new Array<number>(rows.length).fill(0);
+    const oldest = rows.at(-1);
+    this.classList.toggle('dated', oldest !== undefined && !isSameDay(oldest.time, Date.now()));
   }
 
   protected override willUpdate(changed: PropertyValues<this>): void {
-    const { feed } = this.listing;
-    if (changed.has('listing') && changed.get('listing')?.feed !== feed) {
-      this.scroller?.scrollTo(0, 0);
-      this.cursor = undefined;
-    }
-    if (!this.scroller?.scrollTop || (feed.summary?.count ?? 0) < this.count) this.catchUp();
-  }
-
-  protected override updated(): void {
-    this.wantRows();
-    const record = this.cursor?.awaitsSelection ? this.listing.feed.at(this.cursor.place) : undefined;
-    if (!record || !this.cursor) return;
-    this.cursor.awaitsSelection = false;
-    this.listing.select(record);
-  }
-
-  private wantRows(): void {
-    const { first, last } = this.range;
-    const oldest = this.listing.feed.at(this.placeOf(last));
-    if (oldest && !isSameDay(oldest.time, Date.now())) this.classList.add('dated');
-    this.listing.feed.want(this.placeOf(Math.max(0, last)), Math.max(0, this.placeOf(Math.max(0, first))));
+    const { rows, query } = this.listing;
+    const before = changed.get('listing');
+    if (before && before.query !== query) this.scroller?.scrollTo(0, 0);
+    const top = this.scroller?.scrollTop ? (this.rows[0]?.seq ?? Infinity) : Infinity;
+    const fresh = rows.findIndex(({ seq }) => seq <= top);
+    this.take(fresh > 0 ? rows.slice(fresh) : rows);
   }
 
   override render() {
-    const fresh = (this.listing.feed.summary?.count ?? 0) - this.count;
-    const active = this.cursor && this.placeOf(this.cursor.place);
-    const isDrawn = active !== undefined && active >= this.range.first && active <= this.range.last;
+    const fresh = this.listing.rows.length - this.rows.length;
+    const active = this.indexOf(this.listing.seq);
+    const isDrawn = active >= Math.max(0, this.range.first) && active <= this.range.last;
     return html`
-      <div class="row columns" aria-hidden="true">
-        <span>Time</span><span class="event">Event</span><span>About</span> <span class="result">Result</span
-        ><span class="task">Task</span><span class="actor">Run</span>
-      </div>
+      <div class="row columns" aria-hidden="true">${columnHeads}</div>
       <div
         class="rows"
         role="listbox"
         aria-label="Records, newest first"
-        aria-activedescendant=${isDrawn ? `place-${this.placeOf(active)}` : nothing}
+        aria-activedescendant=${isDrawn ? `row-${active}` : nothing}
         tabindex="0"
         @keydown=${this.onKey}
         @scroll=${() => fresh > 0 && this.scroller?.scrollTop === 0 && this.requestUpdate()}
         @rangeChanged=${({ first, last }: RangeChangedEvent) => {
           this.range = { first, last };
-          if (this.cursor) this.requestUpdate();
-          else this.wantRows();
+          if (active >= 0) this.requestUpdate();
         }}
       >
-        ${virtualize({ scroller: true, layout, items: this.rows, keyFunction: (_, index) => index, renderItem: (_, index) => this.row(index) })}
+        ${virtualize({ scroller: true, layout, items: this.places, keyFunction: (_, index) => index, renderItem: (_, index) => this.row(index) })}
       </div>
       ${
         fresh > 0
           ? html`<vscode-button class="fresh" icon="arrow-up" @click=${() => this.scroller?.scrollTo(0, 0)}>
-              ${counted(fresh, 'new record')}
+              ${counted(fresh, 'new row')}
             </vscode-button>`
           : nothing
       }
@@ -137,18 +131,23 @@ export class List extends PageElement {
   }
 
   private row(index: number) {
-    const place = this.placeOf(index);
-    const record = place < 0 ? undefined : this.listing.feed.at(place);
+    const {
+      seq,
+      query: { isRaw },
+      revealedText,
+    } = this.listing;
+    const row = this.rows[index];
+    const revealed = row && revealedText(row);
     return html`<div
-      id="place-${place}"
-      class="row ${record && wordsFor(record).tone === 'alarm' ? 'alarming' : ''}"
+      id="row-${index}"
+      class="row ${guard([row, isRaw], () => row && rowClass(row, isRaw))}"
       role="option"
-      aria-selected=${record !== undefined && record.seq === this.listing.seq}
+      aria-selected=${row !== undefined && hasRecord(row, seq)}
       aria-posinset=${index + 1}
       aria-setsize=${this.rows.length}
-      @click=${() => void this.goTo(place)}
+      @click=${() => this.goTo(index)}
     >
-      ${guard([record], () => (record ? cells(record) : html`<span class="unseen">Loading</span>`))}
+      ${guard([row, isRaw, revealed], () => row && cells(row, isRaw, revealed))}
     </div>`;
   }
 
@@ -159,34 +158,16 @@ export class List extends PageElement {
       ...{ End: Infinity, Home: -Infinity, Enter: 0, ' ': 0 },
     };
     const move = moves[event.key];
-    if (move === undefined || event.ctrlKey || event.metaKey || event.altKey || this.count === 0) return;
+    if (move === undefined || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
-    if (event.key === 'Home') this.catchUp();
+    if (event.key === 'Home') this.take(this.listing.rows);
     const top = Math.ceil((this.scroller?.scrollTop ?? 0) / rowHeight);
-    const from = this.cursor ? this.placeOf(this.cursor.place) : top - (move === 1 ? 1 : 0);
-    void this.goTo(this.placeOf(Math.max(0, Math.min(from + move, this.rows.length - 1))));
+    const selected = this.indexOf(this.listing.seq);
+    const from = selected >= 0 ? selected : top - (move === 1 ? 1 : 0);
+    this.goTo(Math.max(0, Math.min(from + move, this.rows.length - 1)));
   };
 }
 
-function cells(record: LogRecord) {
-  const { icon: name, tone, title, about, result } = wordsFor(record);
-  const flag = (codicon: string, label: string, list?: unknown[]) =>
-    list?.length
-      ? html`<span class="codicon codicon-${codicon}" role="img" aria-label=${label} title=${label}></span>`
-      : nothing;
-  return html`
-    <span class="cut quiet time"> ${moment(record.time)} </span>
-    <span class="event"
-      ><span class="tone-${tone}" title=${title}>${icon(name)}</span><span class="cut">${title}</span></span
-    >
-    <span class="about">
-      <span class="cut">${line(about)}</span>
-      ${flag('edit', 'Corrected', record.corrections)}${flag('pinned', 'On hold', record.holds)}${flag('trash', 'Has erased parts', record.erased)}
-    </span>
-    <span class="cut quiet result">${line(result)}</span>
-    <span class="cut quiet task">${line(textOf(record.task))}</span>
-    <span class="cut quiet actor">${line(textOf(record.actor))}</span>
-  `;
-}
+const hasRecord = ({ records }: Row, seq: number | undefined) => records.some((record) => record.seq === seq);
 
 customElements.define('curfew-list', List);

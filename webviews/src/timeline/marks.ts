@@ -24,6 +24,7 @@ const disc = 'm-7 0a7 7 0 1 0 14 0a7 7 0 1 0-14 0z';
 /** In the order of drawing. */
 const shapes: Record<LaneMarkKind, MarkShape> = {
   call: { name: 'Call', tone: 'call', rise: 0, fill: 'm-1-5h2v10h-2z' },
+  write: { name: 'Write', tone: 'write', rise: 0, fill: 'm-2.5-8h5v16h-5z' },
   failure: { name: 'Failed', tone: 'warning', rise: 12, stroke: 'm-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0' },
   refusal: { name: 'Refused', tone: 'warning', rise: 12, stroke: 'm-3-3l6 6m0-6l-6 6' },
   approval: { name: 'Approved', tone: 'approval', rise: -12, fill: 'm0-4.5l4.5 4.5l-4.5 4.5l-4.5-4.5z' },

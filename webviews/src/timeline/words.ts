@@ -2,11 +2,13 @@
 import type { Closure } from '../../../server/src/protocol/closure';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import type { Terms } from '../../../server/src/protocol/terms';
+import { isLateAttempt } from '../../../server/src/words/grant';
 import { joined, plural, sentence } from '../../../server/src/words/text';
+import { textOf } from './rows';
 
-export type Tone = 'quiet' | 'call' | 'good' | 'approval' | 'warning' | 'alarm';
+export type Tone = 'quiet' | 'call' | 'write' | 'good' | 'approval' | 'warning' | 'alarm';
 
-interface RecordWords {
+export interface RecordWords {
   icon: string;
   tone: Tone;
   title: string;
@@ -15,9 +17,6 @@ interface RecordWords {
   /** How it came out, or who did it. */
   result?: string;
 }
-
-export const textOf = (value: unknown) =>
-  typeof value === 'string' || typeof value === 'number' ? String(value) : undefined;
 
 export const number = (count: number) => count.toLocaleString();
 export const counted = (count: number, noun: string) => plural(count, noun).replace(/^\d+/, number(count));
@@ -42,6 +41,7 @@ const looks = {
   call_approved: ['check', 'approval', 'Call approved'],
   call_intent: ['arrow-right', 'quiet', 'Call allowed'],
   call_refused: ['close', 'warning', 'Call refused'],
+  told_of_successor: ['arrow-swap', 'quiet', 'Sent on to the renewed grant'],
   probe_refused: ['shield', 'good', 'Probe refused'],
   late_attempt: ['warning', 'alarm', 'Attempt after the end'],
   call_succeeded: ['pass', 'call', 'Call succeeded'],
@@ -89,10 +89,10 @@ export function wordsFor(record: LogRecord): RecordWords {
       return shownAs(kind, call);
     case 'call_approved':
       return shownAs(kind, call, by(record.approver));
-    case 'call_refused': {
-      const isLate = reason === 'grant_ended' && !record.under_way;
-      return shownAs(record.probe ? 'probe_refused' : isLate ? 'late_attempt' : kind, call, reason);
-    }
+    case 'call_refused':
+      if (record.probe) return shownAs('probe_refused', call, reason);
+      if (record.told_of_successor) return shownAs('told_of_successor', call, reason);
+      return shownAs(isLateAttempt(record) ? 'late_attempt' : kind, call, reason);
     case 'call_result': {
       const { outcome, exit_code, status } = record;
       const code = exit_code === undefined ? status : `exit ${String(textOf(exit_code))}`;
@@ -114,7 +114,7 @@ const icons: [RegExp, string, Tone?][] = [
   [/^hold_/, 'pinned'],
   [/correct/, 'edit'],
   [/revealed$/, 'eye'],
-  [/^(erasure|retention)/, 'trash'],
+  [/erasure|^retention/, 'trash'],
   [/export/, 'export'],
   [/verif/, 'verified'],
 ];
@@ -124,6 +124,8 @@ const titles: Partial<Record<string, string>> = {
   succession: 'New ledger begun',
   protected_revealed: 'Values revealed',
   erasure: 'Erasure announced',
+  earlier_erasure: 'Erasure in an earlier ledger',
+  capture_read: 'Transcript read',
 };
 
 /** The first of these that a record has says what it is about. */

@@ -9,7 +9,12 @@ export const base = css`
   }
   body {
     --gutter: 16px;
+    --write: #f0883e;
     line-height: 1.4;
+  }
+  body.vscode-light,
+  body.vscode-high-contrast-light {
+    --write: #b35900;
   }
   h2,
   h3,
@@ -58,6 +63,9 @@ export const base = css`
   }
   .tone-call {
     color: var(--vscode-charts-blue);
+  }
+  .tone-write {
+    color: var(--write);
   }
   .tone-good {
     color: var(--vscode-charts-green);

@@ -33,6 +33,11 @@ export const detail = css`
   dd {
     overflow-y: clip;
   }
+  .when {
+    display: flex;
+    flex-wrap: wrap;
+    column-gap: 8px;
+  }
   .chain {
     margin-top: 12px;
   }
@@ -67,6 +72,9 @@ export const detail = css`
     content: '';
   }
   .onward {
+    display: flex;
+    flex-wrap: wrap;
+    column-gap: 12px;
     margin: -6px 0 8px 24px;
     font-size: 12px;
   }
@@ -80,13 +88,34 @@ export const detail = css`
     border-radius: 4px;
     background: var(--vscode-textBlockQuote-background);
   }
+  pre {
+    max-height: 14em;
+    margin: 6px 0 0;
+    padding: 4px 8px;
+    overflow-y: auto;
+    border: 1px solid var(--line);
+    border-radius: 4px;
+    background: var(--vscode-textCodeBlock-background);
+    font: inherit;
+    font-size: 12px;
+  }
+  h4 {
+    margin: 6px 0 -3px;
+    font-size: 12px;
+    font-weight: normal;
+  }
+  .transcript {
+    padding-bottom: 10px;
+    border-bottom: 1px solid var(--line);
+  }
+  .transcript,
   .concealed,
   details {
     margin-top: 8px;
     padding-top: 8px;
     border-top: 1px solid var(--line);
   }
-  .concealed vscode-button,
+  aside section vscode-button,
   dl {
     margin-top: 6px;
   }

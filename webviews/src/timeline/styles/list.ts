@@ -35,10 +35,7 @@ export const list = css`
   .row {
     display: grid;
     box-sizing: border-box;
-    grid-template-columns: var(--time, 88px) 184px minmax(0, 3fr) minmax(104px, 1fr) minmax(0, 0.8fr) minmax(
-        0,
-        1.6fr
-      );
+    grid-template-columns: var(--time, 88px) minmax(0, 4fr) 156px minmax(0, 0.7fr) minmax(0, 1.3fr);
     column-gap: 12px;
     width: 100%;
     height: ${rowHeight}px;
@@ -61,15 +58,43 @@ export const list = css`
   .time {
     font-variant-numeric: tabular-nums;
   }
-  .event,
-  .about {
+  .what {
     display: flex;
     gap: 6px;
     align-items: center;
     min-width: 0;
   }
-  .about .codicon[class*='codicon-'] {
+  .what .cut ~ .codicon[class*='codicon-'] {
     font-size: 14px;
+  }
+  .what .event {
+    margin-right: 4px;
+  }
+  .badge {
+    flex: none;
+    padding: 0 5px;
+    border: 1px solid;
+    border-radius: 3px;
+    font-size: 11px;
+    font-weight: 600;
+    line-height: 14px;
+  }
+  .badge-write {
+    border-color: var(--write);
+    background: var(--write);
+    color: var(--vscode-editor-background);
+  }
+  .badge-approval {
+    border-color: var(--vscode-charts-purple);
+    color: var(--vscode-foreground);
+  }
+  .marked {
+    --mark: var(--vscode-charts-purple);
+    box-shadow: inset 3px 0 var(--mark);
+    background: color-mix(in srgb, var(--mark) 9%, transparent);
+  }
+  .marked-write {
+    --mark: var(--write);
   }
   .rows .row:hover {
     background: var(--vscode-list-hoverBackground);
@@ -79,7 +104,8 @@ export const list = css`
   .alarming {
     background: color-mix(in srgb, var(--vscode-errorForeground) 10%, transparent);
   }
-  .alarming .event {
+  .alarming .event,
+  .alarming .result {
     font-weight: 600;
   }
   .rows .row[aria-selected='true'] {
@@ -94,7 +120,9 @@ export const list = css`
   }
   .row[aria-selected='true'] .quiet,
   .alarming .quiet,
-  .rows:focus .row[aria-selected='true'] [class^='tone-'] {
+  .marked .quiet,
+  .rows:focus .row[aria-selected='true'] .badge-approval,
+  .rows:focus .row[aria-selected='true'] [class*='tone-'] {
     color: inherit;
   }
   .rows[aria-activedescendant]:has([aria-selected='true']) {
@@ -111,28 +139,20 @@ export const list = css`
     flex: 1;
     padding: 12px var(--gutter);
   }
-  @container (max-width: 900px) {
+  @container (max-width: 1000px) {
     .row {
-      grid-template-columns: var(--time, 88px) 184px minmax(0, 3fr) minmax(96px, 1fr) minmax(0, 0.8fr);
+      grid-template-columns: var(--time, 88px) minmax(0, 1fr) 156px 84px;
     }
     .actor {
       display: none;
     }
   }
-  @container (max-width: 720px) {
+  @container (max-width: 760px) {
     .row {
-      grid-template-columns: var(--time, 88px) 184px minmax(0, 1fr) 96px;
-    }
-    .task {
-      display: none;
-    }
-  }
-  @container (max-width: 560px) {
-    .row {
-      grid-template-columns: var(--time, 88px) minmax(0, 150px) minmax(0, 1fr);
+      grid-template-columns: var(--time, 88px) minmax(0, 1fr) minmax(56px, 22%);
       column-gap: 8px;
     }
-    .result {
+    .task {
       display: none;
     }
   }

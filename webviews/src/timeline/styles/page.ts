@@ -21,7 +21,8 @@ export const page = css`
     padding: 4px var(--gutter);
     border-bottom: 1px solid var(--line);
   }
-  .banner > bdi {
+  .banner > bdi,
+  .banner .words {
     flex: 1;
   }
   .banner.error {
@@ -31,6 +32,25 @@ export const page = css`
   .banner button,
   .banner vscode-button {
     flex: none;
+  }
+  .stop {
+    display: flex;
+    gap: 4px;
+    align-items: center;
+    margin-left: 8px;
+    padding: 1px 8px 1px 5px;
+    border: 1px solid var(--vscode-errorForeground);
+    border-radius: 4px;
+  }
+  .stop:hover {
+    background: var(--vscode-toolbar-hoverBackground);
+  }
+  .reading {
+    flex: none;
+    max-height: 5.6em;
+    margin: -2px var(--gutter) 4px;
+    overflow-y: auto;
+    font-size: 12px;
   }
   .toolbar {
     position: relative;
@@ -67,6 +87,7 @@ export const page = css`
   .tools {
     display: flex;
     gap: 4px;
+    align-items: center;
     margin-left: auto;
   }
   /* Only a search that takes a while shows its progress. */

@@ -14,7 +14,7 @@ export const picture = css`
   .axis,
   .lane {
     display: grid;
-    grid-template: 'name track standing' / clamp(110px, 20%, 240px) minmax(0, 1fr) 116px;
+    grid-template: 'name track standing' / clamp(110px, 20%, 240px) minmax(0, 1fr) 124px;
     column-gap: 8px;
     align-items: center;
     padding: 0 var(--gutter);
@@ -48,7 +48,7 @@ export const picture = css`
     white-space: nowrap;
   }
   .name > span,
-  .standing > :nth-child(2) {
+  .standing > :not(:first-child) {
     font-size: 12px;
   }
   .alarm {
@@ -83,6 +83,11 @@ export const picture = css`
   .bar.live {
     fill: color-mix(in srgb, var(--vscode-charts-blue) 22%, var(--vscode-editor-background));
     stroke: color-mix(in srgb, var(--vscode-charts-blue) 70%, transparent);
+  }
+  .bar.erased {
+    fill: none;
+    stroke: var(--vscode-descriptionForeground);
+    stroke-dasharray: 2 2;
   }
   .left {
     fill: none;

@@ -1,0 +1,120 @@
+import type { Banner, TimelineAction } from '../../../server/src/features/timeline/protocol/page';
+import { messageOf } from '../../../server/src/protocol/errors';
+import type { EarlierLedger, LogRecord } from '../../../server/src/protocol/methods/log';
+import { vsCodeApi } from '../parts';
+import { Feed, shownRows } from './feed';
+import { connectToExtension, type Notice } from './host';
+import { Inspector } from './inspector';
+import { type Filters, noFilters, queryOf, term } from './query';
+import { Revealed } from './revealed';
+
+const typingMs = 250;
+
+/** What the page knows, and what a person can do to it. Only the filters outlast a reload. */
+export class TimelineState {
+  private readonly host = connectToExtension((notice) => this.onNotice(notice));
+  readonly revealed = new Revealed(this.host.broker);
+  readonly feed = new Feed(this.host.broker, this.revealed, () => this.changed());
+  readonly inspector = new Inspector(this.host.broker, () => this.changed());
+  banner?: Banner;
+  ledgers: EarlierLedger[] = [];
+  filters = noFilters;
+  /** The filters that the feed was last given, as JSON. */
+  private applied?: string;
+  private typing?: ReturnType<typeof setTimeout>;
+  /** Why the search cannot be read. The view of the one before stays. */
+  private searchProblem?: string;
+  private actionProblem?: string;
+
+  constructor(private readonly changed: () => void) {
+    this.change(vsCodeApi().getState() ?? {});
+    this.readLedgers();
+  }
+
+  get problem(): string | undefined {
+    return this.searchProblem ?? this.actionProblem ?? this.feed.problem ?? this.inspector.problem;
+  }
+
+  get isBusy(): boolean {
+    return this.typing !== undefined || (this.feed.isBusy && this.problem === undefined);
+  }
+
+  /** A typed change is applied after a pause. */
+  change(change: Partial<Filters>, isTyped = false): void {
+    const { ledger } = this.filters;
+    this.filters = { ...this.filters, ...change };
+    if (this.filters.ledger !== ledger) this.inspector.select(undefined);
+    clearTimeout(this.typing);
+    this.typing = isTyped ? setTimeout(() => this.change({}), typingMs) : undefined;
+    if (!isTyped && JSON.stringify(this.filters) !== this.applied) this.apply();
+    this.changed();
+  }
+
+  /** Drops the other filters, and stays in the ledger that is on show. */
+  searchFor(field: string | undefined, value: string): void {
+    this.change({ ...noFilters, search: term(field, value) });
+  }
+
+  select(seq: number | undefined): void {
+    this.inspector.select(seq, this.feed.view?.query.ledger);
+  }
+
+  /** With no record, it is about the rows on show. */
+  act(action: TimelineAction, seq?: number): void {
+    const { view } = this.feed;
+    const rows = view && seq === undefined ? shownRows(view) : undefined;
+    void this.attempt(() => this.host.act({ action, seq, rows, ledger: view?.query.ledger }));
+  }
+
+  reveal(records: LogRecord[]): Promise<void> {
+    return this.attempt(async () => {
+      await this.revealed.reveal(records, this.feed.view?.query.ledger);
+      // A word may be in what has been revealed.
+      this.feed.refresh();
+    });
+  }
+
+  hide(): void {
+    this.revealed.hide();
+    this.inspector.showTranscripts(false);
+    this.feed.refresh();
+    this.changed();
+  }
+
+  private apply(): void {
+    this.applied = JSON.stringify(vsCodeApi().setState(this.filters));
+    this.actionProblem = this.searchProblem = undefined;
+    try {
+      this.feed.show(queryOf(this.filters, Date.now()));
+    } catch (error) {
+      this.searchProblem = messageOf(error);
+    }
+  }
+
+  private onNotice(notice: Notice): void {
+    if (notice.is === 'banner') this.banner = notice.banner;
+    if (notice.is === 'search')
+      this.change({ ...noFilters, ledger: undefined, search: term(notice.field, notice.value) });
+    if (notice.is === 'reconnected') {
+      this.feed.reset();
+      this.select(undefined);
+      this.readLedgers();
+    }
+    if (notice.is === 'change') {
+      this.feed.refresh();
+      this.inspector.refresh();
+    }
+    this.changed();
+  }
+
+  private readLedgers(): void {
+    void this.attempt(async () => {
+      this.ledgers = (await this.host.broker.request('log/ledgers', {})).ledgers;
+    });
+  }
+
+  private async attempt(work: () => Promise<unknown>): Promise<void> {
+    this.actionProblem = await work().then(() => undefined, messageOf);
+    this.changed();
+  }
+}
