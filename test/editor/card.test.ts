@@ -119,13 +119,14 @@ describe('editor: the approval card', function () {
   });
 
   it('names a target’s jump hosts, as the terminal’s card does', async () => {
-    const { port, user, clientKeyFile, hostKey, url } = desk.production.host;
+    const { port, user, clientKeyFile, hostKeys, url } = desk.production.host;
     const home = scratch();
     const login = `HostName 127.0.0.1\nPort ${port}\nUser ${user}\nIdentityFile ${clientKeyFile}\n`;
     mkdirSync(join(home, '.ssh'));
     writeFileSync(join(home, '.ssh', 'config'), `Host bastion\n${login}Host db\n${login}ProxyJump bastion\n`);
+    writeFileSync(join(home, '.ssh', 'known_hosts'), `[127.0.0.1]:${port} ${hostKeys[0].publicKey}\n`);
     await desk.admin.request('target/add', {
-      ...{ name: 'db', url: 'ssh://db', host_keys: [hostKey, hostKey], auth: [{ kind: 'ssh-config' }] },
+      ...{ name: 'db', url: 'ssh://db', auth: [{ kind: 'ssh-config' }] },
       surroundings: { home, path: process.env.PATH ?? '' },
     });
     try {

@@ -53,14 +53,14 @@ export function captureReader(
 /** The whole sizes, which a call's records give with their digests. */
 function sizesIn(entry: Entry): Sizes {
   const event = eventOf(entry);
-  if (event.kind === 'call_intent') return { input: event.input?.size };
+  if (event.kind === 'call_intent') return { input: event.input?.size ?? 0 };
   if (event.kind !== 'call_result') return {};
-  return { body: event.body?.size, stdout: event.stdout?.size, stderr: event.stderr?.size };
+  return { body: event.body?.size ?? 0, stdout: event.stdout?.size ?? 0, stderr: event.stderr?.size ?? 0 };
 }
 
 /** An input's size is from before scrubbing, so a different length alone does not mean a cut. */
 function cutParts(content: Fields, sizes: Sizes): Sizes | undefined {
-  const cut = Object.entries(sizes).filter(([part, size = 0]) => {
+  const cut = Object.entries(sizes).filter(([part, size]) => {
     const base64 = content[part];
     const kept = typeof base64 === 'string' ? Buffer.byteLength(base64, 'base64') : 0;
     return size > limits.capturedBytes || (kept !== size && [0, limits.capturedBytes].includes(kept));
