@@ -1,6 +1,8 @@
+import * as vscode from 'vscode';
 import { formatDuration, parseDuration } from '../../../server/src/words/time';
 import { CurfewError } from '../../../server/src/protocol/errors';
 import { type ClassResult, ErasableClass } from '../../../server/src/features/retention/protocol/schema';
+import { describePlan } from '../../../server/src/features/retention/words';
 import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { choose } from '../commands/choose';
@@ -45,26 +47,25 @@ export async function runRetention(broker: Broker): Promise<void> {
       return classes;
     });
   const planned = await pass(true);
-  if (total(planned, 'erased') === 0 && !trust_clock) {
-    const held = total(planned, 'held');
-    tell(
-      `Nothing is due for erasure.${held > 0 ? ` Holds keep ${plural(held, 'part')} past the period.` : ''}`,
-    );
+  const lines = describePlan(planned);
+  if (totalErased(planned) === 0 && !trust_clock) {
+    if (lines.length === 0) tell('Nothing is due for erasure.');
+    else
+      await vscode.window.showInformationMessage('Nothing is due for erasure.', {
+        modal: true,
+        detail: `Past their period, and kept:\n${lines.join('\n')}`,
+      });
     return;
   }
-  const lines = planned
-    .filter(({ erased, held }) => erased + held > 0)
-    .map((each) => `${each.class}: ${each.erased} to erase, ${each.held} on hold`);
   await confirm(
-    `Erase ${plural(total(planned, 'erased'), 'part')} of records?`,
+    `Erase ${plural(totalErased(planned), 'part')} of records?`,
     `${lines.join('\n')}\n\nThis cannot be undone. The ledger still verifies afterwards.`,
     'Erase',
   );
-  tell(`Erased ${plural(total(await pass(false), 'erased'), 'part')}.`);
+  tell(`Erased ${plural(totalErased(await pass(false)), 'part')}.`);
 }
 
-const total = (classes: ClassResult[], count: 'erased' | 'held') =>
-  classes.reduce((sum, each) => sum + each[count], 0);
+const totalErased = (classes: ClassResult[]) => classes.reduce((sum, { erased }) => sum + erased, 0);
 
 async function isClockRight(leap: number): Promise<boolean> {
   const answer = await confirm(

@@ -16,7 +16,8 @@ export async function succeed(broker: Broker): Promise<void> {
   }
   await confirm(
     'Start a new ledger?',
-    `${fault}\n\nThe old files are kept as they are. Targets, keys, policy and holds carry over. ` +
+    `${fault}\n\nWhatever can be read of the old ledger stays searchable and exportable, under the same holds and retention periods. ` +
+      `Targets, keys, policy and holds carry over. ` +
       'Every grant and token ends, and agents can ask again at once. Erasure waits until you confirm the holds and keys.',
     'Start New Ledger',
   );

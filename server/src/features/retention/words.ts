@@ -1,7 +1,24 @@
-/** The retention policy as one page of Markdown, which reads as well in a terminal. */
+/** Retention in words: what a pass would do, and the policy as one page of Markdown that reads as well in a terminal. */
 import type { Result } from '../../protocol/methods';
-import type { DeletionState, PolicyView } from './protocol/schema';
+import type { ClassResult, DeletionState, PolicyView } from './protocol/schema';
 import { plural, visible } from '../../words/text';
+
+export const neededExplained =
+  'A part is kept as needed while its grant or run is live, or while a record that stays depends on it.';
+
+/** A line for each class that has parts past their period, such as "action: 12 to erase, 3 kept as needed". */
+export function describePlan(classes: ClassResult[]): string[] {
+  const lines = classes.flatMap(({ class: name, erased, held, needed, deferred }) => {
+    const counts = [
+      [erased, 'to erase'],
+      [held, 'on hold'],
+      [needed, 'kept as needed'],
+      [deferred, 'waiting for the clock to be confirmed'],
+    ].filter(([count]) => count !== 0);
+    return counts.length > 0 ? `${name}: ${counts.map((count) => count.join(' ')).join(', ')}` : [];
+  });
+  return classes.some(({ needed }) => needed > 0) ? [...lines, '', neededExplained] : lines;
+}
 
 /** Whatever a person typed stays text. */
 const literal = (text: string) => visible(text).replace(/[\\`*[\]<>|&]/g, '\\$&');
