@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { closeSync, openSync, readdirSync, readFileSync, statSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import type { StoredRecord } from '../../server/src/verify/envelope';
 import { formatLine, journalLines, withoutPadding } from '../../server/src/verify/journal';
@@ -18,6 +18,19 @@ export function editJournal(dir: string, edit: (records: StoredRecord[]) => unkn
 /** Changes one bit of a record's main part, in a ledger that has never been sealed. */
 export function damageRecord(dir: string, seq: number) {
   editJournal(dir, (records) => (records[seq].parts[0]![20] ^= 1));
+}
+
+/** Changes one byte of a record's envelope where it lies, in a journal or a segment, as a failing disk would. */
+export function flipByte(dir: string, seq: number) {
+  for (const name of readdirSync(dir).filter((name) => /\.(journal|sqlite)$/.test(name))) {
+    const at = readFileSync(join(dir, name)).indexOf(`"seq":${seq},"time":"`);
+    if (at < 0) continue;
+    const file = openSync(join(dir, name), 'r+');
+    writeSync(file, '1', at + `"seq":${seq},"time":"`.length);
+    closeSync(file);
+    return;
+  }
+  assert.fail(`${dir} has no record ${seq}`);
 }
 
 /** Every file below `dir`, by its path from there. */

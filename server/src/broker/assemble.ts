@@ -123,8 +123,7 @@ export async function assemble(
 
   return {
     ...featureContext,
-    ...{ host, approvals, senders, gate, markers, prober, startFeatures },
-    shown: shown as BrokerParts['shown'],
+    ...{ host, approvals, senders, gate, markers, prober, shown, startFeatures },
     requests: new Requests(context, approvals, endings),
     results: new Results(context, inFlight, endings),
     uploads: new Uploads(new Spool(home, files), gate, clock),

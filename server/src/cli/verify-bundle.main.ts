@@ -8,8 +8,9 @@ import { type Findings, type Outside, verifyBundle } from '../verify/bundle/veri
 const completeness: Record<Completeness, string> = {
   complete: 'complete: it has every record that its closure commits to',
   partly_erased: 'not complete: retention has erased some of its records, so a left-out one would not show',
-  partial: 'not complete: the case covers only some of its records',
+  partial: 'not complete: the case or the list of calls covers only some of its records',
   no_closure: 'not closed, so a left-out record would not show',
+  unproved: 'not proved: some of its records lie past the last good checkpoint of an earlier ledger',
 };
 
 /** The result, and the lines that say what was found. */
@@ -30,8 +31,17 @@ export async function verifyBundleFile(path: string, outside: Outside) {
 
 function findingLines(findings: Findings): string[] {
   const { selection, exported_by, exported_at, first_key, approvals, grants, checkpoints } = findings;
+  const chosen = Object.entries(selection).map(([name, value]) =>
+    Array.isArray(value) ? plural(value.length, 'call') : `${name} ${String(value)}`,
+  );
   return [
-    `bundle: ${Object.entries(selection).flat().join(' ')}, exported by ${exported_by} at ${exported_at}`,
+    `bundle: ${chosen.join(' ')}, exported by ${exported_by} at ${exported_at}`,
+    ...(findings.incomplete ?? []).map((gap) => `incomplete: ${gap}`),
+    ...(findings.notes ?? []).map((note) => `note: ${note}`),
+    ...(findings.earlier_ledgers ?? []).map(({ ledger, proved, unproved }) => {
+      const rest = `, and ${unproved} past its last good checkpoint, for which there is only the exporting broker’s word`;
+      return `earlier_ledger: ${ledger}, ${plural(proved, 'record')} proved${unproved > 0 ? rest : ''}`;
+    }),
     ...grants.map(
       (each) => `grant: ${each.grant}, ${plural(each.records, 'record')}, ${completeness[each.completeness]}`,
     ),
@@ -41,19 +51,21 @@ function findingLines(findings: Findings): string[] {
         : `approval: ${request} ${decision === 'approve' ? 'approved' : 'denied'} by ${approver}, signed by the enrolled key ${key}`,
     ),
     `first_key: ${first_key ?? 'none'}`,
-    ...checkpoints.map(({ size, timestamp }) => {
-      if (!timestamp) return `checkpoint: ${plural(size, 'record')}`;
+    ...checkpoints.map(({ size, timestamp, ledger }) => {
+      const covers = `checkpoint: ${plural(size, 'record')}${ledger === undefined ? '' : ` of ${ledger}`}`;
+      if (!timestamp) return covers;
       const doubt = timestamp.trusted ? '' : ' (an unknown authority; give --timestamp-ca to check it)';
-      return `checkpoint: ${plural(size, 'record')}, timestamped ${timestamp.time} by ${timestamp.authority}${doubt}`;
+      return `${covers}, timestamped ${timestamp.time} by ${timestamp.authority}${doubt}`;
     }),
-    ...(findings.timestamped ? [`timestamp: ${reach(findings.timestamped)}`] : []),
-    `outside_checkpoint: ${reach(findings.outside_checkpoint)}`,
+    ...(findings.timestamped ? [`timestamp: ${reach(findings.timestamped, findings)}`] : []),
+    `outside_checkpoint: ${reach(findings.outside_checkpoint, findings)}`,
   ];
 }
 
-function reach(outside: Findings['outside_checkpoint']): string {
+function reach(outside: Findings['outside_checkpoint'], { earlier_ledgers }: Findings): string {
   if (!outside) return 'none (a rewrite with the ledger’s key would not show; give --checkpoint)';
   const { size, covered, uncovered } = outside;
   if (uncovered === 0) return `covers all ${plural(covered, 'record')} of the evidence`;
-  return `does not cover ${plural(uncovered, 'record')} of the evidence: from record ${size} on, a rewrite with the ledger’s key would not show`;
+  const where = earlier_ledgers ? 'for those' : `from record ${size} on`;
+  return `does not cover ${plural(uncovered, 'record')} of the evidence: ${where}, a rewrite with the ledger’s key would not show`;
 }

@@ -43,8 +43,8 @@ export interface RunningFeature {
   overview?(): Partial<Overview>;
   /** What is wrong in this area now. */
   problems?(): Problem[];
-  /** What it adds to a record's view. */
-  annotate?(entry: Entry): Partial<LogRecord>;
+  /** What it adds to a record's view. `ledger` is set for a record of an earlier one. */
+  annotate?(entry: Entry, ledger?: string): Partial<LogRecord>;
   /** Stops its timers and its work, before the ledger closes. */
   close?(): void | Promise<void>;
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { open, rename, rm } from 'node:fs/promises';
 import { invalid, isCurfewError, messageOf } from '../protocol/errors';
-import type { Params } from '../protocol/methods';
+import type { Params, Result } from '../protocol/methods';
 import type { Requester } from './client';
 
 /** Passes an export to `write`, a piece at a time. */
@@ -9,7 +9,7 @@ export async function streamExport(
   client: Requester,
   params: Params<'export/open'>,
   write: (text: string) => unknown,
-): Promise<{ records: number }> {
+): Promise<NonNullable<Result<'export/read'>['done']>> {
   const opened = await client.request('export/open', params);
   for (;;) {
     const { text, done } = await client.request('export/read', opened);

@@ -16,14 +16,14 @@ export interface OutsideNotes {
  */
 export function chooseNotes(
   { checkpoint = [], witnesses = [] }: OutsideNotes,
-  origin: string | undefined,
+  origins: (string | undefined)[],
   canCheck: (checkpoint: Checkpoint) => boolean = () => true,
 ): { notes: string[]; passedOver: number } {
   const notes = new Set([checkpoint].flat().map(tidyNote));
   const passedOver = new Set<string>();
   for (const witness of witnesses) {
     const all = witness.flatMap((text) => parseCheckpoint(tidyNote(text)) ?? []);
-    const own = all.filter((each) => each.origin === origin);
+    const own = all.filter((each) => origins.includes(each.origin));
     const usable = own.filter(canCheck);
     for (const { note } of usable.length > 0 ? usable : [...all, ...own].slice(-1)) notes.add(note);
     for (const { note } of all) passedOver.add(note);

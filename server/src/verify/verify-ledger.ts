@@ -82,7 +82,7 @@ export async function verifyLedger(dir: string, options: VerifyOptions): Promise
 }
 
 async function verifyOnce(dir: string, stored: string[], options: VerifyOptions): Promise<Verification> {
-  const chosen = chooseNotes(options, parseCheckpoint(stored.at(-1) ?? '')?.origin);
+  const chosen = chooseNotes(options, [parseCheckpoint(stored.at(-1) ?? '')?.origin]);
   const recordFiles = await listRecordFiles(files, dir);
   if (recordFiles.length === 0 && stored.length === 0) {
     throw new CurfewError(

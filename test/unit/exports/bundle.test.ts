@@ -118,7 +118,7 @@ describe('a bundle', () => {
       bad_signature: bundle.replace(JSON.stringify({ head }), JSON.stringify({ head: forged })),
       bundle_altered: bundle.replace('in_123', 'in_999'),
       bundle_malformed: `${bundle}<p>Approved by nobody</p>\n`,
-      unsupported_version: bundle.replace('bundle v1', 'bundle v2'),
+      unsupported_version: bundle.replace('bundle v1', 'bundle v3'),
     };
     for (const [code, edited] of Object.entries(edits)) assert.equal(await errorOf(edited), code);
     assert.equal(await errorOf(bundle.slice(0, -200)), 'bundle_malformed');

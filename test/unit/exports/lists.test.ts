@@ -3,6 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { csvHeading, csvRow } from '../../../server/src/features/exports/csv';
+import type { ExportFormat } from '../../../server/src/features/exports/protocol/schema';
+import { holdTable } from '../../../server/src/features/retention/cli/holds';
 import { needsProgram } from '../../support/programs';
 import { scratch } from '../../support/scratch';
 import { type Billing, disclosed, jsonLines, startBilling, verify, without } from './billing';
@@ -53,10 +55,82 @@ describe('exports', () => {
       await billing.exported({ format: 'jsonl', identifier: 'in_other', reveal: true }),
     );
     assert.deepEqual(
-      [...new Set(found.map((record) => `${record.grant} ${record.protected.identifiers}`))],
+      [
+        ...new Set(
+          found.flatMap((record) =>
+            record.protected?.identifiers ? `${record.grant} ${record.protected.identifiers}` : [],
+          ),
+        ),
+      ],
       [`${other} in_other`],
     );
     assert.doesNotMatch(JSON.stringify(await billing.log({ kind: ['exported'] })), /in_other/);
+  });
+
+  it('by identifier carry each call’s result, which the log gives only when asked for whole calls', async () => {
+    const outcomes = async (filter: object) =>
+      jsonLines(await billing.exported({ format: 'jsonl', identifier: 'in_123', ...filter })).flatMap(
+        ({ kind, outcome }) => (kind === 'call_result' ? outcome : []),
+      );
+    assert.deepEqual(await outcomes({}), ['ok', 'ok']);
+    assert.deepEqual(await outcomes({ outcome: 'ok', call: voided }), ['ok']);
+    assert.deepEqual(await outcomes({ task: 'INC-7' }), []);
+    const rows = readCsv(
+      await billing.exported({ format: 'csv', identifier: 'in_123', kind: ['call_result'] }),
+    );
+    assert.deepEqual(
+      rows.map(({ outcome }: { outcome: string }) => outcome),
+      ['ok', 'ok'],
+    );
+
+    const filter = { identifier: 'in_other', kind: ['call_intent', 'call_result'] };
+    assert.deepEqual(
+      (await billing.log(filter)).map(({ kind }) => kind),
+      ['call_intent', 'call_intent'],
+    );
+    const whole = { ...filter, whole_calls: true };
+    assert.deepEqual(await billing.person.request('log/count', whole), { count: 4 });
+    const page = await billing.person.request('log/read', {
+      ...whole,
+      newest_first: true,
+      offset: 1,
+      limit: 2,
+    });
+    assert.deepEqual(
+      page.records.map(({ kind }) => kind),
+      ['call_intent', 'call_result'],
+    );
+  });
+
+  it('of a list of calls, named or held, have those calls and no other in every format', async () => {
+    const calls = [voided, ...Array.from({ length: 20 }, (_, index) => `c_unknown${index}`)];
+    await billing.person.request('hold/place', {
+      case: 'CALLS-1',
+      selector: { calls },
+      authority: 'Counsel',
+      review: '9d',
+    });
+    for (const selection of [{ calls }, { case: 'CALLS-1' }]) {
+      const file = (format: ExportFormat) => billing.exported({ format, ...selection });
+      const bundle = await file('bundle');
+      assert.equal((await verify(bundle)).bundle?.grants[0].completeness, 'partial');
+      const found = [
+        disclosed(bundle).map(({ event }) => event ?? {}),
+        jsonLines(await file('jsonl')),
+        readCsv(await file('csv')),
+        jsonLines(await file('ocsf')).map(({ unmapped }) => unmapped),
+      ];
+      const expected = (await billing.log({ call: voided })).map(({ kind }) => `${voided} ${kind}`);
+      for (const records of found) {
+        assert.deepEqual(
+          records.flatMap(({ call, kind }: Record<string, string>) => (call ? `${call} ${kind}` : [])),
+          expected,
+        );
+      }
+    }
+    const { holds } = await billing.person.request('hold/list', {});
+    assert.match(holdTable(holds)[1], /^CALLS-1 +21 calls +on-call/);
+    await billing.person.request('hold/release', { case: 'CALLS-1', reason: 'Done' });
   });
 
   it('show a correction beside the original in every format, and a protected one only when revealing', async () => {

@@ -1,9 +1,11 @@
 import { once } from 'node:events';
 import { Outcome } from '../../protocol/call';
 import { invalid } from '../../protocol/errors';
-import type { LogFilter, LogRecord } from '../../protocol/methods/log';
+import type { Params } from '../../protocol/methods';
+import type { LedgerDamage, LogFilter, LogRecord } from '../../protocol/methods/log';
 import type { Requester } from '../../sdk/client';
-import { asJson, asText } from '../cli';
+import { describeGap, describeMatchesIn, describeUnreadable } from '../../words/ledgers';
+import { asJson, asText, type Cli, exitCodes } from '../cli';
 import { asApprover } from '../login';
 import { wholeNumber } from '../options';
 import { type CommandGroup, type CurfewCommand, examplesText } from '../program';
@@ -33,25 +35,48 @@ export const logCommands: CommandGroup = (program, cli) => {
     )
     .action(async ({ limit, count, reveal, reason, json: _, ...filter }: LogOptions) => {
       const { client } = await asApprover(cli);
-      if (count) {
-        const counted = await client.request('log/count', filter);
-        cli.show(counted, String(counted.count));
-        return;
-      }
+      const query = { ...filter, whole_calls: filter.identifier === undefined ? undefined : true };
       const print =
         cli.json || !process.stdout.isTTY ? asJson : (record: LogRecord) => asText(describe(record));
       let found = false;
-      for await (const records of pages(client, filter, limit)) {
+      for await (const records of count ? [] : pages(client, query, limit)) {
         found = true;
-        if (reveal) await addRevealedParts(client, records, reason);
+        if (reveal) await addRevealedParts(client, records, { ledger: filter.ledger, reason });
         if (!process.stdout.write(records.map(print).join(''))) await once(process.stdout, 'drain');
       }
-      if (!found && !cli.json) cli.note('No record matches.');
+      // Reading may have met damage, so this comes last.
+      const counted = await client.request('log/count', query);
+      if (count) cli.show(counted, String(counted.count));
+      else if (!found && !cli.json && !counted.damage) cli.note('No record matches.');
+      if (counted.damage) reportDamage(cli, counted.damage);
+      await mentionEarlierLedgers(cli, client, query);
     });
 };
 
+function reportDamage(cli: Cli, damage: LedgerDamage): void {
+  process.exitCode = exitCodes.failed;
+  cli.note([
+    `curfew: This ledger is damaged, so the result may not be whole. ${damage.message}`,
+    `${describeUnreadable(damage) ?? 'Every record that it has can be read.'} All others were searched.`,
+    'hint=See the details with: curfew audit verify',
+  ]);
+}
+
+/** A search of the current ledger that is silent about the earlier ones would read as "that never happened". */
+async function mentionEarlierLedgers(cli: Cli, client: Requester, query: Params<'log/count'>): Promise<void> {
+  // Record numbers are those of one ledger.
+  if ((query.ledger ?? query.after ?? query.before) !== undefined) return;
+  for (const earlier of (await client.request('log/ledgers', {})).ledgers) {
+    const { name, missing, damage } = earlier;
+    const { count } = missing ? { count: 0 } : await client.request('log/count', { ...query, ledger: name });
+    if (count > 0) cli.note(`${describeMatchesIn(name, count)} See them with --ledger ${name}`);
+    else if (missing ?? damage?.unreadable.length) cli.note([describeGap(earlier)]);
+  }
+}
+
 export function withLogFilter(command: CurfewCommand): CurfewCommand {
   return command
+    .option('--ledger <name>', 'in this earlier ledger, from `curfew audit ledgers`')
     .option('--grant <id>', 'only this grant’s')
     .option('--task <task>', 'only this task’s')
     .option('--run <id>', 'only this run’s')
@@ -60,7 +85,7 @@ export function withLogFilter(command: CurfewCommand): CurfewCommand {
     .option('--target <name>', 'only on this target')
     .repeatable('--kind <kind>', 'such as call_refused')
     .choice('--outcome <outcome>', 'only calls that ended so', Outcome.options)
-    .option('--identifier <value>', 'a protected value, such as an invoice id in a path')
+    .option('--identifier <value>', 'the calls with this protected value, such as an invoice id in a path')
     .option('--since <time>', 'a time with a zone, a date, or a duration back from now')
     .option('--until <time>', 'likewise')
     .hook('preAction', () => checkKinds(command.opts<LogFilter>().kind));
@@ -79,8 +104,12 @@ async function checkKinds(kinds: string[] | undefined): Promise<void> {
 }
 
 /** Stops at the record that was the latest when it began, since revealing adds more. */
-async function* pages(client: Requester, filter: LogFilter, limit = Infinity): AsyncGenerator<LogRecord[]> {
-  const fromEnd = async (within: LogFilter, offset: number) =>
+async function* pages(
+  client: Requester,
+  filter: Params<'log/count'>,
+  limit = Infinity,
+): AsyncGenerator<LogRecord[]> {
+  const fromEnd = async (within: typeof filter, offset: number) =>
     (await client.request('log/read', { ...within, newest_first: true, offset, limit: 1 })).records[0]?.seq;
   const last = await fromEnd(filter, 0);
   if (last === undefined) return;
@@ -99,10 +128,14 @@ async function* pages(client: Requester, filter: LogFilter, limit = Infinity): A
   }
 }
 
-async function addRevealedParts(client: Requester, records: LogRecord[], reason?: string): Promise<void> {
+async function addRevealedParts(
+  client: Requester,
+  records: LogRecord[],
+  terms: Omit<Params<'log/reveal'>, 'seqs'>,
+): Promise<void> {
   const seqs = records.filter(({ concealed }) => concealed.length > 0).map(({ seq }) => seq);
   if (seqs.length === 0) return;
-  const revealed = await client.request('log/reveal', { seqs, reason });
+  const revealed = await client.request('log/reveal', { seqs, ...terms });
   const parts = new Map(revealed.records.map((part) => [part.seq, part]));
   for (const record of records) Object.assign(record, parts.get(record.seq));
 }
@@ -125,6 +158,7 @@ const shownFields = [
   'protected',
   'diagnostic',
   'case',
+  'ledger',
   'captured_for',
   'corrections',
   'holds',

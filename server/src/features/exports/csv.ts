@@ -7,7 +7,7 @@ const columns = [
   ...['seq', 'time', 'kind', 'class', 'task', 'grant', 'call', 'run', 'subject', 'actor', 'approver', 'by'],
   ...['channel', 'target', 'environment', 'destination', 'operation', 'credential', 'mode', 'outcome'],
   ...['reason', 'status', 'exit_code', 'correlation', 'protected', 'diagnostic', 'corrections', 'holds'],
-  ...['erased', 'hash', 'other'],
+  ...['erased', 'hash', 'other', 'in_ledger'],
 ];
 
 /** Where lists are separated by semicolons, a spreadsheet starts a cell after each, whatever the quotes. */

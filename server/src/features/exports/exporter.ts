@@ -6,23 +6,36 @@ import type { Params, Result } from '../../protocol/methods';
 import type { Entry } from '../../store/ledger';
 import { faulted } from '../../store/unavailable';
 import { SeqSet } from '../seq-set';
-import { linkGiven, writeBundle } from './bundle/write';
-import { caseQueries, chooseRecords } from './bundle/choose';
+import { matchWholeCalls } from '../whole-calls';
+import { caseQueries } from './bundle/choose';
+import { chooseContent, writeBundle } from './bundle/write';
 import { csvHeading, csvRow } from './csv';
 import type { ExportContext } from './feature';
 import { ocsfEvent } from './ocsf';
-import type { ExportFormat, Selection } from './protocol/schema';
-import { entries, entriesAt, show, type ExportedRecord } from './reading';
+import type { ExportFormat, ExportGaps, Selection } from './protocol/schema';
+import { entries, entriesAt, show } from './reading';
+import { type ExportSource, ExportSources } from './sources';
 
 /** A file's text, and then how many records it holds. */
 type ExportText = AsyncGenerator<string, number>;
+
+interface OpenExport {
+  text: ExportText;
+  gaps: ExportGaps;
+}
+
+interface Found {
+  source: ExportSource;
+  count: number;
+  matches: AsyncIterable<Entry> | Entry[];
+}
 
 const pieceLength = 128 * 1024;
 const openPerReader = 8;
 
 /** Exports in progress. Each belongs to the connection that opened it, and goes with it. */
 export class Exporter {
-  private readonly byReader = new WeakMap<object, Map<string, ExportText>>();
+  private readonly byReader = new WeakMap<object, Map<string, OpenExport>>();
 
   constructor(private readonly context: ExportContext) {}
 
@@ -34,22 +47,31 @@ export class Exporter {
       throw invalid('Only a bundle can be tied to a checkpoint.', 'Leave the checkpoint out.');
     }
     const { identifier, ...named } = selection;
-    const record = () =>
-      recorder.record({
+    const sources = await ExportSources.of(this.context, selection);
+    const record = (matched: ExportSource[]) => {
+      const ledgers = matched.flatMap(({ earlier }) => earlier?.name ?? []);
+      return recorder.record({
         ...{ kind: 'exported', by, format, selection: named, revealed: reveal },
         reason: reason && redact(reason),
+        ledgers: ledgers.length > 0 ? ledgers : undefined,
+        ...sources.gaps(matched),
         protected: identifier === undefined ? undefined : { identifiers: [identifier] },
       });
+    };
 
-    let writing: ExportText;
+    let writing: OpenExport;
     if (format === 'bundle') {
-      const given = await linkGiven(ledger, checkpoints);
-      const choice = await chooseRecords(this.context, selection);
-      writing = writeBundle(this.context, { ...choice, selection, given, reveal, exported: await record() });
+      const content = await chooseContent(this.context, sources, selection, checkpoints);
+      const exported = await record(content.matched);
+      const text = writeBundle(this.context, { ...content, selection, reveal, exported });
+      writing = { text, gaps: sources.gaps(content.matched) };
     } else {
-      const matches = await this.select(selection);
-      await record();
-      writing = this.writeList(format, matches, reveal);
+      const found = await Promise.all(sources.list.map((source) => this.select(source, selection)));
+      const matched = found.filter(({ count }) => count > 0).map(({ source }) => source);
+      const [exported, gaps] = [await record(matched), sources.gaps(matched)];
+      // The file has to say for itself that it is not whole.
+      if (gaps.incomplete) found.unshift({ source: this.context, count: 1, matches: [exported] });
+      writing = { text: this.writeList(format, found, reveal), gaps };
     }
 
     const id = newId('x');
@@ -65,8 +87,8 @@ export class Exporter {
     this.byReader.get(reader)?.delete(id);
     let text = '';
     while (text.length < pieceLength) {
-      const next = await writing.next();
-      if (next.done) return { text, done: { records: next.value } };
+      const next = await writing.text.next();
+      if (next.done) return { text, done: { records: next.value, ...writing.gaps } };
       text += next.value;
     }
     this.byReader.get(reader)?.set(id, writing);
@@ -74,34 +96,38 @@ export class Exporter {
   }
 
   /** The matches among the records so far. */
-  private async select({ case: name, ...filter }: Selection): Promise<AsyncIterable<Entry>> {
-    const { ledger, clock } = this.context;
+  private async select(source: ExportSource, { case: name, ...filter }: Selection): Promise<Found> {
+    const { ledger } = source;
     const query = {
-      ...queryOf(filter, clock.now()),
+      ...queryOf(filter, this.context.clock.now()),
       before: Math.min(filter.before ?? Infinity, ledger.size),
     };
-    if (name === undefined) return entries(ledger, query);
-    const held = await SeqSet.matching(ledger, await caseQueries(this.context, name), query.before);
-    held.intersect(await SeqSet.matching(ledger, [query], query.before));
-    return entriesAt(ledger, held);
+    if (name === undefined && query.identifier === undefined) {
+      return { source, count: await ledger.count(query), matches: entries(ledger, query) };
+    }
+    const seqs = await (query.identifier === undefined
+      ? SeqSet.matching(ledger, [query])
+      : matchWholeCalls(ledger, query));
+    if (name !== undefined) seqs.intersect(await SeqSet.matching(ledger, await caseQueries(source, name)));
+    return { source, count: seqs.count, matches: entriesAt(ledger, seqs) };
   }
 
   private async *writeList(
     format: Exclude<ExportFormat, 'bundle'>,
-    matches: AsyncIterable<Entry>,
+    found: Found[],
     reveal: boolean,
   ): ExportText {
-    const { origin } = this.context.ledger;
-    const line = {
-      jsonl: (record: ExportedRecord) => `${JSON.stringify(record)}\n`,
-      ocsf: (record: ExportedRecord) => `${JSON.stringify(ocsfEvent(record, origin))}\n`,
-      csv: csvRow,
-    }[format];
     if (format === 'csv') yield csvHeading;
     let count = 0;
-    for await (const entry of matches) {
-      yield line(await show(this.context, entry, reveal));
-      count++;
+    for (const { source, matches } of found) {
+      const { origin } = source.earlier?.frozen ?? this.context.ledger;
+      for await (const entry of matches) {
+        const record = await show(source, entry, reveal);
+        yield format === 'csv'
+          ? csvRow(record)
+          : `${JSON.stringify(format === 'ocsf' ? ocsfEvent(record, origin) : record)}\n`;
+        count++;
+      }
     }
     return count;
   }

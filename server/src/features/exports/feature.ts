@@ -1,3 +1,4 @@
+import type { ShownRecords } from '../../fronts/rpc/shown-records';
 import { ScheduledJob } from '../../platform/scheduled-job';
 import type { Feature, Handlers, RunningFeature, FeatureContext } from '../feature';
 import type { RetentionState } from '../retention/feature';
@@ -11,6 +12,7 @@ import { ScheduledVerifier } from './verifier';
 
 export interface ExportContext extends FeatureContext {
   retention: RetentionState;
+  shown: ShownRecords;
 }
 
 export function exportsFeature(retention: RetentionState): Feature {

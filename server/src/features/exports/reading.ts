@@ -2,22 +2,23 @@
 import { recordView } from '../../fronts/rpc/handlers/log';
 import { paced } from '../../platform/wait';
 import type { LogRecord } from '../../protocol/methods/log';
-import type { Entry, Ledger, Query, FullLedger } from '../../store/ledger';
+import type { Entry, FullLedger, Query } from '../../store/ledger';
 import { faulted } from '../../store/unavailable';
 import { readCheckpoint } from '../../verify/bundle/checkpoints';
 import type { Checkpoint } from '../../verify/checkpoint';
 import { verifyConsistency } from '../../verify/proofs';
 import { annotations } from '../retention/feature';
-import type { ExportContext } from './feature';
+import type { ExportSource } from './sources';
 
 /** Records this close together are cheaper to read as one range. */
 const widestGap = 8;
 const largestGroup = 2000;
 
-export type ExportedRecord = LogRecord & Pick<Entry, 'protected' | 'diagnostic'>;
+/** `in_ledger` is set on a record of an earlier ledger, whose numbers are its own. */
+export type ExportedRecord = LogRecord & Pick<Entry, 'protected' | 'diagnostic'> & { in_ledger?: string };
 
 /** Throws if the ledger has a fault: it may be a restored one, which holds records past their period. */
-export async function* entries(ledger: Ledger, query: Query): AsyncGenerator<Entry> {
+export async function* entries(ledger: ExportSource['ledger'], query: Query): AsyncGenerator<Entry> {
   for await (const entry of paced(ledger.read(query))) {
     if (ledger.fault) throw faulted(ledger);
     yield entry;
@@ -25,7 +26,10 @@ export async function* entries(ledger: Ledger, query: Query): AsyncGenerator<Ent
 }
 
 /** The records with these numbers, which must ascend. */
-export async function* entriesAt(ledger: Ledger, seqs: Iterable<number>): AsyncGenerator<Entry> {
+export async function* entriesAt(
+  ledger: ExportSource['ledger'],
+  seqs: Iterable<number>,
+): AsyncGenerator<Entry> {
   for (const group of groupsOf(seqs)) {
     const wanted = new Set(group);
     const range = { after: Math.min(...group) - 1, before: Math.max(...group) + 1 };
@@ -46,17 +50,18 @@ function* groupsOf(seqs: Iterable<number>): Generator<number[]> {
 }
 
 /** A record as the log shows it, with its corrections and holds. */
-export function logView({ retention }: ExportContext, entry: Entry): LogRecord {
+export function logView({ retention }: Pick<ExportSource, 'retention'>, entry: Entry): LogRecord {
   return Object.assign(recordView(entry), annotations(retention, entry));
 }
 
 /** With `reveal`, also the protected and diagnostic parts, and the protected readings of its corrections. */
-export async function show(context: ExportContext, entry: Entry, reveal: boolean): Promise<ExportedRecord> {
-  const record = logView(context, entry);
+export async function show(source: ExportSource, entry: Entry, reveal: boolean): Promise<ExportedRecord> {
+  const record: ExportedRecord = logView(source, entry);
+  if (source.earlier) record.in_ledger = source.earlier.name;
   if (!reveal) return record;
   const corrections = [];
   for (const correction of record.corrections ?? []) {
-    for await (const { protected: concealed } of entriesAt(context.ledger, [correction.seq])) {
+    for await (const { protected: concealed } of entriesAt(source.ledger, [correction.seq])) {
       corrections.push({ ...correction, ...(concealed && { reading: String(concealed.reading) }) });
     }
   }

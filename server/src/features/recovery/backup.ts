@@ -9,7 +9,7 @@ import { ifPresent } from '../../verify/folder';
 import type { FeatureContext } from '../feature';
 import { writeBackup } from './backup-file';
 
-/** What a backup holds, in this order. The ledger's files go by their own names, after the prefix. */
+/** What a backup holds, in this order. The ledger's files go by their own names, after the prefix. Those of each earlier ledger follow, after its name. */
 export const members = { vault: 'vault', approver: 'approver.json', ledger: 'ledger/' };
 
 type BackupSource = Pick<FeatureContext, 'home' | 'files' | 'ledger' | 'vault'>;
@@ -33,6 +33,10 @@ export function backUp(source: BackupSource, { file, passphrase }: Params<'store
     const approver = await ifPresent(files.readFile(approverFile(home)));
     if (approver) yield { name: members.approver, bytes: approver };
     for await (const { name, bytes } of ledgerFiles) yield { name: members.ledger + name, bytes };
+    for (const folder of await ledger.folders.earlier()) {
+      const earlier = await ledger.folders.open(folder);
+      for await (const { name, bytes } of earlier.files()) yield { name: `${folder}/${name}`, bytes };
+    }
   }
 
   return ledger.copy(async ({ checkpoint, size, files: ledgerFiles }): Promise<Result<'store/backup'>> => {

@@ -25,7 +25,7 @@ function start(parts: BrokerParts): Handlers<typeof recoveryMethods> {
           const hint = 'If `curfew audit verify` has, run `curfew audit succeed --force`.';
           throw invalid('The broker has found no fault in the ledger.', hint);
         }
-        // It takes every record out of the reach of holds and retention.
+        // It suspends erasure.
         if (!ledger.fault) requireDuties(session, ['retain']);
         const open = state.grants.open();
         const grants_ended = open.map(({ id }) => id);

@@ -5,6 +5,7 @@ import { type Clock, isoTime } from '../../platform/clock';
 import { type Files, replaceFile, syncFolder } from '../../platform/files';
 import { CurfewError, invalid, isCurfewError, messageOf } from '../../protocol/errors';
 import type { RestoreRequest } from '../../protocol/approver';
+import { earlierLedgerName } from '../../protocol/methods/log';
 import { markRestored } from '../../store/file/open';
 import { ledgerDir } from '../../store/file/state';
 import type { KeySource } from '../../store/vault/key-source';
@@ -13,8 +14,8 @@ import { ifPresent } from '../../verify/folder';
 import { members } from './backup';
 import { damagedBackup, readBackup } from './backup-file';
 
-/** Whoever made a backup chose its members' names, so none may reach outside the ledger's folder. */
-const ledgerFileName = /^(torn\/)?\w[\w-]*(\.\w+)?$/;
+/** Whoever made a backup chose its members' names, so none may reach outside a ledger's folder. */
+const ledgerFileName = /^([\w-]+)\/(?:torn\/)?\w[\w-]*(?:\.\w+)?$/;
 
 interface RestoreFolder {
   /** A folder with no store in it. The caller holds its lock. */
@@ -27,13 +28,9 @@ interface RestoreFolder {
 export async function restore(to: RestoreFolder, request: RestoreRequest, finish: () => Promise<void>) {
   const { home, files } = to;
   const made = [storeFile(home), vaultPath(to), approverFile(home), ledgerDir(home)];
-  for (const path of made) {
-    if (!(await ifPresent(files.stat(path)))) continue;
-    const hint = 'Move it out of the way with `curfew set-aside`, or set CURFEW_HOME to a new folder.';
-    throw new CurfewError('already_exists', `${home} holds a store, or part of one.`, hint);
-  }
+  for (const path of made) await expectAbsent(to, path);
   try {
-    const backup = await unpack(to, request);
+    const backup = await unpack(to, request, made);
     await markRestored(await restoreVault({ ...to, backup, passphrase: request.passphrase }), to);
     await finish();
   } catch (error) {
@@ -43,16 +40,32 @@ export async function restore(to: RestoreFolder, request: RestoreRequest, finish
   }
 }
 
-/** Writes the members that are files, and resolves with the vault's. */
-async function unpack({ home, files }: RestoreFolder, { file, passphrase }: RestoreRequest): Promise<string> {
+async function expectAbsent({ home, files }: RestoreFolder, path: string): Promise<void> {
+  if (!(await ifPresent(files.stat(path)))) return;
+  const hint = 'Move it out of the way with `curfew set-aside`, or set CURFEW_HOME to a new folder.';
+  throw new CurfewError('already_exists', `${home} holds a store, or part of one.`, hint);
+}
+
+/** Writes the members that are files, and resolves with the vault's. It adds each earlier ledger's folder to `made`. */
+async function unpack(
+  to: RestoreFolder,
+  { file, passphrase }: RestoreRequest,
+  made: string[],
+): Promise<string> {
+  const { home, files } = to;
   const handle = await files.open(file, 'r');
   let vault: string | undefined;
   try {
     for await (const { name, bytes } of readBackup(handle, passphrase)) {
+      const [, folder = ''] = ledgerFileName.exec(name) ?? [];
+      if (earlierLedgerName.test(folder) && !made.includes(join(home, folder))) {
+        await expectAbsent(to, join(home, folder));
+        made.push(join(home, folder));
+      }
       if (name === members.vault) vault = bytes.toString();
       else if (name === members.approver) await replaceFile(files, approverFile(home), bytes);
-      else if (name.startsWith(members.ledger) && ledgerFileName.test(name.slice(members.ledger.length))) {
-        const path = join(ledgerDir(home), name.slice(members.ledger.length));
+      else if (`${folder}/` === members.ledger || earlierLedgerName.test(folder)) {
+        const path = join(home, name);
         await files.mkdir(dirname(path), { recursive: true, mode: 0o700 });
         await replaceFile(files, path, bytes);
       } else throw damagedBackup('holds a file that is no part of a store');

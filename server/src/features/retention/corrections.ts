@@ -4,7 +4,7 @@ import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 import { CurfewError, invalid } from '../../protocol/errors';
 import type { LogRecord } from '../../protocol/methods/log';
 import { fieldsOf } from '../../protocol/record-schema';
-import type { Entry, Projection } from '../../store/ledger';
+import type { Entry, Projection, Records } from '../../store/ledger';
 import { MapProjection } from '../../core/map-projection';
 import type { Handlers } from '../feature';
 import type { correctionMethods } from './protocol/methods';
@@ -30,6 +30,13 @@ export class Corrections extends MapProjection implements Projection {
     const { original_hash: hash, field, reading = `(protected in record ${seq})`, reason, by } = event;
     this.byHash.set(hash, [...this.of({ hash }), { seq, time, field, reading, reason, by }]);
   }
+}
+
+/** The corrections as an earlier ledger numbers them. Its successor's copies have other numbers, and no protected reading. */
+export async function correctionsIn(ledger: Records): Promise<Corrections> {
+  const corrections = new Corrections();
+  for await (const entry of ledger.read({ kind: [...corrections.takes] })) corrections.apply(entry);
+  return corrections;
 }
 
 export function correctionHandlers({ shown, recorder }: BrokerParts): Handlers<typeof correctionMethods> {

@@ -40,15 +40,18 @@ export function annotations(
 export function retentionFeature(retention: RetentionState) {
   return {
     projections: Object.values(retention),
-    create: (context: FeatureContext) => ({
-      capturesFor: (facts: CallFacts) => retention.captures.casesFor(facts, context.clock.now()),
-      shown: new VisibleRecords(new LedgerViews({ ...context, retention })),
-      start: (parts: BrokerParts) => start(parts, retention),
-    }),
+    create(context: FeatureContext) {
+      const views = new LedgerViews({ ...context, retention });
+      return {
+        capturesFor: (facts: CallFacts) => retention.captures.casesFor(facts, context.clock.now()),
+        shown: new VisibleRecords(views),
+        start: (parts: BrokerParts) => start(parts, retention, views),
+      };
+    },
   };
 }
 
-function start(parts: BrokerParts, retention: RetentionState): RunningFeature {
+function start(parts: BrokerParts, retention: RetentionState, views: LedgerViews): RunningFeature {
   const { ledger, clock, watchers, report } = parts;
   const { holds, captures, unverifiedTime } = retention;
   const clockChecker = new ClockChecker(parts, unverifiedTime);
@@ -88,7 +91,7 @@ function start(parts: BrokerParts, retention: RetentionState): RunningFeature {
     },
     overview,
     problems: () => deletionProblems(deletion.state),
-    annotate: (entry) => annotations(retention, entry),
+    annotate: (entry, name) => annotations(views.retentionFor(name), entry),
     async close() {
       unsubscribe();
       await Promise.all([job.close(), deletion.close()]);

@@ -17,7 +17,7 @@ import {
   takesEntry,
 } from '../../store/ledger';
 import type { FeatureContext } from '../feature';
-import { Captures } from './captures';
+import { type Corrections, correctionsIn } from './corrections';
 import { ErasurePlan, type PlanSources } from './erasure-plan';
 import type { RetentionState } from './feature';
 import { ErasableClass } from './protocol/schema';
@@ -35,16 +35,26 @@ export class LedgerViews {
     { at: number; terms: string; records: Promise<ReadableLedger> }
   >();
 
+  private readonly corrections = new Map<string | undefined, Corrections>();
+
   constructor(private readonly context: ViewContext) {}
 
   get folders() {
     return this.context.ledger.folders;
   }
 
+  /** Retention's state, for the records that a view of that ledger gave. */
+  retentionFor(name: string | undefined): RetentionState {
+    const { retention } = this.context;
+    return { ...retention, corrections: this.corrections.get(name) ?? retention.corrections };
+  }
+
   async open(name: string | undefined): Promise<LedgerView> {
     const { ledger, clock, retention } = this.context;
     if (name === undefined && !ledger.fault) return { records: ledger };
     const frozen = await this.folders.open(name);
+    if (name !== undefined && !this.corrections.has(name))
+      this.corrections.set(name, await correctionsIn(frozen));
     const now = clock.now();
     const { holds, captures, policy } = retention;
     const terms = JSON.stringify([holds.inForce(), captures.active(now), policy.current.version]);
@@ -82,18 +92,8 @@ export async function planSourcesOf(
   return {
     ledger,
     state,
-    retention: { ...retention, captures: await capturesIn(ledger, retention.captures) },
+    retention: { ...retention, captures: await retention.captures.numberedAsIn(ledger) },
   };
-}
-
-/** The captures as they stand now, with the numbers that their approvals have in `ledger`. A successor has others. */
-export async function capturesIn(ledger: Records, current: Captures): Promise<Captures> {
-  const captures = new Captures();
-  for await (const { seq, time, event } of ledger.read({ kind: ['capture_approved'] })) {
-    const capture = current.all().find((each) => each.case === event?.case && each.approved_at === time);
-    if (capture) captures.load([...captures.all(), { ...capture, seq }]);
-  }
-  return captures;
 }
 
 export async function replayInto(ledger: Records, projections: readonly Projection[]): Promise<void> {

@@ -13,7 +13,7 @@ import { verifyConsistency } from '../proofs';
 import { malformed } from './format';
 import { damageAt, type Disclosed } from './records';
 
-interface LedgerSigner {
+export interface LedgerSigner {
   origin: string;
   /** Each verifier key, with the record that brought it in. The last is in force. */
   keys: { key: string; since: number }[];
@@ -58,9 +58,10 @@ export function checkExtends(older: Checkpoint, newer: Checkpoint, proof: string
 }
 
 /** A bundle has no way to a checkpoint that it does not hold. */
-export function checkOutside(outside: Checkpoint, held: Checkpoint[]): void {
+export function checkOutside(outside: Checkpoint, all: Checkpoint[]): void {
+  const held = all.filter(({ origin }) => origin === outside.origin);
   const same = held.find(({ size }) => size === outside.size);
-  if (outside.origin !== held[0]?.origin) {
+  if (held.length === 0) {
     throw new Damage('wrong_origin', 'The outside checkpoint is of another ledger.');
   }
   if (!same) {

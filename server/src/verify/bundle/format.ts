@@ -5,7 +5,8 @@ import { Damage } from '../damage';
 import { partClasses } from '../envelope';
 import { jsonIn } from '../../protocol/json-outline';
 
-export const opening = '<!doctype html><!-- curfew bundle v1 -->';
+/** Version 2 may have sections of earlier ledgers, or be of a list of calls. Any other bundle is version 1, which every release can check. */
+export const opening = (version: number) => `<!doctype html><!-- curfew bundle v${version} -->`;
 export const evidenceStart = '<script type="application/x-ndjson" id="evidence">';
 export const evidenceEnd = '</script>';
 export const largestBundle = 2 ** 30;
@@ -31,15 +32,25 @@ const CheckpointLine = z.strictObject({
 export type CheckpointLine = z.infer<typeof CheckpointLine>;
 
 const HeadLine = z.strictObject({ head: NoteText });
+/** Begins an earlier ledger's section. `erased` are the records among its grants' that retention has taken. */
+const LedgerLine = z.strictObject({
+  ledger: z.string().max(100),
+  head: NoteText.optional(),
+  erased: z.array(z.tuple([z.number().int(), z.number().int()])),
+});
 const SealLine = z.strictObject({ seal: RecordLine, checkpoint: NoteText, consistency: Proof });
-const MiddleLine = z.union([RecordLine, CheckpointLine]);
-type BundleLine = z.infer<typeof HeadLine | typeof MiddleLine | typeof SealLine>;
+const MiddleLine = z.union([RecordLine, CheckpointLine, HeadLine, LedgerLine]);
+type BundleLine = z.infer<typeof MiddleLine | typeof SealLine>;
 
-export interface Bundle {
-  /** The checkpoint that each record's proof leads to. */
-  head: string;
+/** `head` is the checkpoint that each record's proof leads to. */
+export interface SectionLines extends Partial<z.infer<typeof LedgerLine>> {
   records: RecordLine[];
   checkpoints: CheckpointLine[];
+}
+
+export interface Bundle extends SectionLines {
+  head: string;
+  earlier: SectionLines[];
   seal: z.infer<typeof SealLine>;
   /** Of every line before the seal. */
   sha256: string;
@@ -56,9 +67,9 @@ export function parseBundle(file: Buffer): Bundle {
   const version = /^\uFEFF?<!doctype html><!-- curfew bundle v(\d+) -->$/.exec(lines[0] ?? '')?.[1];
   if (version === undefined)
     throw malformed('It does not begin as one does. Was it saved again by a browser?');
-  if (version !== '1')
+  if (version !== '1' && version !== '2')
     throw new Damage('unsupported_version', 'The bundle is in a newer format: update Curfew.');
-  lines[0] = opening;
+  lines[0] = opening(Number(version));
 
   const [start, sealAt] = [lines.indexOf(evidenceStart), lines.length - 2];
   if (start < 0 || start + 1 >= sealAt || lines.at(-1) !== evidenceEnd) {
@@ -73,14 +84,25 @@ export function parseBundle(file: Buffer): Bundle {
       throw malformed(`Line ${at + 1} is not what belongs there.`);
     return parsed.data;
   };
-  const { head } = read(HeadLine, start + 1);
-  const middle = lines.slice(start + 2, sealAt).map((_, index) => read(MiddleLine, start + 2 + index));
+  const sections: SectionLines[] = [];
+  for (let at = start + 1; at < sealAt; at++) {
+    const [line, section] = [read(MiddleLine, at), sections.at(-1)];
+    const begins = !('envelope' in line || 'checkpoint' in line);
+    // The current ledger's section is the last.
+    if (begins && (!section || section.ledger !== undefined))
+      sections.push({ ...line, records: [], checkpoints: [] });
+    else if (section && 'envelope' in line) section.records.push(line);
+    else if (section && 'checkpoint' in line) section.checkpoints.push(line);
+    else throw malformed(`Line ${at + 1} is not what belongs there.`);
+  }
+  const { head, ledger, ...current } = sections.pop() as SectionLines;
+  if (head === undefined || ledger !== undefined) throw malformed('It lacks the current ledger’s records.');
   const hash = createHash('sha256');
   for (const line of lines.slice(0, sealAt)) hash.update(`${line}\n`);
   return {
+    ...current,
     head,
-    records: middle.filter((line) => 'envelope' in line),
-    checkpoints: middle.filter((line) => 'checkpoint' in line),
+    earlier: sections,
     seal: read(SealLine, sealAt),
     sha256: hash.digest('hex'),
   };

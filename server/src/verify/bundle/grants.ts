@@ -3,12 +3,14 @@ import * as z from 'zod';
 import type { Range } from '../envelope';
 import { merkleRoot } from '../merkle';
 import { damageAt, fieldsOf, type Disclosed } from './records';
+import type { CheckedSection } from './section';
 
 /**
  * Only `complete` proves that nothing before the closure was left out. `partly_erased`: records are absent,
- * and announced erasures could account for them. `partial`: a case covers some of the grant.
+ * and announced erasures could account for them. `partial`: a case or a list of calls covers some of the grant. `unproved`: some
+ * of its records lie past an earlier ledger's last good checkpoint.
  */
-export type Completeness = 'complete' | 'partly_erased' | 'partial' | 'no_closure';
+export type Completeness = 'complete' | 'partly_erased' | 'partial' | 'no_closure' | 'unproved';
 
 const Count = z.number().int();
 const Closed = z.object({
@@ -19,9 +21,14 @@ const Closed = z.object({
 });
 
 /** With `whole`, a closed grant's record that is absent without cause is damage. */
-export function checkGrants(records: Disclosed[], whole: boolean) {
+export function checkGrants(
+  records: Disclosed[],
+  whole: boolean,
+  section: Partial<Pick<CheckedSection, 'unproved' | 'erased'>> = {},
+) {
+  const { unproved = [] } = section;
   const byGrant = new Map<string, Disclosed[]>();
-  for (const record of records) {
+  for (const record of [...records, ...unproved]) {
     const grant = record.event?.grant;
     if (typeof grant !== 'string') continue;
     if (!byGrant.has(grant)) byGrant.set(grant, []);
@@ -29,10 +36,17 @@ export function checkGrants(records: Disclosed[], whole: boolean) {
   }
   const erasures = records.flatMap(({ public: open }) => (open?.type === 'erasure' ? [open] : []));
   const rangesOf = (name: string) => erasures.flatMap((each) => (each.class === name ? each.ranges : []));
-  const erased = { action: rangesOf('action'), other: [...rangesOf('denial'), ...rangesOf('grant')] };
-  return [...byGrant].map(([grant, own]) => {
+  const erased = {
+    action: [...rangesOf('action'), ...(section.erased ?? [])],
+    other: [...rangesOf('denial'), ...rangesOf('grant')],
+  };
+  const firstUnproved = unproved[0]?.seq ?? Infinity;
+  return [...byGrant].map(([grant, all]) => {
+    const own = all.filter(({ seq }) => seq < firstUnproved);
     checkApproved(own, erased.action);
-    return { grant, records: own.length, completeness: completenessOf(own, erased, whole) };
+    const found = completenessOf(own, erased, whole);
+    const completeness = found === 'no_closure' && own.length < all.length ? 'unproved' : found;
+    return { grant, records: all.length, completeness: completeness as Completeness };
   });
 }
 

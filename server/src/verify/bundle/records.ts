@@ -21,11 +21,20 @@ export function damageAt({ seq, hash }: Pick<Disclosed, 'seq' | 'hash'>, code: D
   return new Damage(code, `Record ${seq} ${what}.`, { seq, hash });
 }
 
-export function openRecord({ envelope: text, parts, proof }: RecordLine, head: TreeHead): Disclosed {
+function envelopeOf(text: string): Envelope {
   const envelope = parseEnvelope(text);
   if (!envelope) throw new Damage('record_malformed', 'A record has a malformed envelope.');
+  return envelope;
+}
+
+/** Without `head`, it checks the parts against the envelope, and nothing shows that the ledger had the record. */
+export function openRecord(
+  { envelope: text, parts, proof }: RecordLine,
+  head: TreeHead | undefined,
+): Disclosed {
+  const envelope = envelopeOf(text);
   const record: Disclosed = { ...envelope, hash: leafHash(text), event: undefined };
-  if (!verifyInclusion(record.seq, record.hash, proof, head)) {
+  if (head && !verifyInclusion(record.seq, record.hash, proof, head)) {
     throw damageAt(record, 'bad_proof', 'is not in the ledger that the checkpoint describes');
   }
   for (const [name, encoded] of Object.entries(parts)) {
@@ -42,11 +51,17 @@ export function openRecord({ envelope: text, parts, proof }: RecordLine, head: T
 }
 
 /** The records, which must ascend. */
-export function openRecords(lines: RecordLine[], head: TreeHead): Disclosed[] {
+export function openRecords(lines: RecordLine[], head: TreeHead | undefined): Disclosed[] {
   const records = lines.map((line) => openRecord(line, head));
   const misplaced = records.find(({ seq }, index) => seq <= (records[index - 1]?.seq ?? -1));
   if (misplaced) throw damageAt(misplaced, 'records_reordered', 'is out of order, or appears twice');
   return records;
+}
+
+/** Opens the records from number `size` on, and leaves the lines before them. */
+export function openUnproved(lines: RecordLine[], size: number) {
+  const count = lines.findLastIndex(({ envelope }) => envelopeOf(envelope).seq < size) + 1;
+  return { proved: lines.slice(0, count), unproved: openRecords(lines.slice(count), undefined) };
 }
 
 /** The fields that a check relies on. A later release may add others. */

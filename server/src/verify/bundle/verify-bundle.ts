@@ -1,6 +1,7 @@
 /** The offline check of a bundle. It needs no secret, no ledger and no broker. */
 import * as z from 'zod';
 import { keyId } from '../../protocol/signing';
+import type { Checkpoint } from '../checkpoint';
 import { Damage } from '../damage';
 import { chooseNotes, countNotes, type OutsideNotes, tidyKey } from '../outside';
 import { checkTimestamp, type Timestamp } from '../timestamp';
@@ -9,7 +10,8 @@ import { checkApprovals, type Approval } from './approvals';
 import { checkExtends, checkOutside, checkSigned, readCheckpoint, signerOf } from './checkpoints';
 import { parseBundle, type Bundle, type CheckpointLine } from './format';
 import { checkGrants } from './grants';
-import { fieldsOf, openRecord, openRecords, type Disclosed } from './records';
+import { fieldsOf, openRecord, type Disclosed } from './records';
+import { type CheckedSection, checkSection } from './section';
 
 export interface Outside extends OutsideNotes {
   /** A verifier key, and a timestamp authority's PEM certificates, each kept elsewhere. */
@@ -26,11 +28,16 @@ export interface Findings {
   first_key: string | null;
   approvals: Approval[];
   grants: ReturnType<typeof checkGrants>;
-  checkpoints: { size: number; root: string; timestamp: Timestamp | null }[];
+  checkpoints: { size: number; root: string; timestamp: Timestamp | null; ledger?: string }[];
   /** For the largest: how many records it covers and does not, the export's own aside. Whoever has the ledger's key could forge the latter. */
   outside_checkpoint: { size: number; covered: number; uncovered: number } | null;
   /** The same for the largest timestamped checkpoint, if an authority was given. */
   timestamped?: Findings['outside_checkpoint'];
+  /** Those that it has records of. For the `unproved` ones there is only the word of the broker that exported them. */
+  earlier_ledgers?: ReturnType<typeof earlierLedgerOf>[];
+  /** What that broker could not read: records that were probably asked for, and others. */
+  incomplete?: string[];
+  notes?: string[];
 }
 
 /** It shares its first members with the verification of a ledger. */
@@ -42,6 +49,8 @@ const Exported = z.object({
   kind: z.literal('exported'),
   by: z.string(),
   selection: z.record(z.string(), z.unknown()),
+  incomplete: z.array(z.string()).optional(),
+  notes: z.array(z.string()).optional(),
 });
 
 /** Damage is a result. It throws only for a malformed option. */
@@ -57,66 +66,95 @@ export async function verifyBundle(file: Buffer, given: Outside = {}): Promise<B
 }
 
 async function check(bundle: Bundle, outside: Outside) {
-  // Each record is under the head, and each disclosed part has the digest that its envelope gives.
-  const head = readCheckpoint(bundle.head);
-  const records = openRecords(bundle.records, head);
-
-  // The ledger's key signed every checkpoint, and each extends the one before.
-  const signer = signerOf(records);
-  const earlier = bundle.checkpoints.map((line) => ({ ...line, ...readCheckpoint(line.checkpoint) }));
+  // Each record is under its ledger's head, and each disclosed part has the digest that its envelope gives.
+  // That ledger's key signed every checkpoint, and each extends the one before.
+  const earlier = bundle.earlier.map(checkSection);
+  const current = checkSection(bundle);
+  const signer = signerOf(current.records);
   const last = readCheckpoint(bundle.seal.checkpoint);
-  const held = [...earlier, head, last];
-  for (const checkpoint of held) checkSigned(checkpoint, signer);
-  for (const checkpoint of earlier) checkExtends(checkpoint, head, checkpoint.consistency);
-  checkExtends(head, last, bundle.seal.consistency);
+  checkSigned(last, signer);
+  checkExtends(readCheckpoint(bundle.head), last, bundle.seal.consistency);
+  current.held.push(last);
+  const sections = [...earlier, current];
 
   // What was kept elsewhere agrees.
   if (outside.key && !signer.keys.some(({ key }) => key === outside.key)) {
     throw new Damage('wrong_key', 'The outside key did not sign this bundle.');
   }
-  const chosen = chooseNotes(outside, head.origin, ({ size }) => held.some((each) => each.size === size));
+  const held = sections.flatMap((section) => section.held);
+  const isHeld = ({ origin, size }: Checkpoint) =>
+    held.some((each) => each.origin === origin && each.size === size);
+  const chosen = chooseNotes(
+    outside,
+    held.map(({ origin }) => origin),
+    isHeld,
+  );
   const kept = chosen.notes.map(readCheckpoint);
   for (const checkpoint of kept) checkOutside(checkpoint, held);
-  const timestamps = await Promise.all(earlier.map((line) => timestampOf(line, outside.timestampCa)));
-  const stamped = outside.timestampCa === undefined ? undefined : timestampedSize(records, earlier);
+  const checkpoints = (
+    await Promise.all(sections.map((each) => checkpointsOf(each, outside.timestampCa)))
+  ).flat();
+  const stamped = outside.timestampCa === undefined ? undefined : timestampedCheckpoints(sections);
 
   // Approvers signed what they decided, and no closed grant lacks a record.
   const seal = openRecord(bundle.seal.seal, last).event;
-  const exported = records.find(({ seq }) => seq === seal?.export);
+  const exported = current.records.find(({ seq }) => seq === seal?.export);
   const altered = new Damage(
     'bundle_altered',
     'The report or the choice of records was changed after the export.',
   );
   if (!exported) throw altered;
-  const { by, selection } = fieldsOf(Exported, exported);
-  const approvals = checkApprovals(records);
-  const grants = checkGrants(records, selection.case === undefined);
+  const { by, selection, incomplete, notes } = fieldsOf(Exported, exported);
+  const approvals = sections.flatMap(({ records }) => (records.length > 0 ? checkApprovals(records) : []));
+  const grants = sections.flatMap((section) =>
+    checkGrants(section.records, (selection.case ?? selection.calls) === undefined, section),
+  );
 
-  // Nothing has changed since the broker wrote the file, the report included.
+  // Nothing has changed since the broker wrote the file, the report and the earlier ledgers' sections included.
   if (seal?.kind !== 'bundle_sealed' || seal.sha256 !== bundle.sha256) throw altered;
 
-  const checkpoints = held.map(({ size, root }, index) => ({
-    size,
-    root,
-    timestamp: timestamps[index] ?? null,
-  }));
-  const evidence = records.filter((record) => record !== exported);
-  const outside_checkpoint =
-    kept.length > 0 ? reachOf(Math.max(...kept.map(({ size }) => size)), evidence) : null;
-  const timestamped = stamped !== undefined && { timestamped: reachOf(stamped, evidence) };
-  const about = { selection, exported_by: by, exported_at: exported.time, first_key: firstKey(records) };
+  const outside_checkpoint = kept.length > 0 ? reachOf(kept, sections, exported) : null;
+  const timestamped = stamped && { timestamped: reachOf(stamped, sections, exported) };
+  const first_key = firstKey(sections.flatMap(({ records }) => records));
+  const about = { selection, exported_by: by, exported_at: exported.time, first_key };
+  const ofEarlier = {
+    ...(earlier.length > 0 && { earlier_ledgers: earlier.map(earlierLedgerOf) }),
+    ...(incomplete && { incomplete }),
+    ...(notes && { notes }),
+  };
   return {
-    records_checked: records.length,
+    records_checked: sections.reduce((sum, { records }) => sum + records.length, 0),
     origin: signer.origin,
     verifier_key: signer.keys.at(-1)?.key ?? null,
     ...countNotes(chosen),
-    bundle: { ...about, approvals, grants, checkpoints, outside_checkpoint, ...timestamped },
+    bundle: { ...about, approvals, grants, checkpoints, outside_checkpoint, ...timestamped, ...ofEarlier },
   };
 }
 
-function reachOf(size: number, records: Disclosed[]) {
-  const covered = records.filter(({ seq }) => seq < size).length;
-  return { size, covered, uncovered: records.length - covered };
+function earlierLedgerOf({ ledger = '', signer, records, unproved }: CheckedSection) {
+  return { ledger, origin: signer?.origin ?? null, proved: records.length, unproved: unproved.length };
+}
+
+/** How many records, `exported` aside, lie under one of these checkpoints of their own ledger. */
+function reachOf(checkpoints: Checkpoint[], sections: CheckedSection[], exported: Disclosed) {
+  const reach = { size: Math.max(...checkpoints.map(({ size }) => size)), covered: 0, uncovered: 0 };
+  for (const { signer, records, unproved } of sections) {
+    const own = checkpoints.filter(({ origin }) => origin === signer?.origin);
+    for (const record of [...records, ...unproved].filter((each) => each !== exported)) {
+      reach[own.some(({ size }) => record.seq < size) ? 'covered' : 'uncovered']++;
+    }
+  }
+  return reach;
+}
+
+async function checkpointsOf({ ledger, held, older }: CheckedSection, ca: string | undefined) {
+  const timestamps = await Promise.all(older.map((line) => timestampOf(line, ca)));
+  return held.map(({ size, root }, index) => ({
+    size,
+    root,
+    timestamp: timestamps[index] ?? null,
+    ...(ledger !== undefined && { ledger }),
+  }));
 }
 
 async function timestampOf({ checkpoint, timestamp }: CheckpointLine, ca: string | undefined) {
@@ -126,14 +164,13 @@ async function timestampOf({ checkpoint, timestamp }: CheckpointLine, ca: string
   throw new Damage('bad_timestamp', 'A timestamp comes from an authority other than the one given.');
 }
 
-/** The size of the largest timestamped checkpoint. One from before the first grant's record says nothing of the evidence. */
-function timestampedSize(records: Disclosed[], checkpoints: (CheckpointLine & { size: number })[]): number {
-  const first = records.find(({ event }) => event?.grant !== undefined)?.seq ?? 0;
-  const largest = Math.max(
-    0,
-    ...checkpoints.map(({ timestamp, size }) => (timestamp === undefined ? 0 : size)),
-  );
-  if (largest > first) return largest;
+/** A timestamp from before a ledger's first record of a grant says nothing of the evidence. */
+function timestampedCheckpoints(sections: CheckedSection[]): Checkpoint[] {
+  const found = sections.flatMap(({ records, older }) => {
+    const first = records.find(({ event }) => event?.grant !== undefined)?.seq ?? 0;
+    return older.filter(({ timestamp, size }) => timestamp !== undefined && size > first);
+  });
+  if (found.length > 0) return found;
   throw new Damage(
     'bad_timestamp',
     'The bundle has no timestamp over its records. Run `curfew audit witness send` with a timestamp witness, and export again.',

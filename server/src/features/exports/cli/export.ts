@@ -1,6 +1,7 @@
 import { Option } from 'commander';
 import { once } from 'node:events';
 import { resolve } from 'node:path';
+import { type Cli, exitCodes } from '../../../cli/cli';
 import { withLogFilter } from '../../../cli/commands/log';
 import { readText } from '../../../cli/input';
 import { asApprover } from '../../../cli/login';
@@ -9,7 +10,7 @@ import { invalid } from '../../../protocol/errors';
 import type { Params } from '../../../protocol/methods';
 import { exportFileName, saveExport, streamExport } from '../../../sdk/export';
 import { plural, visible } from '../../../words/text';
-import { ExportFormat } from '../protocol/schema';
+import { ExportFormat, type ExportGaps } from '../protocol/schema';
 
 type ExportOptions = Params<'export/open'> & { output?: string; checkpoint?: string[]; json?: boolean };
 
@@ -25,7 +26,7 @@ export const exportCommand: CommandGroup = (program, cli) => {
     .option('--reveal', 'include protected values, such as ids in paths; the ledger records that')
     .option('--reason <text>', 'why it is exported')
     .repeatable('--checkpoint <file>', 'tie the bundle to this signed note too')
-    .optionsGroup('Records (a bundle takes only one of --case, --grant and --task):')
+    .optionsGroup('Records (a bundle takes only one of --case, --grant and --task, and --ledger):')
     .option('--case <case>', 'only what this case’s holds cover');
   withLogFilter(command)
     .optionsGroup('Options:')
@@ -39,19 +40,25 @@ export const exportCommand: CommandGroup = (program, cli) => {
       const params = { ...options, checkpoints: await Promise.all(checkpoint.map(readText)) };
       const { client } = await asApprover(cli);
       if (output === '-' || (output === undefined && !cli.json && !process.stdout.isTTY)) {
-        await streamExport(client, params, print);
+        reportGaps(cli, await streamExport(client, params, print));
         return;
       }
       const file = resolve(output ?? exportFileName(params));
-      const { records } = await saveExport(client, params, file);
+      const { records, ...gaps } = await saveExport(client, params, file);
       const { format, reveal = false } = params;
-      cli.show({ file, format, records, revealed: reveal }, [
+      cli.show({ file, format, records, revealed: reveal, ...gaps }, [
         `Wrote ${plural(records, 'record')} to ${file}`,
         !reveal && 'Protected values, such as ids in paths, are withheld. --reveal includes them.',
         format === 'bundle' && 'It opens in a browser. Anyone can check it with: curfew audit verify FILE',
       ]);
+      reportGaps(cli, gaps);
     });
 };
+
+function reportGaps(cli: Cli, { incomplete = [], notes = [] }: ExportGaps): void {
+  if (incomplete.length > 0) process.exitCode = exitCodes.failed;
+  cli.note([...incomplete.map((gap) => `curfew: This export is not whole. ${gap}`), ...notes]);
+}
 
 async function print(text: string): Promise<void> {
   const { stdout } = process;

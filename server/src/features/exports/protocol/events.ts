@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Count, event, Personal } from '../../../protocol/declare';
-import { ExportFormat, Selection, Outlet, Rejection, Witness } from './schema';
+import { ExportFormat, ExportGaps, Selection, Outlet, Rejection, Witness } from './schema';
 
 const by = Personal;
 
@@ -12,6 +12,9 @@ export const exportEvents = {
     selection: Selection.omit({ identifier: true }).meta({ personal: true }),
     revealed: z.boolean(),
     reason: z.string().optional(),
+    /** The earlier ledgers that it has records of, and what it says of those that it could not read whole. */
+    ledgers: z.array(z.string()).optional(),
+    ...ExportGaps.shape,
     /** The protected value that was searched for. */
     protected: z.object({ identifiers: z.array(z.string()).meta({ personal: true }) }).optional(),
   }),

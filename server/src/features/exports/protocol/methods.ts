@@ -9,6 +9,7 @@ import {
   Witness,
   WitnessView,
   ExportFormat,
+  ExportGaps,
   Selection,
   VerificationResult,
   Integrity,
@@ -35,7 +36,7 @@ export const exportMethods = {
   'export/read': method(
     'audit',
     { export: Id },
-    z.object({ text: z.string(), done: z.object({ records: Count }).optional() }),
+    z.object({ text: z.string(), done: z.object({ records: Count, ...ExportGaps.shape }).optional() }),
   ),
 
   /** Verifies now, or joins the pass that is under way. Damage stops calls until a succession. */

@@ -70,9 +70,18 @@ export type StreamView = z.infer<typeof StreamView>;
 export const ExportFormat = z.enum(['bundle', 'jsonl', 'csv', 'ocsf']);
 export type ExportFormat = z.infer<typeof ExportFormat>;
 
-/** A bundle takes one of `grant`, `task` and `case`, and nothing else. Other formats take any mixture. */
+/** A bundle takes one of `grant`, `task`, `case` and `calls`, and nothing else but `ledger`. Other formats take any mixture. */
 export const Selection = LogFilter.extend({ case: Label.optional() });
 export type Selection = z.infer<typeof Selection>;
+
+/** What an export lacks because of a succession, as sentences. */
+export const ExportGaps = z.object({
+  /** It probably lacks records that were asked for: an earlier ledger that concerns it is damaged or gone. */
+  incomplete: z.array(z.string()).optional(),
+  /** Other earlier ledgers that it could not read whole, or that have matches and were not searched. */
+  notes: z.array(z.string()).optional(),
+});
+export type ExportGaps = z.infer<typeof ExportGaps>;
 
 /** One pass of the verifier over the store's own ledger. */
 export const VerificationResult = z.object({

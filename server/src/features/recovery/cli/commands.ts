@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
+import { at, facts } from '../../../cli/format';
 import {
   approverRequest,
   asApprover,
@@ -12,13 +13,15 @@ import type { CommandGroup } from '../../../cli/program';
 import { ask, confirm } from '../../../cli/prompt';
 import { storeFile, storeHome } from '../../../machine/paths';
 import { CurfewError, invalid } from '../../../protocol/errors';
+import type { EarlierLedger } from '../../../protocol/methods/log';
 import { readPassphraseFile } from '../../../sdk/key-file';
 import { restoreBackup, setAside } from '../../../sdk/set-up';
+import { describeUnreadable } from '../../../words/ledgers';
 
 export const ledgerRecoveryCommands: CommandGroup = (program, cli) => {
   const audit = program.child('audit');
   audit
-    .subcommand('succeed', 'after damage or a restore: keep the ledger as it is, and start a new one')
+    .subcommand('succeed', 'after damage or a restore: start a new ledger, and keep this one to read')
     .option('--reason <text>', 'for the record')
     .option('--force', 'also if the broker has found no fault')
     .examples("curfew audit succeed --reason 'The disk failed'")
@@ -29,10 +32,21 @@ export const ledgerRecoveryCommands: CommandGroup = (program, cli) => {
       await exited;
       cli.show(result, [
         'A new ledger has begun. Every grant and token has ended, and agents can ask again.',
-        `The old one is kept as it was, in ${result.kept_at}`,
+        `The old one is kept in ${result.kept_at}`,
+        `It stays under its holds and under retention. Read it with: curfew log --ledger ${basename(result.kept_at)}`,
         'Changes that it lost are lost here too, so check the approvers, targets and holds.',
         'Nothing is erased until you confirm them: curfew retention resume',
       ]);
+    });
+  audit
+    .subcommand('ledgers', 'list the earlier ledgers, which a succession left behind')
+    .examples('curfew audit ledgers', 'curfew log --ledger ledger-20310418T160000Z-5e0b77a1 --task INC-482')
+    .action(async () => {
+      const list = await approverRequest(cli, 'log/ledgers', {});
+      cli.show(
+        list,
+        list.ledgers.length > 0 ? list.ledgers.flatMap(describeLedger) : 'The store has no earlier ledger.',
+      );
     });
   audit
     .subcommand('rotate-key', 'replace the key that signs checkpoints')
@@ -102,6 +116,28 @@ export const storeRecoveryCommands: CommandGroup = (program, cli) => {
       ]);
     });
 };
+
+function describeLedger({
+  name,
+  records,
+  first_time,
+  last_time,
+  left,
+  damage,
+  missing,
+}: EarlierLedger): string[] {
+  const times = first_time && last_time ? `, from ${at(first_time)} to ${at(last_time)}` : '';
+  return [
+    name,
+    ...facts({
+      Records: missing ? 'None can be read: its folder is no longer in the store.' : `${records}${times}`,
+      Left: left && `${at(left.at)}, by ${left.by ?? 'an approver'}`,
+      Reason: left?.reason,
+      Fault: left?.fault,
+      Damage: damage && [damage.message !== left?.fault && damage.message, describeUnreadable(damage)],
+    }),
+  ];
+}
 
 function backupPassphrase(): Promise<string> {
   const file = passphraseFile();

@@ -2,6 +2,7 @@
 import type { Cli } from '../../../cli/cli';
 import { approverRequest } from '../../../cli/login';
 import type { CurfewCommand } from '../../../cli/program';
+import { plural } from '../../../words/text';
 import type { Selector } from '../protocol/schema';
 
 export function withSelectorOptions(command: CurfewCommand): CurfewCommand {
@@ -23,7 +24,9 @@ export function selectorFrom({ grant, run, task, target, subject, since, until }
 }
 
 export function describeSelector(selector: Selector): string {
-  const terms = Object.entries(selector).map(([name, value]) => `${name}=${value}`);
+  const terms = Object.entries(selector).map(([name, value]) =>
+    Array.isArray(value) ? plural(value.length, 'call') : `${name}=${value}`,
+  );
   return terms.join(' ') || 'everything';
 }
 

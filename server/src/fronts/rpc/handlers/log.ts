@@ -49,7 +49,7 @@ export function logHandlers(
       const records: LogRecord[] = [];
       for await (const entry of source.read(query)) {
         const record = recordView(entry);
-        for (const area of started) Object.assign(record, area.annotate?.(entry));
+        for (const area of started) Object.assign(record, area.annotate?.(entry, filter.ledger));
         records.push(record);
       }
       return { records, ...(await damageOf(source)) };

@@ -1,0 +1,28 @@
+/** What is said of damaged and earlier ledgers, in the terminal, the editor and exports. */
+import type { EarlierLedger, LedgerDamage } from '../protocol/methods/log';
+import { plural } from './text';
+
+const rangesNamed = 5;
+
+/** Such as "Records 12 and 40 to 44 cannot be read." */
+export function describeUnreadable({ unreadable }: LedgerDamage): string | undefined {
+  const named = unreadable
+    .slice(0, rangesNamed)
+    .map(([first, last]) => (first === last ? `${first}` : `${first} to ${last}`));
+  if (unreadable.length > rangesNamed) named.push('others');
+  const count = unreadable.reduce((sum, [first, last]) => sum + last - first + 1, 0);
+  if (count === 0) return undefined;
+  return `${count === 1 ? 'Record' : 'Records'} ${new Intl.ListFormat('en').format(named)} cannot be read.`;
+}
+
+/** Why an earlier ledger may lack records. Undefined if nothing suggests that it does. */
+export function describeGap({ name, missing, damage, left }: EarlierLedger): string | undefined {
+  if (missing)
+    return `The earlier ledger ${name} is no longer in the store, so none of its records can be read.`;
+  if (damage) return `The earlier ledger ${name} is damaged. ${describeUnreadable(damage) ?? damage.message}`;
+  return left?.fault && `The earlier ledger ${name} was left for this fault: ${left.fault}`;
+}
+
+export function describeMatchesIn(name: string, count: number): string {
+  return `The earlier ledger ${name} has ${plural(count, 'matching record')}, not included here.`;
+}

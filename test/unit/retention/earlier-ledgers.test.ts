@@ -1,0 +1,308 @@
+import assert from 'node:assert/strict';
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { restoreStore } from '../../../server/src/broker/set-up';
+import type { Params } from '../../../server/src/protocol/methods';
+import { streamExport } from '../../../server/src/sdk/export';
+import { verifyLedger } from '../../../server/src/verify/verify-ledger';
+import { dist } from '../../support/programs';
+import { scratch } from '../../support/scratch';
+import { filesIn, flipByte } from '../../support/tamper';
+import { disclosed, jsonLines, verify } from '../exports/billing';
+import { assertHas, day, type Rig, startRig } from './rig';
+
+describe('an earlier ledger', () => {
+  let rig: Rig;
+  beforeEach(async () => (rig = await startRig()));
+  afterEach(() => rig.stop());
+
+  /** Starts a new ledger, and gives the old one's name. */
+  async function succeed() {
+    const { kept_at } = await rig.person.request('audit/succeed', { force: true, reason: 'The disk failed' });
+    await rig.restart(() => rig.clock.sleep(1000));
+    return basename(kept_at);
+  }
+
+  async function resume() {
+    const { holds } = await rig.person.request('hold/list', {});
+    const { approvers } = await rig.person.request('approver/list', {});
+    const seen = { holds: holds.map((hold) => hold.case), keys: approvers.map(({ key }) => key) };
+    await rig.person.request('retention/resume', seen);
+  }
+
+  async function exported(params: Partial<Params<'export/open'>>) {
+    let text = '';
+    const done = await streamExport(rig.person, { format: 'bundle', ...params }, (piece) => (text += piece));
+    return { text, ...done };
+  }
+
+  /** A pass that erases a diagnostic part seals the journal. */
+  async function seal() {
+    rig.clock.sleep(15 * day);
+    await rig.pass();
+  }
+
+  const verdictOn = (ledger: string) => verifyLedger(join(rig.home, ledger), { dist });
+  const seqOf = async (call: string) => (await rig.log({ call }))[0].seq;
+
+  it('is listed, searched and revealed, and the current ledger records the look', async () => {
+    await rig.incident('INC-1', 'in_sealed');
+    await seal();
+    const terms = { readers: ['on-call'], reason: 'Look', expires: '7d', review: '2d' };
+    await rig.person.request('capture/approve', { case: 'SEC-1', selector: { task: 'INC-2' }, ...terms });
+    const { call } = await rig.incident('INC-2', 'in_journal');
+    const before = await rig.log();
+    const ledger = await succeed();
+
+    const [listed] = (await rig.person.request('log/ledgers', {})).ledgers;
+    assertHas(listed, { name: ledger, records: before.length, first_time: before[0].time });
+    assertHas(listed.left, { by: 'on-call', reason: 'The disk failed' });
+    assert.equal(listed.damage, undefined);
+    assert.deepEqual(await rig.log({ ledger }), before);
+    assert.deepEqual(await rig.log({ task: 'INC-1' }), []);
+    for (const identifier of ['in_sealed', 'in_journal']) {
+      const [{ seq }] = await rig.log({ ledger, identifier });
+      const { records } = await rig.person.request('log/reveal', { ledger, seqs: [seq] });
+      assert.deepEqual(records[0].protected?.identifiers, [identifier]);
+      assertHas((await rig.log({ kind: ['protected_revealed'] })).at(-1), { ledger, seqs: [seq] });
+    }
+    const { content } = await rig.person.request('capture/read', { call, ledger });
+    assert.match(atob(content.body!), /^answer to \/invoices\/in_journal/);
+    await rig.person.request('capture/end', { case: 'SEC-1', reason: 'Done' });
+    await assert.rejects(rig.person.request('capture/read', { call, ledger }), { reason: 'not_found' });
+
+    await assert.rejects(rig.log({ ledger: '../elsewhere' }), { reason: 'invalid_request' });
+    await assert.rejects(rig.log({ ledger: 'ledger-20000101T000000Z-00000000' }), { reason: 'not_found' });
+  });
+
+  it('goes into the export of a case, task or grant, with proofs, over two successions', async () => {
+    const first = await rig.incident('INC-1', 'in_first');
+    const correction = { seq: await seqOf(first.call), field: 'protected.identifiers', reason: 'Mistyped' };
+    await rig.person.request('log/correct', { ...correction, reading: 'in_corrected' });
+    await rig.hold('LEGAL-1', { task: 'INC-1' });
+    const { note } = await rig.person.request('audit/checkpoint', {});
+    const ledgers = [await succeed()];
+    await rig.incident('INC-OTHER');
+    const second = await rig.incident('INC-1', 'in_second');
+    ledgers.push(await succeed());
+    const third = await rig.incident('INC-1', 'in_third');
+
+    for (const selection of [{ case: 'LEGAL-1' }, { task: 'INC-1' }]) {
+      const { text, incomplete, notes } = await exported({ ...selection, reveal: true, checkpoints: [note] });
+      const { ok, message, bundle } = await verify(text, { checkpoint: note });
+      assert.ok(ok && bundle, message ?? '');
+      assert.deepEqual(
+        bundle.grants.map(({ grant, completeness }) => [grant, completeness]),
+        [first, second, third].map(({ grant }) => [grant, 'complete']),
+      );
+      assert.deepEqual(
+        bundle.earlier_ledgers?.map(({ ledger, unproved }) => [ledger, unproved]),
+        ledgers.map((name) => [name, 0]),
+      );
+      assert.ok(bundle.outside_checkpoint?.covered && bundle.outside_checkpoint.uncovered);
+      assert.deepEqual([incomplete, notes], [undefined, undefined]);
+      assert.match(text, /in_first[^]*in_corrected[^]*in_second[^]*in_third/);
+      assert.doesNotMatch(text + JSON.stringify(disclosed(text)), /INC-OTHER/);
+
+      const records = jsonLines((await exported({ ...selection, format: 'jsonl' })).text);
+      const ends = records.filter(({ kind }) => kind === 'grant_closed');
+      assert.deepEqual(
+        ends.map(({ in_ledger }) => in_ledger),
+        [...ledgers, undefined],
+      );
+    }
+
+    const { text } = await exported({ grant: first.grant });
+    assert.equal((await verify(text)).bundle?.grants[0].completeness, 'complete');
+    const { line } = disclosed(text).find(({ event }) => event.kind === 'call_result')!;
+    assert.equal((await verify(text.replace(`${line}\n`, ''))).first_error, 'record_missing');
+    assert.equal(
+      (await rig.hold('LEGAL-2', { grant: first.grant })).records,
+      (await rig.log({ ledger: ledgers[0], grant: first.grant })).length,
+    );
+    const unnamed = await exported({ format: 'csv', identifier: 'in_second' });
+    assert.deepEqual(unnamed.notes, [
+      `The earlier ledger ${ledgers[1]} has 3 matching records, not included here.`,
+    ]);
+  });
+
+  it('loses what is past its period and keeps what is held, and its folder still verifies under a later key', async () => {
+    await rig.incident('INC-GONE', 'in_gone');
+    await seal();
+    const held = await rig.incident('INC-HELD', 'in_held');
+    await rig.incident('INC-GONE', 'in_gone');
+    await rig.hold('LEGAL-1', { task: 'INC-HELD' });
+    const ledger = await succeed();
+    await rig.person.request('audit/rotate-key', {});
+    await succeed();
+    await rig.person.request('audit/rotate-key', {});
+    const heldRecords = await rig.log({ ledger, grant: held.grant });
+    rig.clock.sleep(401 * day);
+
+    const untouched = filesIn(join(rig.home, ledger));
+    assert.deepEqual(await rig.log({ ledger, task: 'INC-GONE' }), []);
+    await assert.rejects(exported({ task: 'INC-GONE' }), { reason: 'not_found' });
+    await assert.rejects(rig.pass(), { reason: 'not_permitted' });
+    await resume();
+    const planned = await rig.pass({ dry_run: true });
+    assert.deepEqual(filesIn(join(rig.home, ledger)), untouched);
+    assertHas(planned.action, { erased: 4, held: 2 });
+    assert.deepEqual(await rig.pass(), planned);
+
+    assertHas(
+      (await rig.log({ kind: ['earlier_erasure'] })).find(({ erased_class }) => erased_class === 'action'),
+      {
+        ledger,
+        erased_count: 4,
+        held_count: 2,
+      },
+    );
+    // With longer periods nothing is hidden, so this shows what the files hold.
+    const period = { period: '999d' };
+    await rig.person.request('retention/set', {
+      classes: { action: period, grant: period, denial: period, protected: period },
+    });
+    await rig.restart();
+    for (const filter of [{ task: 'INC-GONE' }, { identifier: 'in_gone' }]) {
+      assert.deepEqual(await rig.log({ ledger, ...filter }), []);
+    }
+    assert.deepEqual(await rig.log({ ledger, grant: held.grant }), heldRecords);
+    assert.equal(
+      (await verify((await exported({ case: 'LEGAL-1' })).text)).bundle?.grants[0].completeness,
+      'complete',
+    );
+    assertHas(await verdictOn(ledger), { ok: true });
+
+    const notes = join(rig.home, ledger, 'erasures');
+    writeFileSync(notes, readFileSync(notes, 'utf8').replace(/^action\n\[\[\d+/m, 'action\n[[0'));
+    assertHas(await verdictOn(ledger), { first_error: 'unannounced_erasure' });
+  });
+
+  it('gives no part that is past its period to a bundle while erasure is suspended', async () => {
+    const { grant } = await rig.incident('INC-1', 'in_old');
+    await rig.person.request('retention/set', { classes: { denial: { period: '30d' } } });
+    await succeed();
+    rig.clock.sleep(181 * day);
+    const { text } = await exported({ grant, reveal: true });
+    assert.doesNotMatch(text + JSON.stringify(disclosed(text)), /in_old/);
+    assert.equal((await verify(text)).bundle?.grants[0].completeness, 'partly_erased');
+  });
+
+  for (const when of ['before', 'after']) {
+    it(`loses nothing to a jump of the clock ${when} the succession, until the clock is confirmed`, async () => {
+      await rig.incident('INC-1');
+      if (when === 'after') await succeed();
+      rig.clock.jump(500 * day);
+      await rig.pass({ dry_run: true });
+      if (when === 'before') await succeed();
+      await resume();
+      assertHas((await rig.pass()).action, { erased: 0, deferred: 2 });
+      assertHas((await rig.pass({ trust_clock: true })).action, { erased: 2, deferred: 0 });
+    });
+  }
+
+  for (const file of ['journal', 'segment']) {
+    it(`with a damaged byte in a ${file} is read past it, says so in every export, and is still erased from`, async () => {
+      await rig.incident('INC-BEFORE');
+      await rig.person.request('audit/checkpoint', {});
+      const damaged = await rig.incident('INC-DAMAGED');
+      const after = await rig.incident('INC-AFTER');
+      if (file === 'segment') await seal();
+      await rig.hold('LEGAL-1', { task: 'INC-AFTER' });
+      await rig.person.request('audit/checkpoint', {});
+      const [seq, all] = [await seqOf(damaged.call), await rig.log()];
+      const readable = all.filter((record) => record.seq !== seq);
+      flipByte(rig.ledgerDir, seq);
+      // A search that ends its thread, as happens to an idle one, reads the segment afresh.
+      rig.clock.advance(20_000);
+
+      const newest = await rig.person.request('log/read', { newest_first: true });
+      assert.deepEqual(newest.records, readable.toReversed());
+      assertHas(newest.damage, { unreadable: [[seq, seq]] });
+      assertHas(await rig.person.request('log/count', {}), { count: readable.length, damage: newest.damage });
+      const page = await rig.person.request('log/read', { offset: seq - 1, limit: 2 });
+      assert.deepEqual(
+        page.records.map((record) => record.seq),
+        [seq - 1, seq + 1],
+      );
+
+      const ledger = await succeed();
+      const gap = `The earlier ledger ${ledger} is damaged. Record ${seq} cannot be read.`;
+      const bundle = await exported({ case: 'LEGAL-1' });
+      assert.deepEqual(bundle.incomplete, [gap]);
+      assert.match(bundle.text, /This file is not whole/);
+      const findings = (await verify(bundle.text)).bundle;
+      assertHas(findings!, { incomplete: [gap] });
+      assertHas(findings?.grants[0], { grant: after.grant, completeness: 'unproved' });
+      assert.equal((await verify((await exported({ task: 'INC-BEFORE' })).text)).ok, true);
+      const [first] = jsonLines((await exported({ format: 'jsonl', grant: damaged.grant })).text);
+      assertHas(first, { kind: 'exported', incomplete: [gap] });
+      await rig.incident('INC-NEW');
+      assertHas(await exported({ task: 'INC-NEW' }), { notes: [gap] });
+
+      const verdict = await verdictOn(ledger);
+      await resume();
+      rig.clock.sleep(401 * day);
+      assertHas((await rig.pass()).action, { erased: 5, held: 2 });
+      assertHas((await rig.pass()).action, { erased: 0, held: 2 });
+      assert.deepEqual(await verdictOn(ledger), verdict);
+      assert.match(
+        (await rig.person.request('retention/show', {})).warnings.join(),
+        /cannot be read, so retention leaves/,
+      );
+    });
+  }
+
+  it('with a segment that SQLite cannot read whole gives the rows on its other pages, and is not rewritten', async () => {
+    for (let n = 0; n < 4; n++) await rig.incident(`INC-${n}`);
+    await seal();
+    const ledger = await succeed();
+    const path = join(rig.home, ledger, '000000000000.sqlite');
+    const bytes = readFileSync(path);
+    const pageSize = 16_384;
+    writeFileSync(path, bytes.fill(0xff, 3 * pageSize, 4 * pageSize));
+
+    const { records, damage } = await rig.person.request('log/read', { ledger });
+    const [[first, last]] = damage!.unreadable;
+    assert.deepEqual(
+      [first - 1, last + 1].map((seq) => records.some((record) => record.seq === seq)),
+      [true, true],
+    );
+    await resume();
+    rig.clock.sleep(401 * day);
+    const { action } = await rig.pass();
+    assert.ok(action.needed > 0 && action.erased === 0);
+    assert.deepEqual(readFileSync(path), bytes);
+    assert.deepEqual(await rig.log({ ledger, kind: ['call_intent'] }), []);
+  });
+
+  it('goes into a backup and comes back, and once it is deleted no export of a case looks whole', async () => {
+    const { grant } = await rig.incident('INC-1');
+    await rig.hold('LEGAL-1', { task: 'INC-1' });
+    const ledger = await succeed();
+    const records = await rig.log({ ledger });
+    const folder = scratch();
+    const backup = { file: join(folder, 'backup'), passphrase: 'correct horse battery staple' };
+    await rig.person.request('store/backup', backup);
+    await rig.restart(async () => {
+      rmSync(rig.home, { recursive: true });
+      mkdirSync(rig.home);
+      await restoreStore(
+        { home: rig.home, dist, request: { ...backup, key_file: join(folder, 'key') } },
+        rig.machine,
+      );
+    });
+    await succeed();
+    assert.deepEqual(await rig.log({ ledger }), records);
+    const whole = await exported({ case: 'LEGAL-1' });
+    assertHas((await verify(whole.text)).bundle?.grants[0], { grant, completeness: 'complete' });
+    assert.equal(whole.incomplete, undefined);
+
+    rmSync(join(rig.home, ledger), { recursive: true });
+    assertHas((await rig.person.request('log/ledgers', {})).ledgers[0], { name: ledger, missing: true });
+    const { text, incomplete } = await exported({ case: 'LEGAL-1' });
+    assert.match(incomplete?.join() ?? '', /no longer in the store/);
+    assert.deepEqual((await verify(text)).bundle?.incomplete, incomplete);
+    await assert.rejects(exported({ grant }), { reason: 'not_found', message: /no longer in the store/ });
+  });
+});
