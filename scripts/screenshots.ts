@@ -52,11 +52,13 @@ async function play(desk: Desk, agent: McpAgent, other: McpAgent) {
 
   const logs = logFolder();
   const grant = await ask(agent, incidentTerms('INC-482', logs));
+  await window.page.setViewportSize({ ...wide, height: 1240 });
   await window.toast('INC-482').waitFor();
   await window.agent.run('curfew.review', grant);
   const card = await window.webview('curfew-card h1');
   await card.locator('vscode-button:not([disabled])', { hasText: 'Approve' }).waitFor();
   await save(window, 'approval');
+  await window.page.setViewportSize(wide);
   await saveEveryLook(window, 'grant');
   await window.tidy();
   await approve(grant, true);

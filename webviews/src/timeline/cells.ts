@@ -17,8 +17,12 @@ export function rowClass(row: Row, isRaw: boolean): string {
   return tone === 'alarm' ? 'alarming' : badges[0] ? `marked marked-${badges[0].tone}` : '';
 }
 
-export const badgesOf = ({ badges }: RowWords) =>
-  badges.map(({ text, tone, hint }) => html`<span class="badge badge-${tone}" title=${hint}>${text}</span> `);
+export function badgesOf({ badges }: RowWords) {
+  const each = badges.map(
+    ({ text, tone, hint }) => html`<span class="badge badge-${tone}" title=${hint}>${text}</span>`,
+  );
+  return badges.length > 0 ? html`<span class="badges">${each}</span>` : nothing;
+}
 
 /** `revealed` is the call's real command or URL. */
 export function cells(row: Row, isRaw: boolean, revealed: string | undefined) {

@@ -46,7 +46,7 @@ export function detailPane(state: TimelineState, { close, keepFocus }: Focus) {
       ${tool('close', 'Close (Escape)', close)}
     </header>
     <div class="body" tabindex="0" role="group" aria-label="Details">
-      <p class="quiet when">${inFull(row.time)} <span>${badgesOf(words)}</span></p>
+      <p class="quiet when">${inFull(row.time)} ${badgesOf(words)}</p>
       ${command ? html`<pre tabindex="0" role="group" aria-label="Command or URL">${code(command)}</pre>` : nothing}
       ${about && record.run === undefined ? html`<p>${literal(about)}</p>` : nothing}
       ${row.records.map(corrections)} ${holds(row)} ${erased(row)}

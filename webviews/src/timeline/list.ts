@@ -10,11 +10,9 @@ import type { Row } from './rows';
 import { isSameDay } from './time';
 import { counted } from './words';
 
-export const rowHeight = 22;
-
-/** Draws ten rows beyond each edge, not 1,000 pixels: the virtualizer's work grows with the square of the rows. */
+/** Draws some ten rows beyond each edge, not 1,000 pixels: the virtualizer's work grows with the square of the rows. */
 class NearLayout extends FlowLayout {
-  protected override _overhang = 10 * rowHeight;
+  protected override _overhang = 220;
 }
 const layout = { type: NearLayout };
 
@@ -43,6 +41,11 @@ export class List extends PageElement {
     return this.querySelector('.rows');
   }
 
+  /** Rows take two lines in a narrow tab. */
+  private get rowHeight(): number {
+    return parseInt(getComputedStyle(this).getPropertyValue('--row-height'));
+  }
+
   private indexOf(seq: number | undefined): number {
     return seq === undefined ? -1 : this.rows.findIndex((row) => hasRecord(row, seq));
   }
@@ -68,7 +71,7 @@ export class List extends PageElement {
   }
 
   private scrollToIndex(index: number): void {
-    const { scroller } = this;
+    const { scroller, rowHeight } = this;
     if (!scroller || index < 0) return;
     const top = index * rowHeight;
     scroller.scrollTop = Math.max(top + rowHeight - scroller.clientHeight, Math.min(scroller.scrollTop, top));
@@ -152,6 +155,7 @@ export class List extends PageElement {
   }
 
   private readonly onKey = (event: KeyboardEvent) => {
+    const { rowHeight } = this;
     const page = Math.floor((this.scroller?.clientHeight ?? 0) / rowHeight) - 1;
     const moves: Partial<Record<string, number>> = {
       ...{ ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page },

@@ -1,8 +1,8 @@
 import { css } from 'lit';
-import { rowHeight } from '../list';
 
 export const list = css`
   .records {
+    --row-height: 22px;
     display: flex;
     flex: 1;
     min-height: 0;
@@ -35,13 +35,13 @@ export const list = css`
   .row {
     display: grid;
     box-sizing: border-box;
-    grid-template-columns: var(--time, 88px) minmax(0, 4fr) 156px minmax(0, 0.7fr) minmax(0, 1.3fr);
+    grid-template-columns: var(--time, 88px) minmax(0, 4fr) 176px minmax(0, 0.7fr) minmax(0, 1.3fr);
     column-gap: 12px;
     width: 100%;
-    height: ${rowHeight}px;
+    height: var(--row-height);
     padding: 0 4px 0 var(--gutter);
     contain: strict;
-    line-height: ${rowHeight}px;
+    line-height: 22px;
     cursor: pointer;
     user-select: none;
   }
@@ -70,8 +70,13 @@ export const list = css`
   .what .event {
     margin-right: 4px;
   }
-  .badge {
+  .badges {
+    display: flex;
     flex: none;
+    gap: 4px;
+    align-items: center;
+  }
+  .badge {
     padding: 0 5px;
     border: 1px solid;
     border-radius: 3px;
@@ -141,7 +146,7 @@ export const list = css`
   }
   @container (max-width: 1000px) {
     .row {
-      grid-template-columns: var(--time, 88px) minmax(0, 1fr) 156px 84px;
+      grid-template-columns: var(--time, 88px) minmax(0, 1fr) 176px 84px;
     }
     .actor {
       display: none;
@@ -154,6 +159,47 @@ export const list = css`
     }
     .task {
       display: none;
+    }
+    /* The command needs the room, so this shrinks to the lanes' mark for an approval. */
+    .row .badge-approval {
+      width: 8px;
+      height: 8px;
+      margin: 0 3px;
+      padding: 0;
+      overflow: hidden;
+      background: var(--vscode-charts-purple);
+      font-size: 0;
+      rotate: 45deg;
+    }
+  }
+  @media (max-width: 560px) {
+    .records {
+      --row-height: 38px;
+    }
+    .row {
+      grid-template: 'what what' 19px 'time result' 16px / auto minmax(0, 1fr);
+      padding-top: 1px;
+      line-height: 17px;
+    }
+    .columns {
+      display: none;
+    }
+    .what {
+      grid-area: what;
+    }
+    .time {
+      grid-area: time;
+      margin-left: 22px;
+      font-size: 12px;
+    }
+    .result {
+      grid-area: result;
+      font-size: 12px;
+    }
+    .row .badges {
+      position: absolute;
+      right: 4px;
+      bottom: 2px;
     }
   }
 `;

@@ -72,6 +72,10 @@ export const page = css`
       flex-basis: 100%;
       max-width: none;
     }
+    .toolbar vscode-single-select {
+      flex: 1 1 96px;
+      width: 96px;
+    }
   }
   .range {
     display: flex;
