@@ -26,7 +26,8 @@ class CardPage extends PageElement {
   private note = '';
   private armed = false;
   /** The buttons stay in view, so the card says when the person has yet to come to the end of what they would sign. */
-  private end: 'unknown' | 'below' | 'seen' = 'unknown';
+  private hasMoreBelow = false;
+  private hasScrolledToEnd = false;
   private arming?: ReturnType<typeof setTimeout>;
   private readonly send = connectToHost<ToCard, FromCard>((shown) => {
     this.shown = shown;
@@ -45,13 +46,13 @@ class CardPage extends PageElement {
     this.lookForEnd();
   }
 
-  private readonly lookForEnd = () => {
-    const last = [...this.querySelectorAll('.signed')].at(-1)?.getBoundingClientRect();
-    // A page that has no size yet is not being seen.
-    if (this.end === 'seen' || !last?.height) return;
-    const end = last.bottom <= innerHeight ? 'seen' : 'below';
-    if (end !== this.end) this.requestUpdate();
-    this.end = end;
+  private readonly lookForEnd = (event?: Event) => {
+    const last = [...this.querySelectorAll('.signed')].at(-1);
+    const isBelow = last !== undefined && last.getBoundingClientRect().bottom > innerHeight;
+    this.hasScrolledToEnd ||= event?.type === 'scroll' && !isBelow;
+    const hasMore = isBelow && !this.hasScrolledToEnd;
+    if (hasMore !== this.hasMoreBelow) this.requestUpdate();
+    this.hasMoreBelow = hasMore;
   };
 
   private readonly pageDown = () => {
@@ -100,7 +101,7 @@ class CardPage extends PageElement {
     </p>`;
     // The footer is drawn above the details, where no notification covers it. Tab still reaches it last.
     return html`<main>
-      ${header(card, settled?.title ?? card.title, this.end === 'below' && !settled ? cue : nothing)}
+      ${header(card, settled?.title ?? card.title, this.hasMoreBelow && !settled ? cue : nothing)}
       <div class="details" role="region" aria-label="The request" tabindex="0" @scroll=${this.lookForEnd}>
         ${attestedFacts(card)} ${purposeSection(card, revise)}
         ${card.kind === 'call' ? callSections(card, !settled) : form && grantSections(card, form)}

@@ -26,7 +26,7 @@ export function attestedFacts(card: RequestCard) {
       html`<div>
         <b>${name}</b> ${code(address)}
         <span class="quiet">${literal(notes.join(' · '))}</span>
-        ${via ? html`<div><span class="quiet">through</span> ${code(via)}</div>` : nothing}
+        ${via ? html`<div class="via"><span class="quiet">through</span> ${code(via)}</div>` : nothing}
       </div>`,
   );
   return html`

@@ -161,6 +161,9 @@ export const styles = css`
   .transcript .quiet {
     font-size: 0.92em;
   }
+  .via {
+    padding-left: 16px;
+  }
   .side-effect {
     font-weight: 600;
   }
