@@ -115,7 +115,7 @@ describe('the whole story: the installed .vsix in VS Code, OpenSSH, TLS and a ke
     const asking = call('request_access', terms);
     const shown = await window.toast(terms.task).innerText();
     const rules = [...terms.allow, ...terms.ask];
-    for (const part of ['PRODUCTION', terms.purpose, ...rules, '30m, until about', `pid ${process.pid}`]) {
+    for (const part of ['PRODUCTION', terms.purpose, '30m', '3 rules and 1 warning', `pid ${process.pid}`]) {
       assert.ok(shown.includes(part), `${part} is not in: ${shown}`);
     }
     // A restart in production carries a warning, so this notification leads to the card.
@@ -132,6 +132,7 @@ describe('the whole story: the installed .vsix in VS Code, OpenSSH, TLS and a ke
     ]) {
       assert.ok(facts.includes(part), `${part} is not in: ${facts}`);
     }
+    await card.locator('vscode-checkbox', { hasText: 'Keep a transcript' }).click();
     await card.getByRole('button', { name: 'Approve' }).click();
     const { fields } = await asking;
     assert.equal(fields.state, 'active');
@@ -147,22 +148,28 @@ describe('the whole story: the installed .vsix in VS Code, OpenSSH, TLS and a ke
     assert.equal(read.fields.status, '200');
     assert.match(read.data.body, /degraded/);
     assert.equal(production.api.requests.at(-1)?.headers.authorization, `Bearer ${production.token}`);
-    await inTimeline(/Call succeeded.*GET \/checkout\/status/);
+    await inTimeline(/GET \/checkout\/status.*OK/);
+    const timeline = await window.webview('curfew-timeline');
+    await timeline.getByRole('option', { name: /GET \/checkout\/status.*OK/ }).click();
+    await timeline.getByRole('button', { name: 'Show Transcript' }).click();
+    const part = (name: string) => timeline.getByRole('group', { name, exact: true }).innerText();
+    assert.equal(await part('Sent'), `GET ${production.api.url}/checkout/status`);
+    assert.match(await part('Response'), /degraded.*\[redacted\]/);
     assert.match((await run(status)).data.stdout, /active \(running\)/);
-    await inTimeline(/Call succeeded.*systemctl status/);
+    await inTimeline(/systemctl status.*OK/);
 
     const refused = await get('/admin/users');
     assert.deepEqual([refused.fields.outcome, refused.fields.reason], ['denied', 'out_of_scope']);
     assert.ok(refused.fields.hint);
     assert.ok(production.api.requests.every(({ path }) => path !== '/admin/users'));
-    await inTimeline(/Call refused/);
+    await inTimeline(/Refused · out of scope/);
 
     const restarting = run(restart);
     await window.toast(`asks to run “${restart}”`).waitFor();
     assert.deepEqual(production.commands(), ['status checkout-worker']);
     await window.clickToast('asks to run', 'Approve');
     assert.equal((await restarting).fields.exit_code, '0');
-    await inTimeline(/Call succeeded.*systemctl restart/);
+    await inTimeline(/systemctl restart.*OK/);
     assert.deepEqual(production.commands(), ['status checkout-worker', 'restart checkout-worker']);
   }
 
@@ -184,7 +191,7 @@ describe('the whole story: the installed .vsix in VS Code, OpenSSH, TLS and a ke
     const proofs = closure.proofs.map(({ channel, reason }) => `${channel} ${reason}`);
     assert.deepEqual(proofs.sort(), ['http grant_ended', 'ssh grant_ended']);
     assert.deepEqual([production.api.requests.length, production.commands().length], sent);
-    await inTimeline(/Attempt after the end/);
+    await inTimeline(/Refused · after the end/);
   }
 
   async function soDoTheDeadlineAndClosingTheTask() {
