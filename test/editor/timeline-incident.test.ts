@@ -44,7 +44,7 @@ describe('editor: the timeline of an incident with 300 calls', function () {
       await agent.close();
     }
   });
-  after(() => desk?.admin.request('capture/end', { case: task, reason: 'Done' }));
+  after(() => desk.admin.request('capture/end', { case: task, reason: 'Done' }));
 
   beforeEach(async () => {
     await window.agent.run('curfew.openTimeline', { kind: 'task', key: task });
