@@ -13,7 +13,12 @@ const names: Record<string, string | undefined> = {
   call_result: 'Call finished',
 };
 
-export const link = (seq: number) => html`<a href="#record-${seq}">(record ${seq})</a>`;
+type Place = Pick<ExportedRecord, 'seq' | 'in_ledger'>;
+
+/** Each ledger numbers its records from 0. */
+const anchor = ({ seq, in_ledger }: Place) => `${in_ledger ?? 'record'}-${seq}`;
+
+export const link = (place: Place) => html`<a href="#${anchor(place)}">(record ${place.seq})</a>`;
 
 export function recordRow(record: ExportedRecord): Html {
   const { seq, time: when, kind, corrections, concealed, erased, ...fields } = record;
@@ -25,18 +30,18 @@ export function recordRow(record: ExportedRecord): Html {
   ];
   const all = facts(Object.fromEntries(Object.entries(fields).map(([field, held]) => [field, value(held)])));
   // prettier-ignore
-  return html`<tr id="record-${seq}"><td>${seq}</td><td>${time(when)}</td>
+  return html`<tr id="${anchor(record)}"><td>${seq}</td><td>${time(when)}</td>
     <td class="event ${alarming && 'bad'}">${name}</td>
     <td>${record.call === undefined ? otherSummary(record) : callSummary(record)}${correctionNotes(record)}
     <details><summary>All fields</summary>${all}${absent}</details></td></tr>`;
 }
 
-export function correctionNotes({ corrections = [] }: ExportedRecord): Html[] {
+export function correctionNotes({ corrections = [], in_ledger }: ExportedRecord): Html[] {
   return corrections.map(
     ({ field, reading, by, reason, seq }) =>
       html`<div class="correction">
         <strong>Corrected</strong> by ${value(by)}: ${value(field)} should read ${value(reading)}, because
-        ${value(reason)} ${link(seq)}
+        ${value(reason)} ${link({ seq, in_ledger })}
       </div>`,
   );
 }

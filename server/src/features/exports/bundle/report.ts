@@ -4,14 +4,15 @@ import { droppedRules } from '../../../protocol/narrow';
 import { keyId } from '../../../protocol/signing';
 import type { Checkpoint } from '../../../verify/checkpoint';
 import { proofPath } from '../../../words/labels';
+import { plural } from '../../../words/text';
 import { formatDuration } from '../../../words/time';
 import type { History } from '../../report/history';
 import { glossary, summaryOf } from '../../report/summary';
-import type { Selection } from '../protocol/schema';
+import type { ExportGaps, Selection } from '../protocol/schema';
 import type { ExportedRecord } from '../reading';
-import type { EarlierCheckpoint } from './write';
 import { facts, html, type Html, style, time, value, words } from './html';
 import { recordRow, correctionNotes, link } from './report-records';
+import type { EarlierCheckpoint, Section } from './section';
 
 interface BundleReport {
   selection: Selection;
@@ -19,6 +20,8 @@ interface BundleReport {
   verifierKey: string;
   head: Checkpoint;
   earlier: EarlierCheckpoint[];
+  /** The earlier ledgers that it has records of. */
+  earlierLedgers: Section[];
   /** Of the records that the bundle has. */
   history: History;
   milestones: AsyncIterable<ExportedRecord>;
@@ -29,6 +32,7 @@ const line = ({ markup }: Html) => `${markup}\n`;
 
 export async function* writeReport(report: BundleReport): AsyncGenerator<string> {
   yield line(heading(report));
+  yield line(gaps(report));
   yield line(summary(report));
   yield line(provenance(report));
 
@@ -39,15 +43,43 @@ export async function* writeReport(report: BundleReport): AsyncGenerator<string>
   for (const [grant, records] of grants) yield line(grantSection(grant, records));
 
   yield '<h2>Records</h2><table><tr><th>No.</th><th>Time (UTC)</th><th>Event</th><th>Details</th></tr>\n';
-  for await (const record of report.records) yield line(recordRow(record));
+  let ledger: string | undefined;
+  for await (const record of report.records) {
+    if (record.in_ledger !== ledger) yield line(ledgerRow((ledger = record.in_ledger)));
+    yield line(recordRow(record));
+  }
   yield '</table>\n';
 
   yield line(checkpoints(report));
   yield line(limits);
 }
 
-function heading({ selection }: BundleReport): Html {
-  const [what, name] = Object.entries<unknown>(selection).find(([, given]) => given !== undefined) ?? [];
+function ledgerRow(name: string | undefined): Html {
+  const title = name === undefined ? 'In the current ledger' : html`In the earlier ledger ${value(name)}`;
+  // prettier-ignore
+  return html`<tr><th colspan="4">${title}</th></tr>`;
+}
+
+/** What the file lacks, or cannot prove, because a ledger was damaged and a new one begun. */
+function gaps({ exported, earlierLedgers }: BundleReport): Html {
+  const { incomplete = [], notes = [] } = exported as ExportGaps;
+  const unproved = earlierLedgers.flatMap(({ earlier, seqs, head }) => {
+    const count = seqs.filter((seq) => seq >= (head?.size ?? 0)).length;
+    if (count === 0) return [];
+    return `No checkpoint proves ${plural(count, 'record')} of ${earlier?.name ?? ''} in this file, from number ${head?.size ?? 0} on. For those there is only the word of the broker that exported them.`;
+  });
+  const lines = [...incomplete, ...unproved, ...notes];
+  if (lines.length === 0) return html``;
+  const headline = incomplete.length > 0 ? 'This file is not whole.' : 'The store has had an earlier ledger.';
+  // prettier-ignore
+  return html`<aside class="warning"><p><strong>${headline}</strong></p>
+    <ul>${lines.map((text) => html`<li>${text}</li>`)}</ul></aside>`;
+}
+
+function heading({ selection: { grant, task, case: held, calls = [] } }: BundleReport): Html {
+  const [what, name] = Object.entries({ grant, task, case: held }).find(
+    ([, given]) => given !== undefined,
+  ) ?? [plural(calls.length, 'call')];
   // prettier-ignore
   return html`<html lang="en"><meta charset="utf-8">
     <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -87,7 +119,7 @@ function provenance({ exported, head, verifierKey }: BundleReport): Html {
     </aside>`;
 }
 
-function checkpoints({ earlier, head }: BundleReport): Html {
+function checkpoints({ earlier, earlierLedgers, head }: BundleReport): Html {
   const location = ({ witness, given }: EarlierCheckpoint) => {
     if (!witness) return given ? 'Given by the person who exported' : 'Kept in the store';
     const verb = witness.timestamp ? 'Timestamped by' : 'Sent to the witness';
@@ -98,10 +130,16 @@ function checkpoints({ earlier, head }: BundleReport): Html {
       <td>${size}</td>
       <td>${where}<br /><code class="dim">${Buffer.from(root, 'hex').toString('base64')}</code></td>
     </tr>`;
+  const ofEarlierLedgers = earlierLedgers.map((section) => {
+    const of = html`Of the earlier ledger ${value(section.earlier?.name)}`;
+    const older = section.checkpoints.map((each) => row(each, html`${of}: ${location(each)}`));
+    return [...older, section.head && row(section.head, html`${of}: its last good one`)];
+  });
   // prettier-ignore
   return html`<h2>Checkpoints</h2>
-    <p>Each is the ledger's signed word on its first so many records. The bundle proves that the last extends the others.</p>
+    <p>Each is the ledger's signed word on its first so many records. The bundle proves that each ledger's last extends its others.</p>
     <table><tr><th>Records</th><th>Where it is, and its root</th></tr>
+    ${ofEarlierLedgers}
     ${earlier.toSorted((a, b) => a.size - b.size).map((each) => row(each, location(each)))}
     ${row(head, 'Made for this export')}</table>`;
 }
@@ -143,7 +181,7 @@ function grantSection(grant: unknown, records: ExportedRecord[]): Html {
     Approved: approved && decision(approved),
     Denied: denied && decision(denied),
     Ended: ended
-      ? html`${time(ended.ended_at)}: ${value(ended.source)}, by ${value(ended.by)} ${link(ended.seq)}`
+      ? html`${time(ended.ended_at)}: ${value(ended.source)}, by ${value(ended.by)} ${link(ended)}`
       : stillOpen,
     'Item closed': ended?.tracker_closed_at && html`${time(ended.tracker_closed_at)}, by the tracker's clock`,
     Proof: closed && proofPath(closed.closure),
@@ -159,13 +197,13 @@ function decision(record: RecordOf<'grant_approved'> | RecordOf<'grant_denied'>)
   const how = record.approval
     ? html`by ${value(record.approver)}, signed with ${value(keyId(record.approval.public_key))}`
     : html`with nobody present, under the role ${value(record.role)}`;
-  return html`${time(record.time)} ${how} ${link(record.seq)}`;
+  return html`${time(record.time)} ${how} ${link(record)}`;
 }
 
 /** It gives no count of attempts after the end: the closure's own is as old as the closure, and the summary has them all. */
-function closure({ closure: { verified }, seq }: RecordOf<'grant_closed'>): Html {
-  const verdict = verified
+function closure(record: RecordOf<'grant_closed'>): Html {
+  const verdict = record.closure.verified
     ? html`<span class="good">Curfew's own try after the end was refused.</span>`
     : html`<span class="bad">Curfew could not show that access had ended.</span>`;
-  return html`${verdict} ${link(seq)}`;
+  return html`${verdict} ${link(record)}`;
 }
