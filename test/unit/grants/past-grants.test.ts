@@ -130,7 +130,7 @@ describe('grants and runs that have left memory', () => {
     assert.equal(saved.split('/usr/bin/agent').length - 1, endedRunsCached);
   });
 
-  it('a late call is refused with the grant’s end and successor, and counted against it', async () => {
+  it('a late call is refused with the grant’s end and successor, and a second is counted against it', async () => {
     const agent = rig.agent();
     const old = await rig.open(agent, 'INC-1');
     const next = await rig.open(agent, 'INC-1', { supersedes: old });
@@ -140,6 +140,7 @@ describe('grants and runs that have left memory', () => {
 
     const late = await rig.call(agent, old, '/invoices/1');
     assert.deepEqual([late.reason, late.ended_at, late.superseded_by], ['grant_ended', ended_at, next]);
+    await rig.call(agent, old, '/invoices/1');
     await crowdOut();
     assert.equal((await agent.request('grant/show', { grant: old })).attempts_after_end, 1);
     await assert.rejects(ask(agent, 'INC-1', { supersedes: old }), /already been superseded/);
