@@ -63,12 +63,11 @@ export class ExportSources {
     for (const each of this.searched) {
       const gap = describeGap(each);
       if (gap === undefined) continue;
-      const lacksRecords = each.missing === true || Boolean(each.damage?.unreadable.length);
       const isConcerned =
         (this.selection.ledger ?? this.selection.case) !== undefined ||
         matched.length === 0 ||
         matched.some(({ earlier }) => earlier?.name === each.name);
-      (gaps[lacksRecords && isConcerned ? 'incomplete' : 'notes'] ??= []).push(gap);
+      (gaps[isConcerned ? 'incomplete' : 'notes'] ??= []).push(gap);
     }
     return gaps;
   }

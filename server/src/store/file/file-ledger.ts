@@ -71,6 +71,11 @@ export class FileLedger implements FullLedger {
     return this.state.chain.size;
   }
 
+  get knownSize() {
+    // A copy is behind its original's anchor, and has lost nothing.
+    return Math.max(this.size, this.copyOf === undefined ? this.state.claimedSize : 0);
+  }
+
   get head() {
     return this.appender.head;
   }

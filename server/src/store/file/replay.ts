@@ -93,6 +93,7 @@ class ReplayPass {
     const { damage, torn } = await walkRecords(this.walk(checkpoints), recordFiles.slice(state.spans.length));
     this.loadIfReached();
     state.torn = torn;
+    state.claimedSize = checkpoints.claimed;
     state.fault = (damage ?? checkpoints.damage)?.message ?? state.fault;
     if (store.keys.usable(state.verifierKey) !== state.verifierKey) {
       state.fault ??= 'The vault does not hold its signing key.';

@@ -94,6 +94,8 @@ export class LedgerState {
   torn: TornTail | undefined;
   /** The span whose file is being written again. */
   rewriting: RecordSpan | undefined;
+  /** The most records that any checkpoint claimed at the start, the anchor included. */
+  claimedSize = 0;
   fault: string | undefined;
   /** The original's folder, if the fault is that this store is a copy. */
   copyOf: string | undefined;

@@ -35,7 +35,7 @@ export interface Findings {
   timestamped?: Findings['outside_checkpoint'];
   /** Those that it has records of. For the `unproved` ones there is only the word of the broker that exported them. */
   earlier_ledgers?: ReturnType<typeof earlierLedgerOf>[];
-  /** What that broker could not read: records that were probably asked for, and others. */
+  /** What that broker could not read: of earlier ledgers that concern the bundle, and of others. */
   incomplete?: string[];
   notes?: string[];
 }

@@ -57,7 +57,7 @@ export const exportCommand: CommandGroup = (program, cli) => {
 
 function reportGaps(cli: Cli, { incomplete = [], notes = [] }: ExportGaps): void {
   if (incomplete.length > 0) process.exitCode = exitCodes.failed;
-  cli.note([...incomplete.map((gap) => `curfew: This export is not whole. ${gap}`), ...notes]);
+  cli.note([...incomplete.map((gap) => `curfew: This export may not be whole. ${gap}`), ...notes]);
 }
 
 async function print(text: string): Promise<void> {

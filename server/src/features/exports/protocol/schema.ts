@@ -76,7 +76,7 @@ export type Selection = z.infer<typeof Selection>;
 
 /** What an export lacks because of a succession, as sentences. */
 export const ExportGaps = z.object({
-  /** It probably lacks records that were asked for: an earlier ledger that concerns it is damaged or gone. */
+  /** It may lack records that were asked for: an earlier ledger that concerns it was damaged, cut short or deleted. */
   incomplete: z.array(z.string()).optional(),
   /** Other earlier ledgers that it could not read whole, or that have matches and were not searched. */
   notes: z.array(z.string()).optional(),

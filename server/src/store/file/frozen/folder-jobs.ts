@@ -1,7 +1,7 @@
 /** The worker's side of reading a folder that takes no records. It only reads: the broker's thread writes what it returns. */
 import { existsSync, readFileSync } from 'node:fs';
 import * as files from 'node:fs/promises';
-import { isCurfewError } from '../../../protocol/errors';
+import { messageOf } from '../../../protocol/errors';
 import { Chain, type SavedChain } from '../../../verify/chain';
 import { parseCheckpoint } from '../../../verify/checkpoint';
 import { Damage } from '../../../verify/damage';
@@ -36,6 +36,8 @@ export interface Survey {
   notes: string[];
   /** The verifier's first error. */
   damage: string | undefined;
+  /** Set if the disk would not give some file, which another pass may find otherwise. */
+  hadReadError: boolean | undefined;
   /** Its own `succession` record, if it took over from another ledger. */
   succession: Pick<Entry, 'time' | 'event'> | undefined;
 }
@@ -60,21 +62,26 @@ export class FolderJobs {
 
   /** `known` is the number of records that the ledger had, if the caller knows of more than its checkpoints do. */
   async survey(dir: string, known: number): Promise<Survey> {
-    const { chain, damage, proved, tornAt } = await this.verify(dir);
+    const { chain, damage, proved, tornAt, hadReadError } = await this.verify(dir);
     const stored = (await readStoredNotes(files, dir)).flatMap((note) => parseCheckpoint(note) ?? []);
     const end = Math.max(known, chain.tree.size, ...stored.map(({ size }) => size));
     const notes = stored.filter(({ size }) => size <= proved).map(({ note }) => note);
-    const survey: Survey = { files: [], end, chain, notes, damage, succession: undefined };
+    const survey: Survey = { files: [], end, chain, notes, damage, hadReadError, succession: undefined };
     const found = await listRecordFiles(files, dir);
     for (const [index, each] of found.entries()) {
       const file = { ...each, end: found[index + 1]?.first ?? end };
       const limit = found[index + 1]?.first ?? Math.max(end, tornAt);
       const runs: SpanBounds[] = [];
-      const { digest, rewrite } = this.load(dir, file, ({ seq, time, event }) => {
-        if (seq < limit) extendRuns(runs, seq, Date.parse(time));
-        if (event?.kind === 'succession') survey.succession = { time, event };
-      });
-      survey.files.push({ ...file, digest, runs, isRewritable: rewrite !== undefined });
+      try {
+        const { digest, rewrite } = this.load(dir, file, ({ seq, time, event }) => {
+          if (seq < limit) extendRuns(runs, seq, Date.parse(time));
+          if (event?.kind === 'succession') survey.succession = { time, event };
+        });
+        survey.files.push({ ...file, digest, runs, isRewritable: rewrite !== undefined });
+      } catch (error) {
+        survey.damage ??= messageOf(error);
+        survey.hadReadError = true;
+      }
     }
     return survey;
   }
@@ -116,8 +123,13 @@ export class FolderJobs {
       const proved = found.last_good_checkpoint?.size ?? 0;
       return { chain: chain.save(), damage: found.message ?? undefined, proved, tornAt };
     } catch (error) {
-      if (!isCurfewError(error)) throw error;
-      return { chain: chain.save(), damage: error.message, proved: 0, tornAt: Infinity };
+      return {
+        chain: chain.save(),
+        damage: messageOf(error),
+        proved: 0,
+        tornAt: Infinity,
+        hadReadError: true,
+      };
     }
   }
 

@@ -15,7 +15,10 @@ import { cacheDir, stampOf, type StoreContext } from '../state';
 import type { Survey } from './folder-jobs';
 import { FolderLedger, folderOf } from './folder-ledger';
 
-type CurrentLedger = Pick<FullLedger, 'size' | 'verifierKey' | 'scan' | 'disclose'>;
+type CurrentLedger = Pick<FullLedger, 'verifierKey' | 'scan' | 'disclose'> & {
+  /** How many records it is known to have had, which a rollback or damage may have taken. */
+  knownSize: number;
+};
 
 /** Opens the store's earlier ledgers, and the current one after a fault. `FrozenLedgers` has the contracts. */
 export class LedgerFolders implements FrozenLedgers {
@@ -65,7 +68,7 @@ export class LedgerFolders implements FrozenLedgers {
     if (known?.stamp === stamp && !known.ledger.isStale) return known.ledger;
 
     const cached = name === undefined || known ? undefined : await this.readSurvey(name, stamp);
-    const size = name === undefined ? this.current.size : 0;
+    const size = name === undefined ? this.current.knownSize : 0;
     const survey = cached ?? (await worker.run('survey', folderOf(store, name), size));
     if (!cached && name !== undefined) await this.keepSurvey(name, stamp, survey);
     const announce = (erasure: Erasure) => this.announce(folderOf(store, name), survey.chain.origin, erasure);
@@ -93,6 +96,7 @@ export class LedgerFolders implements FrozenLedgers {
   }
 
   private async keepSurvey(name: string, stamp: string, survey: Survey): Promise<void> {
+    if (survey.hadReadError) return;
     const { store } = this;
     const stored = encrypt(store.keys.data.cache, `survey 1 ${stamp}`, Buffer.from(JSON.stringify(survey)));
     await writeCache(store, this.surveyPath(name), stored).catch(store.report);
