@@ -6,6 +6,7 @@ import { exportFileName, saveExport } from '../../../server/src/sdk/export';
 import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { Cancelled } from '../ui/commands';
+import { notify } from '../ui/notify';
 import { confirm, pick, tell, withProgress } from '../ui/prompts';
 import { plain } from '../ui/text';
 import { fieldsOf, inWords, type RecordChoice } from './scopes';
@@ -57,12 +58,15 @@ export async function exportRecords(broker: Broker, scopes: RecordChoice[]): Pro
     'Export with Protected Values',
   );
   const reveal = answer !== 'Export';
-  const { records } = await withProgress('Exporting…', () => saveExport(broker, { ...params, reveal }, path));
-  tell(`Exported ${plural(records, 'record')} to ${path}.`);
+  const done = await withProgress('Exporting…', () => saveExport(broker, { ...params, reveal }, path));
+  const { records, incomplete = [], notes = [] } = done;
+  const outcome = `Exported ${plural(records, 'record')} to ${path}.`;
+  if (incomplete.length === 0) tell([outcome, ...notes].join(' '));
+  else void notify('warning', ['The export is incomplete.', ...incomplete, outcome, ...notes].join(' '));
 }
 
-/** A bundle must hold all the records of one grant, task or case. */
+/** A bundle must hold all the records of one grant, task or case, or of some calls. */
 function isWhole(selection: Selection): boolean {
-  const [field = '', ...more] = fieldsOf(selection);
-  return more.length === 0 && ['grant', 'task', 'case'].includes(field);
+  const [field = '', ...more] = fieldsOf({ ...selection, ledger: undefined });
+  return more.length === 0 && ['grant', 'task', 'case', 'calls'].includes(field);
 }

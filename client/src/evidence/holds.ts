@@ -20,7 +20,7 @@ export async function placeHold(broker: Broker, scopes: RecordChoice[]): Promise
   const name = await ask({ title, prompt: 'The case that needs these records.', placeHolder: 'SEC-1042' });
   const authority = await ask({ title, prompt: 'On whose authority, or by what rule?' });
   const review = await askForReview(title);
-  const { count } = await broker.request('log/count', selection);
+  const count = await countInEveryLedger(broker, selection);
   await confirm(
     `Hold ${describe(selection)}?`,
     `Case: ${name}\nAuthority: ${authority}\nReview: ${review}\n\nThat is ${plural(count, 'record')} so far. Retention erases no match, present or future, until the hold is released.`,
@@ -33,6 +33,14 @@ export async function placeHold(broker: Broker, scopes: RecordChoice[]): Promise
     review,
   });
   tell(`${name} holds ${plural(records, 'record')} so far.`);
+}
+
+async function countInEveryLedger(broker: Broker, selection: Selection): Promise<number> {
+  const earlier = (await broker.request('log/ledgers', {})).ledgers.filter(({ missing }) => !missing);
+  let sum = 0;
+  for (const ledger of [undefined, ...earlier.map(({ name }) => name)])
+    sum += (await broker.request('log/count', { ...selection, ledger })).count;
+  return sum;
 }
 
 export async function reviewHold(broker: Broker, row: unknown): Promise<void> {

@@ -27,14 +27,17 @@ export async function recordAt(broker: Requester, seq: number, ledger?: string):
   return record;
 }
 
-/** What a record belongs to, narrowest first. */
-export function scopesOfRecord(record: LogRecord): RecordChoice[] {
+/** What a record belongs to, narrowest first. An export of a target or a time reads only one ledger, so it names `ledger`. */
+export function scopesOfRecord(record: LogRecord, ledger?: string): RecordChoice[] {
   const owners = (['grant', 'task', 'run', 'target'] as const).flatMap((field) => {
     const value = textOf(record[field]);
-    return value ? { label: `Its ${field}`, selection: { [field]: value } } : [];
+    const selection = field === 'target' ? { target: value, ledger } : { [field]: value };
+    return value ? { label: `Its ${field}`, selection } : [];
   });
   const until = new Date(Date.parse(record.time) + 1).toISOString();
-  return owners.length > 0 ? owners : [{ label: 'This record', selection: { since: record.time, until } }];
+  return owners.length > 0
+    ? owners
+    : [{ label: 'This record', selection: { since: record.time, until, ledger } }];
 }
 
 /** Whatever else is offered is exactly the timeline's rows, or says how it differs. Each task among them comes next. */

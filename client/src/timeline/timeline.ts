@@ -123,7 +123,11 @@ class TimelineTab {
     const { state } = broker;
     const record = seq === undefined ? undefined : await recordAt(broker, seq, ledger);
     const scopes = (use: 'hold' | 'export') =>
-      record ? scopesOfRecord(record) : rows ? scopesOfShown(rows, use) : [];
+      record
+        ? scopesOfRecord(record, use === 'export' ? ledger : undefined)
+        : rows
+          ? scopesOfShown(rows, use)
+          : [];
     const run = (command: string, argument?: unknown) => vscode.commands.executeCommand(command, argument);
     const flows: Record<TimelineAction, () => unknown> = {
       export: () => exportRecords(broker, scopes('export')),
