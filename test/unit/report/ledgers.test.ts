@@ -54,6 +54,15 @@ describe('a report, when the ledger was damaged or replaced', () => {
     await assert.rejects(t.first.request('grant/report', { grant: closed }), { reason: 'grant_unknown' });
   });
 
+  it('has the same summary in a bundle, and does not take a damaged record for an erased one', async () => {
+    const [{ seq }] = await t.log({ grant: closed, kind: ['call_held'] });
+    await t.restart(() => damageRecord(join(t.home, 'ledger'), seq));
+    await succeed();
+    const { 'Commands and URLs': _, ...summary } = summaryIn((await t.report()).markdown);
+    assert.deepEqual(summaryIn(await t.bundle({ task: 'INC-482' })), summary);
+    assert.match(summary.Erased, /^Retention or the fault has taken 1 whole record/);
+  });
+
   it('names an earlier ledger that it could not search', async () => {
     const earlier = await succeed();
     await t.restart(() => rmSync(join(t.home, earlier), { recursive: true }));

@@ -29,7 +29,7 @@ export interface CallRow {
   action: Line;
   /** Unknown if the call's first record is gone. */
   effect?: ActionClass;
-  /** Who approved or denied this very call. */
+  /** Who approved this very call. */
   approver?: string;
   outcome: Line;
   /** Only if it is revealed. */

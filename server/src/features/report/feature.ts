@@ -48,7 +48,7 @@ function reportHandlers(context: ReportContext): Handlers<typeof reportMethods> 
         task,
         markdown: taskReport({ task, history, asOf, revealedBy, grantsErasedAt, notes }),
         commands: revealedBy ? 'revealed' : history.seen.concealed > 0 ? 'hidden' : 'none',
-        incomplete: history.faults[0]?.fault,
+        incomplete: [...history.faults.values()][0],
         totals: totalsOf(history),
       };
     },
@@ -76,7 +76,7 @@ function reportHandlers(context: ReportContext): Handlers<typeof reportMethods> 
 
 function noSuchTask({ faults, notSearched }: History, someAreErased: boolean): CurfewError {
   const causes = [
-    faults.length + notSearched.length > 0 &&
+    faults.size + notSearched.length > 0 &&
       'A ledger is damaged or missing, so some records could not be searched.',
     someAreErased && 'Retention has erased some old tasks whole.',
     'Check its name against: curfew grant list --all',

@@ -23,7 +23,7 @@ export interface ReportedGrant extends Grant {
   targets: (Target & { address: string })[];
 }
 
-export interface HistorySources {
+interface HistorySources {
   state: State;
   retention: RetentionState;
 }
@@ -45,8 +45,8 @@ export class History {
   readonly erased = { records: 0, protected: 0, diagnostic: 0, capture: 0 };
   /** Records of these grants that the ledger has, and that were not read. */
   notRead = 0;
-  /** Of ledgers that have, or may have, some of these records. `ledger` is absent for the current one. */
-  readonly faults: { ledger: string | undefined; fault: string }[] = [];
+  /** What is wrong with ledgers that have, or may have, some of these records. The current one has no name. */
+  readonly faults = new Map<string | undefined, string>();
   /** Places that could hold more, though nothing suggests that they do. */
   readonly notSearched: Line[] = [];
   /** How many records were read, how many of them have a command or a URL, and the times that they lie between. */
@@ -61,7 +61,7 @@ export class History {
 
   /** Whether a count of zero means that there were none. */
   get isWhole(): boolean {
-    return this.erased.records + this.notRead + this.faults.length === 0;
+    return this.erased.records + this.notRead + this.faults.size === 0;
   }
 
   /** Takes in `entries`, which are records below `before` in `ledger`. Read the oldest ledger first, and each call and grant in order. */
@@ -69,11 +69,12 @@ export class History {
     ledger: Records,
     entries: AsyncIterable<Entry>,
     before: number,
-    earlier?: Pick<EarlierLedger, 'name' | 'left'>,
+    earlier?: EarlierLedger,
   ): Promise<void> {
     const { grants: inMemory, grantIndex, registry } = this.sources.state;
     // An end is in force before its record is written.
     const ends = new Map(inMemory.unsettled().map(({ id, end }) => [id, end]));
+    const fault = earlier?.damage?.message ?? earlier?.left?.fault;
     const found = new Map<unknown, { grant: Grant; records: number }>();
     for await (const entry of entries) {
       const event = eventOf(entry);
@@ -90,6 +91,7 @@ export class History {
       }
       this.calls.add(entry, earlier?.name);
       this.add(entry);
+      if (fault) this.faults.set(earlier?.name, fault);
     }
 
     for (const { grant, records } of found.values()) {
@@ -121,7 +123,7 @@ export class History {
       this.refusedRequests.add({ ...event, seq, time }, [event.actor, event.reason, event.rules]);
 
     const isAgentCall = event.kind === 'call_intent' || (event.kind === 'call_refused' && !event.probe);
-    if (isAgentCall && entry.protected) this.seen.concealed++;
+    if ((isAgentCall || event.kind === 'call_held') && entry.protected) this.seen.concealed++;
     if (isAgentCall && entry.erased.includes('protected')) this.erased.protected++;
     if (entry.erased.includes('diagnostic')) this.erased.diagnostic++;
     if (entry.erased.includes('capture')) this.erased.capture++;

@@ -37,7 +37,7 @@ export async function readHistory(
     await history.read(records, paced(recordsIn(records, before), signal), before, earlier);
     const fault = (await records.damage())?.message ?? (earlier ? earlier.left?.fault : ledger.fault);
     if (fault === undefined) return;
-    if (!earlier || history.seen.records > known) history.faults.push({ ledger: earlier?.name, fault });
+    if (!earlier || history.seen.records > known) history.faults.set(earlier?.name, fault);
     else history.notSearched.push(say`what was lost from the earlier ledger ${quote(earlier.name)}`);
   }
 

@@ -150,12 +150,14 @@ function erasedWords({ erased, faults, grants }: History): Line {
   const succeeded = grants.reduce((sum, { closure }) => sum + (closure?.calls_succeeded ?? 0), 0);
   const parts = [
     erased.records > 0 &&
-      `${counted(erased.records, 'whole record')}${faults.length > 0 ? ', unless they were lost to the fault' : ''} (before that, ${counted(succeeded, 'call')} had been counted as successful)`,
+      `${counted(erased.records, 'whole record')} (before that, ${counted(succeeded, 'call')} had been counted as successful)`,
     erased.protected > 0 && `the commands and URLs of ${counted(erased.protected, 'call')}`,
     erased.diagnostic > 0 && `the timings and error text of ${counted(erased.diagnostic, 'call')}`,
     erased.capture > 0 && `the transcript of ${counted(erased.capture, 'call')}`,
   ];
-  return parts.some(Boolean) ? say`Retention has erased ${join(parts, '; ')}` : say`Nothing`;
+  const cause =
+    erased.records > 0 && faults.size > 0 ? 'Retention or the fault has taken' : 'Retention has erased';
+  return parts.some(Boolean) ? say`${cause} ${join(parts, '; ')}` : say`Nothing`;
 }
 
 /** How many items have each key. One with no key is not counted. */

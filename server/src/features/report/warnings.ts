@@ -43,15 +43,15 @@ export function warningsOf({ grants, calls, erased, notRead, faults }: History):
       advice: say`Nothing is sent until a person agrees.`,
       items: callLines(calls.waiting),
     },
-    faults.length > 0 && {
+    faults.size > 0 && {
       headline: 'Records may be missing, because a ledger has a fault.',
       advice: say`The figures and lists here count only what could be read.`,
-      items: faults.map(
-        ({ ledger, fault }) => say`${ledger ? quote(ledger) : 'The current ledger'}: ${quote(fault)}`,
+      items: [...faults].map(
+        ([ledger, fault]) => say`${ledger ? quote(ledger) : 'The current ledger'}: ${quote(fault)}`,
       ),
     },
     erased.records > 0 &&
-      faults.length === 0 && {
+      faults.size === 0 && {
         headline: `Retention has erased ${counted(erased.records, 'record')}.`,
         advice: say`The figures and lists here count only what is left.`,
         items: [],

@@ -32,7 +32,6 @@ const line = ({ markup }: Html) => `${markup}\n`;
 
 export async function* writeReport(report: BundleReport): AsyncGenerator<string> {
   yield line(heading(report));
-  yield line(gaps(report));
   yield line(summary(report));
   yield line(provenance(report));
 
@@ -88,7 +87,8 @@ function heading({ selection: { grant, task, case: held, calls = [] } }: BundleR
     <h1>Evidence for ${what} ${value(name)}</h1>`;
 }
 
-function summary({ history, exported }: BundleReport): Html {
+function summary(report: BundleReport): Html {
+  const { history, exported } = report;
   const { warnings, facts: named } = summaryOf(history, exported.time);
   // prettier-ignore
   const warned = warnings.map(({ headline, advice, items }) => html`<aside class="warning">
@@ -98,7 +98,7 @@ function summary({ history, exported }: BundleReport): Html {
     ([label, text]) => [label, text.length > 0 && words(text)] as const,
   );
   // prettier-ignore
-  return html`${warned}<h2>Summary</h2>${facts(Object.fromEntries(shown))}<p class="dim">${glossary}</p>`;
+  return html`${warned}${gaps(report)}<h2>Summary</h2>${facts(Object.fromEntries(shown))}<p class="dim">${glossary}</p>`;
 }
 
 function provenance({ exported, head, verifierKey }: BundleReport): Html {
@@ -167,8 +167,9 @@ function grantSection(grant: unknown, records: ExportedRecord[]): Html {
   const terms = (approved ?? requested)?.terms;
   const dropped = terms ? droppedRules(terms) : [];
   const [first] = records;
-  const stillOpen =
-    approved && html`<span class="bad">Not by this export.</span> Due at ${time(approved.ends.at)}`;
+  const unended = first?.in_ledger
+    ? 'With its ledger, which was replaced'
+    : approved && html`<span class="bad">Not by this export.</span> Due at ${time(approved.ends.at)}`;
   const list = facts({
     Task: value(first?.task),
     Purpose: value(terms?.purpose),
@@ -182,7 +183,7 @@ function grantSection(grant: unknown, records: ExportedRecord[]): Html {
     Denied: denied && decision(denied),
     Ended: ended
       ? html`${time(ended.ended_at)}: ${value(ended.source)}, by ${value(ended.by)} ${link(ended)}`
-      : stillOpen,
+      : !denied && unended,
     'Item closed': ended?.tracker_closed_at && html`${time(ended.tracker_closed_at)}, by the tracker's clock`,
     Proof: closed && proofPath(closed.closure),
     Closure: closed && closure(closed),
