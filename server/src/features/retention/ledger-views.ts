@@ -118,9 +118,9 @@ function hiding(ledger: ReadableLedger, plan: ErasurePlan): ReadableLedger {
     scan,
     readEach,
     read: (query) => readInOrder({ readEach }, scan(query)),
-    async count(query) {
+    async count({ offset, limit, ...query }) {
       let count = 0;
-      for await (const _ of scan({ ...query, offset: 0, limit: Infinity })) count++;
+      for await (const seq of plan.scan(query)) if (stillMatches(plan, seq, query)) count++;
       return count;
     },
   };

@@ -97,7 +97,10 @@ export class VisibleRecords implements ShownRecords {
 }
 
 async function* search(records: ReadableLedger, { wholeCalls, ...query }: ShownQuery): AsyncGenerator<Entry> {
-  if (!wholeCalls || query.identifier === undefined) return yield* records.read(query);
+  if (!wholeCalls || query.identifier === undefined) {
+    yield* records.read(query);
+    return;
+  }
   const { newestFirst, offset = 0, limit = Infinity } = query;
   const seqs = [...(await matchWholeCalls(records, query))];
   yield* readInOrder(records, (newestFirst ? seqs.reverse() : seqs).slice(offset, offset + limit));

@@ -45,8 +45,8 @@ export function checkGrants(
     const own = all.filter(({ seq }) => seq < firstUnproved);
     checkApproved(own, erased.action);
     const found = completenessOf(own, erased, whole);
-    const completeness = found === 'no_closure' && own.length < all.length ? 'unproved' : found;
-    return { grant, records: all.length, completeness: completeness as Completeness };
+    const completeness: Completeness = found === 'no_closure' && own.length < all.length ? 'unproved' : found;
+    return { grant, records: all.length, completeness };
   });
 }
 

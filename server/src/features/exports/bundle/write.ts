@@ -27,8 +27,6 @@ import {
   writeSection,
 } from './section';
 
-export type { EarlierCheckpoint } from './section';
-
 /** What goes into a bundle. The current ledger always has a section, since the export's own records are there. */
 interface BundleContent {
   earlier: Section[];
@@ -166,7 +164,8 @@ async function* writeContent(
     }
   }
 
-  const report = {
+  yield `${opening(earlier.length > 0 || request.selection.calls ? 2 : 1)}\n`;
+  yield* writeReport({
     selection: request.selection,
     exported: await show(current, exported, false),
     verifierKey: context.ledger.verifierKey,
@@ -176,9 +175,7 @@ async function* writeContent(
     history,
     milestones: shown(({ milestones }) => milestones),
     records: shown(({ seqs, envelopes }) => seqs.filter((seq) => !envelopes.has(seq))),
-  };
-  yield `${opening(earlier.length > 0 || request.selection.calls ? 2 : 1)}\n`;
-  yield* writeReport(report);
+  });
   yield `${evidenceStart}\n`;
   for (const section of sections) yield* writeSection(section, reveal);
 }
