@@ -69,7 +69,8 @@ function gaps({ exported, earlierLedgers }: BundleReport): Html {
   });
   const lines = [...incomplete, ...unproved, ...notes];
   if (lines.length === 0) return html``;
-  const headline = incomplete.length > 0 ? 'This file is not whole.' : 'The store has had an earlier ledger.';
+  const headline =
+    incomplete.length > 0 ? 'This file may not be whole.' : 'The store has had an earlier ledger.';
   // prettier-ignore
   return html`<aside class="warning"><p><strong>${headline}</strong></p>
     <ul>${lines.map((text) => html`<li>${text}</li>`)}</ul></aside>`;
