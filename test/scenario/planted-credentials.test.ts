@@ -372,6 +372,7 @@ describe('a planted credential of each kind', () => {
     assert.ok(records.length > 150 && records.length < 1000, `${records.length} records`);
     const views = await Promise.all([
       store.admin.request('log/reveal', { seqs: records.map(({ seq }) => seq) }),
+      store.admin.request('task/report', { task: 'INC-482', reveal: true }),
       ...(['overview/read', 'credential/list', 'tracker/status'] as const).map((name) =>
         store.admin.request(name, {}),
       ),
