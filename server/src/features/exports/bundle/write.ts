@@ -145,17 +145,13 @@ async function* writeContent(
   const { earlier, current, reveal, exported } = request;
   const sections = [...earlier, current];
   const history = new History(context, { reveal });
+  const ledgers = await context.shown.earlier();
   for (const section of sections) {
     section.checkpoints.unshift(...(await earlierCheckpoints(section)));
     const { ledger, seqs, before } = section;
-    await history.read(
-      ledger,
-      entriesAt(
-        ledger,
-        seqs.filter((seq) => seq < before),
-      ),
-      before,
-    );
+    const chosen = seqs.filter((seq) => seq < before);
+    const described = ledgers.find(({ name }) => name === section.earlier?.name);
+    await history.read(ledger, entriesAt(ledger, chosen), before, described);
   }
   async function* shown(which: (section: Section) => number[]) {
     for (const section of sections) {
