@@ -166,8 +166,10 @@ async function timestampOf({ checkpoint, timestamp }: CheckpointLine, ca: string
 
 /** A timestamp from before a ledger's first record of a grant says nothing of the evidence. */
 function timestampedCheckpoints(sections: CheckedSection[]): Checkpoint[] {
+  const isOfGrant = ({ event }: Disclosed) => event?.grant !== undefined;
+  const hasGrants = sections.some(({ records, unproved }) => [...records, ...unproved].some(isOfGrant));
   const found = sections.flatMap(({ records, older }) => {
-    const first = records.find(({ event }) => event?.grant !== undefined)?.seq ?? 0;
+    const first = records.find(isOfGrant)?.seq ?? (hasGrants ? Infinity : 0);
     return older.filter(({ timestamp, size }) => timestamp !== undefined && size > first);
   });
   if (found.length > 0) return found;
