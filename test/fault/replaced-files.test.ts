@@ -49,7 +49,7 @@ describe('a running broker whose ledger is changed under it', () => {
 
   it('does not call an earlier revoke or stop durable once ledger/ is deleted', async () => {
     await store.json(['stop', '--reason', 'Wrong cluster']);
-    rmSync(ledger, { recursive: true });
+    rmSync(ledger, { recursive: true, maxRetries: 5 });
     assert.equal((await store.json(['revoke', grant], { code: 1 })).durable, false);
     assert.equal((await store.json(['stop', '--reason', 'Again'], { code: 1 })).durable, false);
   });
