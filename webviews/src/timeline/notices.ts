@@ -2,13 +2,13 @@
 import { html, nothing } from 'lit';
 import type { Banner } from '../../../server/src/features/timeline/protocol/page';
 import type { EarlierLedger, LedgerDamage } from '../../../server/src/protocol/methods/log';
+import { describeUnreadable } from '../../../server/src/words/ledgers';
 import { icon, link, literal } from '../parts';
 import type { View } from './feed';
 import { noFilters } from './query';
 import { cutOf, readingOf, tallyOf } from './reading';
 import type { TimelineState } from './state';
 import { moment } from './time';
-import { counted } from './words';
 
 const bannerIcons = { good: 'verified', plain: 'info', warning: 'warning', error: 'error' };
 
@@ -51,11 +51,8 @@ export function alerts({ problem, feed: { view } }: TimelineState) {
   </div>`;
 }
 
-function damageOf({ message, unreadable }: LedgerDamage): string {
-  const lost = unreadable.reduce((sum, [first, last]) => sum + last - first + 1, 0);
-  const lack = lost > 0 ? ` The list lacks ${counted(lost, 'record')} that cannot be read.` : '';
-  return `This ledger is damaged. ${message}${lack}`;
-}
+const damageOf = (damage: LedgerDamage) =>
+  `This ledger is damaged. ${damage.message} ${describeUnreadable(damage) ?? ''}`;
 
 /** A view has the records of one ledger, so in a store with several it offers the others. */
 export function otherLedgers(state: TimelineState) {
