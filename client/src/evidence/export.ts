@@ -24,7 +24,7 @@ const formats: { format: ExportFormat; label: string; detail: string }[] = [
   { format: 'ocsf', label: 'OCSF', detail: 'API Activity events, for a SIEM' },
 ];
 
-/** Asks only if there is a choice. `describe` says what a selection comes to. */
+/** Asks only if there is a choice, or a detail to read. `describe` says what a selection comes to. */
 export async function chooseScope(
   heading: string,
   scopes: RecordChoice[],
@@ -37,7 +37,7 @@ export async function chooseScope(
     selection,
   }));
   const [only, second] = items;
-  return (only && !second ? only : await pick(heading, 'Which records?', items)).selection;
+  return (only && !second && !only.detail ? only : await pick(heading, 'Which records?', items)).selection;
 }
 
 export async function exportRecords(broker: Broker, scopes: RecordChoice[]): Promise<void> {

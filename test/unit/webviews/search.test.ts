@@ -155,6 +155,8 @@ describe('the timeline’s rows', () => {
     const grant = await incident();
     for (const search of ['in_123', 'identifier:in_123', 'identifier:in_123 outcome:ok person:on-call'])
       assert.deepEqual(await calls(search, { kind: 'Calls' }), [read, voided], search);
+    finder = new Finder(at.broker.person, revealed);
+    assert.deepEqual(await calls('outcome:ok in_123'), [read, voided]);
     assert.deepEqual(await calls('outcome:ok'), [read, customer, voided]);
     assert.deepEqual(await calls('identifier:in_123 outcome:denied'), []);
     for (const kind of ['Writes', 'Approvals'] as const)
@@ -248,8 +250,12 @@ describe('the timeline’s rows', () => {
       assert.equal(found, expected, search);
       assert.match(String(cut), /^Before .*, only whole ids, names and outcomes were searched/);
     }
+    for (let round = 0; round < 26; round++)
+      await Promise.all(Array.from({ length: 20 }, () => at.call(busy)));
+    finder = new Finder(at.broker.person, revealed);
+    assert.match(String((await count('OPS-1', 1000))[1]), /Matches before .* are not all listed/);
     assert.deepEqual(await count('invoi', 10_000), [2, undefined]);
-    assert.deepEqual(await count('', 10_000), [524, undefined]);
+    assert.deepEqual(await count('', 10_000), [1044, undefined]);
   });
 
   it('a search for a call draws its grant alone, and a refusal for an unknown grant still has a detail', async () => {
@@ -263,6 +269,10 @@ describe('the timeline’s rows', () => {
       assert.deepEqual([feed.problem, ...feed.view!.lanes.map((lane) => lane.grant)], [undefined, grant]);
     }
     await at.call('made-up');
+    await at.call('token=a '.repeat(8));
+    feed.show(ask('refused'));
+    await eventually(() => assert.equal(feed.isBusy, false));
+    assert.deepEqual([feed.problem, feed.view!.rows.length], [undefined, 2]);
     const { seq } = (await at.broker.log({ kind: ['call_refused'] }))[0];
     const detail = await detailOf(broker, seq);
     assert.deepEqual([detail.grant, detail.call.length, detail.run?.kind], [undefined, 1, 'run_started']);

@@ -33,7 +33,9 @@ export function cells(row: Row, isRaw: boolean, revealed: string | undefined) {
       ? html`<span class="codicon codicon-${codicon}" role="img" aria-label=${label} title=${label}></span>`
       : nothing;
   const done = revealed ?? call?.operation;
-  const command = done && exact(done.slice(0, mostCharacters)).replaceAll('\n', ' ⏎ ');
+  // A run of spaces takes no room in a row, so padding could push the rest past the cut with no sign of it.
+  const start = done && done.length > mostCharacters ? `${done.slice(0, mostCharacters)}…` : done;
+  const command = start && exact(start).replaceAll('\n', ' ⏎ ');
   return html`
     <span class="cut quiet time"> ${moment(row.time)} </span>
     <span class="what">

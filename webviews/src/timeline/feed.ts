@@ -3,7 +3,7 @@ import type { Lane } from '../../../server/src/features/timeline/protocol/method
 import type { BrokerReader, ShownRows } from '../../../server/src/features/timeline/protocol/page';
 import { messageOf } from '../../../server/src/protocol/errors';
 import { distinctTasks } from '../../../server/src/words/grant';
-import { filterOf, Finder, type Found, sharedFilter } from './finder';
+import { filterOf, Finder, type Found, longestId, sharedFilter } from './finder';
 import type { Query } from './query';
 import { mostRecords, pageLength } from './record-window';
 import type { Revealed } from './revealed';
@@ -103,7 +103,9 @@ export class Feed {
     const { identifier, outcome, person, case: held } = query.fields;
     // Lanes know nothing of single calls, so a search for some draws the grants that they were made under.
     const isByRows = [call, identifier, outcome, held, query.words[0]].some(Boolean);
-    const ofRows = new Set(found.rows.flatMap(({ lead }) => textOf(lead.grant) || []));
+    // A refusal has whatever the agent gave as its grant, which redaction may have made too long for an id.
+    const ids = found.rows.map(({ lead }) => textOf(lead.grant) ?? '');
+    const ofRows = new Set(ids.filter(({ length }) => length > 0 && length <= longestId));
     const { lanes, count } = await this.broker.request('timeline/read', {
       ...filter,
       person,

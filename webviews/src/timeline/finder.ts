@@ -11,8 +11,17 @@ import { hasId, searchedText } from './row-words';
 const revising = ['erasure', 'earlier_erasure', 'record_corrected', 'hold_placed', 'hold_released'];
 /** A call has at most four records, so those of this many fit in one page. */
 const callsInPage = pageLength / 4;
+export const longestId = 64;
 /** A word may be the whole of one of these, if it is no longer than this. */
-const wholeValues = { task: 200, target: 200, person: 200, outcome: 200, grant: 64, run: 64, call: 64 };
+const wholeValues = {
+  task: 200,
+  target: 200,
+  person: 200,
+  outcome: 200,
+  grant: longestId,
+  run: longestId,
+  call: longestId,
+};
 
 export interface Found {
   /** Newest first. */
@@ -21,6 +30,8 @@ export interface Found {
   searched: Row[];
   /** Set if older records were not read: the time of the oldest that was. */
   cutAt?: string;
+  /** Set if even a word's whole-value matches were too many to read: the time of the oldest that was. */
+  wholeCutAt?: string;
   damage?: LedgerDamage;
 }
 
@@ -59,13 +70,17 @@ export class Finder {
       await open({ ...held, ...shared, ...separateFilters(query)[0] });
     // The indexes reach the whole ledger, and protected values too, but know only whole values.
     const withIdentifier = new Map<string, Set<number>>();
+    const ofWholeValues: RecordWindow[] = [];
     for (const word of [query.fields.identifier ?? [], query.words].flat()) {
-      const { records } = await open({ ...shared, identifier: word });
+      const window = await open({ ...shared, identifier: word });
+      const { records } = window;
+      ofWholeValues.push(window);
       // A probe repeats one of the agent's calls, and would bring its proof's row into that call's search.
       withIdentifier.set(word, new Set(records.flatMap(({ seq, probe }) => (probe ? [] : seq))));
     }
     for (const filter of oldest ? query.words.flatMap((word) => asWholeValue(word, shared)) : [])
-      await open({ ...filter, before: oldest?.seq });
+      ofWholeValues.push(await open({ ...filter, before: oldest?.seq }));
+    const wholeCuts = ofWholeValues.flatMap(({ isCut, records }) => (isCut && records.at(-1)?.time) || []);
     [this.windows, this.revisions] = [windows, count];
 
     const all = await this.withWholeCalls(
@@ -87,7 +102,7 @@ export class Finder {
     );
     // Asked last, since it may be these reads that came upon it.
     const { damage } = await this.broker.request('log/count', { ledger: query.ledger, before: 0 });
-    return { rows, searched, cutAt: oldest?.time, damage };
+    return { rows, searched, cutAt: oldest?.time, wholeCutAt: wholeCuts.sort().at(-1), damage };
   }
 
   private async filtersOfCase(name: string | undefined): Promise<LogFilter[]> {

@@ -25,7 +25,7 @@ export class Inspector {
   problem?: string;
   private ledger?: string;
   /** Once a person has asked for one transcript, each call that they select shows its own. */
-  private wantsTranscripts = false;
+  wantsTranscripts = false;
   private isStale = false;
   private isReading = false;
 
@@ -62,6 +62,8 @@ export class Inspector {
         this.show(detail, await this.transcriptOf(detail));
       } catch (error) {
         this.problem = messageOf(error);
+        // The pane's buttons must not act on a record that is no longer the selected one.
+        if (this.detail?.record.seq !== this.seq) this.detail = this.transcript = undefined;
       }
       this.changed();
     }

@@ -9,6 +9,7 @@ import { noFilters } from './query';
 import { cutOf, readingOf, tallyOf } from './reading';
 import type { TimelineState } from './state';
 import { moment } from './time';
+import { counted } from './words';
 
 const bannerIcons = { good: 'verified', plain: 'info', warning: 'warning', error: 'error' };
 
@@ -76,11 +77,13 @@ export function readingLine(state: TimelineState, { query, searched }: View) {
   const reading = readingOf(query);
   if (!reading) return nothing;
   const hidden = state.revealed.hiddenIn(query.words.length > 0 ? searched : []);
+  const cut = state.revealed.cutIn(searched).length;
+  const ends = cut > 0 ? `, and the end of the command or URL in ${counted(cut, 'long row')}` : '';
   const unsearched =
     hidden.length > 0
-      ? html`Not searched: bodies and output. Commands and URLs match only by a whole id in them.
+      ? html`Not searched: bodies and output${ends}. Commands and URLs match only by a whole id in them.
         ${link('Reveal and Search Them', () => void state.reveal(hidden.flat()))}`
-      : 'Not searched: bodies and output.';
+      : `Not searched: bodies and output${ends}.`;
   return html`<p class="reading quiet">
     ${literal(reading)}. ${query.words.length > 0 ? unsearched : nothing}
   </p>`;

@@ -31,10 +31,10 @@ export function tallyOf({ rows, query: { isRaw } }: View): string {
 }
 
 /** Undefined if the view has every match. */
-export function cutOf({ cutAt, isEarly, query }: View): string | undefined {
+export function cutOf({ cutAt, wholeCutAt, isEarly, query }: View): string | undefined {
   if (cutAt === undefined) return undefined;
   if (isEarly) return 'Reading older records…';
-  return query.words.length > 0
-    ? `Before ${moment(cutAt)}, only whole ids, names and outcomes were searched.`
-    : `Records before ${moment(cutAt)} are not listed.`;
+  if (query.words.length === 0) return `Records before ${moment(cutAt)} are not listed.`;
+  const unlisted = wholeCutAt ? ` Matches before ${moment(wholeCutAt)} are not all listed.` : '';
+  return `Before ${moment(cutAt)}, only whole ids, names and outcomes were searched.${unlisted}`;
 }

@@ -33,6 +33,11 @@ export class Revealed {
     return undefined;
   }
 
+  /** The rows of whose command or URL only the start has been revealed. */
+  cutIn(rows: Row[]): Row[] {
+    return rows.filter(({ records }) => records.some((record) => this.of(record)?.cut));
+  }
+
   /** For each row that has something still to reveal, the records that have it. */
   hiddenIn(rows: Row[]): LogRecord[][] {
     const isHidden = ({ hash, concealed, probe }: LogRecord) =>

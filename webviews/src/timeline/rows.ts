@@ -57,7 +57,8 @@ export function mayBePart(row: Row): boolean {
     kind === 'call_held' ||
     (kind === 'call_intent' && mode === 'allow') ||
     (kind === 'call_refused' && !under_way && reason !== 'approval_expired');
-  return callOf(row.lead) !== undefined && !(isFirst && hasOutcome(row));
+  const lacksApproval = recordOf(row, 'call_intent')?.mode === 'ask' && !recordOf(row, 'call_approved');
+  return callOf(row.lead) !== undefined && !(isFirst && hasOutcome(row) && !lacksApproval);
 }
 
 /** The gate let it through as something other than a read, and it may have left. */

@@ -27,7 +27,8 @@ export class TimelineState {
   private actionProblem?: string;
 
   constructor(private readonly changed: () => void) {
-    this.change(vsCodeApi().getState() ?? {});
+    // "Last hour" that was chosen yesterday still means the last hour.
+    this.change({ ...(vsCodeApi().getState() ?? {}), chosenAt: Date.now() });
     this.readLedgers();
   }
 

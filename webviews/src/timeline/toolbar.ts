@@ -84,7 +84,7 @@ function revealing(state: TimelineState) {
   >`;
   return [
     hidden.length > 0 ? reveal : nothing,
-    revealed.isEmpty && !inspector.transcript
+    revealed.isEmpty && !inspector.wantsTranscripts
       ? nothing
       : tool('eye-closed', 'Hide Protected Values', () => state.hide()),
   ];

@@ -1,6 +1,6 @@
-import { isLateAttempt } from '../../core/grants/refusals';
 import { eventOf } from '../../core/recorder';
 import { type Entry, isInRanges, type Projection, type Range } from '../../store/ledger';
+import { isLateAttempt } from '../../words/grant';
 import { add, extentOf, type GrantMarks, packed, type PackedMarks, unpacked } from './mark-series';
 import type { LaneMark, LaneMarkKind } from './protocol/methods';
 

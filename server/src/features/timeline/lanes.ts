@@ -1,4 +1,4 @@
-import { type Grant, sameTask, stateOf } from '../../core/grants/grant';
+import { type Grant, stateOf } from '../../core/grants/grant';
 import type { GrantSummary } from '../../core/grants/grant-index';
 import { findGrants, summarizeGrants } from '../../core/grants/lookup';
 import type { State } from '../../core/state';
@@ -6,6 +6,7 @@ import { queryOf } from '../../fronts/rpc/handlers/log';
 import type { ShownRecords } from '../../fronts/rpc/shown-records';
 import { paced } from '../../platform/wait';
 import type { Query } from '../../store/ledger';
+import { sameTask } from '../../words/grant';
 import { Activity } from './activity';
 import { timelineLimits } from './protocol/limits';
 import type { Lane, LaneFilter } from './protocol/methods';
