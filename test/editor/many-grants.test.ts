@@ -1,20 +1,21 @@
 import assert from 'node:assert/strict';
-import { type AgentProcess, startAgentProcess } from '../support/agent-process';
 import type { Desk } from '../support/editor/desk';
 import { useDesk } from '../support/editor/shared-desk';
 import type { Window } from '../support/editor/window';
 import { eventually } from '../support/eventually';
+import type { McpAgent } from '../support/mcp-client';
+import { startNamedAgent } from '../support/named-agent';
 
 describe('editor: five grants of three agents over three tasks', function () {
   this.timeout(240_000);
   let desk: Desk;
-  let agents: Record<string, AgentProcess>;
+  const agents: Record<string, McpAgent> = {};
   useDesk((shared) => (desk = shared));
-  before(() => {
-    const names = ['triage', 'deploy', 'billing'];
-    agents = Object.fromEntries(names.map((name) => [name, startAgentProcess(desk.home, name)]));
+  before(async () => {
+    for (const name of ['triage', 'deploy', 'billing'])
+      agents[name] = await startNamedAgent(desk.home, `${name}.cjs`);
   });
-  after(() => Promise.all(Object.values(agents).map((agent) => agent.stop())));
+  after(() => Promise.all(Object.values(agents).map((agent) => agent.close())));
 
   /** In the order of the view, which has the newest first. */
   const grants = [
@@ -56,9 +57,15 @@ describe('editor: five grants of three agents over three tasks', function () {
       }
       await second.openSidebar();
       for (const [task, agent, purpose, rule] of grants.toReversed()) {
-        const terms = { task, purpose, duration: '30m', allow: [`ops ${rule}`], wait_ms: 0 };
-        const { grant: id } = await agents[agent].request('grant/request', terms);
-        await desk.approver.approve(await desk.admin.request('request/show', { id }));
+        const terms = { task, purpose, duration: '30m', allow: [`ops ${rule}`] };
+        const asking = agents[agent].call('request_access', terms);
+        await eventually(async () => {
+          const { requests } = await desk.admin.request('request/list', {});
+          const request = requests.find((each) => each.kind === 'grant' && each.content.purpose === purpose);
+          assert.ok(request);
+          await desk.approver.approve(request);
+        });
+        await asking;
       }
       for (const window of windows) await showsThem(window);
 
