@@ -44,6 +44,11 @@ describe('a grant file that “Grant this…” refuses has an error first', () 
     ['an end too far off', withEnd('ends_at: 2999-01-01T00:00Z'), 2, 'at most'],
     ['an end that has passed', withEnd('ends_at: 2001-01-01T00:00Z'), 2, 'has passed'],
     ['too long a repeat', withEnd('ends_at: 2001-01-09T00:00Z\ncreated_at: 2001-01-01T00:00Z'), 2, 'at most'],
+    ['too long a purpose', sound.replace('Look', 'x'.repeat(4001)), 1, 'over 4000'],
+    ['too long a done_when', `${sound}done_when: ${'x'.repeat(4001)}`, 4, 'over 4000'],
+    ['too long a task', `${sound}task: ${'x'.repeat(201)}`, 4, 'over 200'],
+    ['too long a task to end on', `${sound}ends_on_task_close: ${'x'.repeat(201)}`, 4, 'over 200'],
+    ['too long an owner', `${sound}owner: ${'x'.repeat(201)}`, 4, 'over 200'],
     ['too high a rate', `${sound}rate: 1000000/min`, 4, 'not a rate'],
     ['a secret in a rule', `${sound}ask: ops GET /ghp_${'a1B2'.repeat(9)}`, 4, 'secret'],
     [

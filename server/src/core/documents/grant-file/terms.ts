@@ -1,5 +1,6 @@
 import { formatDuration, parseDuration, parseTime } from '../../../words/time';
 import { sameTask } from '../../../words/grant';
+import { Label, Prose } from '../../../protocol/declare';
 import { invalid } from '../../../protocol/errors';
 import type { GrantFile } from '../../../protocol/grant-file';
 import { quoted } from '../../rules/catalog';
@@ -17,9 +18,9 @@ export function readTerms(source: GrantFileText, now: number): FileTerms {
   });
   const terms: FileTerms = {
     task: readTask(source),
-    purpose: source.one('purpose')?.text,
-    owner: source.one('owner')?.text,
-    done_when: source.one('done_when')?.text,
+    purpose: source.attempt(source.one('purpose'), readProse),
+    owner: source.attempt(source.one('owner'), readLabel),
+    done_when: source.attempt(source.one('done_when'), readProse),
     ...readEnd(source, now),
     max_calls: source.attempt(source.one('max_calls'), readCount),
     rate: source.attempt(source.one('rate'), readRate),
@@ -29,15 +30,23 @@ export function readTerms(source: GrantFileText, now: number): FileTerms {
 
 const yes = /^(true|yes|on)$/i;
 
+/** A file has the limits of a request. A longer task could not be closed, searched for or held by its name. */
+function within(schema: typeof Label, text: string): string {
+  if (schema.safeParse(text).success) return text;
+  throw invalid(`This is over ${String(schema.maxLength)} characters.`, 'Shorten it.');
+}
+const readLabel = (text: string) => within(Label, text);
+const readProse = (text: string) => within(Prose, text);
+
 function readTask(source: GrantFileText): string | undefined {
-  const task = source.one('task')?.text;
+  const task = source.attempt(source.one('task'), readLabel);
   const closing = source.attempt(source.one('ends_on_task_close'), (text) => {
     if (/^(false|no|off)$/i.test(text))
       throw invalid('A grant always ends with its task.', 'Name the task here.');
     if (yes.test(text)) return undefined;
     if (task !== undefined && !sameTask(task, text))
       throw invalid('This is not the task that task names.', 'Keep one.');
-    return text;
+    return readLabel(text);
   });
   return task ?? closing;
 }
