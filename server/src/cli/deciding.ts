@@ -19,6 +19,17 @@ export interface NarrowingOptions {
   ask?: string | string[];
 }
 
+export interface OfferOptions {
+  yes?: boolean;
+  transcript?: boolean;
+}
+
+export const yesOption = ['-y, --yes', 'do not ask for confirmation'] as const;
+export const transcriptOption = [
+  '--transcript',
+  'also keep the task’s whole URLs, bodies, input and output, for 14 days',
+] as const;
+
 export function narrowingOf(request: PendingRequest, options: NarrowingOptions): Narrowing | undefined {
   if ((options.for ?? options.drop ?? options.ask) === undefined) return undefined;
   if (request.kind === 'call')
@@ -60,7 +71,7 @@ export async function offer(
   cli: Cli,
   { client, approver }: ApproverLogin,
   request: PendingRequest,
-  { yes, narrowing, transcript }: { yes?: boolean; narrowing?: Narrowing; transcript?: boolean },
+  { yes, narrowing, transcript }: OfferOptions & { narrowing?: Narrowing },
 ): Promise<boolean> {
   const kept = transcript ? await transcriptLines(client, request) : [];
   if (!yes || !cli.json) cli.note([...cardLines(request, narrowing), ...kept]);
@@ -75,10 +86,15 @@ export async function offer(
 }
 
 /** A request that the approver drew up is not left waiting. */
-export async function offerOwn(cli: Cli, session: ApproverLogin, request: PendingRequest, yes?: boolean) {
+export async function offerOwn(
+  cli: Cli,
+  session: ApproverLogin,
+  request: PendingRequest,
+  options: OfferOptions,
+) {
   let approved = false;
   try {
-    approved = await offer(cli, session, request, { yes });
+    approved = await offer(cli, session, request, options);
   } finally {
     if (!approved) await session.client.request('grant/revoke', { grant: request.id, reason: 'Withdrawn' });
   }

@@ -84,6 +84,19 @@ describe('the commands for retention', () => {
     await text('capture end INC-9 --reason Done');
   });
 
+  it('starts a transcript with a grant that is given or renewed', async () => {
+    const { run } = await store.admin.request('run/own', {});
+    const cases = async () =>
+      (await store.admin.request('capture/list', {})).captures.map((capture) => capture.case);
+    const terms = ['--task', 'INC-10', '--purpose', 'Look', '--for', '5m', '--allow', 'billing GET /a'];
+    const { id } = await store.json(['grant', 'give', '--run', run, ...terms, '--transcript', '--yes']);
+    assert.deepEqual(await cases(), ['INC-10']);
+    await text('capture end INC-10 --reason Done');
+    await text(`renew ${id} --transcript --yes`);
+    assert.deepEqual(await cases(), ['INC-10']);
+    await text('capture end INC-10 --reason Done');
+  });
+
   it('says how often holds are reviewed, and what becomes of backups', async () => {
     assert.match(
       await text('retention show'),

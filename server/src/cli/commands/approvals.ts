@@ -1,12 +1,19 @@
 import { briefLines, cardLines } from '../card';
-import { decisionLine, narrowingOf, type NarrowingOptions, offer, offerOwn } from '../deciding';
+import {
+  decisionLine,
+  narrowingOf,
+  type NarrowingOptions,
+  offer,
+  type OfferOptions,
+  offerOwn,
+  transcriptOption,
+  yesOption,
+} from '../deciding';
 import { asApprover } from '../login';
 import type { CommandGroup } from '../program';
 import { watch } from '../watch';
 
-type RenewOptions = { for?: string; purpose?: string; run?: string; yes?: boolean };
-
-const yesOption = ['-y, --yes', 'do not ask for confirmation'] as const;
+type RenewOptions = OfferOptions & { for?: string; purpose?: string; run?: string };
 
 export const approvalCommands: CommandGroup = (program, cli) => {
   program
@@ -36,14 +43,14 @@ export const approvalCommands: CommandGroup = (program, cli) => {
     .option('--for <duration>', 'give less time than was asked for')
     .repeatable('--drop <n>', 'leave out the rule with this number')
     .repeatable('--ask <n>', 'make the rule with this number prompt for each call')
-    .option('--transcript', 'also keep the task’s whole URLs, bodies, input and output, for 14 days')
+    .option(...transcriptOption)
     .examples('curfew approve $ID', 'curfew approve $ID --for 10m --drop 3 --ask 2')
-    .action(async (id: string, options: NarrowingOptions & { yes?: boolean; transcript?: boolean }) => {
+    .action(async (id: string, options: NarrowingOptions & OfferOptions) => {
       const session = await asApprover(cli);
       const request = await session.client.request('request/show', { id });
       const narrowing = narrowingOf(request, options);
       const shown = narrowing ? await session.client.request('request/show', { id, narrowing }) : request;
-      await offer(cli, session, shown, { yes: options.yes, transcript: options.transcript, narrowing });
+      await offer(cli, session, shown, { ...options, narrowing });
     });
 
   program
@@ -62,11 +69,12 @@ export const approvalCommands: CommandGroup = (program, cli) => {
     .option('--for <duration>', 'how long (default: as before)')
     .option('--purpose <text>', 'a revised purpose')
     .option('--run <id>', 'give it to another live run')
+    .option(...transcriptOption)
     .option(...yesOption)
     .examples("curfew renew $GRANT --for 20m --purpose 'Confirm the fix'")
-    .action(async (grant: string, { for: duration, purpose, run, yes }: RenewOptions) => {
+    .action(async (grant: string, { for: duration, purpose, run, ...options }: RenewOptions) => {
       const session = await asApprover(cli);
       const request = await session.client.request('grant/renew', { grant, duration, purpose, run });
-      await offerOwn(cli, session, request, yes);
+      await offerOwn(cli, session, request, options);
     });
 };

@@ -6,7 +6,7 @@ import type { Requester } from '../../sdk/client';
 import { excludedLines, proofPath, verdictWord } from '../../words/labels';
 import { plural } from '../../words/text';
 import type { Cli } from '../cli';
-import { offerOwn } from '../deciding';
+import { type OfferOptions, offerOwn, transcriptOption, yesOption } from '../deciding';
 import { at, facts, table, until } from '../format';
 import { approverRequest, asApprover, canUnlock } from '../login';
 import { type AgentOptions, forPerson, wholeNumber, withAgentOptions } from '../options';
@@ -76,12 +76,13 @@ export const grantCommands: CommandGroup = (program, cli) => {
 
   withTermsOptions(grants.subcommand('give', 'draw up a grant for a live run, and approve it'))
     .requiredOption('--run <id>', 'the run, from `curfew runs`')
-    .option('-y, --yes', 'do not ask for confirmation')
+    .option(...transcriptOption)
+    .option(...yesOption)
     .examples('curfew grant give --run $RUN --file INC-482.grant.yaml')
-    .action(async (options: TermsOptions & { run: string; yes?: boolean }) => {
+    .action(async (options: TermsOptions & OfferOptions & { run: string }) => {
       const proposal = { ...(await termsOf(options)), run: options.run };
       const session = await asApprover(cli);
-      await offerOwn(cli, session, await session.client.request('grant/propose', proposal), options.yes);
+      await offerOwn(cli, session, await session.client.request('grant/propose', proposal), options);
     });
 
   program
