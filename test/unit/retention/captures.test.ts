@@ -82,6 +82,34 @@ describe('captures', () => {
     await assert.rejects(read(refused.call), { reason: 'not_found', hint: /refused call has none/ });
   });
 
+  it('keeps a redirect to another host as it was sent, with no header, and without its signed query', async () => {
+    await approve();
+    const files = await startHttpsServer();
+    const api = await startHttpsServer((_, response) =>
+      response.writeHead(302, { location: `${files.url}/export.csv?grant=signed-7f3a` }).end(),
+    );
+    try {
+      await rig.person.request('target/add', {
+        ...{ name: 'api', url: api.url, ca: api.ca, redirect_hosts: [new URL(files.url).host] },
+        auth: [{ kind: 'bearer', secret: { value: secret } }],
+        surroundings: { home: rig.home, path: '' },
+      });
+      const agent = rig.agent();
+      const grant = await rig.open(agent, 'INC-1', { allow: ['api GET /export'] });
+      const url = `${api.url}/export`;
+      await agent.request('call/http', { grant, method: 'GET', url, headers: ['Accept: text/csv'] });
+      const kept = [];
+      for (const { call } of await rig.log({ grant, kind: ['call_result'] }))
+        kept.push(atob((await rig.person.request('capture/read', { call: String(call) })).content.request!));
+      assert.deepEqual(
+        kept.map((request) => request.toLowerCase()),
+        [`get ${url}\naccept: text/csv`, `get ${files.url}/export.csv`],
+      );
+    } finally {
+      await Promise.all([api.stop(), files.stop()]);
+    }
+  });
+
   it('says which parts are over a MiB, and so were cut', async () => {
     await approve();
     const echo = await startHttpsServer(({ body }, response) => response.end(body), { plain: true });

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { cardLines } from '../../../server/src/cli/card';
 import type { PendingGrant } from '../../../server/src/protocol/request';
 import { type CallCard, cardOf, type GrantCard } from '../../../server/src/words/card';
 import { minute, rig } from '../grants/rig';
@@ -62,6 +63,25 @@ describe('the card of a request', () => {
       'now runs with no prompt',
       '',
     ]);
+  });
+
+  it('names a target’s proxy, and nothing for a target that is reached directly', async () => {
+    const proxy = 'http://127.0.0.1:3128';
+    await t.broker.person.request('target/add', {
+      ...{ name: 'far', url: 'https://far.invalid', proxy },
+      ...{ auth: [{ kind: 'none' }], surroundings: { home: t.broker.home, path: '' } },
+    });
+    const terms = { task: 'INC-1', purpose: 'Look', duration: '30m', wait_ms: 0 };
+    const { grant } = await t.agent.request('grant/request', { ...terms, allow: ['far GET /a', ...allow] });
+    const request = await show(grant);
+    assert.deepEqual(
+      cardOf(request).targets.map(({ name, via }) => [name, via]),
+      [
+        ['far', proxy],
+        ['ops', undefined],
+      ],
+    );
+    assert.match(cardLines(request).join('\n'), /far .*\n +through http:\/\/127\.0\.0\.1:3128\n/);
   });
 
   it('says that a call fits one line only if it has no header and no body', async () => {
