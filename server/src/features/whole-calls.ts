@@ -1,5 +1,5 @@
 import { paced } from '../platform/wait';
-import { mostCalls } from '../protocol/methods/log';
+import { limits } from '../protocol/limits';
 import type { Query, ReadableLedger } from '../store/ledger';
 import { SeqSet } from './seq-set';
 
@@ -17,6 +17,6 @@ export async function matchWholeCalls(ledger: ReadableLedger, query: Query): Pro
   const named = rest.call === undefined ? undefined : new Set([rest.call].flat());
   const wanted = calls.filter((call) => named?.has(call) ?? true);
   const queries: Query[] = [{ ...rest, identifier }];
-  while (wanted.length > 0) queries.push({ ...rest, call: wanted.splice(0, mostCalls) });
+  while (wanted.length > 0) queries.push({ ...rest, call: wanted.splice(0, limits.callsInFilter) });
   return SeqSet.matching(ledger, queries, size);
 }

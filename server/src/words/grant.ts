@@ -4,17 +4,24 @@ import type { GrantView } from '../protocol/grant';
 import { plural } from './text';
 
 /** Trackers and people spell a key such as INC-482 in either case. */
+const taskKey = (task: string) => task.toLowerCase();
+
 export function sameTask(a: string, b: string): boolean {
-  return a.toLowerCase() === b.toLowerCase();
+  return taskKey(a) === taskKey(b);
 }
 
 /** Each task once, as it is first spelled. */
 export function distinctTasks(tasks: string[]): string[] {
-  return tasks.filter((task, place) => tasks.findIndex((other) => sameTask(task, other)) === place);
+  const first = new Map<string, string>();
+  for (const task of tasks) if (!first.has(taskKey(task))) first.set(taskKey(task), task);
+  return [...first.values()];
 }
 
 type RefusalFacts = Partial<
-  Record<keyof Pick<Event<'call_refused'>, 'kind' | 'reason' | 'probe' | 'under_way' | 'told_of_successor'>, unknown>
+  Record<
+    keyof Pick<Event<'call_refused'>, 'kind' | 'reason' | 'probe' | 'under_way' | 'told_of_successor'>,
+    unknown
+  >
 >;
 
 /** Whether a refused call is an attempt after its grant's end. Every count and warning of those asks this. */

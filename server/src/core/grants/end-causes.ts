@@ -1,7 +1,8 @@
 import type { Event } from '../../protocol/events';
 import { digestOf } from '../../protocol/signing';
 import { targetDigest } from '../targets/registry';
-import { byBroker, type End, type Grant, sameTask } from './grant';
+import { byBroker, type End, type Grant } from './grant';
+import { sameTask } from '../../words/grant';
 import { CurfewError } from '../../protocol/errors';
 import type { Terms } from '../../protocol/terms';
 import { underMatcher } from '../rules';

@@ -4,7 +4,8 @@ import { isoTime } from '../../platform/clock';
 import type { Event } from '../../protocol/events';
 import type { Author } from '../../protocol/events/grants';
 import { dueEnd } from './deadline';
-import { about, byBroker, type End, type Grant, sameTask } from './grant';
+import { about, byBroker, type End, type Grant } from './grant';
+import { sameTask } from '../../words/grant';
 import { missedEnd } from './end-causes';
 import type { Context } from '../state';
 

@@ -2,7 +2,7 @@ import { erasedBy, type Entry, type Projection } from '../../store/ledger';
 import { tokenEndReasons } from '../identity/tokens';
 import { eventOf } from '../recorder';
 import { countCall, type GrantChange } from './grant-records';
-import { isLateAttempt } from './refusals';
+import { isLateAttempt } from '../../words/grant';
 
 /** What lists, filters and retention need of a grant, and where the rest of it is. */
 export interface GrantSummary {

@@ -6,7 +6,8 @@ import { erasedBy, type Gone, type Entry, type Projection } from '../../store/le
 import type { Runs } from '../identity/runs';
 import { eventOf } from '../recorder';
 import { endCauseOf } from './end-causes';
-import { type End, endedSince, type Grant, isOpen, isSettled, sameTask } from './grant';
+import { type End, endedSince, type Grant, isOpen, isSettled } from './grant';
+import { sameTask } from '../../words/grant';
 import { applyChange, countCall, type GrantChange, requestedGrant } from './grant-records';
 
 export const rateWindowMs = 60_000;

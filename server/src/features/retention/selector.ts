@@ -1,5 +1,5 @@
 /** A selector is evaluated two ways, which must agree: against one record, and as a search of the indexes. */
-import { sameTask } from '../../core/grants/grant';
+import { sameTask } from '../../words/grant';
 import type { Fields, Query } from '../../store/ledger';
 import { isoTime } from '../../platform/clock';
 import { invalid } from '../../protocol/errors';

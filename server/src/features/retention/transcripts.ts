@@ -1,5 +1,6 @@
 /** A transcript is an ordinary capture of one task, which an approver starts as they approve one of its grants. */
-import { type Grant, sameTask } from '../../core/grants/grant';
+import type { Grant } from '../../core/grants/grant';
+import { sameTask } from '../../words/grant';
 import { findGrant, requireGrant } from '../../core/grants/lookup';
 import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 import { trackedView } from '../../fronts/rpc/grant-views';

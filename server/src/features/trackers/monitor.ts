@@ -1,4 +1,5 @@
-import { type Grant, sameTask, stateOf, type TaskTracking } from '../../core/grants/grant';
+import { type Grant, stateOf, type TaskTracking } from '../../core/grants/grant';
+import { sameTask } from '../../words/grant';
 import { isoTime } from '../../platform/clock';
 import { CurfewError } from '../../protocol/errors';
 import { limits } from '../../protocol/limits';

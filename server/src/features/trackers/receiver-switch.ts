@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { type Grant, sameTask } from '../../core/grants/grant';
+import type { Grant } from '../../core/grants/grant';
+import { sameTask } from '../../words/grant';
 import { isoTime } from '../../platform/clock';
 import { messageOf } from '../../protocol/errors';
 import type { TrackerItem } from '../../protocol/grant';

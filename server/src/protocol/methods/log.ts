@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { Count, Id, Label, method, Prose, Time } from '../declare';
+import { limits } from '../limits';
 
 /** A record's main part, with its event's fields beside these. An erased one has the kind `erased`. */
 export const LogRecord = z.looseObject({
@@ -29,9 +30,6 @@ export const LogRecord = z.looseObject({
   holds: z.array(z.string()).optional(),
 });
 export type LogRecord = z.infer<typeof LogRecord>;
-
-/** The longest list of calls that a filter or a hold may name. */
-export const mostCalls = 1000;
 
 /** The name of an earlier ledger's folder in the store, as `log/ledgers` gives it. */
 export const earlierLedgerName = /^ledger-\d{8}T\d{6}Z-[0-9a-f]{8}$/;
@@ -81,7 +79,7 @@ export const LogFilter = z.object({
   run: Id.optional(),
   call: Id.optional(),
   /** Any of these calls. */
-  calls: z.array(Id).min(1).max(mostCalls).optional(),
+  calls: z.array(Id).min(1).max(limits.callsInFilter).optional(),
   /** As subject, approver or author. */
   person: Label.optional(),
   target: Label.optional(),

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { mostCalls } from '../../../protocol/methods/log';
+import { limits } from '../../../protocol/limits';
 import { Count, Id, Label, Personal, Prose, Time } from '../../../protocol/declare';
 
 /** Side parts come first, so that a pass cut short leaves none without the record that explains it. */
@@ -70,7 +70,7 @@ export const Selector = z.strictObject({
   task: Label.optional(),
   target: Label.optional(),
   /** Any of these calls. This is how a search is held without putting its protected words in the hold. */
-  calls: z.array(Id).min(1).max(mostCalls).optional(),
+  calls: z.array(Id).min(1).max(limits.callsInFilter).optional(),
   /** A hold also covers the records that name this person as approver or author. */
   subject: Label.meta({ personal: true }).optional(),
 });

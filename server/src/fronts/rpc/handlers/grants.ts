@@ -1,4 +1,5 @@
-import { type Grant, sameTask } from '../../../core/grants/grant';
+import type { Grant } from '../../../core/grants/grant';
+import { sameTask } from '../../../words/grant';
 import type { GrantSummary } from '../../../core/grants/grant-index';
 import { noSuchGrant } from '../../../core/grants/grants';
 import type { RefusedTokens } from '../refused-tokens';
