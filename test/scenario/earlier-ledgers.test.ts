@@ -33,7 +33,7 @@ describe('evidence after damage and a succession', function () {
         recordsIn(damaged).map((record) => record.seq),
         before.filter((each) => each !== seq),
       );
-      assert.match(damaged.stderr, new RegExp(`is damaged.*\\nRecord ${seq} cannot be read`));
+      assert.match(damaged.stderr, new RegExp(`has a fault.*\\nRecord ${seq} cannot be read`));
       assert.equal(damaged.code, 1);
 
       const ledger = basename((await store.json(['audit', 'succeed'])).kept_at);
@@ -43,9 +43,9 @@ describe('evidence after damage and a succession', function () {
       );
       const current = await store.cli(['log', '--identifier', 'in_3']);
       assert.deepEqual([current.code, current.stdout], [0, '']);
-      assert.match(current.stderr, new RegExp(`has 2 matching records.*--ledger ${ledger}`));
+      assert.match(current.stderr, new RegExp(`has 1 matching record,.*--ledger ${ledger}`));
       const earlier = recordsIn(
-        await store.cli(['log', '--identifier', 'in_3', '--ledger', ledger, '--reveal']),
+        await store.cli(['log', '--identifier', 'in_3', '--whole-calls', '--ledger', ledger, '--reveal']),
       );
       assert.deepEqual([earlier[0].protected.identifiers, earlier[1].outcome], [['in_3'], 'ok']);
 

@@ -13,6 +13,7 @@ import { type CommandGroup, type CurfewCommand, examplesText } from '../program'
 interface LogOptions extends LogFilter {
   limit?: number;
   count?: boolean;
+  wholeCalls?: boolean;
   reveal?: boolean;
   reason?: string;
   json?: boolean;
@@ -23,6 +24,7 @@ const pageSize = 1000;
 export const logCommands: CommandGroup = (program, cli) => {
   const log = program.subcommand('log', 'print the ledger’s records, oldest first, as JSON Lines');
   withLogFilter(log)
+    .option('--whole-calls', 'with --identifier, every record of each call, and so its outcome too')
     .option('--after <seq>', 'only later records; --limit then counts from here', wholeNumber)
     .option('--before <seq>', 'only earlier records', wholeNumber)
     .option('--limit <n>', 'only the latest n', wholeNumber)
@@ -33,30 +35,47 @@ export const logCommands: CommandGroup = (program, cli) => {
       'after',
       `\nOn a terminal, and without --json, each record is a line of text.\n${examplesText('curfew log --task INC-482', 'curfew log --outcome denied --since 2h', "curfew log --call $CALL --reveal --reason 'Postmortem'")}`,
     )
-    .action(async ({ limit, count, reveal, reason, json: _, ...filter }: LogOptions) => {
+    .action(async ({ limit, count, reveal, reason, wholeCalls, json: _, ...filter }: LogOptions) => {
       const { client } = await asApprover(cli);
-      const query = { ...filter, whole_calls: filter.identifier === undefined ? undefined : true };
-      const print =
-        cli.json || !process.stdout.isTTY ? asJson : (record: LogRecord) => asText(describe(record));
-      let found = false;
-      for await (const records of count ? [] : pages(client, query, limit)) {
-        found = true;
-        if (reveal) await addRevealedParts(client, records, { ledger: filter.ledger, reason });
-        if (!process.stdout.write(records.map(print).join(''))) await once(process.stdout, 'drain');
-      }
-      // Reading may have met damage, so this comes last.
-      const counted = await client.request('log/count', query);
-      if (count) cli.show(counted, String(counted.count));
-      else if (!found && !cli.json && !counted.damage) cli.note('No record matches.');
-      if (counted.damage) reportDamage(cli, counted.damage);
+      const query = { ...filter, whole_calls: wholeCalls };
+      const damage = count
+        ? await printCount(cli, client, query)
+        : await printRecords(cli, client, query, { limit, reveal, reason });
+      if (damage) reportDamage(cli, damage);
       await mentionEarlierLedgers(cli, client, query);
     });
 };
 
+async function printCount(cli: Cli, client: Requester, query: Params<'log/count'>) {
+  const counted = await client.request('log/count', query);
+  cli.show(counted, String(counted.count));
+  return counted.damage;
+}
+
+async function printRecords(
+  cli: Cli,
+  client: Requester,
+  query: Params<'log/count'>,
+  { limit, reveal, reason }: LogOptions,
+) {
+  const { ledger } = query;
+  const print = cli.json || !process.stdout.isTTY ? asJson : (record: LogRecord) => asText(describe(record));
+  let found = false;
+  for await (const records of pages(client, query, limit)) {
+    found = true;
+    if (reveal) await addRevealedParts(client, records, { ledger, reason });
+    if (!process.stdout.write(records.map(print).join(''))) await once(process.stdout, 'drain');
+  }
+  // Reading may have met damage, so this comes last.
+  const { damage } = await client.request('log/read', { ledger, limit: 0 });
+  if (!found && !cli.json && !damage) cli.note('No record matches.');
+  return damage;
+}
+
 function reportDamage(cli: Cli, damage: LedgerDamage): void {
   process.exitCode = exitCodes.failed;
   cli.note([
-    `curfew: This ledger is damaged, so the result may not be whole. ${damage.message}`,
+    `curfew: This ledger has a fault, so the result may not be whole. ${damage.message}`,
     `${describeUnreadable(damage) ?? 'Every record that it has can be read.'} All others were searched.`,
     'hint=See the details with: curfew audit verify',
   ]);
@@ -67,10 +86,10 @@ async function mentionEarlierLedgers(cli: Cli, client: Requester, query: Params<
   // Record numbers are those of one ledger.
   if ((query.ledger ?? query.after ?? query.before) !== undefined) return;
   for (const earlier of (await client.request('log/ledgers', {})).ledgers) {
-    const { name, missing, damage } = earlier;
+    const [{ name, missing }, gap] = [earlier, describeGap(earlier)];
     const { count } = missing ? { count: 0 } : await client.request('log/count', { ...query, ledger: name });
     if (count > 0) cli.note(`${describeMatchesIn(name, count)} See them with --ledger ${name}`);
-    else if (missing ?? damage?.unreadable.length) cli.note([describeGap(earlier)]);
+    else if (gap) cli.note(gap);
   }
 }
 
@@ -85,7 +104,7 @@ export function withLogFilter(command: CurfewCommand): CurfewCommand {
     .option('--target <name>', 'only on this target')
     .repeatable('--kind <kind>', 'such as call_refused')
     .choice('--outcome <outcome>', 'only calls that ended so', Outcome.options)
-    .option('--identifier <value>', 'the calls with this protected value, such as an invoice id in a path')
+    .option('--identifier <value>', 'a protected value, such as an invoice id in a path')
     .option('--since <time>', 'a time with a zone, a date, or a duration back from now')
     .option('--until <time>', 'likewise')
     .hook('preAction', () => checkKinds(command.opts<LogFilter>().kind));
