@@ -29,7 +29,7 @@ export function features(): { projections: Projection[]; create(context: Feature
   const trackers = trackersFeature();
   const others = [
     closuresFeature,
-    recoveryFeature,
+    recoveryFeature(),
     timelineFeature(),
     exportsFeature(retentionState),
     reportFeature(retentionState),

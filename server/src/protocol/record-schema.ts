@@ -32,6 +32,7 @@ const ledgerEvents = {
     'grants_ended',
     'fault',
     'previous_origin',
+    'previous_size',
     'last_good_size',
     'kept_as',
     'carried',

@@ -201,10 +201,20 @@ export interface FullLedger extends Ledger {
   markDamaged(why: string): void;
   /**
    * Closes this ledger, keeps its folder under another name, and starts one that carries its governance
-   * events, those among `unwritten` too, then a `succession` event with `fields`. Open the ledger again,
+   * events, those of `handover` too, then a `succession` event with `fields`. Open the ledger again,
    * with fresh projections.
    */
-  succeed(fields?: Fields, unwritten?: readonly Draft[]): Promise<{ keptAt: string; carried: number }>;
+  succeed(fields?: Fields, handover?: Handover): Promise<{ keptAt: string; carried: number }>;
+}
+
+export type KnownRecord = Pick<Entry, 'seq' | 'time' | 'event'>;
+
+/** What a successor carries, though the files may not have it. */
+export interface Handover {
+  /** What happened after the ledger stopped taking records, such as an emergency stop. */
+  unwritten?: readonly Draft[];
+  /** Governance records as they were read before any damage. */
+  remembered?: readonly KnownRecord[];
 }
 
 /** What can be searched and read, whether or not it takes records. */
@@ -231,7 +241,6 @@ export interface FrozenLedger extends ReadableLedger, ProvingLedger {
   readonly unerasable: readonly Range[];
   /** Removes the parts, and leaves a signed note of that for the verifier. Record the erasure in the current ledger first. */
   erase(erasure: Erasure): Promise<void>;
-  files(): AsyncIterable<CopiedFile>;
 }
 
 /** Each is opened at its first use, and again if its files have changed. */
@@ -240,6 +249,8 @@ export interface FrozenLedgers {
   earlier(): Promise<string[]>;
   /** Without `name`, the current ledger, which must have a fault. Rejects with `not_found` for an unknown name. */
   open(name?: string): Promise<FrozenLedger>;
+  /** An earlier ledger's files, damage and all. Throws if the disk will not give one. */
+  files(name: string): AsyncIterable<CopiedFile>;
 }
 
 /** All that a view needs. The one that views get hides records that are past their retention period. */

@@ -16,11 +16,12 @@ export function describeUnreadable({ unreadable }: LedgerDamage): string | undef
 }
 
 /** Why an earlier ledger may lack records. Undefined if nothing suggests that it does. */
-export function describeGap({ name, missing, damage, left }: EarlierLedger): string | undefined {
+export function describeGap({ name, missing, damage }: EarlierLedger): string | undefined {
   if (missing)
     return `The earlier ledger ${name} is no longer in the store, so none of its records can be read.`;
-  if (damage) return `The earlier ledger ${name} is damaged. ${describeUnreadable(damage) ?? damage.message}`;
-  return left?.fault && `The earlier ledger ${name} was left for this fault: ${left.fault}`;
+  if (!damage) return undefined;
+  const unreadable = describeUnreadable(damage);
+  return `The earlier ledger ${name} ${unreadable ? `is damaged. ${unreadable}` : `has a fault. ${damage.message}`}`;
 }
 
 export function describeMatchesIn(name: string, count: number): string {

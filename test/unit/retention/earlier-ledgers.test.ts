@@ -291,8 +291,102 @@ describe('an earlier ledger', () => {
     await succeed();
     assert.match(
       (await exported({ task: 'INC-1' })).incomplete?.join() ?? '',
-      new RegExp(`Record ${kept} is missing`),
+      new RegExp(`Records ${kept} to ${had - 1} cannot be read`),
     );
+  });
+
+  it('says that its last record is lost, though no checkpoint covered it', async () => {
+    const agent = rig.agent();
+    await rig.call(agent, await rig.open(agent, 'INC-1'), '/invoices/in_1');
+    const { seq } = (await rig.log()).at(-1)!;
+    flipByte(rig.ledgerDir, seq);
+    assertHas(await rig.person.request('audit/verify', {}), { state: 'damaged', first_bad_seq: seq });
+    const ledger = await succeed();
+    const { records, damage } = await rig.person.request('log/read', { ledger });
+    assert.equal(records.at(-1)?.seq, seq - 1);
+    assertHas(damage, { unreadable: [[seq, seq]] });
+    assert.match((await exported({ task: 'INC-1' })).incomplete?.join() ?? '', /cannot be read/);
+    rig.reported.length = 0;
+  });
+
+  it('is not taken for whole once an older copy or another ledger has taken its place', async () => {
+    await rig.incident('INC-1');
+    const older = join(scratch(), 'ledger');
+    await rig.restart(() => cpSync(rig.ledgerDir, older, { recursive: true }));
+    const kept = (await rig.log()).length;
+    await rig.incident('INC-1');
+    const had = (await rig.log()).length;
+    const ledger = await succeed();
+    for (const task of ['INC-2', 'INC-3', 'INC-4']) await rig.incident(task);
+    const next = await succeed();
+
+    for (const [source, expected] of [
+      [older, { unreadable: [[kept, had - 1]] }],
+      [join(rig.home, next), { message: 'Its folder holds another ledger’s records.' }],
+    ] as const) {
+      rmSync(join(rig.home, ledger), { recursive: true });
+      cpSync(source, join(rig.home, ledger), { recursive: true });
+      assertHas((await rig.person.request('log/count', { ledger })).damage, expected);
+      assert.ok((await exported({ format: 'csv', ledger })).incomplete);
+    }
+  });
+
+  it('whose files cannot be opened is named as damaged, and stops no hold, search or export', async () => {
+    await rig.incident('INC-1');
+    const had = (await rig.log()).length;
+    const ledger = await succeed();
+    const { grant } = await rig.incident('INC-2');
+    for (const name of ['000000000000.journal', 'checkpoints']) {
+      rmSync(join(rig.home, ledger, name));
+      mkdirSync(join(rig.home, ledger, name));
+      const [{ damage }] = (await rig.person.request('log/ledgers', {})).ledgers;
+      assertHas(damage, { unreadable: [[0, had - 1]] });
+      assert.ok((await rig.hold('LEGAL-1', { task: 'INC-2' })).records);
+      assert.equal((await verify((await exported({ grant })).text)).ok, true);
+      // A backup that left the file out would pass for whole.
+      const backup = { file: join(scratch(), 'backup'), passphrase: 'correct horse battery staple' };
+      await assert.rejects(rig.person.request('store/backup', backup), { message: /EISDIR/ });
+    }
+  });
+
+  it('loses captured content whose approval cannot be read', async () => {
+    const terms = { readers: ['on-call'], reason: 'Look', expires: '7d', review: '2d' };
+    await rig.person.request('capture/approve', { case: 'SEC-1', selector: { task: 'INC-1' }, ...terms });
+    await rig.incident('INC-1');
+    const [{ seq }] = await rig.log({ kind: ['capture_approved'] });
+    await rig.restart(() => flipByte(rig.ledgerDir, seq));
+    await succeed();
+    await resume();
+    rig.clock.sleep(8 * day);
+    assertHas((await rig.pass()).capture, { erased: 1 });
+  });
+
+  it('hands on the keys as the broker knew them, whichever of their records is damaged', async () => {
+    await rig.enrol('leaver', ['approve']);
+    const listed = async () => (await rig.person.request('approver/list', {})).approvers;
+    const { key } = (await listed()).find(({ person }) => person === 'leaver')!;
+    await rig.person.request('approver/remove', { key });
+    const before = await listed();
+    const changes = await rig.log({ kind: ['approver_enrolled', 'approver_removed'] });
+    for (const { seq } of [changes[0], changes.at(-1)!]) flipByte(rig.ledgerDir, seq);
+    await succeed();
+    assert.deepEqual(await listed(), before);
+    const { grant } = await rig.incident('INC-1');
+    assert.equal((await verify((await exported({ grant })).text)).ok, true);
+  });
+
+  it('has lost whole grants to retention, and a report says so', async () => {
+    await rig.incident('INC-1');
+    await succeed();
+    await resume();
+    rig.clock.sleep(401 * day);
+    await rig.pass();
+    await rig.incident('INC-1');
+    for (const next of [() => undefined, succeed]) {
+      await next();
+      const { markdown } = await rig.person.request('task/report', { task: 'INC-1' });
+      assert.match(markdown, /An older grant of this task would not show/);
+    }
   });
 
   it('goes into a backup and comes back, and once it is deleted no export of a case looks whole', async () => {

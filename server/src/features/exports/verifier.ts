@@ -89,7 +89,14 @@ export class ScheduledVerifier {
     const { ledger, clock } = this.context;
     const known = { at: isoTime(clock.now()), key_source: 'ledger' } as const;
     try {
+      const { size } = ledger;
       const found = await ledger.verify(this.closed.signal);
+      // To the verifier, a damaged last record looks like a write that a crash cut short. The broker knows better.
+      if (found.ok && found.records_checked < size) {
+        const seq = found.records_checked;
+        const message = `Record ${seq} is missing, or was changed.`;
+        Object.assign(found, { ok: false, first_error: 'truncated', first_bad_seq: seq, message });
+      }
       const good = found.last_good_checkpoint;
       return {
         ...known,

@@ -34,8 +34,8 @@ export function backUp(source: BackupSource, { file, passphrase }: Params<'store
     if (approver) yield { name: members.approver, bytes: approver };
     for await (const { name, bytes } of ledgerFiles) yield { name: members.ledger + name, bytes };
     for (const folder of await ledger.folders.earlier()) {
-      const earlier = await ledger.folders.open(folder);
-      for await (const { name, bytes } of earlier.files()) yield { name: `${folder}/${name}`, bytes };
+      for await (const { name, bytes } of ledger.folders.files(folder))
+        yield { name: `${folder}/${name}`, bytes };
     }
   }
 

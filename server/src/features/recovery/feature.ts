@@ -3,15 +3,19 @@ import { Duty } from '../../protocol/approver';
 import { invalid } from '../../protocol/errors';
 import type { recoveryMethods } from './protocol/methods';
 import { backUp, checkDestination } from './backup';
+import { KeyRecords } from './key-records';
 import { redact } from '../../core/rules';
 import { refuseOnCopy } from '../../store/unavailable';
 import type { Feature, Handlers } from '../feature';
 import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 import type { ClientSession } from '../../fronts/rpc/client-session';
 
-export const recoveryFeature: Feature = { start: (parts) => ({ handlers: start(parts) }) };
+export function recoveryFeature(): Feature {
+  const keyRecords = new KeyRecords();
+  return { projections: [keyRecords], start: (parts) => ({ handlers: start(parts, keyRecords) }) };
+}
 
-function start(parts: BrokerParts): Handlers<typeof recoveryMethods> {
+function start(parts: BrokerParts, keyRecords: KeyRecords): Handlers<typeof recoveryMethods> {
   const { state, ledger, recorder, endings, inFlight, targets, host, changes } = parts;
   // A ledger that was damaged, rolled back or restored may lack the record that revoked a token.
   const untrusted = ledger.fault ? state.tokens.list() : [];
@@ -33,7 +37,8 @@ function start(parts: BrokerParts): Handlers<typeof recoveryMethods> {
         await endings.end(open, { ...session.author(), source: 'succession' });
         await inFlight.cancel();
         const fields = { by: session.person, reason: reason && redact(reason), grants_ended };
-        const { keptAt, carried } = await ledger.succeed(fields, recorder.unwritten());
+        const handover = { unwritten: recorder.unwritten(), remembered: keyRecords.list() };
+        const { keptAt, carried } = await ledger.succeed(fields, handover);
         host.stop();
         return { kept_at: keptAt, carried, grants_ended, tokens_ended };
       }),

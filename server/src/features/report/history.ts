@@ -74,7 +74,7 @@ export class History {
     const { grants: inMemory, grantIndex, registry } = this.sources.state;
     // An end is in force before its record is written.
     const ends = new Map(inMemory.unsettled().map(({ id, end }) => [id, end]));
-    const fault = earlier?.damage?.message ?? earlier?.left?.fault;
+    const fault = earlier?.damage?.message;
     const found = new Map<unknown, { grant: Grant; records: number }>();
     for await (const entry of entries) {
       const event = eventOf(entry);

@@ -35,7 +35,7 @@ export async function readHistory(
     const records = shown.of(earlier?.name);
     const [before, known] = [earlier || ledger.fault ? Infinity : ledger.size, history.seen.records];
     await history.read(records, paced(recordsIn(records, before), signal), before, earlier);
-    const fault = (await records.damage())?.message ?? (earlier ? earlier.left?.fault : ledger.fault);
+    const fault = (await records.damage())?.message ?? (earlier ? undefined : ledger.fault);
     if (fault === undefined) return;
     if (!earlier || history.seen.records > known) history.faults.set(earlier?.name, fault);
     else history.notSearched.push(say`what was lost from the earlier ledger ${quote(earlier.name)}`);
@@ -52,9 +52,12 @@ export async function readHistory(
 }
 
 /** A grant that was erased whole leaves nothing that names its task. Undefined if none ever was. */
-export async function grantsLastErased({ shown }: ReportContext): Promise<string | undefined> {
-  for await (const { event, time } of paced(shown.read({ kind: ['erasure'], newestFirst: true })))
-    if (event?.class === 'grant') return time;
+export async function grantsLastErased({ ledger, shown }: ReportContext): Promise<string | undefined> {
+  const query = { kind: ['erasure', 'earlier_erasure'], newestFirst: true };
+  for (const name of [undefined, ...(await ledger.folders.earlier()).reverse()]) {
+    for await (const { event, time } of paced(shown.of(name).read(query)))
+      if (event?.class === 'grant') return time;
+  }
   return undefined;
 }
 

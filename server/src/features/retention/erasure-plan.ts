@@ -143,7 +143,8 @@ export class ErasurePlan {
   private async findExpiredCaptures(): Promise<void> {
     const { now, spans } = this.options;
     const { captures } = this.sources.retention;
-    if (captures.all().length === 0) return;
+    // Damage may have taken a capture's approval from a ledger that is not live, and left its content.
+    if (this.options.live && captures.all().length === 0) return;
     const kept = new Map<number, 'active' | 'deferred'>();
     for (const capture of captures.all()) {
       const unverifiedMs = spans.find(({ to }) => capture.seq < to)?.unverifiedMs ?? 0;

@@ -1,8 +1,8 @@
 import type { ShownQuery, ShownRecords } from '../../fronts/rpc/shown-records';
-import { isoTime } from '../../platform/clock';
 import type { EarlierLedger } from '../../protocol/methods/log';
 import { type Entry, type Projection, type ReadableLedger, readInOrder } from '../../store/ledger';
 import { matchWholeCalls } from '../whole-calls';
+import { earlierLedgers } from './earlier-ledgers';
 import { type LedgerViews, replayInto } from './ledger-views';
 
 /** Reads through a ledger's view, and takes a new one when it meets damage. `ShownRecords` has the contracts. */
@@ -21,7 +21,8 @@ export class VisibleRecords implements ShownRecords {
   }
 
   async damage() {
-    return (await this.view()).frozen?.damage;
+    if (this.name === undefined) return (await this.view()).frozen?.damage;
+    return (await this.earlier()).find(({ name }) => name === this.name)?.damage;
   }
 
   read(query: ShownQuery): AsyncGenerator<Entry> {
@@ -57,24 +58,8 @@ export class VisibleRecords implements ShownRecords {
     return undefined;
   }
 
-  async earlier(): Promise<EarlierLedger[]> {
-    const { folders } = this.views;
-    const found = new Map<string, EarlierLedger>();
-    const successions: Pick<Entry, 'time' | 'event'>[] = [];
-    for (const name of await folders.earlier()) {
-      const { extent, damage, succession } = await folders.open(name);
-      const { count: records, earliest, latest } = extent;
-      const times = records > 0 && { first_time: isoTime(earliest), last_time: isoTime(latest) };
-      found.set(name, { name, records, ...times, damage });
-      if (succession) successions.push(succession);
-    }
-    for await (const entry of this.of(undefined).read({ kind: ['succession'] })) successions.push(entry);
-    for (const { time: at, event } of successions) {
-      const { kept_as: name = '', by, reason, fault } = event as Partial<Record<string, string>>;
-      const ledger = found.get(name) ?? { name, records: 0, missing: true };
-      found.set(name, { ...ledger, left: { at, by, reason, fault } });
-    }
-    return [...found.values()].sort((a, b) => a.name.localeCompare(b.name));
+  earlier(): Promise<EarlierLedger[]> {
+    return earlierLedgers(this.views.folders, this.of(undefined));
   }
 
   /** `rest` reads on after the record `last`, once `given` records have been given. */

@@ -21,6 +21,7 @@ import {
   type ErasureRequest,
   type Fields,
   type FullLedger,
+  type Handover,
   type Query,
   type SideClass,
 } from '../ledger';
@@ -252,12 +253,12 @@ export class FileLedger implements FullLedger {
     this.rewriter.markDamaged(why);
   }
 
-  async succeed(fields: Fields = {}, unwritten: readonly Draft[] = []) {
+  async succeed(fields: Fields = {}, handover: Handover = {}) {
     this.expectOpen();
     await this.close();
     try {
-      const handover = { anchored: await this.anchor.read(), fields, unwritten };
-      const { note, ...result } = await buildSuccessor(this.store, this.state, handover);
+      const terms = { ...handover, anchored: await this.anchor.read(), knownSize: this.knownSize, fields };
+      const { note, ...result } = await buildSuccessor(this.store, this.state, terms);
       await this.anchor.write(note).catch(this.store.report);
       return result;
     } catch (error) {

@@ -15,7 +15,7 @@ import {
 } from '../../verify/folder';
 import { formatLine } from '../../verify/journal';
 import { walkRecords } from '../../verify/walk';
-import type { Draft, Fields } from '../ledger';
+import type { Draft, Fields, Handover, KnownRecord } from '../ledger';
 import { pendingRecord, encodeRecord, type PendingRecord } from './record';
 import { salvageGovernance } from './salvage';
 import { SegmentWorker } from './segment-worker';
@@ -60,21 +60,21 @@ export async function promoteNext({ home, files }: Pick<StoreContext, 'home' | '
   await syncFolder(files, home);
 }
 
-interface SuccessionTerms {
+interface SuccessionTerms extends Handover {
   anchored: string | undefined;
+  /** How many records the ledger is known to have had. */
+  knownSize: number;
   fields: Fields;
-  /** What happened after the ledger stopped taking records, such as an emergency stop. */
-  unwritten: readonly Draft[];
 }
 
 /** The ledger must be closed. A crash leaves the old one in place, or the new. */
 export async function buildSuccessor(
   store: StoreContext,
   state: LedgerState,
-  { anchored, fields, unwritten }: SuccessionTerms,
+  { anchored, knownSize, fields, unwritten = [], remembered = [] }: SuccessionTerms,
 ) {
   const { home, files, clock, keys } = store;
-  const { carried, lastGood } = await readWhatIsLeft(store, state);
+  const { carried, lastGood } = await readWhatIsLeft(store, state, remembered);
   const time = isoTime(clock.now());
   for (const draft of unwritten) if (draft.class === 'governance') carried.push(pendingRecord(draft, time));
   const id = randomBytes(4).toString('hex');
@@ -84,6 +84,7 @@ export async function buildSuccessor(
     kind: 'succession',
     fault: state.fault,
     previous_origin: state.chain.origin || undefined,
+    previous_size: knownSize,
     last_good_size: lastGood?.size ?? 0,
     kept_as: keptAs,
     carried: carried.length,
@@ -100,7 +101,7 @@ export async function buildSuccessor(
 }
 
 /** Reads the files afresh, since damage may have come after the start. Carried events keep their times. */
-async function readWhatIsLeft(store: StoreContext, state: LedgerState) {
+async function readWhatIsLeft(store: StoreContext, state: LedgerState, remembered: readonly KnownRecord[]) {
   const { files } = store;
   const dir = ledgerDir(store.home);
   const worker = new SegmentWorker(store);
@@ -112,9 +113,11 @@ async function readWhatIsLeft(store: StoreContext, state: LedgerState) {
       { chain: new Chain(), checkpoints, readJournal, readSegment },
       await listRecordFiles(files, dir),
     );
-    const carried = (await salvageGovernance(store, worker, 0)).flatMap(({ event, time }) =>
-      event ? [pendingRecord({ class: 'governance', event }, time)] : [],
-    );
+    const salvaged = await salvageGovernance(store, worker, 0);
+    const bySeq = new Map([...remembered, ...salvaged].map((record) => [record.seq, record]));
+    const carried = [...bySeq.values()]
+      .sort((a, b) => a.seq - b.seq)
+      .flatMap(({ event, time }) => (event ? [pendingRecord({ class: 'governance', event }, time)] : []));
     const { lastGood } = checkpoints;
     return { carried, lastGood: lastGood && lastGood.size <= state.chain.size ? lastGood : undefined };
   } finally {

@@ -63,11 +63,15 @@ export class FolderJobs {
   /** `known` is the number of records that the ledger had, if the caller knows of more than its checkpoints do. */
   async survey(dir: string, known: number): Promise<Survey> {
     const { chain, damage, proved, tornAt, hadReadError } = await this.verify(dir);
-    const stored = (await readStoredNotes(files, dir)).flatMap((note) => parseCheckpoint(note) ?? []);
+    // What the disk will not give has failed the verification already.
+    const [texts, found] = await Promise.all([
+      readStoredNotes(files, dir).catch(() => []),
+      listRecordFiles(files, dir).catch(() => []),
+    ]);
+    const stored = texts.flatMap((note) => parseCheckpoint(note) ?? []);
     const end = Math.max(known, chain.tree.size, ...stored.map(({ size }) => size));
     const notes = stored.filter(({ size }) => size <= proved).map(({ note }) => note);
     const survey: Survey = { files: [], end, chain, notes, damage, hadReadError, succession: undefined };
-    const found = await listRecordFiles(files, dir);
     for (const [index, each] of found.entries()) {
       const file = { ...each, end: found[index + 1]?.first ?? end };
       const limit = found[index + 1]?.first ?? Math.max(end, tornAt);

@@ -1,4 +1,4 @@
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { replaceFile } from '../../../platform/files';
 import { SerialQueue } from '../../../platform/queues';
 import { CurfewError } from '../../../protocol/errors';
@@ -7,15 +7,7 @@ import { Chain } from '../../../verify/chain';
 import { parseCheckpoint } from '../../../verify/checkpoint';
 import { Damage } from '../../../verify/damage';
 import type { Erasure, Range, StoredRecord } from '../../../verify/envelope';
-import {
-  checkpointsName,
-  erasuresName,
-  ifPresent,
-  journalPath,
-  listTornTails,
-  recordFilePath,
-  tornName,
-} from '../../../verify/folder';
+import { journalPath, recordFilePath } from '../../../verify/folder';
 import { overlap } from '../../../verify/bundle/grants';
 import type { FrozenLedger, SideClass } from '../../ledger';
 import { unavailable } from '../../unavailable';
@@ -138,17 +130,6 @@ export class FolderLedger extends SpanReader<Run> implements FrozenLedger {
         await worker.release();
       }
     });
-  }
-
-  async *files() {
-    const { files } = this.keeper.store;
-    const records = this.survey.files.map((file) => basename(recordFilePath(this.dir, file)));
-    const tails = (await listTornTails(files, this.dir)).map(({ name }) => `${tornName}/${name}`);
-    // The notes come last, so that they announce whatever is erased meanwhile.
-    for (const name of [...records, ...tails, checkpointsName, erasuresName]) {
-      const bytes = await ifPresent(files.readFile(join(this.dir, name)));
-      if (bytes) yield { name, bytes };
-    }
   }
 
   protected search(first: number, filter: SearchFilter): Promise<number[]> {

@@ -1,11 +1,19 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { decrypt, encrypt } from '../../../platform/cipher';
 import { replaceFile } from '../../../platform/files';
 import { SerialQueue } from '../../../platform/queues';
 import { CurfewError } from '../../../protocol/errors';
 import { earlierLedgerName } from '../../../protocol/methods/log';
 import { type Erasure, parseEnvelope } from '../../../verify/envelope';
-import { erasuresName, ifPresent } from '../../../verify/folder';
+import {
+  checkpointsName,
+  erasuresName,
+  ifPresent,
+  listRecordFiles,
+  listTornTails,
+  recordFilePath,
+  tornName,
+} from '../../../verify/folder';
 import { erasureText, splitErasureNotes } from '../../../verify/later-erasures';
 import type { FrozenLedgers, FullLedger } from '../../ledger';
 import { unavailable } from '../../unavailable';
@@ -53,6 +61,18 @@ export class LedgerFolders implements FrozenLedgers {
     });
   }
 
+  async *files(name: string) {
+    const { files } = this.store;
+    const dir = folderOf(this.store, name);
+    const records = (await listRecordFiles(files, dir)).map((file) => basename(recordFilePath(dir, file)));
+    const tails = (await listTornTails(files, dir)).map((tail) => `${tornName}/${tail.name}`);
+    // The notes come last, so that they announce whatever is erased meanwhile.
+    for (const each of [...records, ...tails, checkpointsName, erasuresName]) {
+      const bytes = await ifPresent(files.readFile(join(dir, each)));
+      if (bytes) yield { name: each, bytes };
+    }
+  }
+
   /** Resolves once nothing more will be written. */
   async release(): Promise<void> {
     await this.opening.settled();
@@ -83,7 +103,8 @@ export class LedgerFolders implements FrozenLedgers {
 
   private async stampOf(name: string | undefined): Promise<string> {
     const dir = folderOf(this.store, name);
-    const names = (await ifPresent(this.store.files.readdir(dir))) ?? [];
+    // The survey says what is wrong with a folder that cannot be listed.
+    const names = await this.store.files.readdir(dir).catch(() => []);
     return names.map((each) => `${each} ${stampOf(join(dir, each)) ?? ''}`).join('\n');
   }
 
