@@ -203,7 +203,9 @@ describe("a grant's scope over HTTP, through the real broker", () => {
         ['/open', followed.call, first.call],
       );
 
-      assert.equal((await call(grant, 'GET /go?to=/admin')).reason, 'out_of_scope');
+      const refused = await call(grant, 'GET /go?to=/admin');
+      assert.equal(refused.reason, 'out_of_scope');
+      assert.match(refused.hint!, /^Your call was sent, and the target redirected it/);
       const held = await call(grant, 'GET /go?to=/guarded');
       assert.equal(held.waiting_for, 'approval');
       assert.deepEqual(

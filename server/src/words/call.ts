@@ -23,6 +23,13 @@ export function callWords({ content, labels }: Pick<PendingCall, 'content' | 'la
   };
 }
 
+/** A call's command or URL, from its protected part. Query values that the ledger does not keep show as `…`. */
+export function submittedText({ submitted, query_omitted }: Record<string, unknown> = {}):
+  string | undefined {
+  if (typeof submitted !== 'string') return undefined;
+  return query_omitted ? `${submitted}${submitted.includes('?') ? '&' : '?'}…` : submitted;
+}
+
 const looks = new Map([
   ['http', { icon: 'globe', exampleRule: 'GET /checkout/**' }],
   ['ssh', { icon: 'terminal', exampleRule: 'systemctl status *' }],

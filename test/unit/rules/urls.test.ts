@@ -245,6 +245,7 @@ describe('rules for URLs', () => {
     assert.deepEqual(facts, {
       operation: 'GET /v2/invoices/{invoice}',
       submitted: 'GET /v2/invoices/in%2042?view=a%20b',
+      query_omitted: true,
       identifiers: ['in 42', 'a b'],
       values: { invoice: 'in 42', view: 'a b' },
     });
@@ -256,7 +257,12 @@ describe('rules for URLs', () => {
       ['ops GET /a', 'ops GET /logs?service=a'],
       'ops GET /logs?service=b&card=1',
     );
-    assert.deepEqual(facts, { operation: 'GET', submitted: 'GET /logs', identifiers: ['logs'] });
+    assert.deepEqual(facts, {
+      operation: 'GET',
+      submitted: 'GET /logs',
+      query_omitted: true,
+      identifiers: ['logs'],
+    });
     assert.equal(nearest, 'ops GET /logs?service=a');
     assert.deepEqual(missing, [{ text: 'ops GET /logs?service=b', mode: 'allow' }]);
   });

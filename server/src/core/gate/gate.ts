@@ -48,6 +48,7 @@ const credentialReplaced: Refusal = {
   reason: 'no_credential',
   hint: 'The credential has just been replaced. Try again.',
 };
+const redirectRefused = 'Your call was sent, and the target redirected it. This refusal is of the redirect.';
 const brokerFailed: Refusal = { reason: 'internal', hint: 'The broker failed. See broker.log in the store.' };
 
 export class Gate {
@@ -230,7 +231,8 @@ export class Gate {
     const queued = progress.stage.name === 'queued';
     progress.moveTo({ name: 'refused' });
     await this.parts.log.refused(progress.call, refusal, { queued, denial });
-    return { result: { outcome: 'denied', ...refusal } };
+    const hint = progress.call.redirect ? `${redirectRefused} ${refusal.hint}` : refusal.hint;
+    return { result: { outcome: 'denied', ...refusal, hint } };
   }
 
   /** Every call gets a result, whatever goes wrong on its way. */

@@ -45,6 +45,8 @@ export interface LoggedFacts {
   operation: string;
   /** For the protected part. After the target's name it reads as the same call, less what no rule names. */
   submitted: string;
+  /** The call had a query, of which `submitted` lacks some or all. */
+  query_omitted?: true;
   /** Values that a search should find the call by. */
   identifiers: string[];
   /** By template name. */

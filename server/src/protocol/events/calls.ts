@@ -31,6 +31,8 @@ export type CallFacts = z.infer<typeof CallFacts>;
 export const Protected = z.object({
   /** The command as given, or the method, the path and the query values that a rule names. */
   submitted: Personal,
+  /** The call had query values that `submitted` lacks. */
+  query_omitted: z.literal(true).optional(),
   /** The command as sent, where that differs. */
   sent: Personal.optional(),
   identifiers: z.array(z.string()).meta({ personal: true }),

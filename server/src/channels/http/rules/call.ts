@@ -89,6 +89,7 @@ export function parseHttpCall(request: HttpRequest, targets: Target[]): HttpCall
     facts: {
       operation: method,
       submitted: `${method} ${path}`,
+      ...(query ? { query_omitted: true } : {}),
       identifiers: searchable(segmentsOf(path).map(decode)),
     },
     action: {
