@@ -106,7 +106,7 @@ describe('editor: the timeline', function () {
     await page.search(`grant:${grant} out_of_sc`);
     await page.rows(/Call refused/).waitFor();
     await page.tally('1 row');
-    await page.search('since:yesterday-ish');
+    await page.search('since:noonish');
     await page.frame.getByRole('alert').getByText('is not a time').waitFor();
     await page.search(grant);
     await page.choose('Kind of row', 'Refusals');

@@ -32,6 +32,8 @@ describe('the timeline’s search box', () => {
     const words = Array.from({ length: 13 }, (_, place) => `w${place}`).join(' ');
     assert.throws(() => query('x'.repeat(2001)), /over 2,000 characters/);
     assert.throws(() => query(words), /over 12 words/);
+    assert.throws(() => query('outcome:fine'), /no outcome “fine”/);
+    assert.match(readingOf(query('status:500')), /status: is not a field/);
     assert.throws(() => query('task:a task:b'), /task: twice/);
     for (const time of ['25:00', '12:60', '13pm', '12', 'noon', '2031-02-30T12:00'])
       assert.throws(() => query(`since:${time}`), /is not a time/, time);
@@ -45,6 +47,7 @@ describe('the timeline’s search box', () => {
     ['since:3pm', '17T15:00'],
     ['since:12am', '18T00:00'],
     ['since:2h', '18T10:25'],
+    ['since:yesterday until:today', '17T00:00', '18T00:00'],
     ['since:2031-04-02', '02T00:00'],
     ['since:2031-04-02T08:15 until:9:00', '02T08:15', '02T09:00'],
     ['since:23:50 until:0:10', '17T23:50', '18T00:10'],
@@ -114,6 +117,37 @@ describe('the timeline’s rows', () => {
       [waiting.seq, 'POST /invoices/{id}/void | Denied · on-call'],
     );
     assert.equal(rawRows(rows).length, (await at.broker.log()).length);
+  });
+
+  it('writes are listed in the order in which they were sent, and not asked for', async () => {
+    const grant = await at.grant({ ask: ['ops POST /first', 'ops POST /second'] });
+    const held = [await at.call(grant, 'POST /second'), await at.call(grant, 'POST /first')];
+    for (const { call } of held.reverse()) {
+      await at.broker.approve(call);
+      await at.agent.request('request/wait', { id: call });
+    }
+    assert.match((await calls('')).join(), /first.*second/);
+  });
+
+  it('outcome: takes the words that the list shows, and agent: a part of a name', async () => {
+    const grant = await incident();
+    await at.server.stop();
+    await at.call(grant, 'GET /invoices/in_9');
+    assert.deepEqual(await calls('outcome:Failed'), ['GET /invoices/{id} | Transport error']);
+    assert.deepEqual(await calls('outcome:refused agent:AGE'), [refused]);
+    assert.deepEqual(await calls('agent:other'), []);
+  });
+
+  it('a revealed URL shows that it had a query, and is found by an id as it was typed', async () => {
+    const grant = await at.grant({ allow: ['ops GET /customers/{id}', 'ops GET /search?kind=*'] });
+    for (const path of ['/customers/Zo%C3%AB%20M?q=refund', '/search?kind=a', '/search?kind=a&q=refund'])
+      await at.call(grant, `GET ${path}`);
+    await revealed.reveal(revealed.hiddenIn((await find('')).rows).flat(), undefined);
+    assert.deepEqual(
+      (await calls('')).map((line) => line.split(' | ')[0]),
+      ['GET /customers/Zo%C3%AB%20M?…', 'GET /search?kind=a', 'GET /search?kind=a&…'],
+    );
+    assert.equal((await calls('zoë')).length, 1);
   });
 
   it('a closure’s probes are in the row of its proof', async () => {

@@ -5,6 +5,7 @@ import { line } from '../parts';
 import { type RowWords, rowWords } from './row-words';
 import { type Row, textOf } from './rows';
 import { moment } from './time';
+import { agentName } from './words';
 
 /** More would not fit in any row. The detail pane has the rest. */
 const mostCharacters = 400;
@@ -14,7 +15,8 @@ export const columnHeads = html`<span>Time</span><span>What happened</span><span
 
 export function rowClass(row: Row, isRaw: boolean): string {
   const { tone, badges } = rowWords(row, isRaw);
-  return tone === 'alarm' ? 'alarming' : badges[0] ? `marked marked-${badges[0].tone}` : '';
+  const mark = badges.find((badge) => badge.tone !== 'quiet');
+  return tone === 'alarm' ? 'alarming' : mark ? `marked marked-${mark.tone}` : '';
 }
 
 export function badgesOf({ badges }: RowWords) {
@@ -54,6 +56,6 @@ export function cells(row: Row, isRaw: boolean, revealed: string | undefined) {
     </span>
     <span class="cut result ${call && tone !== 'call' ? '' : 'quiet'}">${line(result)}</span>
     <span class="cut quiet task">${line(textOf(row.lead.task))}</span>
-    <span class="cut quiet actor">${line(textOf(row.lead.actor))}</span>
+    <span class="cut quiet actor">${line(agentName(row.lead.actor))}</span>
   `;
 }

@@ -4,12 +4,12 @@ import { channelLook } from '../../../server/src/words/call';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import type { ProcessInfo } from '../../../server/src/protocol/run';
 import { proofPath } from '../../../server/src/words/labels';
-import { joined, sentence } from '../../../server/src/words/text';
+import { joined } from '../../../server/src/words/text';
 import { code, icon, literal } from '../parts';
 import type { Detail } from './inspector';
 import { textOf } from './rows';
 import { moment } from './time';
-import { counted, type Tone, wordsFor } from './words';
+import { counted, endName, type Tone, wordsFor } from './words';
 
 interface ChainStep {
   name: string;
@@ -142,12 +142,12 @@ function outcomeStep(outcome: LogRecord): ChainStep {
 
 function endStep({ grant }: Detail): ChainStep | undefined {
   if (!grant?.ended_at) return undefined;
-  const { ended_at, end_source = 'ended', ended_by, closure, attempts_after_end: late } = grant;
+  const { ended_at, end_source, ended_by, closure, attempts_after_end: late } = grant;
   return {
     name: 'End',
     icon: closure ? (closure.verified ? 'verified' : 'unverified') : 'debug-stop',
     tone: closure && (closure.verified ? 'good' : 'alarm'),
-    text: `${sentence(end_source)} at ${moment(ended_at)}`,
+    text: `${endName(end_source)} at ${moment(ended_at)}`,
     notes: [
       ended_by && `By ${ended_by}`,
       closure?.tracker_closed_at &&

@@ -100,9 +100,9 @@ export class Feed {
     const isNew = query !== this.view?.query;
     const found = await this.finder.find(query, isNew ? pageLength : this.depth);
     const { call, ...filter } = sharedFilter(query);
-    const { identifier, outcome, person, case: held } = query.fields;
+    const { identifier, outcome, person, agent, case: held } = query.fields;
     // Lanes know nothing of single calls, so a search for some draws the grants that they were made under.
-    const isByRows = [call, identifier, outcome, held, query.words[0]].some(Boolean);
+    const isByRows = [call, identifier, outcome, agent, held, query.words[0]].some(Boolean);
     // A refusal has whatever the agent gave as its grant, which redaction may have made too long for an id.
     const ids = found.rows.map(({ lead }) => textOf(lead.grant) ?? '');
     const ofRows = new Set(ids.filter(({ length }) => length > 0 && length <= longestId));

@@ -1,10 +1,10 @@
 import type { BrokerReader } from '../../../server/src/features/timeline/protocol/page';
 import { CurfewError } from '../../../server/src/protocol/errors';
 import type { LedgerDamage, LogFilter, LogRecord } from '../../../server/src/protocol/methods/log';
-import type { Query } from './query';
+import { outcomesOf, type Query } from './query';
 import { pageLength, RecordWindow } from './record-window';
 import type { Revealed } from './revealed';
-import { callOf, hasOutcome, mayBePart, type Row, rowsOf } from './rows';
+import { callOf, hasOutcome, mayBePart, type Row, rowsOf, textOf } from './rows';
 import { hasId, searchedText } from './row-words';
 
 /** After one of these, old records read differently. */
@@ -67,7 +67,7 @@ export class Finder {
 
     const shared = sharedFilter(query);
     for (const held of await this.filtersOfCase(query.fields.case))
-      await open({ ...held, ...shared, ...separateFilters(query)[0] });
+      for (const own of separateTests(query)[0] ?? [{}]) await open({ ...held, ...shared, ...own });
     // The indexes reach the whole ledger, and protected values too, but know only whole values.
     const withIdentifier = new Map<string, Set<number>>();
     const ofWholeValues: RecordWindow[] = [];
@@ -94,8 +94,8 @@ export class Finder {
       (row) => fits(row, query) && (identifier === undefined || has(row, identifier)),
     );
     const shows = (row: Row, word: string) =>
-      [searchedText(row, query.isRaw), this.revealed.textOf(row)?.toLowerCase()].some((text) =>
-        text?.includes(word.toLowerCase()),
+      [searchedText(row, query.isRaw), this.revealed.searchedText(row)].some((text) =>
+        text.includes(word.toLowerCase()),
       );
     const rows = searched.filter((row) =>
       query.words.every((word) => has(row, word) || hasId(row, word) || shows(row, word)),
@@ -139,26 +139,34 @@ export function sharedFilter({
   return given({ task, target, grant, run, call, since, until, ledger });
 }
 
-/** Each of these may be true of a different record of one call, so the ledger can be asked for only one of them. */
-function separateFilters({ fields: { identifier, outcome, person }, kind }: Query): LogFilter[] {
-  return Object.entries(given({ identifier, outcome, person, kind: kind.records })).map(([name, value]) => ({
-    [name]: value,
-  }));
+/**
+ * Each of these may be true of a different record of one call, so the ledger can be asked for only one of them.
+ * Each is a list of filters, of which any may match.
+ */
+function separateTests({ fields: { identifier, outcome, person }, kind }: Query): LogFilter[][] {
+  return [
+    identifier === undefined ? [] : [{ identifier }],
+    outcome === undefined ? [] : outcomesOf(outcome).map((each) => ({ outcome: each })),
+    person === undefined ? [] : [{ person }],
+    kind.records ? [{ kind: kind.records }] : [],
+  ].filter(({ length }) => length > 0);
 }
 
 /** One filter that finds the query's records, if there is one. */
 export function filterOf(query: Query): (LogFilter & { case?: string }) | undefined {
-  const [only, second] = separateFilters(query);
-  if (second ?? query.kind.test ?? query.words[0]) return undefined;
+  const [only, second] = separateTests(query).flat();
+  if (second ?? query.kind.test ?? query.fields.agent ?? query.words[0]) return undefined;
   return { ...sharedFilter(query), ...only, case: query.fields.case };
 }
 
 /** What the filters that were sent to the ledger may have left unchecked. */
-function fits(row: Row, { fields: { outcome, person, case: held }, kind }: Query): boolean {
+function fits(row: Row, { fields: { outcome, person, agent, case: held }, kind }: Query): boolean {
   const some = (test: (record: LogRecord) => unknown) => row.records.some(test);
   return (
-    (outcome === undefined || some((record) => record.outcome === outcome)) &&
+    (outcome === undefined || outcomesOf(outcome).includes(String(row.lead.outcome))) &&
     (person === undefined || some(({ subject, approver, by }) => [subject, approver, by].includes(person))) &&
+    (agent === undefined ||
+      some(({ actor }) => textOf(actor)?.toLowerCase().includes(agent.toLowerCase()))) &&
     (held === undefined || some(({ holds }) => holds?.includes(held))) &&
     (kind.records === undefined || some((record) => kind.records?.includes(record.kind))) &&
     (kind.test?.(row) ?? true)

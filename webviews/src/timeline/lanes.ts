@@ -1,12 +1,12 @@
 import { html, nothing, svg } from 'lit';
 import type { Lane } from '../../../server/src/features/timeline/protocol/methods';
-import { sentence, visible } from '../../../server/src/words/text';
+import { visible } from '../../../server/src/words/text';
 import { formatTimeLeft } from '../../../server/src/words/time';
 import { icon, line, link, PageElement } from '../parts';
 import type { Feed, View } from './feed';
 import { describeMark, describeMarks, drawMarks, laneHeight, legend, middle, nearest, place } from './marks';
 import { between, isOpen, latestOf, spanAround, spanOf, ticksOf, type TimeSpan } from './time';
-import { counted, number } from './words';
+import { agentName, counted, endName, number } from './words';
 
 /** Room for a mark at the very start, and for a proof and an attempt past the very end. */
 const inset = { left: 10, right: 44 };
@@ -102,7 +102,9 @@ class Lanes extends PageElement {
     const { from = 0, to = 0 } = this.drag ?? {};
     return html`<li class="lane">
       <button class="name" title="Show only this grant" @click=${() => pickGrant(lane.grant)}>
-        <b class="cut">${line(lane.task)}</b>
+        <span class="cut whose" title=${visible(`${lane.task} · ${lane.actor}`)}
+          ><b>${line(lane.task)}</b> ${line(agentName(lane.actor))}</span
+        >
         <span class="cut quiet" title=${visible(lane.purpose)}>${line(lane.purpose)}</span>
       </button>
       <div
@@ -206,11 +208,14 @@ function laneStatus(
         ? alarm(`${number(late)} after the end`)
         : proved && !erased && html`<span class="quiet">End proved</span>`;
   const third = erased && html`<span class="quiet">${counted(erased, 'record')} erased</span>`;
-  return html`<span>${end_source === 'succession' ? 'Ledger replaced' : sentence(end_source ?? 'ended')}</span
-    >${second || nothing}${third || nothing}`;
+  return html`<span>${endName(end_source)}</span>${second || nothing}${third || nothing}`;
 }
 
 customElements.define('curfew-lanes', Lanes);
+
+/** Only a few lanes fit without scrolling, so one in which nothing happened goes last. */
+const isIdle = ({ marks, proved }: Lane) =>
+  proved !== false && !marks.some(({ kind }) => kind === 'call' || kind === 'late');
 
 /** The lanes over the query's period. Where that is open, over the latest stretch of work. */
 export function pictureSection(feed: Feed, view: View, picks: Omit<Picture, 'lanes' | 'span' | 'now'>) {
@@ -222,7 +227,9 @@ export function pictureSection(feed: Feed, view: View, picks: Omit<Picture, 'lan
   const from = since ?? around.from;
   const picture: Picture = {
     ...picks,
-    lanes: lanes.toSorted((a, b) => b.requested_at.localeCompare(a.requested_at)),
+    lanes: lanes.toSorted(
+      (a, b) => Number(isIdle(a)) - Number(isIdle(b)) || b.requested_at.localeCompare(a.requested_at),
+    ),
     span: { from, to: Math.max(from + 1, until ?? (since === undefined ? around.to : now)) },
     now,
   };
@@ -237,8 +244,7 @@ export function pictureSection(feed: Feed, view: View, picks: Omit<Picture, 'lan
     <footer>
       ${legend}
       <span class="quiet">
-        ${isPart ? `${lanes.length} of ${counted(view.grants, 'grant')}` : nothing}
-        ${lanes.length === 0 ? 'No grant in this range' : nothing}
+        ${isPart ? `${lanes.length} of ` : nothing}${view.grants > 0 ? counted(view.grants, 'grant') : 'No grant in this range'}
       </span>
       ${canToggle ? link(feed.hasEveryLane ? 'Show Fewer' : 'Show More', toggle) : nothing}
     </footer>

@@ -81,9 +81,9 @@ export function readingLine(state: TimelineState, { query, searched }: View) {
   const ends = cut > 0 ? `, and the end of the command or URL in ${counted(cut, 'long row')}` : '';
   const unsearched =
     hidden.length > 0
-      ? html`Not searched: bodies and output${ends}. Commands and URLs match only by a whole id in them.
-        ${link('Reveal and Search Them', () => void state.reveal(hidden.flat()))}`
-      : `Not searched: bodies and output${ends}.`;
+      ? html`Not searched: bodies, output and query values${ends}. Commands and URLs match only by a whole id
+        in them. ${link('Reveal and Search Them', () => void state.reveal(hidden.flat()))}`
+      : `Not searched: bodies, output and query values${ends}.`;
   return html`<p class="reading quiet">
     ${literal(reading)}. ${query.words.length > 0 ? unsearched : nothing}
   </p>`;

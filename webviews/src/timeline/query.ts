@@ -75,6 +75,7 @@ const fieldNames = [
   'task',
   'target',
   'person',
+  'agent',
   'grant',
   'run',
   'call',
@@ -83,6 +84,20 @@ const fieldNames = [
   'case',
 ] as const;
 export type Fields = Partial<Record<(typeof fieldNames)[number], string>>;
+
+const failed = ['remote_error', 'timeout', 'cancelled', 'transport_error', 'partial', 'unknown'];
+
+/** The outcomes on record that `outcome:` stands for. It takes the list's own words as well. */
+export function outcomesOf(typed: string): string[] {
+  const word = typed.toLowerCase();
+  if (word === 'failed') return failed;
+  if (word === 'refused') return ['denied'];
+  if (['ok', 'denied', ...failed].includes(word)) return [word];
+  throw invalid(
+    `There is no outcome “${typed.slice(0, 40)}”.`,
+    `Use ok, refused or failed, or one of: ${failed.join(', ')}.`,
+  );
+}
 
 /** Everything in it must hold of a row. */
 export interface Query {
@@ -99,6 +114,7 @@ export function queryOf(filters: Filters, now: number): Query {
   const { search, kind, length, chosenAt, picked, ledger, isRaw = false } = filters;
   const { named, words } = parseSearch(search);
   const { since: typedSince, until: typedUntil, ...fields } = named;
+  if (fields.outcome !== undefined) outcomesOf(fields.outcome);
   const since = typedSince === undefined ? undefined : timeOf(typedSince, now);
   const dayEnd = since === undefined ? new Date(now).setHours(24, 0, 0, -1) : since + 24 * hour;
   const until = typedUntil === undefined ? undefined : timeOf(typedUntil, now, dayEnd);
@@ -119,6 +135,8 @@ const timeOfDay = /^(?:(\d{4}-\d\d-\d\d)[T ])?(\d\d?)(?::([0-5]\d))?(?::([0-5]\d
 
 /** A time of day is in the zone that the rows are shown in. With no date, it is the last such time up to `latest`. */
 function timeOf(text: string, now: number, latest = now): number {
+  const daysAgo = ['today', 'yesterday'].indexOf(text.toLowerCase());
+  if (daysAgo >= 0) return new Date(now).setHours(-24 * daysAgo, 0, 0, 0);
   const [, day, hours, minutes, seconds = 0, half] = timeOfDay.exec(text) ?? [];
   const isClock = (minutes ?? half) !== undefined && Number(hours) <= (half ? 12 : 23);
   try {
@@ -130,7 +148,7 @@ function timeOf(text: string, now: number, latest = now): number {
   } catch {
     throw invalid(
       `“${text.slice(0, 40)}” is not a time.`,
-      'Write it as 12:18, 3pm, 2h, 2031-04-18 or 2031-04-18T12:18.',
+      'Write it as 12:18, 3pm, 2h, yesterday, 2031-04-18 or 2031-04-18T12:18.',
     );
   }
 }
@@ -158,6 +176,10 @@ function parseSearch(search: string) {
     throw invalid(`The search has over ${mostWords} words.`, 'Put a phrase in quotation marks.');
   return { named, words: [...words] };
 }
+
+/** The names in words such as `status:500`, which look like fields and are not. */
+export const unknownFields = ({ words }: Query) =>
+  words.flatMap((word) => /^[a-z]+:(?=[^/])/i.exec(word)?.[0] ?? []);
 
 /** A value as it is typed into a search: after its field's name, or with none as a word. */
 export function term(field: string | undefined, value: string): string {

@@ -1,7 +1,7 @@
 /** A view in words: how its search was read, what it found, and how far back it reaches. */
 import { joined } from '../../../server/src/words/text';
 import type { View } from './feed';
-import type { Query } from './query';
+import { type Query, unknownFields } from './query';
 import { callOf, isWrite } from './rows';
 import { moment } from './time';
 import { counted } from './words';
@@ -9,10 +9,18 @@ import { counted } from './words';
 const and = new Intl.ListFormat('en');
 
 /** Such as `Rows with “void” and “in_123” anywhere · task is INC-482 · since 12:18:00 PM`. Empty with no search. */
-export function readingOf({ words, fields, period: { since, until } }: Query): string {
+export function readingOf(query: Query): string {
+  const {
+    words,
+    fields,
+    period: { since, until },
+  } = query;
   return joined(
     words.length > 0 && `Rows with ${and.format(words.map((word) => `“${word}”`))} anywhere`,
-    ...Object.entries(fields).map(([field, value]) => `${field} is “${value}”`),
+    ...unknownFields(query).map((name) => `${name} is not a field`),
+    ...Object.entries(fields).map(
+      ([field, value]) => `${field} ${field === 'agent' ? 'has' : 'is'} “${value}”`,
+    ),
     since !== undefined && `since ${moment(since)}`,
     until !== undefined && `until ${moment(until)}`,
   );

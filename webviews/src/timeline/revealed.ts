@@ -2,7 +2,8 @@ import { timelineLimits } from '../../../server/src/features/timeline/protocol/l
 import type { RevealedRecord } from '../../../server/src/features/timeline/protocol/methods';
 import type { BrokerReader } from '../../../server/src/features/timeline/protocol/page';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
-import { type Row, textOf } from './rows';
+import { submittedText } from '../../../server/src/words/call';
+import type { Row } from './rows';
 
 /** The protected values that this page has been given. They stay until Hide, and are never saved. */
 export class Revealed {
@@ -27,10 +28,16 @@ export class Revealed {
   textOf({ records, lead }: Row): string | undefined {
     if (lead.call === undefined) return undefined;
     for (const parts of records.map((record) => this.of(record))) {
-      const text = textOf(parts?.protected?.submitted);
+      const text = submittedText(parts?.protected);
       if (text !== undefined) return parts?.cut ? `${text}…` : text;
     }
     return undefined;
+  }
+
+  /** In lower case. A URL's ids are there decoded too, as a person would type them. */
+  searchedText(row: Row): string {
+    const ids = row.records.flatMap((record) => this.of(record)?.protected?.identifiers ?? []) as string[];
+    return [this.textOf(row), ...ids].join('\n').toLowerCase();
   }
 
   /** The rows of whose command or URL only the start has been revealed. */

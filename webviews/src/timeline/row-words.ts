@@ -11,7 +11,7 @@ export interface RowWords extends RecordWords {
   /** Set for a call, whose row shows this and not its title. `operation` has no protected value in it. */
   call?: { target?: string; operation?: string };
   /** What makes it stand out. */
-  badges: { text: string; tone: 'write' | 'approval'; hint: string }[];
+  badges: { text: string; tone: 'write' | 'approval' | 'quiet'; hint: string }[];
 }
 
 const effects: Partial<Record<string, string>> = {
@@ -33,6 +33,12 @@ export function rowWords(row: Row, isRaw = false): RowWords {
   const approver = textOf(recordOf(row, 'call_approved')?.approver);
   if (approver)
     badges.push({ text: 'Approved', tone: 'approval', hint: `${approver} approved this one call` });
+  if (lead.redirect_of)
+    badges.push({
+      text: 'Redirect',
+      tone: 'quiet',
+      hint: 'The target redirected one of the agent’s calls here',
+    });
   const call = { target: textOf(lead.target), operation: textOf(lead.operation) };
   return { ...words, ...outcomeOf(lead, words), call, badges };
 }

@@ -2,7 +2,7 @@
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 
 export interface Row {
-  /** Of its first record, which gives the row its place. */
+  /** Its place in the list: where the call was let through, or else where its first record is. */
   seq: number;
   time: string;
   /** Oldest first. */
@@ -30,8 +30,10 @@ export function rowsOf(records: LogRecord[]): Row[] {
     const row = rows.get(groupOf(record));
     if (!row) rows.set(groupOf(record), rowOf(record));
     else if (row.lead.seq !== record.seq) row.records.push((row.lead = record));
+    // Calls may be approved in another order than they were asked for, and it is the order of sending that matters.
+    if (row && record.kind === 'call_intent') [row.seq, row.time] = [record.seq, record.time];
   }
-  return [...rows.values()].reverse();
+  return [...rows.values()].sort((a, b) => b.seq - a.seq);
 }
 
 export const rowOf = (record: LogRecord): Row => ({

@@ -2,7 +2,7 @@ import type { Banner, TimelineAction } from '../../../server/src/features/timeli
 import { messageOf } from '../../../server/src/protocol/errors';
 import type { EarlierLedger, LogRecord } from '../../../server/src/protocol/methods/log';
 import { vsCodeApi } from '../parts';
-import { Feed, shownRows } from './feed';
+import { Feed, shownRows, type View } from './feed';
 import { connectToExtension, type Notice } from './host';
 import { Inspector } from './inspector';
 import { type Filters, noFilters, queryOf, term } from './query';
@@ -22,7 +22,7 @@ export class TimelineState {
   /** The filters that the feed was last given, as JSON. */
   private applied?: string;
   private typing?: ReturnType<typeof setTimeout>;
-  /** Why the search cannot be read. The view of the one before stays. */
+  /** Why the search cannot be read. */
   private searchProblem?: string;
   private actionProblem?: string;
 
@@ -34,6 +34,11 @@ export class TimelineState {
 
   get problem(): string | undefined {
     return this.searchProblem ?? this.actionProblem ?? this.feed.problem ?? this.inspector.problem;
+  }
+
+  /** The rows of an earlier search must not pass for those of one that cannot be read. */
+  get view(): View | undefined {
+    return this.searchProblem === undefined ? this.feed.view : undefined;
   }
 
   get isBusy(): boolean {
@@ -62,7 +67,7 @@ export class TimelineState {
 
   /** With no record, it is about the rows on show. */
   act(action: TimelineAction, seq?: number): void {
-    const { view } = this.feed;
+    const { view } = this;
     const rows = view && seq === undefined ? shownRows(view) : undefined;
     void this.attempt(() => this.host.act({ action, seq, rows, ledger: view?.query.ledger }));
   }

@@ -56,7 +56,7 @@ class TimelinePage extends PageElement {
 
   override render() {
     const { state } = this;
-    const { view } = state.feed;
+    const { view } = state;
     return html`<main aria-busy=${state.isBusy}>
       <h1 class="unseen">Timeline</h1>
       ${bannerBar(state)} ${toolbar(state, () => this.list?.enter())} ${alerts(state)}

@@ -73,8 +73,8 @@ function period(state: TimelineState) {
 }
 
 function revealing(state: TimelineState) {
-  const { revealed, feed, inspector } = state;
-  const hidden = revealed.hiddenIn(feed.view?.rows ?? []);
+  const { revealed, view, inspector } = state;
+  const hidden = revealed.hiddenIn(view?.rows ?? []);
   const reveal = html`<vscode-button
     secondary
     icon="eye"

@@ -21,6 +21,12 @@ export interface RecordWords {
 export const number = (count: number) => count.toLocaleString();
 export const counted = (count: number, noun: string) => plural(count, noun).replace(/^\d+/, number(count));
 
+/** `claude (node, pid 4121)` as `claude`. */
+export const agentName = (actor: unknown) => textOf(actor)?.replace(/ \([^(]*\)$/, '');
+
+const endNames: Partial<Record<string, string>> = { superseded: 'Renewed', succession: 'Ledger replaced' };
+export const endName = (source = 'ended') => endNames[source] ?? sentence(source);
+
 const by = (name: unknown) => (textOf(name) ? `by ${String(name)}` : undefined);
 
 type Look = [icon: string, tone: Tone, title: string];
@@ -72,7 +78,7 @@ export function wordsFor(record: LogRecord): RecordWords {
       return shownAs(kind, joined(attempts, record.subject), record.token_end);
     }
     case 'grant_ended':
-      return shownAs(kind, joined(sentence(String(record.source)), reason), by(record.by));
+      return shownAs(kind, joined(endName(textOf(record.source)), reason), by(record.by));
     case 'grant_closed': {
       const { verified, calls_succeeded, proofs } = record.closure as Closure;
       const about = `${counted(calls_succeeded, 'call')} succeeded · ${counted(proofs.length, 'probe')}`;

@@ -113,6 +113,7 @@ function laneOf(grant: Grant): Omit<Lane, 'attempts_after_end' | 'marks'> {
     grant: grant.id,
     task: terms.task,
     purpose: terms.purpose.slice(0, 200),
+    actor: grant.actor,
     state: stateOf(grant),
     requested_at: grant.requestedAt,
     approved_at: approval?.at,

@@ -35,7 +35,7 @@ export const list = css`
   .row {
     display: grid;
     box-sizing: border-box;
-    grid-template-columns: var(--time, 88px) minmax(0, 4fr) 176px minmax(0, 0.7fr) minmax(0, 1.3fr);
+    grid-template-columns: var(--time, 88px) minmax(0, 1fr) 172px minmax(72px, 8%) minmax(72px, 10%);
     column-gap: 12px;
     width: 100%;
     height: var(--row-height);
@@ -83,6 +83,10 @@ export const list = css`
     font-size: 11px;
     font-weight: 600;
     line-height: 14px;
+  }
+  .badge-quiet {
+    border-color: var(--line);
+    font-weight: normal;
   }
   .badge-write {
     border-color: var(--write);
@@ -144,20 +148,13 @@ export const list = css`
     flex: 1;
     padding: 12px var(--gutter);
   }
-  @container (max-width: 1000px) {
-    .row {
-      grid-template-columns: var(--time, 88px) minmax(0, 1fr) 176px 84px;
-    }
-    .actor {
-      display: none;
-    }
-  }
   @container (max-width: 760px) {
     .row {
       grid-template-columns: var(--time, 88px) minmax(0, 1fr) minmax(56px, 22%);
       column-gap: 8px;
     }
-    .task {
+    .task,
+    .actor {
       display: none;
     }
     /* The command needs the room, so this shrinks to the lanes' mark for an approval. */

@@ -14,7 +14,7 @@ export const picture = css`
   .axis,
   .lane {
     display: grid;
-    grid-template: 'name track standing' / clamp(110px, 20%, 240px) minmax(0, 1fr) 124px;
+    grid-template: 'name track standing' / clamp(110px, 22%, 260px) minmax(0, 1fr) 124px;
     column-gap: 8px;
     align-items: center;
     padding: 0 var(--gutter);
@@ -47,7 +47,7 @@ export const picture = css`
     align-items: end;
     white-space: nowrap;
   }
-  .name > span,
+  .name > .quiet,
   .standing > :not(:first-child) {
     font-size: 12px;
   }
@@ -153,7 +153,7 @@ export const picture = css`
       align-items: baseline;
       padding-top: 4px;
     }
-    .name > b {
+    .whose {
       flex: none;
       max-width: 100%;
     }

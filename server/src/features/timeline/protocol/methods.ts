@@ -38,6 +38,7 @@ export const Lane = z.object({
   grant: z.string(),
   task: z.string(),
   purpose: z.string(),
+  actor: z.string(),
   state: GrantState,
   requested_at: Time,
   approved_at: Time.optional(),
