@@ -21,6 +21,12 @@ export function parseDuration(text: string): number {
   return ms;
 }
 
+const longUnit = /(?<=\d) ?(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z]) ?/gi;
+
+/** `1 hour 30 min` as `1h30m`, for what a person types. Presets match by `parseDuration`, so that stays strict. */
+export const withShortUnits = (text: string) =>
+  text.replace(longUnit, (_, unit: string) => unit.charAt(0).toLowerCase());
+
 /** The inverse of `parseDuration`, rounded up to whole seconds. */
 export function formatDuration(ms: number): string {
   let rest = Math.max(0, Math.ceil(ms / 1000) * 1000);

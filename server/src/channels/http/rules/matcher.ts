@@ -22,11 +22,11 @@ export const matcher: Matcher<{ call: HttpCall; action: HttpAction; pattern: Htt
     return {
       action: call.action,
       warnings: [
-        ...(isUnclassedWrite ? ['This is a write to production that no approver has classed.'] : []),
+        ...(isUnclassedWrite ? ['This may change production.'] : []),
         ...(isCovered ? [] : ['Only the catch-all covers this call.']),
       ],
       ...(isUnclassedWrite && {
-        asksBecause: 'Each write asks: this is production, and no approver has classed it.',
+        asksBecause: 'Each write asks: this is production, and no approver has marked what it changes.',
       }),
     };
   },
