@@ -119,7 +119,7 @@ describe('editor: the timeline of an incident with 300 calls', function () {
       await search(words);
       await page.tally(tally);
     }
-    await page.frame.getByText(`Rows with “in_123” and “void” anywhere · task is “${task}”`).waitFor();
+    await page.frame.getByText(`Rows with “in_123” and “void” · whose task is “${task}”`).waitFor();
   });
 
   it('a typed time narrows the list and the picture, whatever the menu says', async () => {
@@ -177,6 +177,9 @@ describe('editor: the timeline of an incident with 300 calls', function () {
     await page.click('Stop…');
     await window.answer('Why?', 'It is voiding invoices');
     await eventually(async () => assert.equal((await desk.show(grant)).end_source, 'emergency_stop'));
-    await desk.admin.request('stop/resume', {});
+    await page.frame.getByRole('status').getByText('Emergency stop since').waitFor();
+    await page.click('Resume…');
+    await window.confirm('Resume');
+    await eventually(async () => assert.deepEqual((await desk.overview()).stops, []));
   });
 });

@@ -28,6 +28,11 @@ export function bannerOf(state: BrokerState, overview: Overview | undefined, now
     const text = `The ledger may have been rolled back or rewritten: the witness ${conflicting.name} holds a checkpoint that it does not extend. See: curfew audit status`;
     return { tone: 'error', text };
   }
+  const stop = overview.stops.find(({ run }) => run === undefined);
+  if (stop && integrity?.verdict?.state !== 'damaged') {
+    const text = `Emergency stop since ${localTime(stop.at, now)}: every call and request is refused.`;
+    return { tone: 'warning', text, button: { label: 'Resume…', action: 'resume' } };
+  }
   if (integrity?.verifying) return { tone: 'plain', text: 'Verifying the ledger…' };
   return integrity?.verdict
     ? verdictBanner(integrity.verdict, integrity, records, now)

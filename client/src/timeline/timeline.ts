@@ -137,6 +137,7 @@ class TimelineTab {
       openReport: () =>
         run('curfew.openReport', record?.task ?? (rows?.tasks.length === 1 ? rows.tasks[0] : undefined)),
       stop: () => run('curfew.emergencyStop'),
+      resume: () => run('curfew.resume'),
       verify: () => broker.request('audit/verify', {}),
       succeed: () => run('curfew.succeed'),
       reconnect: () => state !== 'ready' && state !== 'connecting' && run(troubles[state].command),

@@ -8,7 +8,11 @@ const now = Date.parse('2031-04-18T16:00:00Z');
 describe('the timeline’s banner', () => {
   const verdict = { state: 'valid', at: '2031-04-18T15:00:00Z', records_checked: 10 };
   const banner = (integrity: object, more = {}) =>
-    bannerOf('ready', { records: 12, integrity: { witnesses: [], ...integrity }, ...more } as never, now);
+    bannerOf(
+      'ready',
+      { records: 12, stops: [], integrity: { witnesses: [], ...integrity }, ...more } as never,
+      now,
+    );
 
   it('vouches only for the records that were checked', () => {
     assert.match(banner({ verdict }).text, /10 records are intact\. 2 more since\.$/);

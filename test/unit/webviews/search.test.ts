@@ -7,7 +7,7 @@ import { type Filters, noFilters, queryOf, term } from '../../../webviews/src/ti
 import { cutOf, readingOf } from '../../../webviews/src/timeline/reading';
 import { Revealed } from '../../../webviews/src/timeline/revealed';
 import { rowWords } from '../../../webviews/src/timeline/row-words';
-import { callOf, rawRows, type Row } from '../../../webviews/src/timeline/rows';
+import { callOf, rawRows, type Row, rowOf } from '../../../webviews/src/timeline/rows';
 import { moment } from '../../../webviews/src/timeline/time';
 import { eventually } from '../../support/eventually';
 import { minute, rig } from '../grants/rig';
@@ -21,7 +21,7 @@ describe('the timeline’s search box', () => {
   it('reads fields, quoted values and words, and passes over a field that is still being typed', () => {
     const read = query('Task:"a \\"b\\"" ssh://host "two words" run:');
     assert.deepEqual([read.fields, read.words], [{ task: 'a "b"' }, ['ssh://host', 'two words']]);
-    assert.equal(readingOf(read), 'Rows with “ssh://host” and “two words” anywhere · task is “a "b"”');
+    assert.equal(readingOf(read), 'Rows with “ssh://host” and “two words” · whose task is “a "b"”');
     for (const value of ['a "b" \\', 'task:x']) {
       assert.deepEqual(query(term('task', value)).fields, { task: value });
       assert.deepEqual(query(term(undefined, value)).words, [value]);
@@ -90,7 +90,7 @@ describe('the timeline’s rows', () => {
   const read = 'GET /invoices/{id} | OK · 200';
   const customer = 'GET /customers/{id} | OK · 200';
   const voided = 'POST /invoices/{id}/void | Write | Approved | OK · 200';
-  const refused = 'DELETE | Refused · out of scope';
+  const refused = 'DELETE … | Refused · out of scope';
   async function incident() {
     const allow = ['ops GET /invoices/{id}', 'ops GET /customers/{id}'];
     const grant = await at.grant({ allow, ask: ['ops POST /invoices/{id}/void'] });
@@ -261,7 +261,7 @@ describe('the timeline’s rows', () => {
     assert.deepEqual(await calls('INC-9'), [refused]);
   });
 
-  it('past what it has read, it finds whole values and says that it found no more', async function () {
+  it('past what it has read, it finds whole values and says so, and with few rows it reads on', async function () {
     this.timeout(120_000);
     await incident();
     at.broker.clock.advance(minute);
@@ -282,7 +282,7 @@ describe('the timeline’s rows', () => {
     ] as const) {
       const [found, cut] = await count(search, 1000);
       assert.equal(found, expected, search);
-      assert.match(String(cut), /^Before .*, only whole ids, names and outcomes were searched/);
+      assert.match(String(cut), /^Before .*, only whole ids, .* were searched/);
     }
     for (let round = 0; round < 26; round++)
       await Promise.all(Array.from({ length: 20 }, () => at.call(busy)));
@@ -290,6 +290,23 @@ describe('the timeline’s rows', () => {
     assert.match(String((await count('OPS-1', 1000))[1]), /Matches before .* are not all listed/);
     assert.deepEqual(await count('invoi', 10_000), [2, undefined]);
     assert.deepEqual(await count('', 10_000), [1044, undefined]);
+
+    const feed = new Feed(at.broker.person, revealed, () => undefined, 1000);
+    feed.show(ask('', { kind: 'Writes' }));
+    await eventually(() => assert.equal(feed.isBusy, false));
+    assert.deepEqual([feed.view!.rows.map(lineOf), feed.view!.cutAt], [[voided], undefined]);
+  });
+
+  it('a call that may still be running says so, and so does the proof of its grant’s end', () => {
+    const [result, proof] = [
+      { kind: 'call_result', call: 'c', outcome: 'cancelled', remote: 'may_still_run' },
+      {
+        kind: 'grant_closed',
+        closure: { verified: true, calls_succeeded: 0, proofs: [], in_flight: [{ remote: 'may_still_run' }] },
+      },
+    ].map((record) => rowWords(rowOf(record as never)));
+    assert.deepEqual([result.title, result.tone], ['May still be running', 'alarm']);
+    assert.deepEqual([proof.result, proof.tone], ['1 may still be running', 'alarm']);
   });
 
   it('a search for a call draws its grant alone, and a refusal for an unknown grant still has a detail', async () => {

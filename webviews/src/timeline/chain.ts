@@ -127,9 +127,9 @@ function outcomeStep(outcome: LogRecord): ChainStep {
   const ended = textOf(outcome.ended_at);
   const notes = [
     (outcome.kind === 'call_refused' || outcome.sent === false) && 'Nothing was sent.',
-    outcome.kind === 'call_result' && `Ended at ${moment(outcome.time)}.`,
+    outcome.kind === 'call_result' && `Recorded at ${moment(outcome.time)}.`,
     ended && `Access had ended at ${moment(ended)}.`,
-    outcome.remote === 'may_still_run' && 'It may still be running at the target.',
+    outcome.remote === 'may_still_run' && 'Check the target before it is repeated.',
   ];
   return {
     name: 'Outcome',

@@ -108,10 +108,14 @@ function concealed(state: TimelineState, { records }: Row, keepFocus: () => void
   const isWhole = known.length === wanted.length && !known.some(({ cut }) => cut);
   const values = known.flatMap((parts) => Object.entries({ ...parts.protected, ...parts.diagnostic }));
   return html`<section class="concealed" aria-live="polite">
-    <h3>Protected Values</h3>
+    <h3>Protected and Diagnostic Values</h3>
     ${
       isWhole
-        ? fields(Object.fromEntries(values.filter(([name]) => name !== 'submitted')))
+        ? fields(
+            Object.fromEntries(
+              values.filter(([name]) => !['submitted', 'query_omitted', 'salt'].includes(name)),
+            ),
+          )
         : html`<p class="quiet">The ledger records who looks at them.</p>
             <vscode-button secondary icon="eye" @click=${() => state.reveal(wanted).then(keepFocus)}
               >Reveal These</vscode-button

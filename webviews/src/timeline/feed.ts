@@ -9,8 +9,8 @@ import { mostRecords, pageLength } from './record-window';
 import type { Revealed } from './revealed';
 import { callOf, textOf } from './rows';
 
-const firstDepth = 10_000;
-const deeperBy = 30_000;
+/** With fewer rows than this, it looks further back unasked. */
+const enoughRows = 100;
 const fewLanes = 10;
 
 export interface View extends Found {
@@ -32,7 +32,7 @@ export class Feed {
   /** Without it, the picture has the latest few grants. */
   hasEveryLane = false;
   private query?: Query;
-  private depth = firstDepth;
+  private depth = 0;
   private finder: Finder;
   private isStale = false;
   private isReading = false;
@@ -41,6 +41,8 @@ export class Feed {
     private readonly broker: BrokerReader,
     private readonly revealed: Revealed,
     private readonly changed: () => void,
+    /** How many records are read at first, and at each step further back. */
+    private readonly depthStep = 10_000,
   ) {
     this.finder = new Finder(broker, revealed);
   }
@@ -55,13 +57,13 @@ export class Feed {
 
   show(query: Query): void {
     this.query = query;
-    this.depth = firstDepth;
+    this.depth = this.depthStep;
     this.hasEveryLane = query.period.since !== undefined;
     this.refresh();
   }
 
   goDeeper(): void {
-    this.depth += deeperBy;
+    this.depth = Math.min(this.depth + 3 * this.depthStep, mostRecords);
     if (this.view) this.view = { ...this.view, isEarly: true };
     this.changed();
     this.refresh();
@@ -112,7 +114,10 @@ export class Feed {
       grants: isByRows ? [...ofRows].slice(0, timelineLimits.grants) : undefined,
       limit: this.hasEveryLane ? undefined : fewLanes,
     });
-    return { ...found, query, lanes, grants: count, isEarly: isNew && found.cutAt !== undefined };
+    const wantsMore = !isNew && query === this.query && found.rows.length < enoughRows && this.canGoDeeper;
+    const isEarly = found.cutAt !== undefined && (isNew || wantsMore);
+    if (isEarly && wantsMore) this.depth += this.depthStep;
+    return { ...found, query, lanes, grants: count, isEarly };
   }
 }
 

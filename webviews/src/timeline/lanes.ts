@@ -191,24 +191,28 @@ function pointOf(event: PointerEvent) {
   return { track, x: Math.max(0, Math.min(event.clientX - left, width)), y: event.clientY - top };
 }
 
-function laneStatus(
-  { state, ends_at = '', end_source, proved, attempts_after_end: late, records_erased: erased }: Lane,
-  now: number,
-) {
+function laneStatus(lane: Lane, now: number) {
+  const {
+    state,
+    ends_at = '',
+    proved,
+    attempts_after_end: late,
+    may_still_run: running,
+    records_erased: erased,
+  } = lane;
   if (state === 'pending') return html`<span>Waiting</span>`;
   if (state === 'denied') return html`<span>Denied</span>`;
-  if (state === 'active')
-    return html`<span>Live</span><span class="quiet">${formatTimeLeft(ends_at, now)} left</span>`;
-  const alarm = (text: string) =>
-    html`<span class="alarm"><span class="tone-alarm">${icon('warning')}</span>${text}</span>`;
-  const second =
-    proved === false
-      ? alarm('End not proved')
-      : late > 0
-        ? alarm(`${number(late)} after the end`)
-        : proved && !erased && html`<span class="quiet">End proved</span>`;
-  const third = erased && html`<span class="quiet">${counted(erased, 'record')} erased</span>`;
-  return html`<span>${endName(end_source)}</span>${second || nothing}${third || nothing}`;
+  const quiet = (text: string) => html`<span class="quiet">${text}</span>`;
+  if (state === 'active') return html`<span>Live</span>${quiet(`${formatTimeLeft(ends_at, now)} left`)}`;
+  const alarms = [
+    proved === false && 'End not proved',
+    running && `${number(running)} may still run`,
+    late > 0 && `${number(late)} after the end`,
+  ].flatMap((text) =>
+    text ? html`<span class="alarm"><span class="tone-alarm">${icon('warning')}</span>${text}</span>` : [],
+  );
+  const note = erased ? `${counted(erased, 'record')} erased` : proved && alarms.length === 0 && 'End proved';
+  return html`<span>${endName(lane.end_source)}</span>${alarms}${note ? quiet(note) : nothing}`;
 }
 
 customElements.define('curfew-lanes', Lanes);

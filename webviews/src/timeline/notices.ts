@@ -73,10 +73,11 @@ export function otherLedgers(state: TimelineState) {
   </p>`;
 }
 
-export function readingLine(state: TimelineState, { query, searched }: View) {
+export function readingLine(state: TimelineState, { query, rows, searched }: View) {
   const reading = readingOf(query);
   if (!reading) return nothing;
-  const hidden = state.revealed.hiddenIn(query.words.length > 0 ? searched : []);
+  // One look may not cover them all, so the rows on show come first.
+  const hidden = state.revealed.hiddenIn(query.words.length > 0 ? [...new Set([...rows, ...searched])] : []);
   const cut = state.revealed.cutIn(searched).length;
   const ends = cut > 0 ? `, and the end of the command or URL in ${counted(cut, 'long row')}` : '';
   const unsearched =

@@ -8,22 +8,23 @@ import { counted } from './words';
 
 const and = new Intl.ListFormat('en');
 
-/** Such as `Rows with “void” and “in_123” anywhere · task is INC-482 · since 12:18:00 PM`. Empty with no search. */
+/** Such as `Rows with “void” and “in_123” · whose task is “INC-482” · since 12:18:00 PM`. Empty with no search. */
 export function readingOf(query: Query): string {
   const {
     words,
     fields,
     period: { since, until },
   } = query;
-  return joined(
-    words.length > 0 && `Rows with ${and.format(words.map((word) => `“${word}”`))} anywhere`,
+  const reading = joined(
+    words.length > 0 && `with ${and.format(words.map((word) => `“${word}”`))}`,
     ...unknownFields(query).map((name) => `${name} is not a field`),
     ...Object.entries(fields).map(
-      ([field, value]) => `${field} ${field === 'agent' ? 'has' : 'is'} “${value}”`,
+      ([field, value]) => `whose ${field} ${field === 'agent' ? 'has' : 'is'} “${value}”`,
     ),
     since !== undefined && `since ${moment(since)}`,
     until !== undefined && `until ${moment(until)}`,
   );
+  return reading && `Rows ${reading}`;
 }
 
 export function tallyOf({ rows, query: { isRaw } }: View): string {
@@ -44,5 +45,5 @@ export function cutOf({ cutAt, wholeCutAt, isEarly, query }: View): string | und
   if (isEarly) return 'Reading older records…';
   if (query.words.length === 0) return `Records before ${moment(cutAt)} are not listed.`;
   const unlisted = wholeCutAt ? ` Matches before ${moment(wholeCutAt)} are not all listed.` : '';
-  return `Before ${moment(cutAt)}, only whole ids, names and outcomes were searched.${unlisted}`;
+  return `Before ${moment(cutAt)}, only whole ids, tasks, targets, people and outcomes were searched.${unlisted}`;
 }

@@ -39,8 +39,14 @@ export function rowWords(row: Row, isRaw = false): RowWords {
       tone: 'quiet',
       hint: 'The target redirected one of the agent’s calls here',
     });
-  const call = { target: textOf(lead.target), operation: textOf(lead.operation) };
+  const call = { target: textOf(lead.target), operation: operationOf(lead) };
   return { ...words, ...outcomeOf(lead, words), call, badges };
+}
+
+/** No rule gave a refused call a route, and a command that cannot be read has no program. */
+function operationOf({ operation }: LogRecord): string | undefined {
+  const text = textOf(operation);
+  return text === 'shell' ? '(shell syntax)' : text?.replace(/^[A-Z]+$/, '$& …');
 }
 
 function outcomeOf(last: LogRecord, { result }: RecordWords): Partial<RecordWords> {
@@ -53,7 +59,7 @@ function outcomeOf(last: LogRecord, { result }: RecordWords): Partial<RecordWord
     };
   }
   if (kind === 'call_result') {
-    if (remote === 'may_still_run') return { tone: 'alarm', result: 'May still be running' };
+    if (remote === 'may_still_run') return { result: 'May still be running' };
     const word = outcome === 'ok' ? 'OK' : outcome === 'remote_error' ? 'Failed' : sentence(String(outcome));
     return { result: joined(word, result !== outcome && result) };
   }
@@ -68,10 +74,10 @@ const texts = new WeakMap<LogRecord, string>();
 
 /** In lower case: all that the row shows, all that its records' own rows would, and their fields. */
 export function searchedText(row: Row, isRaw: boolean): string {
-  const { title, result, badges } = rowWords(row);
+  const { title, result, call, badges } = rowWords(row);
   // The row of a proof does not show what its probes tried, and must not pass for one of those calls.
   const records = row.records.filter((record) => isRaw || !record.probe || record === row.lead);
-  const own = [title, result, ...badges.map(({ text }) => text)].join('\n').toLowerCase();
+  const own = [title, result, call?.operation, ...badges.map(({ text }) => text)].join('\n').toLowerCase();
   return [own, ...records.map(textOfRecord)].join('\n');
 }
 

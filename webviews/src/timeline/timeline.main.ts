@@ -13,6 +13,7 @@ import { pictureSection } from './lanes';
 import type { List, Listing } from './list';
 import { alerts, bannerBar, listFooter, otherLedgers, readingLine } from './notices';
 import { term } from './query';
+import { cutOf } from './reading';
 import { rawRows } from './rows';
 import { TimelineState } from './state';
 import { base } from './styles/base';
@@ -94,7 +95,9 @@ class TimelinePage extends PageElement {
       select: ({ lead }) => state.select(lead.seq),
       revealedText: (row) => state.revealed.textOf(row),
     };
-    const empty = html`<p class="empty quiet">${view.isEarly ? 'Searching…' : 'No row matches.'}</p>`;
+    const empty = html`<p class="empty quiet">
+      ${view.isEarly ? 'Searching…' : `No row matches. ${cutOf(view) ?? ''}`}
+    </p>`;
     return html`<section class="records" aria-label="Records">
       <div class="listing">
         ${view.rows.length > 0 ? html`<curfew-list .listing=${listing}></curfew-list>` : empty}

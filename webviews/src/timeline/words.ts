@@ -52,6 +52,7 @@ const looks = {
   late_attempt: ['warning', 'alarm', 'Attempt after the end'],
   call_succeeded: ['pass', 'call', 'Call succeeded'],
   call_failed: ['error', 'warning', 'Call failed'],
+  call_may_run: ['warning', 'alarm', 'May still be running'],
   call_unknown: ['error', 'warning', 'Outcome unknown'],
 } satisfies Record<string, Look>;
 
@@ -70,7 +71,7 @@ export function wordsFor(record: LogRecord): RecordWords {
     case 'grant_approved':
       return shownAs(kind, purpose, by(record.approver));
     case 'grant_denied':
-      return shownAs(kind, record.note, by(record.approver));
+      return shownAs(kind, record.note ?? 'No reason given', by(record.approver));
     case 'request_refused':
       return shownAs(kind, undefined, reason);
     case 'token_refused': {
@@ -78,11 +79,19 @@ export function wordsFor(record: LogRecord): RecordWords {
       return shownAs(kind, joined(attempts, record.subject), record.token_end);
     }
     case 'grant_ended':
-      return shownAs(kind, joined(endName(textOf(record.source)), reason), by(record.by));
+      return shownAs(
+        kind,
+        joined(endName(textOf(record.source)), textOf(reason) && `“${String(reason)}”`),
+        by(record.by),
+      );
     case 'grant_closed': {
-      const { verified, calls_succeeded, proofs } = record.closure as Closure;
+      const { verified, calls_succeeded, proofs, in_flight } = record.closure as Closure;
       const about = `${counted(calls_succeeded, 'call')} succeeded · ${counted(proofs.length, 'probe')}`;
-      return shownAs(verified ? 'end_proved' : 'end_not_proved', about);
+      const words = shownAs(verified ? 'end_proved' : 'end_not_proved', about);
+      const running = in_flight.filter(({ remote }) => remote === 'may_still_run').length;
+      return running > 0
+        ? { ...words, tone: 'alarm', result: `${number(running)} may still be running` }
+        : words;
     }
     case 'tracker_outage_began':
       return shownAs(kind, joined(record.tracker, record.key, record.problem));
@@ -102,6 +111,7 @@ export function wordsFor(record: LogRecord): RecordWords {
     case 'call_result': {
       const { outcome, exit_code, status } = record;
       const code = exit_code === undefined ? status : `exit ${String(textOf(exit_code))}`;
+      if (record.remote === 'may_still_run') return shownAs('call_may_run', call, outcome);
       if (outcome === 'ok') return shownAs('call_succeeded', call, code);
       return shownAs(outcome === 'unknown' ? 'call_unknown' : 'call_failed', call, code ?? outcome);
     }

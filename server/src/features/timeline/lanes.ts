@@ -121,5 +121,7 @@ function laneOf(grant: Grant): Omit<Lane, 'attempts_after_end' | 'marks'> {
     ended_at: end?.at,
     end_source: end?.source,
     proved: grant.closure?.verified,
+    may_still_run:
+      grant.closure?.in_flight.filter(({ remote }) => remote === 'may_still_run').length || undefined,
   };
 }

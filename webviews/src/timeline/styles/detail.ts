@@ -147,7 +147,7 @@ export const detail = css`
       border-left: 0;
     }
     main:has(aside) .picture {
-      max-height: 22vh;
+      display: none;
     }
   }
 `;

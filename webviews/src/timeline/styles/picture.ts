@@ -146,6 +146,11 @@ export const picture = css`
     .lane {
       grid-template: 'name standing' 'track track' / minmax(0, 1fr) auto;
     }
+    .standing {
+      flex-wrap: wrap;
+      justify-content: end;
+      max-width: 55vw;
+    }
     .name,
     .standing {
       flex-direction: row;

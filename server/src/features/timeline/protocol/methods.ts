@@ -47,6 +47,8 @@ export const Lane = z.object({
   end_source: EndSource.optional(),
   /** Whether the closure is verified, once there is one. */
   proved: z.boolean().optional(),
+  /** How many of its calls the closure says may still be running, if any. */
+  may_still_run: Count.optional(),
   attempts_after_end: Count,
   /** How many of the records that its closure covers have been erased, if any. */
   records_erased: Count.optional(),

@@ -31,7 +31,7 @@ export type ShownRows = z.infer<typeof ShownRows>;
 
 const TimelineAction = z.enum([
   ...(['export', 'hold', 'correct', 'openClosure', 'openReport'] as const),
-  ...(['stop', 'verify', 'succeed', 'reconnect'] as const),
+  ...(['stop', 'resume', 'verify', 'succeed', 'reconnect'] as const),
 ]);
 export type TimelineAction = z.infer<typeof TimelineAction>;
 
