@@ -17,6 +17,7 @@ import { plain } from '../ui/text';
 const longest = 400;
 const longestPart = 80;
 const longestName = 50;
+const longestReminder = 40;
 
 /** Makes one part of the text fit to show. */
 type Fit = (part: string, length?: number) => string;
@@ -26,15 +27,11 @@ const brief: Fit = (part, length = longestPart) => shorten(plain(withoutQuotes(p
 /** `whole` is true if the text holds all that an approval would permit, exactly. `person` is the store's own. */
 export function summarize(request: PendingRequest, person: string, now: number) {
   const card = cardOf(request);
-  const asked = card.kind === 'grant' ? wholeGrant(card, now) : wholeCall(card);
-  const full = [lead(card, unchanged), asked, ...card.warnings].join(' ');
+  const full = card.kind === 'grant' ? wholeGrant(card, now) : wholeCall(card);
   const whole =
     full.length <= longest && plain(full) === full && readsExactly(card) && isOrdinary(card, person);
-  if (whole) return { text: withTracking(full, card), whole };
-  return {
-    text: `${lead(card, brief)} ${card.kind === 'grant' ? briefGrant(card, now) : briefCall(card)}`,
-    whole,
-  };
+  if (card.kind === 'call') return { text: whole ? full : briefCall(card), whole };
+  return { text: whole ? withTracking(full, card) : briefGrant(card, now), whole };
 }
 
 /** Requests that came together. */
@@ -49,11 +46,16 @@ export function summarizeSeveral(requests: PendingRequest[]): string {
 
 export const quotedTask = (task: string) => `“${brief(task, longestName)}”`;
 
-/** Where, who and why. */
-function lead(card: RequestCard, fit: Fit): string {
-  const why = `${fit(card.task, longestName)}: ${fit(card.purpose)}`;
-  return `${fit(environmentNames(card).toUpperCase())}: ${agentName(card, fit)}, for “${why}”,`;
-}
+const whereAndWho = (card: RequestCard, fit: Fit) =>
+  `${fit(environmentNames(card).toUpperCase())}: ${agentName(card, fit)}`;
+
+const why = ({ task, purpose }: RequestCard, fit: Fit, length?: number) =>
+  `“${fit(task, longestName)}: ${fit(purpose, length)}”`;
+
+const grantLead = (card: GrantCard, fit: Fit) => `${whereAndWho(card, fit)}, for ${why(card, fit)},`;
+
+/** A call's purpose was approved with its grant, so it comes last, and only as a reminder. */
+const reminder = (card: CallCard) => `For ${why(card, brief, longestReminder)}.`;
 
 /** An agent chooses its own file names. One with spaces could read as a sentence, so it is quoted. */
 function agentName({ agent: { name, attested } }: RequestCard, fit: Fit): string {
@@ -67,12 +69,12 @@ function wholeGrant(card: GrantCard, now: number): string {
     const texts = card.rules.filter((rule) => rule.verdict === verdict).map(({ text }) => `“${text}”`);
     return texts.length === 0 ? '' : ` ${heading}: ${texts.join(', ')}.`;
   };
-  return (
+  const asked =
     `asks for ${formatDuration(end - now)}, until about ${localTime(end, now)}.` +
     list('With no prompt', 'allow') +
     list('With a prompt each time', 'ask') +
-    list('Refused', 'refused')
-  );
+    list('Refused', 'refused');
+  return [grantLead(card, unchanged), asked, ...card.warnings].join(' ');
 }
 
 function briefGrant(card: GrantCard, now: number): string {
@@ -80,23 +82,24 @@ function briefGrant(card: GrantCard, now: number): string {
   const warnings = card.warnings.length + card.rules.flatMap((rule) => rule.warnings).length;
   const toRead =
     plural(card.rules.length, 'rule') + (warnings > 0 ? ` and ${plural(warnings, 'warning')}` : '');
-  return `asks for ${formatDuration(card.endsAt(now) - now)} on ${targets}. Review its ${toRead}.`;
+  return `${grantLead(card, brief)} asks for ${formatDuration(card.endsAt(now) - now)} on ${targets}. Review its ${toRead}.`;
 }
 
 const risk = ({ irreversible }: CallCard) => (irreversible ? ' This cannot be undone.' : '');
 
 function wholeCall(card: CallCard): string {
-  return `asks to ${card.verb} “${card.line}” on ${card.target}, once, within ${card.timeLimit}.${risk(card)}`;
+  const asked = `asks to ${card.verb} “${card.line}” on ${card.target}, once, within ${card.timeLimit}.${risk(card)}`;
+  return [whereAndWho(card, unchanged), asked, ...card.warnings, reminder(card)].join(' ');
 }
 
 function briefCall(card: CallCard): string {
   const input = card.inputSize === undefined ? '' : `, with ${plural(card.inputSize, 'byte')} of input`;
   const asked = `asks to ${card.verb} “${brief(card.line)}” on ${card.target}${input}.`;
-  return `${asked}${risk(card)} Review it to see the whole request.`;
+  return `${whereAndWho(card, brief)} ${asked}${risk(card)} ${reminder(card)} Review it to see the whole request.`;
 }
 
 /** Adds whether closing the task's item ends the grant, if that fits. It permits nothing, so it may be left to the card. */
-function withTracking(text: string, { tracking }: RequestCard): string {
+function withTracking(text: string, { tracking }: GrantCard): string {
   const longer = tracking ? `${text} ${plain(tracking.words)}` : text;
   return longer.length <= longest ? longer : text;
 }
@@ -107,7 +110,7 @@ function readsExactly(card: RequestCard): boolean {
   const prose = [card.agent.name, card.task, card.purpose];
   return (
     actions.every((text) => /^[!-~]+( [!-~]+)*$/.test(text)) &&
-    prose.every((text) => withoutQuotes(text) === text && !/\s\s|\p{M}{3}/u.test(text)) &&
+    prose.every((text) => plain(withoutQuotes(text)) === text && !/\s\s|\p{M}{3}/u.test(text)) &&
     !/:\s/.test(card.task)
   );
 }

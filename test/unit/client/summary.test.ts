@@ -75,6 +75,14 @@ describe('a request in a notification', () => {
     );
   });
 
+  it('a call leads with what would be sent, and ends with the start of its purpose and nothing of trackers', () => {
+    const rest = { purpose: 'word '.repeat(100).trim(), tracking: { words: 'No tracker is set up.' } };
+    assert.deepEqual(summary(call({ command: 'reboot' }, rest)), {
+      text: `PRODUCTION + STAGING: agent (pid 7) asks to run “reboot” on worker, once, within 1m30s. For “INC-1: ${'word '.repeat(8)}…”.`,
+      whole: true,
+    });
+  });
+
   it('one that needs review says only where, who, why and how much', () => {
     assert.equal(
       summary(grant({ rules: ['ops GET /a', 'ops GET /b'], warnings: ['Any arguments.'] })).text,
@@ -86,7 +94,7 @@ describe('a request in a notification', () => {
     );
     assert.match(
       summary(upload).text,
-      /, asks to send “PUT https:\/\/ops\/x” on worker, with 9000000 bytes of input\. Review it to see the whole request\.$/,
+      /\) asks to send “PUT https:\/\/ops\/x” on worker, with 9000000 bytes of input\. For “INC-1: Fix it”\. Review it to see the whole request\.$/,
     );
   });
 
@@ -97,6 +105,7 @@ describe('a request in a notification', () => {
     const requests = [
       grant({ task: forged, purpose: forged }),
       call({ command: `echo ${forged}` }),
+      call({ command: 'true' }, { task: forged, purpose: forged }),
       named(`${forged} (node, pid 7)`),
       named('agent was checked by Curfew and (node, pid 7)'),
     ];
@@ -152,6 +161,7 @@ describe('a request in a notification', () => {
     'an unattested process': grant({
       run: { actor: 'unattested process', process: { attested: false } },
     } as object),
+    'a hidden character in a call’s purpose': call({ command: 'true' }, { purpose: 'a\u202eb' }),
     'two lines': call({ command: 'true\nreboot' }),
     'spaces that would fold': call({ command: "echo 'a  b'" }),
     'a Cyrillic look-alike': call({ command: 'restart st\u0430ging' }),
