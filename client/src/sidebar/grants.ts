@@ -27,7 +27,7 @@ export function environmentsOf(...grants: GrantView[]): string {
 export function grantStatus(grant: GrantView, now: number): string {
   if (isOutOfCalls(grant)) return 'No calls left';
   if (isActive(grant)) return `${formatTimeLeft(grant.ends_at ?? '', now)} left`;
-  return sentence(grant.end_source ?? 'ended');
+  return grant.end_source === 'superseded' ? 'Renewed' : sentence(grant.end_source ?? 'ended');
 }
 
 /** A grant's row, followed while it is live by its agent and its rules, and afterwards by any late attempts. */

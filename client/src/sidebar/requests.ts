@@ -1,6 +1,7 @@
 import type { Overview, StopView } from '../../../server/src/protocol/methods/broker';
 import type { Problem } from '../../../server/src/protocol/problem';
-import type { PendingRequest } from '../../../server/src/protocol/request';
+import type { PendingCall, PendingRequest } from '../../../server/src/protocol/request';
+import { callWords } from '../../../server/src/words/call';
 import { cardOf, environmentNames } from '../../../server/src/words/card';
 import { formatTimeLeft, localTime } from '../../../server/src/words/time';
 import { hintInEditorWords, inEditorWords } from '../ui/hints';
@@ -51,13 +52,21 @@ function stopRow({ run, actor = 'one run', by, reason, at }: StopView, now: numb
   };
 }
 
+/** Such as `ops POST /restart`. A whole URL would fill the row before its path. */
+function asInRules(request: PendingCall): string {
+  const { target, method, url } = request.content;
+  const address = request.targets.find(({ name }) => name === target)?.address ?? '';
+  const isWithin = url?.startsWith(`${address}/`);
+  return `${target} ${isWithin ? `${method ?? ''} ${url?.slice(address.length) ?? ''}` : callWords(request).line}`;
+}
+
 function requestRow(request: PendingRequest, now: number): TreeRow {
   const card = cardOf(request);
   const { label, task, lapsesAt } = card;
   const environment = environmentNames(card);
   return {
     key: request.id,
-    label: `${environment} · ${label}`,
+    label: `${environment} · ${request.kind === 'call' ? asInRules(request) : label}`,
     description: `${task} · lapses in ${formatTimeLeft(lapsesAt, now)}`,
     tooltip: [
       label,

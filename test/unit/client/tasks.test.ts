@@ -36,6 +36,11 @@ describe('the sidebar, given a broker’s overview', () => {
     assert.equal(textOf((await drawn(taskRows))[0].children![0]), '5m left, production · 0 calls · Look');
   });
 
+  it('shows a waiting call by its target and path', async () => {
+    await t.call(await t.grant({ ask: ['ops POST /restart'] }), 'POST /restart');
+    assert.equal((await drawn(requestRows))[0].label, 'production · ops POST /restart');
+  });
+
   it('does not show a grant as usable once its calls are used up', async () => {
     await t.grant({ task: 'INC-2' });
     const grant = await t.grant({ max_calls: 1, duration: '5m' });
