@@ -182,7 +182,7 @@ describe('editor: the approval card', function () {
       const theirs = await other.webview('curfew-card h1');
       await rule(theirs, 1).locator('.keep').click();
       await rule(theirs, 2).locator('vscode-checkbox.mode').click();
-      await theirs.getByLabel('Duration').fill('10m');
+      await theirs.getByLabel('Duration').fill('10 min');
       await other.approveCard();
       await card.getByRole('heading', { name: 'Approved by on-call' }).waitFor();
     } finally {
@@ -388,7 +388,7 @@ describe('editor: the approval card', function () {
     const body = '{"amount": 1234567890123456789,\n "to": "<b>x</b>"}';
     const url = `${desk.production.api.url}/checkout/refund`;
     await desk.agent.request('call/http', { grant, method: 'POST', url, body, wait_for_approval: false });
-    await window.row(/^production · POST.*lapses/).click();
+    await window.row(/^production · ops POST \/.*lapses/).click();
     const second = await window.webview('text=Body');
     assert.deepEqual(await second.locator('.block code').allInnerTexts(), [`POST ${url}`, body]);
     assert.deepEqual(await seriousFindings(second), []);
@@ -406,7 +406,7 @@ describe('editor: the approval card', function () {
     };
     const body = Buffer.alloc(9 * 2 ** 20, 'a row\n');
     await callWithInput(desk.agent, 'call/http', params, [body]);
-    await window.row(/^production · PUT.*lapses/).click();
+    await window.row(/^production · ops PUT \/.*lapses/).click();
     const card = await window.webview('text=Only the start is shown');
     assert.match(await textOf(card), /too large to show: approving sends all 9437184 bytes/);
     assert.equal(await card.locator('.block code').last().innerText(), body.toString('utf8', 0, 2048));

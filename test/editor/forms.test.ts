@@ -103,6 +103,23 @@ describe('editor: forms', function () {
     assert.match(await wholeToast('Added second.'), /Logged in/);
   });
 
+  it('an SSH address may be typed as an ssh command, with a port and no other option', async () => {
+    const { host } = desk.production;
+    const { username, hostname, port } = new URL(host.url);
+    const form = await open('Add Target', 'curfew.addTarget');
+    await form.fill({ Kind: 'SSH host', Address: `ssh -i key ${username}@${hostname}` });
+    await form.shows('Address', 'Write it as deploy@');
+    await form.fill({
+      Address: `ssh -p ${port} ${username}@${hostname}`,
+      Name: 'typed',
+      Login: 'Private key',
+      'Host key': host.hostKey,
+    });
+    await form.file('Key file', host.clientKeyFile);
+    await form.press('Test and Add');
+    assert.match(await wholeToast('Added typed.'), /Logged in/);
+  });
+
   it('a secret is in no message to the page, and select-all and copy get it from neither page nor box', async () => {
     const secret = 'planted-secret-value';
     const form = await open('Add Target', 'curfew.addTarget');
@@ -203,7 +220,7 @@ describe('editor: forms', function () {
     await form.press('Review');
     await form.fails('at most');
     assert.deepEqual(await form.answers(), [run, 'OPS-7', 'Check the worker', rules, '30d']);
-    await form.fill({ Duration: '15m' });
+    await form.fill({ Duration: '15 min' });
     await form.press('Review');
     await window.approveCard();
     const granted = await desk.activeOn('OPS-7');

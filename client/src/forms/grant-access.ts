@@ -4,7 +4,7 @@ import type { PendingRequest } from '../../../server/src/protocol/request';
 import type { RuleText } from '../../../server/src/protocol/rule';
 import type { RunView } from '../../../server/src/protocol/run';
 import { channelLook } from '../../../server/src/words/call';
-import { parseDuration } from '../../../server/src/words/time';
+import { parseDuration, withShortUnits } from '../../../server/src/words/time';
 import type { Broker } from '../broker/broker';
 import { errorText } from '../ui/text';
 import { checkLabel } from './fields';
@@ -41,7 +41,12 @@ export async function grantAccess(broker: Broker, review: (request: PendingReque
           check: (text) => checkRules(broker, rulesIn(text)),
         }),
       );
-      const duration = fields.text('Duration', { initial: '30m', check: (text) => void parseDuration(text) });
+      const duration = withShortUnits(
+        fields.text('Duration', {
+          initial: '30m',
+          check: (text) => void parseDuration(withShortUnits(text)),
+        }),
+      );
       const texts = (mode: RuleText['mode']) =>
         rules.filter((rule) => rule.mode === mode).map(({ text }) => text);
       const request = { run, task, purpose, duration, allow: texts('allow'), ask: texts('ask') };

@@ -53,7 +53,11 @@ const addresses: Record<ChannelName, { scheme: string; help: string; placeholder
     help: 'With a base path, if you wish.',
     placeholder: 'https://ops.example.com/api',
   },
-  ssh: { scheme: 'ssh', help: 'As you would give it to ssh.', placeholder: 'deploy@worker.example.com:22' },
+  ssh: {
+    scheme: 'ssh',
+    help: 'The user, the host and any port. A command such as ssh -p 2222 deploy@worker works too.',
+    placeholder: 'deploy@worker.example.com:22',
+  },
 };
 
 function addressFields(fields: Fields, aliases: string[]): { channel: ChannelName; url: string } {
@@ -64,15 +68,25 @@ function addressFields(fields: Fields, aliases: string[]): { channel: ChannelNam
   ]);
   if (alias) return { channel, url: `ssh://${alias}` };
   const { scheme, help, placeholder } = addresses[channel];
-  const complete = (text: string) => (text === '' || text.includes('://') ? text : `${scheme}://${text}`);
+  const complete = (typed: string) => {
+    const text = channel === 'ssh' ? addressInCommand(typed) : typed;
+    return text === '' || text.includes('://') ? text : `${scheme}://${text}`;
+  };
   const check = (text: string) => {
     const address = URL.parse(complete(text));
-    if (!address?.protocol.startsWith(channel)) return `Write it as ${placeholder}, or choose another kind.`;
+    if (!address?.protocol.startsWith(channel) || /\s/.test(complete(text)))
+      return `Write it as ${placeholder}, or choose another kind.`;
     if (address.password || (address.username && channel === 'http'))
       return 'Leave the login out: it goes below.';
     return /[?#]/.test(text) ? 'Leave out the query and the fragment.' : undefined;
   };
   return { channel, url: complete(fields.text('Address', { help, placeholder, check })) };
+}
+
+/** `ssh -p 2222 deploy@worker` as `deploy@worker:2222`. Text with any other option stays as it is. */
+function addressInCommand(text: string): string {
+  const [, before, host, after] = /^(?:ssh +)?(?:-p *(\d+) +)?([^\s-]\S*)(?: +-p *(\d+))?$/.exec(text) ?? [];
+  return host === undefined ? text : [host, before ?? after ?? []].flat().join(':');
 }
 
 function nameField(fields: Fields, url: string, targets: { name: string }[]): string {

@@ -7,7 +7,7 @@ import { narrow } from '../../../server/src/protocol/narrow';
 import type { Narrowing, Terms } from '../../../server/src/protocol/terms';
 import { type CardRule, type GrantCard, transcriptWords } from '../../../server/src/words/card';
 import { visible } from '../../../server/src/words/text';
-import { formatDuration, localTime, parseDuration } from '../../../server/src/words/time';
+import { formatDuration, localTime, parseDuration, withShortUnits } from '../../../server/src/words/time';
 import { code, facts, icon, isChecked, literal, notice, section, valueOf } from '../parts';
 import { tracking } from './sections';
 
@@ -29,7 +29,8 @@ export interface CheckedChoices {
 
 export function checkChoices(terms: Terms, { duration, drop, ask }: Choices): CheckedChoices {
   try {
-    const duration_ms = duration === formatDuration(terms.duration_ms) ? undefined : parseDuration(duration);
+    const typed = withShortUnits(duration);
+    const duration_ms = typed === formatDuration(terms.duration_ms) ? undefined : parseDuration(typed);
     const narrowing = { duration_ms, drop, ask: ask.filter((place) => !drop.includes(place)) };
     narrow(terms, narrowing);
     return { narrowing };
