@@ -224,12 +224,14 @@ function lapsedInRestart(begun: CallFacts, now: number): Event<'call_refused'> {
   };
 }
 
-function protectedPart({ submitted, identifiers, values }: LoggedFacts, respelled?: string): Protected {
+function protectedPart(facts: LoggedFacts, respelled?: string): Protected {
+  const { submitted, query_omitted, identifiers, values } = facts;
   const redacted = redact(submitted);
   // A value that is a secret only by its context would pass redaction on its own.
   const survives = (value: string) => redacted === submitted || redacted.includes(value);
   return {
     submitted: redacted,
+    query_omitted,
     sent: respelled && redact(respelled),
     identifiers: identifiers.filter(survives),
     values: values && Object.fromEntries(Object.entries(values).filter(([, value]) => survives(value))),
