@@ -22,7 +22,7 @@ describe('Run Retention Now', () => {
         assert.equal(classes.find((each) => each.class === 'action')?.needed, 2);
       });
       await window.run('Curfew: Run Retention Now');
-      await window.dialog.getByText(/action: .*2 kept as needed/).waitFor();
+      await window.dialog.getByText(/Records of calls: .*2 kept as needed/).waitFor();
       await window.screenshot('retention-dry-run');
       await window.page.keyboard.press('Escape');
     } finally {

@@ -2,8 +2,7 @@ import * as vscode from 'vscode';
 import { formatDuration, parseDuration } from '../../../server/src/words/time';
 import { CurfewError } from '../../../server/src/protocol/errors';
 import { type ClassResult, ErasableClass } from '../../../server/src/features/retention/protocol/schema';
-import { describePlan } from '../../../server/src/features/retention/words';
-import { plural } from '../../../server/src/words/text';
+import { classWords, describePlan, goesWithItsCall } from '../../../server/src/features/retention/words';
 import type { Broker } from '../broker/broker';
 import { choose } from '../commands/choose';
 import { ask, confirm, tell, withProgress } from '../ui/prompts';
@@ -14,7 +13,7 @@ export async function setRetention(broker: Broker): Promise<void> {
   const choices = ErasableClass.options.map((key) => ({
     key,
     label: key,
-    description: classes[key].period,
+    description: `${classWords[key]} · ${classes[key].period}`,
     detail: classes[key].purpose,
   }));
   const name = ErasableClass.parse(await choose(title, 'class', choices));
@@ -22,7 +21,8 @@ export async function setRetention(broker: Broker): Promise<void> {
   const check = (answer: string) => void parseDuration(answer);
   const period = await ask({ title, prompt: `How long are ${name} parts kept?`, value: before, check });
   const reason = await ask({ title, prompt: 'Why?' });
-  const loss = 'The next pass erases what is older and not on hold. That cannot be undone.';
+  const also = name === 'action' ? ` ${goesWithItsCall}` : '';
+  const loss = `The next pass erases what is older and not on hold.${also} That cannot be undone.`;
   await confirm(
     `Keep ${name} parts for ${period}?`,
     `It was ${before}. Reason: ${reason}${parseDuration(period) < parseDuration(before) ? `\n\n${loss}` : ''}`,
@@ -58,11 +58,12 @@ export async function runRetention(broker: Broker): Promise<void> {
     return;
   }
   await confirm(
-    `Erase ${plural(totalErased(planned), 'part')} of records?`,
+    'Erase what is past its period?',
     `${lines.join('\n')}\n\nThis cannot be undone. The ledger still verifies afterwards.`,
     'Erase',
   );
-  tell(`Erased ${plural(totalErased(await pass(false)), 'part')}.`);
+  const erased = totalErased(await pass(false));
+  tell(`Erased ${erased.toLocaleString('en-US')} ${erased === 1 ? 'part' : 'parts'} of records.`);
 }
 
 const totalErased = (classes: ClassResult[]) => classes.reduce((sum, { erased }) => sum + erased, 0);

@@ -146,6 +146,9 @@ function* policyWarnings(policy: RetentionPolicy): Generator<string> {
     if (periodOf(policy, name) <= periodOf(policy, 'action')) continue;
     yield `The ${name} period (${policy.classes[name].period}) is never reached: those parts go with their action, at ${action.period}.`;
   }
+  if (periodOf(policy, 'capture') > periodOf(policy, 'action')) {
+    yield `A transcript or capture of a call goes with its action, at ${action.period}, even if it has not expired.`;
+  }
 }
 
 function neededPeriod(

@@ -1,23 +1,43 @@
 /** Retention in words: what a pass would do, and the policy as one page of Markdown that reads as well in a terminal. */
 import type { Result } from '../../protocol/methods';
-import type { ClassResult, DeletionState, PolicyView } from './protocol/schema';
+import type { ClassResult, DeletionState, ErasableClass, PolicyView } from './protocol/schema';
 import { plural, visible } from '../../words/text';
 
-export const neededExplained =
-  'A part is kept as needed while its grant or run is live, or while a record that stays depends on it.';
+/** What each class holds, for someone who has not read the policy. */
+export const classWords: Record<ErasableClass, string> = {
+  action: 'Records of calls',
+  denial: 'Records of refusals',
+  grant: 'Records of grants and runs',
+  protected: 'Commands and URLs',
+  diagnostic: 'Timings and error text',
+  capture: 'Transcripts and captures',
+};
 
-/** A line for each class that has parts past their period, such as "action: 12 to erase, 3 kept as needed". */
+export const goesWithItsCall =
+  'A call’s command or URL, error text and transcript go with its record, even if the transcript has not expired.';
+
+/** What else a reader should know of these counts. */
+export function planNotes(classes: ClassResult[]): string[] {
+  const erases = (name: ErasableClass) => classes.some((each) => each.class === name && each.erased > 0);
+  return [
+    erases('action') && erases('capture') && goesWithItsCall,
+    classes.some(({ needed }) => needed > 0) &&
+      'A part is kept as needed while its grant or run is live, or while a record that stays depends on it.',
+  ].filter((note) => note !== false);
+}
+
+/** A line for each class that has parts past their period, such as "Records of calls: 1,200 to erase, 3 on hold". */
 export function describePlan(classes: ClassResult[]): string[] {
   const lines = classes.flatMap(({ class: name, erased, held, needed, deferred }) => {
-    const counts = [
-      [erased, 'to erase'],
-      [held, 'on hold'],
-      [needed, 'kept as needed'],
-      [deferred, 'waiting for the clock to be confirmed'],
-    ].filter(([count]) => count !== 0);
-    return counts.length > 0 ? `${name}: ${counts.map((count) => count.join(' ')).join(', ')}` : [];
+    const counts = Object.entries({
+      'to erase': erased,
+      'on hold': held,
+      'kept as needed': needed,
+      'waiting for the clock to be confirmed': deferred,
+    }).flatMap(([fate, count]) => (count > 0 ? `${count.toLocaleString('en-US')} ${fate}` : []));
+    return counts.length > 0 ? `${classWords[name]}: ${counts.join(', ')}` : [];
   });
-  return classes.some(({ needed }) => needed > 0) ? [...lines, '', neededExplained] : lines;
+  return [...lines, ...planNotes(classes).flatMap((note) => ['', note])];
 }
 
 /** Whatever a person typed stays text. */

@@ -7,7 +7,7 @@ import { confirm } from '../../../cli/prompt';
 import { invalid } from '../../../protocol/errors';
 import type { Params, Result } from '../../../protocol/methods';
 import type { PolicyChange } from '../protocol/schema';
-import { neededExplained, policyDocument } from '../words';
+import { planNotes, policyDocument } from '../words';
 import { holdTable } from './holds';
 
 type SetOptions = Partial<Record<'period' | 'purpose' | 'owner' | 'cadence', string[]>> & { reason?: string };
@@ -147,7 +147,7 @@ function describePass({ classes: results, dry_run, policy_version, error }: Resu
   return [
     `Parts past their period, under version ${policy_version} of the policy:`,
     ...table(headings, rows, 'The pass did not get as far as counting them.'),
-    results.some(({ needed }) => needed > 0) && neededExplained,
+    ...planNotes(results),
     dry_run && 'This was a dry run: nothing was erased.',
     results.some(({ deferred }) => deferred > 0) &&
       'Some are that old only by a jump of the clock. If the clock is right, add --trust-clock.',
