@@ -71,7 +71,7 @@ describe('a report on a very large task', function () {
       ],
     );
     assert.deepEqual(
-      ['Failures', 'Reads', 'What was read, in full'].map(
+      ['Failures', 'Reads', 'Each different read'].map(
         (heading) => /Not listed here: (\S+) more/.exec(under(markdown, heading))?.[1],
       ),
       ['900', '49,900', '49,500'],

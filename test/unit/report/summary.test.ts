@@ -58,7 +58,7 @@ describe('the summary that reports share', () => {
       [
         'None in these records',
         'No attempts in these records',
-        'Retention has erased 7 whole records (before that, 2 calls had been counted as successful)',
+        'Retention has erased 7 whole records, with any transcript of them (before that, 2 calls had been counted as successful)',
       ],
     );
     assert.match((await t.report()).markdown, /^> \*\*Retention has erased 7 records/m);

@@ -36,7 +36,7 @@ describe('a task’s report', () => {
     assert.match(hidden, /^Hidden.*curfew report INC-482 --reveal/);
     assert.deepEqual(summary, {
       'Asked by': 'agent (pid 101), acting for on-call',
-      Why: 'Find why checkout fails; Void the duplicate; Everything',
+      Why: 'Find why checkout fails; Void the duplicate',
       Where: 'billing in production',
       'Approved by': 'on-call (2 grants and 1 single call); 1 request denied',
       When: 'From 2031-04-18 16:00:00 to 2031-04-18 16:02:00 (2m)',
@@ -95,9 +95,9 @@ describe('a task’s report', () => {
     const { markdown, commands } = await t.report({ reveal: true, reason: 'Postmortem' });
     assert.equal(commands, 'revealed');
     assert.equal(rowsUnder(markdown, 'Changes')[0][2], 'POST /invoices/in_123/void');
-    assert.match(under(markdown, 'Refusals'), /in_124.*Not that one/);
+    assert.match(under(markdown, 'Refusals'), /in_124\/void` \| Denied by `on-call`: `Not that one` /);
     assert.deepEqual(
-      rowsUnder(markdown, 'What was read, in full').map(([, count, , call]) => [count, call]),
+      rowsUnder(markdown, 'Each different read').map(([, count, , call]) => [count, call]),
       [
         ['2', 'GET /invoices/in_1'],
         ['1', 'GET /invoices/in_2'],
@@ -106,6 +106,40 @@ describe('a task’s report', () => {
     const [{ by, reason, seqs }, ...more] = await t.log({ kind: ['protected_revealed'] });
     assert.deepEqual([by, reason, more], ['on-call', 'Postmortem', []]);
     assert.ok((seqs as number[]).includes((await t.log({ call: voided, kind: ['call_intent'] }))[0].seq));
+  });
+
+  it('gives each rule as it worked when it was approved, and a denied request’s as asked for', async () => {
+    const mark = (action: string, as: 'always-ask' | 'never') =>
+      t.person.request('target/mark', { name: 'billing', action, as });
+    await mark('GET /secrets', 'always-ask');
+    const allow = ['billing GET /status', 'billing GET /secrets', 'billing DELETE /cache/{key}'];
+    const grant = await t.open({ allow, ask: [] });
+    const asked = { task: 'INC-482', purpose: 'Drop the table', duration: '1h', wait_ms: 0 };
+    const { grant: id } = await t.first.request('grant/request', { ...asked, allow: ['billing GET /all'] });
+    await t.approver.deny(await t.person.request('request/show', { id }), 'No');
+    await t.end(grant);
+    await mark('GET /status', 'never');
+
+    const { markdown } = await t.report();
+    assert.deepEqual(under(markdown, 'Grants').match(/^.*`billing [A-Z].*/gm), [
+      '- **With no prompt:** `billing GET /status`',
+      '- **Asking each time:** `billing GET /secrets`, `billing DELETE /cache/{key}`',
+      '- **Asked for:** `billing GET /all`',
+    ]);
+    assert.doesNotMatch(summaryIn(markdown).Why, /Drop/);
+    assert.match(await t.closure(grant), /^- ask `billing DELETE/m);
+    assert.match(await t.bundle({ grant }), /<div>ask <bdi>billing DELETE/);
+  });
+
+  it('marks a query that was left out, and names the transcript that has it', async () => {
+    const grant = await t.open();
+    const terms = { readers: ['on-call'], reason: 'Look', expires: '7d', review: '2d' };
+    await t.person.request('capture/approve', { case: 'SEC-1', selector: { task: 'INC-482' }, ...terms });
+    const { call } = await t.call(grant, 'GET /invoices/in_1?email=a');
+    const { markdown } = await t.report({ reveal: true });
+    assert.equal(rowsUnder(markdown, 'Each different read')[0].at(-1), 'GET /invoices/in_1?…');
+    assert.match(markdown, /^- The transcript `SEC-1`, which has all of those for 1 call\./m);
+    assert.equal(summaryIn(await t.bundle({ calls: [call] })).Task, 'INC-482');
   });
 
   it('says first that a call is running, then that a grant is live and a call waits, and after a stop that it may still run', async () => {

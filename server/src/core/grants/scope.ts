@@ -13,7 +13,7 @@ const parsed = new WeakMap<Terms, Policy>();
 const policies = new WeakMap<Terms, { version: number; approval: Grant['approval']; policy: Policy }>();
 
 /** A grant's terms, parsed, under no role. Its `rules` are in the order of `terms.rules`. */
-export function parseScope(terms: Terms, registry: Registry): Policy {
+export function parseScope(terms: Terms, registry: Pick<Registry, 'catalogFor'>): Policy {
   const catalog = registry.catalogFor(terms);
   return {
     catalog,

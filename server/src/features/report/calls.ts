@@ -4,6 +4,7 @@ import type { Event } from '../../protocol/events';
 import type { CallFacts } from '../../protocol/events/calls';
 import type { ActionClass } from '../../protocol/rule';
 import type { Entry } from '../../store/ledger';
+import { submittedText } from '../../words/call';
 import { isLateAttempt } from '../../words/grant';
 import { Groups } from './groups';
 import { join, type Line, quote, say } from './line';
@@ -53,6 +54,8 @@ export class CallTally {
     changes: { all: 0, failed: 0, unknown: 0 },
     reads: { all: 0, failed: 0, unknown: 0 },
   };
+  /** Those that any call named. */
+  readonly targets = new Set<string | undefined>();
   /** How many single calls each person approved. */
   readonly approvals = new Map<string, number>();
 
@@ -142,8 +145,9 @@ export class CallTally {
 
   private begin({ seq, time, protected: side }: Entry, facts: CallFacts): Begun {
     const { call: id, grant, actor, target, destination, redirect_of, operation = facts.channel } = facts;
-    const exact = this.options.reveal && typeof side?.submitted === 'string' ? side.submitted : undefined;
-    const redirect = redirect_of && destination && say`(redirected to ${quote(destination)})`;
+    const exact = this.options.reveal ? submittedText(side) : undefined;
+    this.targets.add(target);
+    const redirect = redirect_of && destination && say`(at ${quote(destination)}, where a redirect led)`;
     const action = join([quote(exact ?? operation, longestCommand), redirect]);
     const [kind, revealed] = [[target, exact ?? operation, redirect], exact === undefined ? [] : [seq]];
     return {
@@ -168,7 +172,12 @@ export class CallTally {
     const error = this.options.reveal ? entry.diagnostic?.error : undefined;
     call.outcome = outcome;
     if (typeof error === 'string') {
-      call.error = quote(error, longestError);
+      // The outcome says already who denied it.
+      const denial = `Denied by ${String(entry.event?.approver)}`;
+      call.error = quote(
+        error.startsWith(denial) ? error.slice(denial.length + ': '.length) : error,
+        longestError,
+      );
       call.revealed.push(entry.seq);
     }
     return call;

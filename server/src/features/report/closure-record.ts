@@ -4,12 +4,14 @@ import type { GrantView } from '../../protocol/grant';
 import type { History } from './history';
 import { dateAndTime, join, quote, say } from './line';
 import { facts, list, page, paragraph, section, title } from './markdown';
+import type { ReportedRule } from './rules';
 import { corrections, lateAttempts, opening, proofLines, trackerWords } from './sections';
 import { summaryOf } from './summary';
 import { resultWords } from './wording';
 
 interface ClosureRecord {
   grant: GrantView;
+  rules: ReportedRule[];
   closure: Closure;
   history: History;
   asOf: string;
@@ -17,7 +19,7 @@ interface ClosureRecord {
   isForAuditor: boolean;
 }
 
-export function closureRecord({ grant, closure, history, asOf, isForAuditor }: ClosureRecord): string {
+export function closureRecord({ grant, rules, closure, history, asOf, isForAuditor }: ClosureRecord): string {
   const log = `curfew log --grant ${grant.grant}`;
   const dropped = (grant.excluded ?? []).map(({ text, except }) =>
     join(
@@ -45,7 +47,7 @@ export function closureRecord({ grant, closure, history, asOf, isForAuditor }: C
       }),
     ]),
     isForAuditor ? corrections(history, log) : [],
-    section('Rules', [list(grant.rules.map(({ mode, text }) => say`${mode} ${quote(text, Infinity)}`))]),
+    section('Rules', [list(rules.map(({ verdict, text }) => say`${verdict} ${quote(text, Infinity)}`))]),
     section('Dropped by the approver', [list(dropped)]),
     section('In flight at the end', [paragraph(inFlight.length === 0 && 'Nothing.'), list(inFlight)]),
     lateAttempts(history, log),

@@ -46,7 +46,7 @@ function reportHandlers(context: ReportContext): Handlers<typeof reportMethods> 
       const task = history.grants[0]?.terms.task ?? asked;
       return {
         task,
-        markdown: taskReport({ task, history, asOf, revealedBy, grantsErasedAt, notes }),
+        markdown: await taskReport({ task, history, asOf, revealedBy, grantsErasedAt, notes }),
         commands: revealedBy ? 'revealed' : history.seen.concealed > 0 ? 'hidden' : 'none',
         incomplete: [...history.faults.values()][0],
         totals: totalsOf(history),
@@ -64,12 +64,14 @@ function reportHandlers(context: ReportContext): Handlers<typeof reportMethods> 
       const { history, asOf } = await readHistory(context, { grant: params.grant }, { hides }, signal);
       const [found] = history.grants;
       if (!found) throw noSuchGrant();
-      if (!found.closure) {
+      const { closure } = found;
+      if (!closure) {
         const hint = 'One is written when an approved grant has ended and its calls have settled.';
         throw new CurfewError('not_found', 'The grant has no closure.', hint);
       }
       const grant = await trackedView(context, current ?? found);
-      return { markdown: closureRecord({ grant, closure: found.closure, history, asOf, isForAuditor }) };
+      const rules = await found.rules();
+      return { markdown: closureRecord({ grant, rules, closure, history, asOf, isForAuditor }) };
     },
   };
 }

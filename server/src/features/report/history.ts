@@ -13,6 +13,7 @@ import type { RetentionState } from '../retention/feature';
 import { type CallOptions, CallTally, most } from './calls';
 import { Groups } from './groups';
 import { type Line, quote, say } from './line';
+import { type ReportedRule, rulesAsOf, rulesAsWritten } from './rules';
 
 export interface ReportedGrant extends Grant {
   /** `stranded`: it has no end on record, and its ledger is no longer the one that lets calls through. */
@@ -21,6 +22,8 @@ export interface ReportedGrant extends Grant {
   isCurrent: boolean;
   /** As they were when it was asked for. */
   targets: (Target & { address: string })[];
+  /** As they were approved, or else as they were asked for. Working them out is costly. */
+  rules(): Promise<ReportedRule[]>;
 }
 
 interface HistorySources {
@@ -49,6 +52,8 @@ export class History {
   readonly faults = new Map<string | undefined, string>();
   /** Places that could hold more, though nothing suggests that they do. */
   readonly notSearched: Line[] = [];
+  /** How many calls have their content kept, under each case. */
+  readonly captured = new Map<string, number>();
   /** How many records were read, how many of them have a command or a URL, and the times that they lie between. */
   readonly seen = { records: 0, concealed: 0, from: '', until: '' };
 
@@ -75,13 +80,14 @@ export class History {
     // An end is in force before its record is written.
     const ends = new Map(inMemory.unsettled().map(({ id, end }) => [id, end]));
     const fault = earlier?.damage?.message;
-    const found = new Map<unknown, { grant: Grant; records: number }>();
+    const found = new Map<unknown, { grant: Grant; records: number; approvedIn?: number }>();
     for await (const entry of entries) {
       const event = eventOf(entry);
       if (event.kind === 'grant_requested')
         found.set(event.grant, { grant: requestedGrant(event, entry), records: 0 });
       const own = found.get(entry.event?.grant);
       if (own) own.records++;
+      if (own && event.kind === 'grant_approved') own.approvedIn = entry.seq;
       switch (event.kind) {
         case 'grant_approved':
         case 'grant_denied':
@@ -94,7 +100,7 @@ export class History {
       if (fault) this.faults.set(earlier?.name, fault);
     }
 
-    for (const { grant, records } of found.values()) {
+    for (const { grant, records, approvedIn } of found.values()) {
       const { id, seq, closure, terms } = grant;
       const count = (until: number) => ledger.count({ grant: id, after: seq - 1, before: until });
       if (!this.options.readsAll) this.notRead += (await count(before)) - records;
@@ -108,7 +114,9 @@ export class History {
         .catalogFor(terms)
         .targets()
         .map((target) => ({ ...target, address: addressOf(target, registry.channels) }));
-      this.grants.push({ ...grant, standing, isCurrent, targets });
+      const rules = async () =>
+        approvedIn === undefined ? rulesAsWritten(terms) : rulesAsOf(approvedIn, terms, { ledger, registry });
+      this.grants.push({ ...grant, standing, isCurrent, targets, rules });
     }
     this.calls.finish((id) => grantIndex.get(id) !== undefined && !found.get(id)?.grant.closure);
   }
@@ -121,6 +129,10 @@ export class History {
     if (time > this.seen.until) this.seen.until = time;
     if (event.kind === 'request_refused')
       this.refusedRequests.add({ ...event, seq, time }, [event.actor, event.reason, event.rules]);
+
+    if (event.kind === 'call_result' && entry.capture)
+      for (const name of event.captured_for ?? [])
+        this.captured.set(name, (this.captured.get(name) ?? 0) + 1);
 
     const isAgentCall = event.kind === 'call_intent' || (event.kind === 'call_refused' && !event.probe);
     if ((isAgentCall || event.kind === 'call_held') && entry.protected) this.seen.concealed++;

@@ -31,13 +31,18 @@ export function summaryOf(history: History, asOf: string): Summary {
       counted(history.refusedRequests.total, 'request for access', 'requests for access'),
   ].filter((words) => words !== false);
   const late = `${counted(calls.late.total, 'attempt')} to use access that had ended. Nothing was sent`;
-  const places = (approved.length > 0 ? approved : grants).flatMap(({ targets }) => targets);
+  // A request that was not approved is under "Approved by", and would read here as something that was done.
+  const telling = approved.length > 0 ? approved : grants;
+  const isSomeCalls = history.notRead > 0 && calls.targets.size > 0;
+  const places = telling
+    .flatMap(({ targets }) => targets)
+    .filter(({ name }) => !isSomeCalls || calls.targets.has(name));
   return {
     warnings: warningsOf(history),
     facts: {
       'Asked by': named(grants.map(askerWords), '; '),
       Why: named(
-        grants.map(({ terms }) => quote(terms.purpose, longestPurpose)),
+        telling.map(({ terms }) => quote(terms.purpose, longestPurpose)),
         '; ',
       ),
       Where: named(
@@ -150,7 +155,7 @@ function erasedWords({ erased, faults, grants }: History): Line {
   const succeeded = grants.reduce((sum, { closure }) => sum + (closure?.calls_succeeded ?? 0), 0);
   const parts = [
     erased.records > 0 &&
-      `${counted(erased.records, 'whole record')} (before that, ${counted(succeeded, 'call')} had been counted as successful)`,
+      `${counted(erased.records, 'whole record')}, with any transcript of them (before that, ${counted(succeeded, 'call')} had been counted as successful)`,
     erased.protected > 0 && `the commands and URLs of ${counted(erased.protected, 'call')}`,
     erased.diagnostic > 0 && `the timings and error text of ${counted(erased.diagnostic, 'call')}`,
     erased.capture > 0 && `the transcript of ${counted(erased.capture, 'call')}`,

@@ -37,7 +37,7 @@ interface TaskPage {
   notes: Line[];
 }
 
-export function taskReport({ task, history, asOf, revealedBy, grantsErasedAt, notes }: TaskPage): string {
+export async function taskReport({ task, history, asOf, revealedBy, grantsErasedAt, notes }: TaskPage) {
   const log = `curfew log --task ${quoteWord(task)}`;
   const { warnings, facts: named } = summaryOf(history, asOf);
   const { failures, reads, revealedReads } = history.calls;
@@ -63,8 +63,8 @@ export function taskReport({ task, history, asOf, revealedBy, grantsErasedAt, no
     refusals(history, log),
     section('Reads', [byOperation(history, reads, `${log} --kind call_intent`)]),
     history.grants.some(({ end, approval }) => end && approval) ? lateAttempts(history, log) : [],
-    grants(history, task),
-    section('What was read, in full', [
+    await grants(history, task),
+    section('Each different read', [
       table(revealedReads.list(), {
         Time: (row) => periodIn(history, row),
         Count: ({ count }) => number(count),
@@ -74,7 +74,15 @@ export function taskReport({ task, history, asOf, revealedBy, grantsErasedAt, no
       leftOut(revealedReads.leftOut, `${log} --kind call_intent --reveal`),
     ]),
     section('What this does not show', [
-      list(['Anything that did not go through Curfew.', 'Bodies, input and output.', ...notes]),
+      list([
+        'Anything that did not go through Curfew.',
+        say`Bodies, input and output, and query values that no rule names. A revealed URL ends in ${quote('…')} if it had such values.`,
+        ...[...history.captured].map(
+          ([name, count]) =>
+            say`The transcript ${quote(name)}, which has all of those for ${counted(count, 'call')}. Until it ends, its readers see it in the timeline, or with ${quote('curfew capture read CALL')}.`,
+        ),
+        ...notes,
+      ]),
     ]),
     section('What this does not prove', [list([...new Set(notProved)])]),
   );
@@ -140,23 +148,27 @@ function refusals(history: History, log: string): Blocks {
 }
 
 /** If there are too many, the latest are shown. The warnings name any that is live or not proved. */
-function grants(history: History, task: string): Blocks {
+async function grants(history: History, task: string): Promise<Blocks> {
   const all = history.grants;
   const first = Math.max(0, all.length - mostGrants);
   const command = `curfew grant list --all --task ${quoteWord(task)} --limit ${all.length}`;
+  const sections = [];
+  for (const [at, grant] of all.slice(first).entries())
+    sections.push(await grantSection(grant, first + at + 1));
   return section('Grants', [
     paragraph(
       first > 0 &&
         say`These are the latest ${number(mostGrants)} of ${counted(all.length, 'grant')}. See ${quote(command)}.`,
     ),
-    ...all.slice(first).map((grant, at) => grantSection(grant, first + at + 1)),
+    ...sections,
   ]);
 }
 
-function grantSection(grant: ReportedGrant, place: number): Blocks {
+async function grantSection(grant: ReportedGrant, place: number): Promise<Blocks> {
   const { id, terms, approval, deniedBy, note = '', end, closure, standing } = grant;
-  const rules = (wanted: string) =>
-    ruleList(terms.rules.filter(({ mode }) => mode === wanted).map(({ text }) => text));
+  const rules = await grant.rules();
+  const given = (wanted: string) =>
+    approval && ruleList(rules.filter(({ verdict }) => verdict === wanted).map(({ text }) => text));
   const approver = approval?.role
     ? say`under the role ${quote(approval.role)}, with nobody present`
     : say`by ${quote(approval?.approver ?? '')}`;
@@ -177,8 +189,10 @@ function grantSection(grant: ReportedGrant, place: number): Blocks {
       ),
       mostRules,
     ),
-    'With no prompt': rules('allow'),
-    'Asking each time': rules('ask'),
+    'Asked for': !approval && ruleList(rules.map(({ text }) => text)),
+    'With no prompt': given('allow'),
+    'Asking each time': given('ask'),
+    'Always refused': given('refused'),
     'Dropped by the approver': ruleList(droppedRules(terms)),
     Approved:
       approval && say`At ${dateAndTime(approval.at)}, ${approver}, until ${dateAndTime(approval.ends.at)}`,

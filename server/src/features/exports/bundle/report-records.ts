@@ -1,7 +1,7 @@
 /** A record as a row of the report: what matters in a line or two, and every field behind a click. */
 import type { Enrolment } from '../../../protocol/approver';
-import type { Protected } from '../../../protocol/events/calls';
 import type { ProcessInfo } from '../../../protocol/run';
+import { submittedText } from '../../../words/call';
 import { sentence } from '../../../words/text';
 import type { ExportedRecord } from '../reading';
 import { facts, html, type Html, time, value } from './html';
@@ -57,8 +57,7 @@ function phrases(named: Record<string, unknown>): Html {
 function callSummary(record: ExportedRecord): Html {
   const { kind, target, operation, channel, actor, subject, approver, credential, outcome, status, reason } =
     record;
-  const { submitted } = (record.protected ?? {}) as Partial<Protected>;
-  const action = html`${value(target ?? channel)} ${value(submitted ?? operation)}`;
+  const action = html`${value(target ?? channel)} ${value(submittedText(record.protected) ?? operation)}`;
   if (kind === 'call_result') {
     const codes = { outcome, status, 'exit code': record.exit_code, 'at the target': record.remote };
     return html`<div>${action}</div>

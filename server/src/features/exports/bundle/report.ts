@@ -6,7 +6,9 @@ import type { Checkpoint } from '../../../verify/checkpoint';
 import { proofPath } from '../../../words/labels';
 import { plural } from '../../../words/text';
 import { formatDuration } from '../../../words/time';
-import type { History } from '../../report/history';
+import type { History, ReportedGrant } from '../../report/history';
+import { distinct, firstOf, quote } from '../../report/line';
+import { type ReportedRule, rulesAsWritten } from '../../report/rules';
 import { glossary, summaryOf } from '../../report/summary';
 import type { ExportGaps, Selection } from '../protocol/schema';
 import type { ExportedRecord } from '../reading';
@@ -28,6 +30,8 @@ interface BundleReport {
   records: AsyncIterable<ExportedRecord>;
 }
 
+const mostTasks = 5;
+
 const line = ({ markup }: Html) => `${markup}\n`;
 
 export async function* writeReport(report: BundleReport): AsyncGenerator<string> {
@@ -39,7 +43,9 @@ export async function* writeReport(report: BundleReport): AsyncGenerator<string>
   for await (const record of report.milestones)
     grants.set(record.grant, [...(grants.get(record.grant) ?? []), record]);
   if (grants.size > 0) yield '<h2>Grants</h2>\n';
-  for (const [grant, records] of grants) yield line(grantSection(grant, records));
+  const reported = new Map<unknown, ReportedGrant>(report.history.grants.map((each) => [each.id, each]));
+  for (const [grant, records] of grants)
+    yield line(grantSection(grant, records, await reported.get(grant)?.rules()));
 
   yield '<h2>Records</h2><table><tr><th>No.</th><th>Time (UTC)</th><th>Event</th><th>Details</th></tr>\n';
   let ledger: string | undefined;
@@ -89,13 +95,14 @@ function heading({ selection: { grant, task, case: held, calls = [] } }: BundleR
 }
 
 function summary(report: BundleReport): Html {
-  const { history, exported } = report;
+  const { history, exported, selection } = report;
+  const tasks = selection.calls ? distinct(history.grants.map(({ terms }) => quote(terms.task))) : [];
   const { warnings, facts: named } = summaryOf(history, exported.time);
   // prettier-ignore
   const warned = warnings.map(({ headline, advice, items }) => html`<aside class="warning">
     <p><strong>${headline}</strong> ${words(advice)}</p>
     ${items.length > 0 && html`<ul>${items.map((item) => html`<li>${words(item)}</li>`)}</ul>`}</aside>`);
-  const shown = Object.entries(named).map(
+  const shown = Object.entries({ Task: firstOf(tasks, mostTasks), ...named }).map(
     ([label, text]) => [label, text.length > 0 && words(text)] as const,
   );
   // prettier-ignore
@@ -156,7 +163,7 @@ const limits = html`<h2>What this does not show</h2><ul>
 type RecordOf<K extends EventKind> = ExportedRecord & Event<K>;
 
 /** One grant at a glance: what was asked, who allowed it, and whether it ended. */
-function grantSection(grant: unknown, records: ExportedRecord[]): Html {
+function grantSection(grant: unknown, records: ExportedRecord[], worked?: ReportedRule[]): Html {
   const find = <K extends EventKind>(kind: K) =>
     records.find((each): each is RecordOf<K> => each.kind === kind);
   const [requested, approved, denied] = [
@@ -167,6 +174,7 @@ function grantSection(grant: unknown, records: ExportedRecord[]): Html {
   const [ended, closed] = [find('grant_ended'), find('grant_closed')];
   const terms = (approved ?? requested)?.terms;
   const dropped = terms ? droppedRules(terms) : [];
+  const rules = worked ?? (terms && rulesAsWritten(terms));
   const [first] = records;
   const unended = first?.in_ledger
     ? 'With its ledger, which was replaced'
@@ -177,7 +185,9 @@ function grantSection(grant: unknown, records: ExportedRecord[]): Html {
     'Done when': value(terms?.done_when),
     Owner: value(terms?.owner),
     Agent: html`${value(first?.actor)} for ${value(first?.subject)}, run ${value(first?.run)}`,
-    Rules: terms?.rules.map(({ mode, text }) => html`<div>${mode} ${value(text)}</div>`),
+    [approved ? 'Rules' : 'Asked for']: rules?.map(
+      ({ verdict, text }) => html`<div>${verdict} ${value(text)}</div>`,
+    ),
     Dropped: dropped.length > 0 && dropped.map((text) => html`<div>${value(text)}</div>`),
     Length: terms && formatDuration(terms.duration_ms),
     Approved: approved && decision(approved),
