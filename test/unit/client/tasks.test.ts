@@ -6,6 +6,7 @@ import { statusOf } from '../../../client/src/sidebar/status';
 import { taskRows } from '../../../client/src/sidebar/tasks';
 import type { Overview } from '../../../server/src/protocol/methods/broker';
 import { endedWords } from '../../../server/src/words/grant';
+import { eventually } from '../../support/eventually';
 import { rig } from '../grants/rig';
 
 describe('the sidebar, given a broker’s overview', () => {
@@ -64,7 +65,10 @@ describe('the sidebar, given a broker’s overview', () => {
     await t.broker.person.request('stop/engage', { run, reason: 'It loops' });
     t.agent.exit();
     await t.broker.restart();
-    assert.deepEqual((await t.broker.person.request('overview/read', {})).runs, []);
+    await eventually(async () => {
+      t.broker.clock.advance(500);
+      assert.deepEqual((await t.broker.person.request('overview/read', {})).runs, []);
+    });
     assert.deepEqual((await drawn(requestRows)).map(textOf), [`Stopped: ${actor}, It loops`]);
   });
 
