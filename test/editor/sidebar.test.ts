@@ -115,7 +115,30 @@ describe('editor: sidebar and palette', function () {
     const url = `${desk.production.api.url}/checkout/status`;
     for (let calls = 0; calls < 3; calls++)
       await desk.agent.request('call/http', { grant, method: 'GET', url });
-    await window.row('2 attempts after the end').waitFor();
+    await window.row(/^2 attempts after the end/).waitFor();
+  });
+
+  it('a call that may outlive its grant gets a warning, and shows on the rows of its grant and task', async () => {
+    const { api } = desk.production;
+    const { grant, task } = await desk.granted({ purpose: 'Waits on a slow call' });
+    const { respond } = api;
+    const arrived = new Promise((resolve) => (api.respond = resolve));
+    const call = () =>
+      desk.agent.request('call/http', { grant, method: 'GET', url: `${api.url}/checkout/status` });
+    const slow = call();
+    await arrived;
+    api.respond = respond;
+    await desk.admin.request('grant/revoke', { grant });
+    assert.equal((await slow).remote, 'may_still_run');
+    await call();
+    await window
+      .row(`${task}, 1 call may still be running · no live grant · 1 attempt after the end`)
+      .waitFor();
+    await window.row('Revoked, 1 call may still be running · end proved').waitFor();
+    await window.toast(`A grant for “${task}” has ended`).waitFor();
+    await window.screenshot('left-running');
+    await window.clickToast('may still be running', 'Open Task Report');
+    await window.page.getByRole('tab', { name: task }).waitFor();
   });
 
   it('a click on a hold opens the timeline on its records', async () => {

@@ -16,6 +16,16 @@ export const isActive = ({ state }: GrantView) => state === 'active';
 export const isOutOfCalls = (grant: GrantView) =>
   isActive(grant) && grant.calls_used >= (grant.max_calls ?? Infinity);
 
+/** The calls that nobody saw stop. A proved end shows only that new calls are refused. */
+export const callsLeftRunning = ({ closure }: GrantView) =>
+  closure?.in_flight.filter(({ remote }) => remote === 'may_still_run').length ?? 0;
+
+/** Empty if there are none. */
+export function leftRunningWords(...grants: GrantView[]): string {
+  const count = grants.reduce((sum, grant) => sum + callsLeftRunning(grant), 0);
+  return count > 0 ? `${plural(count, 'call')} may still be running` : '';
+}
+
 /** Such as `production + staging`, with production first. */
 export function environmentsOf(...grants: GrantView[]): string {
   const targets = grants.flatMap((grant) => grant.targets);
@@ -45,7 +55,7 @@ function grantRow(grant: GrantView, now: number): Row {
   return {
     key: grant.grant,
     label: grantStatus(grant, now),
-    description: joined(words, environmentsOf(grant), calls, grant.purpose),
+    description: joined(leftRunningWords(grant), words, environmentsOf(grant), calls, grant.purpose),
     tooltip: [
       grant.purpose,
       grant.done_when && `Done when: ${grant.done_when}`,
@@ -53,6 +63,8 @@ function grantRow(grant: GrantView, now: number): Row {
       `Owner: ${grant.owner ?? ''} · Approver: ${grant.approver ?? ''}`,
       `${isActive(grant) ? 'Ends' : 'Ended'} at ${end}`,
       isOutOfCalls(grant) && 'Its calls are used up, so new ones are refused. Renew it to allow more.',
+      callsLeftRunning(grant) > 0 &&
+        `${leftRunningWords(grant)}. Check the target: the task’s report says which.`,
       closure?.tracker_closed_at &&
         `Its item closed at ${localTime(closure.tracker_closed_at, now)}, by the tracker's clock`,
       closure && proofPath(closure),
@@ -68,8 +80,11 @@ function lookOf(grant: GrantView): { words?: string; icon: Row['icon'] } {
   if (isOutOfCalls(grant)) return { icon: ['debug-pause', 'list.warningForeground'] };
   if (isActive(grant)) return { icon: ['watch', 'charts.green'] };
   if (!grant.closure) return { words: 'closing', icon: ['loading~spin'] };
-  if (grant.closure.verified) return { words: 'end proved', icon: ['verified'] };
-  return { words: 'end not proved', icon: ['unverified', 'list.errorForeground'] };
+  if (!grant.closure.verified)
+    return { words: 'end not proved', icon: ['unverified', 'list.errorForeground'] };
+  const icon: Row['icon'] =
+    callsLeftRunning(grant) > 0 ? ['warning', 'list.warningForeground'] : ['verified'];
+  return { words: 'end proved', icon };
 }
 
 function attemptRows(grant: GrantView): Row[] {

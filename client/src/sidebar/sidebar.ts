@@ -7,6 +7,7 @@ import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { explain, plain } from '../ui/text';
 import { holdRows } from './holds';
+import { warnOfCallsLeftRunning } from './left-running';
 import { requestRows } from './requests';
 import type { TreeRow } from './rows';
 import { statusOf } from './status';
@@ -45,6 +46,7 @@ export function registerSidebar(context: vscode.ExtensionContext, broker: Broker
 
   const stopClock = { dispose: () => clearTimeout(timer) };
   context.subscriptions.push(requests, tasks, targets, holds, item, broker.onDidChange(changed), stopClock);
+  context.subscriptions.push(warnOfCallsLeftRunning(broker));
   changed();
 }
 

@@ -3,7 +3,7 @@ import type { Overview } from '../../../server/src/protocol/methods/broker';
 import { distinctTasks, sameTask } from '../../../server/src/words/grant';
 import { joined, plural } from '../../../server/src/words/text';
 import { localTime } from '../../../server/src/words/time';
-import { environmentsOf, grantRows, isActive } from './grants';
+import { environmentsOf, grantRows, isActive, leftRunningWords } from './grants';
 import type { Row, TreeRow } from './rows';
 
 /** Tasks with live grants first, and under each its tracker's items and its grants. */
@@ -17,13 +17,16 @@ export function taskRows({ grants, links = [] }: Overview, now: number): TreeRow
     const live = own.filter(isActive);
     const linked = links.filter((link) => sameTask(link.task, task));
     const unreachable = linked.some(({ state }) => state === 'unreachable');
+    const attempts = own.reduce((sum, grant) => sum + grant.attempts_after_end, 0);
     return {
       key: task,
       label: task,
       description: joined(
+        leftRunningWords(...own),
         unreachable && 'tracker unreachable',
         live.length > 0 ? plural(live.length, 'live grant') : 'no live grant',
         environmentsOf(...live),
+        attempts > 0 && `${plural(attempts, 'attempt')} after the end`,
       ),
       kind: live.length > 0 ? 'task.live' : 'task',
       expanded: live.length > 0 || own.some((grant) => grant === lastEnded),
