@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { countWorkByTurn } from '../../support/count-work';
 import { eventually } from '../../support/eventually';
 import { type Incident, rowsUnder, rules, startIncident, summaryIn, under } from './incident';
 
@@ -140,6 +141,16 @@ describe('a task’s report', () => {
     assert.equal(rowsUnder(markdown, 'Each different read')[0].at(-1), 'GET /invoices/in_1?…');
     assert.match(markdown, /^- The transcript `SEC-1`, which has all of those for 1 call\./m);
     assert.equal(summaryIn(await t.bundle({ calls: [call] })).Task, 'INC-482');
+  });
+
+  it('does no more in one turn of the event loop for many reports at once than one takes in all', async () => {
+    const grant = await t.open();
+    for (let invoice = 0; invoice < 100; invoice++) await t.call(grant, `GET /invoices/in_${invoice}`);
+    await t.end(grant);
+    const ask = () => t.first.request('grant/report', { grant });
+    const one = await countWorkByTurn(ask);
+    const many = await countWorkByTurn(() => Promise.all(Array.from({ length: 30 }, ask)));
+    assert.ok(many.longestTurn < 1.5 * one.total, `${many.longestTurn} against ${one.total}`);
   });
 
   it('says first that a call is running, then that a grant is live and a call waits, and after a stop that it may still run', async () => {

@@ -1,10 +1,12 @@
 import assert from 'node:assert/strict';
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import * as fs from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { restoreStore } from '../../../server/src/broker/set-up';
 import type { Params } from '../../../server/src/protocol/methods';
 import { streamExport } from '../../../server/src/sdk/export';
 import { verifyLedger } from '../../../server/src/verify/verify-ledger';
+import { eventually } from '../../support/eventually';
 import { dist } from '../../support/programs';
 import { scratch } from '../../support/scratch';
 import { filesIn, flipByte } from '../../support/tamper';
@@ -13,7 +15,16 @@ import { assertHas, day, type Rig, startRig } from './rig';
 
 describe('an earlier ledger', () => {
   let rig: Rig;
-  beforeEach(async () => (rig = await startRig()));
+  /** Runs before a file is put in place. */
+  let beforeRename: (path: string) => unknown;
+  beforeEach(async () => {
+    beforeRename = () => undefined;
+    async function rename(from, to) {
+      await beforeRename(to);
+      await fs.rename(from, to);
+    }
+    rig = await startRig({ files: { ...fs, rename } });
+  });
   afterEach(() => rig.stop());
 
   /** Starts a new ledger, and gives the old one's name. */
@@ -40,6 +51,16 @@ describe('an earlier ledger', () => {
   async function seal() {
     rig.clock.sleep(15 * day);
     await rig.pass();
+  }
+
+  /** Two incidents make `had` records, and `older` is a copy of the first one's `kept`. */
+  async function copyHalfWay() {
+    await rig.incident('INC-1');
+    const older = join(scratch(), 'ledger');
+    await rig.restart(() => cpSync(rig.ledgerDir, older, { recursive: true }));
+    const kept = (await rig.log()).length;
+    await rig.incident('INC-1');
+    return { older, kept, had: (await rig.log()).length };
   }
 
   const verdictOn = (ledger: string) => verifyLedger(join(rig.home, ledger), { dist });
@@ -178,6 +199,35 @@ describe('an earlier ledger', () => {
     assertHas(await verdictOn(ledger), { first_error: 'unannounced_erasure' });
   });
 
+  it('still verifies after a pass that fails half way, and keeps what a hold placed meanwhile covers', async () => {
+    await rig.incident('INC-SEALED', 'in_sealed');
+    await seal();
+    await rig.incident('INC-GONE', 'in_gone');
+    const held = await rig.incident('INC-HELD', 'in_held');
+    const ledger = await succeed();
+    await resume();
+    rig.clock.sleep(401 * day);
+
+    beforeRename = (path) => assert.ok(!(path.includes(ledger) && path.endsWith('.journal')), 'EIO');
+    assertHas(await rig.person.request('retention/run', {}), { result: 'failed' });
+    assertHas(await verdictOn(ledger), { ok: true });
+
+    beforeRename = () => undefined;
+    await rig.restart();
+    let placing: Promise<unknown> | undefined;
+    // The pass has made its plan, and is erasing the first class.
+    beforeRename = (path) => {
+      if (path.endsWith('erasures')) placing ??= rig.hold('LEGAL-1', { task: 'INC-HELD' });
+      return placing && eventually(async () => assert.ok((await rig.log({ kind: ['hold_placed'] }))[0]));
+    };
+    await rig.pass();
+    await placing;
+    assertHas(await verdictOn(ledger), { ok: true });
+    assert.deepEqual(await rig.log({ ledger, task: 'INC-GONE' }), []);
+    assert.ok((await rig.kinds({ ledger, grant: held.grant })).includes('grant_closed'));
+    assertHas((await rig.pass()).grant, { erased: 0 });
+  });
+
   it('gives no part that is past its period to a bundle while erasure is suspended', async () => {
     const { grant } = await rig.incident('INC-1', 'in_old');
     await rig.person.request('retention/set', { classes: { denial: { period: '30d' } } });
@@ -277,12 +327,7 @@ describe('an earlier ledger', () => {
   });
 
   it('that was rolled back says which records it lacks, and that stays with its exports', async () => {
-    await rig.incident('INC-1');
-    const older = join(scratch(), 'ledger');
-    await rig.restart(() => cpSync(rig.ledgerDir, older, { recursive: true }));
-    const kept = (await rig.log()).length;
-    await rig.incident('INC-1');
-    const had = (await rig.log()).length;
+    const { older, kept, had } = await copyHalfWay();
     await rig.restart(() => {
       rmSync(rig.ledgerDir, { recursive: true });
       cpSync(older, rig.ledgerDir, { recursive: true });
@@ -310,12 +355,7 @@ describe('an earlier ledger', () => {
   });
 
   it('is not taken for whole once an older copy or another ledger has taken its place', async () => {
-    await rig.incident('INC-1');
-    const older = join(scratch(), 'ledger');
-    await rig.restart(() => cpSync(rig.ledgerDir, older, { recursive: true }));
-    const kept = (await rig.log()).length;
-    await rig.incident('INC-1');
-    const had = (await rig.log()).length;
+    const { older, kept, had } = await copyHalfWay();
     const ledger = await succeed();
     for (const task of ['INC-2', 'INC-3', 'INC-4']) await rig.incident(task);
     const next = await succeed();

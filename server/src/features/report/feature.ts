@@ -6,6 +6,9 @@ import {
 } from '../../fronts/rpc/grant-views';
 import { noSuchGrant } from '../../core/grants/grants';
 import { redact } from '../../core/rules';
+import { oncePer } from '../../core/rules/lookup';
+import type { ClientSession } from '../../fronts/rpc/client-session';
+import { SerialQueue } from '../../platform/queues';
 import { CurfewError } from '../../protocol/errors';
 import { sameTask } from '../../words/grant';
 import type { Feature, Handlers } from '../feature';
@@ -23,12 +26,20 @@ export function reportFeature(retention: RetentionState): Feature {
 
 function reportHandlers(context: ReportContext): Handlers<typeof reportMethods> {
   const { state, endings, recorder } = context;
+  const queueOf = oncePer((_reader: object) => new SerialQueue());
+  /** Many at once would slow a revoke. All agents share one queue, so that none can hold up an approver's report. */
+  const inTurn = <T>(session: ClientSession, work: () => Promise<T>) =>
+    queueOf(session.key ? session : context).take(work);
+
   return {
-    async 'task/report'({ task: asked, reveal, reason }, { person }, signal) {
+    async 'task/report'({ task: asked, reveal, reason }, session, signal) {
+      const { person } = session;
       const unsettled = state.grants.unsettled().filter(({ terms }) => sameTask(terms.task, asked));
       for (const grant of unsettled) endings.endIfDue(grant);
       await Promise.all(unsettled.map((grant) => closureWritten(context, grant, signal)));
-      const { history, asOf } = await readHistory(context, { task: asked }, { reveal }, signal);
+      const { history, asOf } = await inTurn(session, () =>
+        readHistory(context, { task: asked }, { reveal }, signal),
+      );
       const grantsErasedAt = await grantsLastErased(context);
       if (history.seen.records === 0) throw noSuchTask(history, grantsErasedAt !== undefined);
 
@@ -61,7 +72,9 @@ function reportHandlers(context: ReportContext): Handlers<typeof reportMethods> 
       if (current) await closureWritten(context, current, signal);
       const hides: CallOptions['hides'] = ({ run, subject }) =>
         !seesAllGrants(session) && (run !== current?.run || subject !== current.terms.subject);
-      const { history, asOf } = await readHistory(context, { grant: params.grant }, { hides }, signal);
+      const { history, asOf } = await inTurn(session, () =>
+        readHistory(context, { grant: params.grant }, { hides }, signal),
+      );
       const [found] = history.grants;
       if (!found) throw noSuchGrant();
       const { closure } = found;

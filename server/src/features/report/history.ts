@@ -97,7 +97,7 @@ export class History {
       }
       this.calls.add(entry, earlier?.name);
       this.add(entry);
-      if (fault) this.faults.set(earlier?.name, fault);
+      if (fault) this.faults.set(earlier.name, fault);
     }
 
     for (const { grant, records, approvedIn } of found.values()) {
