@@ -4,8 +4,6 @@ import type { Author, Deadline } from '../../protocol/events/grants';
 import type { GrantState, Tracking } from '../../protocol/grant';
 import type { Terms } from '../../protocol/terms';
 
-export { sameTask } from '../../words/grant';
-
 export interface End extends Author {
   at: string;
   source: EndSource;

@@ -5,8 +5,6 @@ import type { Grant } from './grant';
 import type { Entry, Projection } from '../../store/ledger';
 import { eventOf } from '../recorder';
 
-export { isLateAttempt } from '../../words/grant';
-
 export type Refusal = { reason: Reason; hint: string } & Pick<
   CallResult,
   'ended_at' | 'superseded_by' | 'nearest_rule' | 'request' | 'retry_after_ms'
