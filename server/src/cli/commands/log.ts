@@ -41,7 +41,7 @@ export const logCommands: CommandGroup = (program, cli) => {
       const damage = count
         ? await printCount(cli, client, query)
         : await printRecords(cli, client, query, { limit, reveal, reason });
-      if (damage) reportDamage(cli, damage);
+      if (damage) reportDamage(cli, damage, filter.ledger);
       await mentionEarlierLedgers(cli, client, query);
     });
 };
@@ -72,12 +72,12 @@ async function printRecords(
   return damage;
 }
 
-function reportDamage(cli: Cli, damage: LedgerDamage): void {
+function reportDamage(cli: Cli, damage: LedgerDamage, earlier: string | undefined): void {
   process.exitCode = exitCodes.failed;
   cli.note([
     `curfew: This ledger has a fault, so the result may not be whole. ${damage.message}`,
     `${describeUnreadable(damage) ?? 'Every record that it has can be read.'} All others were searched.`,
-    'hint=See the details with: curfew audit verify',
+    `hint=See the details with: curfew audit ${earlier === undefined ? 'verify' : 'ledgers'}`,
   ]);
 }
 

@@ -76,7 +76,7 @@ export async function taskReport({ task, history, asOf, revealedBy, grantsErased
     section('What this does not show', [
       list([
         'Anything that did not go through Curfew.',
-        say`Bodies, input and output, and query values that no rule names. A revealed URL ends in ${quote('…')} if it had such values.`,
+        say`Bodies, input and output, and query values that no rule names. A revealed URL that ends in ${quote('…')} had such values.`,
         ...[...history.captured].map(
           ([name, count]) =>
             say`The transcript ${quote(name)}, which has all of those for ${counted(count, 'call')}. Until it ends, its readers see it in the timeline, or with ${quote('curfew capture read CALL')}.`,
