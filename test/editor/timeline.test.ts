@@ -279,7 +279,7 @@ describe('editor: the timeline', function () {
   });
 
   it('the banner tells of a stopped broker and of damage, and one button starts a new ledger', async () => {
-    const { grant } = await watch();
+    const { grant, task } = await watch();
     const banner = (text: string | RegExp) =>
       page.frame.getByRole('status').filter({ hasText: text }).waitFor();
     await stopBroker({ home: desk.home });
@@ -310,6 +310,7 @@ describe('editor: the timeline', function () {
     await banner('every call is refused');
     await window.status.and(window.page.locator('.error-kind', { hasText: 'Ledger fault' })).waitFor();
     await window.row(/^Ledger fault/).waitFor();
+    const left = new Date().toISOString();
     await page.click('Start a New Ledger');
     await window.confirm('Start New Ledger');
     await window.toast('A new ledger has begun').waitFor();
@@ -325,7 +326,24 @@ describe('editor: the timeline', function () {
     await banner('This is an earlier ledger, which takes no records. It was left for a fault');
     await page.frame.locator('.lane', { hasText: 'Ledger replaced' }).waitFor();
     await page.click(/^Reveal$/);
-    await page.rows(/GET \/invoices\/in_7007 OK/).waitFor();
+    await page.rows(/GET \/invoices\/in_7007 OK/).click();
+    await page.shows(/Find why checkout fails[^]*Approved the grant[^]*Rule: ops GET[^]*Ledger replaced/);
+    await page.search('no-such-word');
+    await page.pane.waitFor({ state: 'detached' });
+
+    await desk.admin.request('hold/place', {
+      case: 'SEC-3',
+      selector: { grant, until: left },
+      authority: 'Counsel',
+      review: '30d',
+    });
+    await page.click('the current ledger');
+    await window.row(/^SEC-3/).click();
+    await page.rows(/Grant approved/).waitFor();
+    await desk.admin.request('hold/release', { case: 'SEC-3', reason: 'Case closed' });
+    await window.run('Curfew: Open Task Report');
+    await window.option(task).waitFor();
+    await window.page.keyboard.press('Escape');
 
     await window.row(/^Erasure is suspended/).click();
     await window.confirm('Resume Erasure');

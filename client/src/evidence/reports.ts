@@ -46,15 +46,21 @@ export function reportCommands(broker: Broker, documents: Documents) {
   };
 }
 
-/** A grant's row stands for its task. The editor knows only recent tasks, so an older one is typed. */
+/** A grant's row stands for its task. The list has recent tasks, also of the ledger before this one. An older one is typed. */
 async function chooseTask(broker: Broker, row: unknown, title: string): Promise<string> {
   const { grants } = await broker.read();
   const given = keyOf(row);
   if (given !== undefined) return grants.find(({ grant }) => grant === given)?.task ?? given;
-  const recent = distinctTasks(grants.map(({ task }) => task)).map((task) => ({
+  const { ledgers } = await broker.request('log/ledgers', {});
+  const before = ledgers.findLast(({ missing }) => !missing)?.name;
+  const drawn = await Promise.all(
+    [...new Set([undefined, before])].map((ledger) => broker.request('timeline/read', { ledger })),
+  );
+  const lanes = drawn.flatMap((each) => each.lanes);
+  const recent = distinctTasks(lanes.map(({ task }) => task)).map((task) => ({
     key: task,
     label: task,
-    detail: grants.find((grant) => sameTask(grant.task, task))?.purpose,
+    detail: lanes.find((grant) => sameTask(grant.task, task))?.purpose,
   }));
   const other = { key: '', label: 'Another task…' };
   const chosen = recent.length > 0 && (await choose(title, 'task', [...recent, other]));

@@ -326,6 +326,6 @@ describe('the timeline’s rows', () => {
     assert.deepEqual([feed.problem, feed.view!.rows.length], [undefined, 2]);
     const { seq } = (await at.broker.log({ kind: ['call_refused'] }))[0];
     const detail = await detailOf(broker, seq);
-    assert.deepEqual([detail.grant, detail.call.length, detail.run?.kind], [undefined, 1, 'run_started']);
+    assert.deepEqual([detail.lane, detail.call.length, detail.run?.kind], [undefined, 1, 'run_started']);
   });
 });

@@ -1,13 +1,15 @@
 /** The steps from a task to an outcome, as far as they apply to a record. */
 import { html, nothing } from 'lit';
 import { channelLook } from '../../../server/src/words/call';
+import type { Closure } from '../../../server/src/protocol/closure';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import type { ProcessInfo } from '../../../server/src/protocol/run';
+import type { Terms } from '../../../server/src/protocol/terms';
 import { proofPath } from '../../../server/src/words/labels';
 import { joined } from '../../../server/src/words/text';
 import { code, icon, literal } from '../parts';
 import type { Detail } from './inspector';
-import { textOf } from './rows';
+import { recordOf, textOf } from './rows';
 import { moment } from './time';
 import { counted, endName, type Tone, wordsFor } from './words';
 
@@ -53,37 +55,42 @@ export function chain(detail: Detail, searchFor: (field: string, value: string) 
   </ol>`;
 }
 
+/** As approved, or else as asked for. */
+const termsOf = (grant: LogRecord[]) => grant.findLast(({ terms }) => terms)?.terms as Terms | undefined;
+
 function taskStep({ record, grant }: Detail): ChainStep {
   const task = textOf(record.task);
+  const purpose = termsOf(grant)?.purpose;
   return {
     name: 'Task',
     icon: 'checklist',
     text: task,
     term: ['task', task],
-    notes: [grant && `“${grant.purpose}”`],
+    notes: [purpose && `“${purpose}”`],
   };
 }
 
 function approverStep({ record, grant, call }: Detail): ChainStep {
-  const once = call.find(({ kind }) => kind === 'call_approved');
-  const approver = textOf(once?.approver ?? record.approver) ?? grant?.approver;
-  const granter =
-    grant?.approver === approver ? 'Approved the grant' : `${grant?.approver ?? ''} approved the grant`;
+  const [once, approved] = [recordOf(call, 'call_approved'), recordOf(grant, 'grant_approved')];
+  const denied = recordOf(grant, 'grant_denied');
+  const granter = textOf((approved ?? denied)?.approver);
+  const approver = textOf(once?.approver ?? record.approver) ?? granter;
+  const granted = granter === approver ? 'Approved the grant' : `${granter ?? ''} approved the grant`;
   return {
     name: 'Approver',
     icon: 'person',
     text: approver,
     term: ['person', approver],
     notes: [
-      grant?.state === 'denied' && 'Denied the request',
-      grant?.approved_at && `${granter} at ${moment(grant.approved_at)}`,
+      denied && 'Denied the request',
+      approved && `${granted} at ${moment(approved.time)}`,
       once && `Approved this call at ${moment(once.time)}`,
       record.reason === 'approval_denied' && 'Denied this call',
     ],
   };
 }
 
-function runStep({ record, grant, run }: Detail): ChainStep {
+function runStep({ record, grant: [requested], lane, run }: Detail): ChainStep {
   const process = run?.process as ProcessInfo | undefined;
   const subject = textOf(record.subject);
   return {
@@ -94,15 +101,17 @@ function runStep({ record, grant, run }: Detail): ChainStep {
     notes: [
       joined(subject && `For ${subject}`, process && (process.attested ? 'attested' : 'unattested')),
       process?.script ?? process?.executable,
-      grant && record.run !== grant.run && `The grant belongs to another run: ${grant.actor}`,
+      lane && record.run !== requested?.run && `The grant belongs to another run: ${lane.actor}`,
     ],
   };
 }
 
 function callSteps({ record, grant, call }: Detail): ChainStep[] {
   if (record.call === undefined) return [];
-  const intent = call.find(({ kind }) => kind === 'call_intent');
-  const rules = ((intent?.rules ?? []) as number[]).flatMap((place) => grant?.rules[place]?.text ?? []);
+  const intent = recordOf(call, 'call_intent');
+  const rules = ((intent?.rules ?? []) as number[]).flatMap(
+    (place) => termsOf(grant)?.rules[place]?.text ?? [],
+  );
   const credential = textOf(intent?.credential);
   const outcome = call.findLast(({ kind }) => kind === 'call_result' || kind === 'call_refused');
   return [
@@ -140,16 +149,18 @@ function outcomeStep(outcome: LogRecord): ChainStep {
   };
 }
 
-function endStep({ grant }: Detail): ChainStep | undefined {
-  if (!grant?.ended_at) return undefined;
-  const { ended_at, end_source, ended_by, closure, attempts_after_end: late } = grant;
+function endStep({ grant, lane }: Detail): ChainStep | undefined {
+  if (!lane?.ended_at) return undefined;
+  const { ended_at, end_source, attempts_after_end: late } = lane;
+  const { by, via } = recordOf(grant, 'grant_ended') ?? ({} as Partial<LogRecord>);
+  const closure = recordOf(grant, 'grant_closed')?.closure as Closure | undefined;
   return {
     name: 'End',
     icon: closure ? (closure.verified ? 'verified' : 'unverified') : 'debug-stop',
     tone: closure && (closure.verified ? 'good' : 'alarm'),
     text: `${endName(end_source)} at ${moment(ended_at)}`,
     notes: [
-      ended_by && `By ${ended_by}`,
+      textOf(by) && `By ${[by, via].flatMap((name) => textOf(name) ?? []).join(', through ')}`,
       closure?.tracker_closed_at &&
         `Its item closed at ${moment(closure.tracker_closed_at)}, by the tracker’s clock`,
       joined(

@@ -7,7 +7,7 @@ import { badgesOf } from './cells';
 import { chain } from './chain';
 import { hasTranscript } from './inspector';
 import { rowWords } from './row-words';
-import { type Row, rowOf, rowsOf, textOf } from './rows';
+import { recordOf, type Row, rowOf, rowsOf, textOf } from './rows';
 import type { TimelineState } from './state';
 import { inFull, moment } from './time';
 import { transcriptSection } from './transcript';
@@ -53,7 +53,7 @@ export function detailPane(state: TimelineState, { close, keepFocus }: Focus) {
       ${hasTranscript(detail) ? transcriptSection(inspector.transcript, showTranscript) : nothing}
       ${chain(detail, (field, value) => state.searchFor(field, value))}
       <p class="onward">
-        ${grant?.closure ? link('Open Closure Record', () => act('openClosure')) : nothing}
+        ${recordOf(grant, 'grant_closed') ? link('Open Closure Record', () => act('openClosure')) : nothing}
         ${record.task ? link('Open Task Report', () => act('openReport')) : nothing}
       </p>
       ${concealed(state, whole, keepFocus)}

@@ -1,13 +1,16 @@
+import type { Lane } from '../../../server/src/features/timeline/protocol/methods';
 import type { BrokerReader } from '../../../server/src/features/timeline/protocol/page';
-import { CurfewError, ignoreReasons, messageOf } from '../../../server/src/protocol/errors';
-import type { GrantView } from '../../../server/src/protocol/grant';
+import { CurfewError, messageOf } from '../../../server/src/protocol/errors';
 import type { Result } from '../../../server/src/protocol/methods';
 import type { LogFilter, LogRecord } from '../../../server/src/protocol/methods/log';
+import { longestId } from './finder';
 import { recordOf, textOf } from './rows';
 
 export interface Detail {
   record: LogRecord;
-  grant?: GrantView;
+  /** The records of its grant's request, decision, end and closure, and what the picture knows of that grant. */
+  grant: LogRecord[];
+  lane?: Lane;
   /** The records of the same call, oldest first. */
   call: LogRecord[];
   /** The record of the run's start. */
@@ -89,7 +92,7 @@ export class Inspector {
 }
 
 export function hasTranscript({ call }: Detail): boolean {
-  const result = recordOf({ records: call }, 'call_result');
+  const result = recordOf(call, 'call_result');
   return result?.captured_for !== undefined && !result.erased.includes('capture');
 }
 
@@ -99,14 +102,16 @@ export async function detailOf(broker: BrokerReader, seq: number, ledger?: strin
     (await broker.request('log/read', { ...filter, ledger, limit })).records;
   const [record] = await read({ after: seq - 1, before: seq + 1 }, 1);
   if (!record) throw new CurfewError('not_found', `The ledger has no record ${seq}.`);
-  const [grantId, runId, callId] = [record.grant, record.run, record.call].map(textOf);
-  const [grant, started, call] = await Promise.all([
-    grantId ? broker.request('grant/show', { grant: grantId }).catch(ifUnknown) : undefined,
-    runId ? read({ run: runId, kind: ['run_started'] }, 1) : [],
-    callId ? read({ call: callId }, 20) : [],
+  const [grant, run, call] = [record.grant, record.run, record.call].map(textOf);
+  // A refusal's record has whatever the agent gave as its grant.
+  const isId = grant && grant.length <= longestId;
+  const [ofGrant, drawn, started, ofCall] = await Promise.all([
+    isId ? read({ grant, kind: grantKinds }, 20) : [],
+    isId ? broker.request('timeline/read', { grant, ledger }) : undefined,
+    run ? read({ run, kind: ['run_started'] }, 1) : [],
+    call ? read({ call }, 20) : [],
   ]);
-  return { record, grant, call, run: started[0] };
+  return { record, grant: ofGrant, lane: drawn?.lanes[0], call: ofCall, run: started[0] };
 }
 
-/** A refusal's record has whatever grant id the agent gave. */
-const ifUnknown = ignoreReasons('grant_unknown', 'invalid_request');
+const grantKinds = ['grant_requested', 'grant_approved', 'grant_denied', 'grant_ended', 'grant_closed'];

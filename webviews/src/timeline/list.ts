@@ -6,7 +6,7 @@ import { guard } from 'lit/directives/guard.js';
 import { PageElement } from '../parts';
 import { cells, columnHeads, rowClass } from './cells';
 import type { Query } from './query';
-import type { Row } from './rows';
+import { hasRecord, type Row } from './rows';
 import { isSameDay } from './time';
 import { counted } from './words';
 
@@ -171,7 +171,5 @@ export class List extends PageElement {
     this.goTo(Math.max(0, Math.min(from + move, this.rows.length - 1)));
   };
 }
-
-const hasRecord = ({ records }: Row, seq: number | undefined) => records.some((record) => record.seq === seq);
 
 customElements.define('curfew-list', List);

@@ -21,7 +21,7 @@ function bannerOf(state: TimelineState): Banner {
   const { banner = { tone: 'plain', text: '' } } = state;
   const earlier = shownLedger(state);
   if (!earlier || banner.tone === 'error' || banner.button?.action === 'reconnect') return banner;
-  const fault = earlier.left?.fault;
+  const fault = earlier.damage ? undefined : earlier.left?.fault;
   const text = 'This is an earlier ledger, which takes no records.';
   return fault
     ? { tone: 'warning', text: `${text} It was left for a fault: ${fault}` }
@@ -45,7 +45,7 @@ export function bannerBar(state: TimelineState) {
   </div>`;
 }
 
-export function alerts({ problem, feed: { view } }: TimelineState) {
+export function alerts({ problem, view }: TimelineState) {
   return html`<div role="alert">
     ${problem && html`<p class="banner error">${icon('error')}${literal(problem)}</p>`}
     ${view?.damage && html`<p class="banner">${icon('warning')}${literal(damageOf(view.damage))}</p>`}

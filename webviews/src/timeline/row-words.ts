@@ -1,5 +1,4 @@
 /** A row in a person's words, and the text in which a search looks for a word. */
-import { limits } from '../../../server/src/protocol/limits';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import { isLateAttempt } from '../../../server/src/words/grant';
 import { joined, sentence } from '../../../server/src/words/text';
@@ -27,10 +26,10 @@ export function rowWords(row: Row, isRaw = false): RowWords {
 
   const badges: RowWords['badges'] = [];
   if (isWrite(row)) {
-    const hint = effects[String(recordOf(row, 'call_intent')?.effect)] ?? 'It may change something';
+    const hint = effects[String(recordOf(row.records, 'call_intent')?.effect)] ?? 'It may change something';
     badges.push({ text: 'Write', tone: 'write', hint });
   }
-  const approver = textOf(recordOf(row, 'call_approved')?.approver);
+  const approver = textOf(recordOf(row.records, 'call_approved')?.approver);
   if (approver)
     badges.push({ text: 'Approved', tone: 'approval', hint: `${approver} approved this one call` });
   if (lead.redirect_of)
@@ -63,11 +62,10 @@ function outcomeOf(last: LogRecord, { result }: RecordWords): Partial<RecordWord
     const word = outcome === 'ok' ? 'OK' : outcome === 'remote_error' ? 'Failed' : sentence(String(outcome));
     return { result: joined(word, result !== outcome && result) };
   }
-  // Retention may erase a refusal and leave the call's start, and a ledger may end in the middle of a call.
-  const isHeld = kind === 'call_held';
-  const isOpen = Date.now() - Date.parse(last.time) <= (isHeld ? limits.pendingMs : limits.longestCallMs);
-  const title = isOpen ? (isHeld ? 'Waiting for approval' : 'Running') : 'No outcome on record';
-  return { icon: isHeld ? 'question' : 'ellipsis', tone: 'quiet', title, result: title };
+  // It may be under way, or the record of its outcome may be damaged or erased. These words are true either way.
+  return kind === 'call_held'
+    ? { title: 'No decision on record', result: 'Asked · no decision' }
+    : { icon: 'ellipsis', tone: 'warning', title: 'No outcome on record', result: 'Started · no outcome' };
 }
 
 const texts = new WeakMap<LogRecord, string>();

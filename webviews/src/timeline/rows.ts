@@ -47,7 +47,7 @@ export const rowOf = (record: LogRecord): Row => ({
 export const rawRows = (rows: Row[]) =>
   rows.flatMap(({ records }) => records.map(rowOf)).sort((a, b) => b.seq - a.seq);
 
-export const recordOf = ({ records }: Pick<Row, 'records'>, kind: string) =>
+export const recordOf = (records: LogRecord[], kind: string) =>
   records.find((record) => record.kind === kind);
 
 export const hasOutcome = ({ lead }: Row) => lead.kind === 'call_result' || lead.kind === 'call_refused';
@@ -59,14 +59,18 @@ export function mayBePart(row: Row): boolean {
     kind === 'call_held' ||
     (kind === 'call_intent' && mode === 'allow') ||
     (kind === 'call_refused' && !under_way && reason !== 'approval_expired');
-  const lacksApproval = recordOf(row, 'call_intent')?.mode === 'ask' && !recordOf(row, 'call_approved');
+  const lacksApproval =
+    recordOf(row.records, 'call_intent')?.mode === 'ask' && !recordOf(row.records, 'call_approved');
   return callOf(row.lead) !== undefined && !(isFirst && hasOutcome(row) && !lacksApproval);
 }
 
 /** The gate let it through as something other than a read, and it may have left. */
 export function isWrite(row: Row): boolean {
-  const effect = recordOf(row, 'call_intent')?.effect;
+  const effect = recordOf(row.records, 'call_intent')?.effect;
   return (
     effect !== undefined && effect !== 'read' && row.lead.kind !== 'call_refused' && row.lead.sent !== false
   );
 }
+
+export const hasRecord = ({ records }: Row, seq: number | undefined) =>
+  records.some((record) => record.seq === seq);

@@ -5,8 +5,9 @@ import { vsCodeApi } from '../parts';
 import { Feed, shownRows, type View } from './feed';
 import { connectToExtension, type Notice } from './host';
 import { Inspector } from './inspector';
-import { type Filters, noFilters, queryOf, term } from './query';
+import { type Filters, noFilters, type Query, queryOf, term } from './query';
 import { Revealed } from './revealed';
+import { hasRecord } from './rows';
 
 const typingMs = 250;
 
@@ -14,17 +15,22 @@ const typingMs = 250;
 export class TimelineState {
   private readonly host = connectToExtension((notice) => this.onNotice(notice));
   readonly revealed = new Revealed(this.host.broker);
-  readonly feed = new Feed(this.host.broker, this.revealed, () => this.changed());
+  readonly feed = new Feed(this.host.broker, this.revealed, () => this.onView());
   readonly inspector = new Inspector(this.host.broker, () => this.changed());
   banner?: Banner;
   ledgers: EarlierLedger[] = [];
   filters = noFilters;
+  private ledgersRead?: Promise<void>;
   /** The filters that the feed was last given, as JSON. */
   private applied?: string;
   private typing?: ReturnType<typeof setTimeout>;
   /** Why the search cannot be read. */
   private searchProblem?: string;
   private actionProblem?: string;
+  /** The last query whose rows were all read. */
+  private answered?: Query;
+  /** The search came from the sidebar, which does not know which ledger has its records. */
+  private isSeeking = false;
 
   constructor(private readonly changed: () => void) {
     // "Last hour" that was chosen yesterday still means the last hour.
@@ -90,6 +96,7 @@ export class TimelineState {
   private apply(): void {
     this.applied = JSON.stringify(vsCodeApi().setState(this.filters));
     this.actionProblem = this.searchProblem = undefined;
+    this.isSeeking = false;
     try {
       this.feed.show(queryOf(this.filters, Date.now()));
     } catch (error) {
@@ -97,10 +104,34 @@ export class TimelineState {
     }
   }
 
+  private onView(): void {
+    const { view, isBusy } = this.feed;
+    if (view && !isBusy && view.query !== this.answered) {
+      this.answered = view.query;
+      if (!view.rows.some((row) => hasRecord(row, this.inspector.seq))) this.select(undefined);
+      if (this.isSeeking && view.rows.length === 0) void this.seekFurther(view.query);
+    }
+    this.changed();
+  }
+
+  /** Moves to the next older ledger, and after the oldest back to the current one. */
+  private async seekFurther({ ledger }: Query): Promise<void> {
+    await this.ledgersRead;
+    if (!this.isSeeking) return;
+    const names = this.ledgers.flatMap(({ name, missing }) => (missing ? [] : name));
+    const older = names[(ledger === undefined ? names.length : names.indexOf(ledger)) - 1];
+    this.change({ ledger: older });
+    this.isSeeking = older !== undefined;
+  }
+
   private onNotice(notice: Notice): void {
     if (notice.is === 'banner') this.banner = notice.banner;
-    if (notice.is === 'search')
+    if (notice.is === 'search') {
       this.change({ ...noFilters, ledger: undefined, search: term(notice.field, notice.value) });
+      this.isSeeking = true;
+      this.answered = undefined;
+      this.feed.refresh();
+    }
     if (notice.is === 'reconnected') {
       this.feed.reset();
       this.select(undefined);
@@ -114,7 +145,7 @@ export class TimelineState {
   }
 
   private readLedgers(): void {
-    void this.attempt(async () => {
+    this.ledgersRead = this.attempt(async () => {
       this.ledgers = (await this.host.broker.request('log/ledgers', {})).ledgers;
     });
   }

@@ -45,6 +45,9 @@ export const page = css`
   .stop:hover {
     background: var(--vscode-toolbar-hoverBackground);
   }
+  [role='alert']:has(p) {
+    margin-bottom: 6px;
+  }
   .reading {
     flex: none;
     max-height: 5.6em;

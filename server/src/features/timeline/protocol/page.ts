@@ -7,7 +7,7 @@ import { Selection } from '../../exports/protocol/schema';
 
 /** The broker's methods that the page may call. None changes access, and each look at a protected value is recorded. */
 const PageMethod = z.enum([
-  ...(['log/read', 'log/count', 'log/ledgers', 'grant/show', 'hold/list'] as const),
+  ...(['log/read', 'log/count', 'log/ledgers', 'hold/list'] as const),
   ...(['timeline/read', 'timeline/reveal', 'capture/read'] as const),
 ]);
 export type PageMethod = z.infer<typeof PageMethod>;
