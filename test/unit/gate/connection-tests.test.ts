@@ -163,6 +163,24 @@ describe('a connection test with a path', () => {
     await assert.rejects(t.broker.person.request('credential/set', replacing), { reason: 'no_credential' });
     assert.match((await test('/me')).message, /answered 200/);
   });
+
+  it('that is slow holds up no change, and saves no credential for an address that has changed', async () => {
+    const waiting: (() => void)[] = [];
+    const slow = await startHttpsServer((_, response) => waiting.push(() => response.end()));
+    t.stopLater(slow);
+    const { person } = t.broker;
+    await t.broker.addTarget('slow', slow);
+    const replacing = person.request('credential/set', {
+      name: 'slow',
+      ...login('new'),
+      test: { path: '/me' },
+    });
+    await eventually(() => assert.equal(waiting.length, 1));
+    await person.request('target/remove', { name: 'slow' });
+    await t.broker.addTarget('slow', { ...slow, url: `${slow.url}/other` });
+    waiting[0]();
+    await assert.rejects(replacing, /slow has been changed meanwhile/);
+  });
 });
 
 describe('a login over SSH', () => {

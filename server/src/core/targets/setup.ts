@@ -2,12 +2,12 @@ import type { TestLog, Senders } from '../sender';
 import type { Context } from '../state';
 import { newId } from '../../platform/ids';
 import { SerialQueue } from '../../platform/queues';
-import { CurfewError } from '../../protocol/errors';
+import { CurfewError, invalid } from '../../protocol/errors';
 import type { Params, Result } from '../../protocol/methods';
 import type { Target } from '../../protocol/target';
 import { channelOf, channelOfUrl } from '../channel';
 import { patternOfMark } from '../rules';
-import type { SavedCredential } from './registry';
+import { type SavedCredential, targetDigest } from './registry';
 import { withShell } from './shell';
 import { testRead } from './test-read';
 import type { Secrets } from '../../platform/secrets';
@@ -122,22 +122,26 @@ export class TargetSetup {
     });
   }
 
-  setCredential(by: string, spec: Params<'credential/set'>): Promise<Result<'credential/set'>> {
+  /** The test may take long, so it runs before the change has its turn: a removal must not wait behind it. */
+  async setCredential(by: string, spec: Params<'credential/set'>): Promise<Result<'credential/set'>> {
     const { registry } = this.context.state;
+    const target = registry.requireTarget(spec.name);
+    const { name, endpoint } = target;
+    const sender = await this.senders.of(this.channelOf(target));
+    const current =
+      registry.credential(name, this.subjectOf(spec)) ??
+      registry.credentials().find((other) => other.target === name);
+    const credential = await sender.prepareCredential(
+      endpoint,
+      spec,
+      current && this.vault.get(current.secret),
+      this.testLog(by, spec),
+    );
+    const tested = spec.test && (await this.tryOut(by, { ...spec, ...spec.test }, target, credential));
+
     return this.change(async () => {
-      const target = registry.requireTarget(spec.name);
-      const { name, endpoint } = target;
-      const current =
-        registry.credential(name, this.subjectOf(spec)) ??
-        registry.credentials().find((other) => other.target === name);
-      const sender = await this.senders.of(this.channelOf(target));
-      const credential = await sender.prepareCredential(
-        endpoint,
-        spec,
-        current && this.vault.get(current.secret),
-        this.testLog(by, spec),
-      );
-      const tested = spec.test && (await this.tryOut(by, { ...spec, ...spec.test }, target, credential));
+      if (targetDigest(registry.requireTarget(name)) !== targetDigest(target))
+        throw invalid(`${name} has been changed meanwhile.`, 'Check its address, and try again.');
       await this.context.recorder.record(
         this.credentialSaved(by, name, spec, await this.saveSecret(credential)),
       );
