@@ -323,7 +323,11 @@ describe('editor: the timeline', function () {
     await page.frame.getByText('No row matches').waitFor();
     await page.click(/^the ledger that ended/);
     await page.tally('1 row');
-    await banner('This is an earlier ledger, which takes no records. It was left for a fault');
+    await banner('This is an earlier ledger');
+    await page.frame
+      .getByRole('alert')
+      .getByText(/This ledger is damaged.* cannot be read/)
+      .waitFor();
     await page.frame.locator('.lane', { hasText: 'Ledger replaced' }).waitFor();
     await page.click(/^Reveal$/);
     await page.rows(/GET \/invoices\/in_7007 OK/).click();

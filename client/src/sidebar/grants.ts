@@ -1,5 +1,6 @@
 import type { GrantView } from '../../../server/src/protocol/grant';
 import type { RuleView } from '../../../server/src/protocol/rule';
+import { callsLeftRunning } from '../../../server/src/words/grant';
 import { proofPath, verdictWord } from '../../../server/src/words/labels';
 import { joined, plural, sentence } from '../../../server/src/words/text';
 import { formatTimeLeft, localTime } from '../../../server/src/words/time';
@@ -15,10 +16,6 @@ export const isActive = ({ state }: GrantView) => state === 'active';
 /** It has not ended, but every new call is refused. */
 export const isOutOfCalls = (grant: GrantView) =>
   isActive(grant) && grant.calls_used >= (grant.max_calls ?? Infinity);
-
-/** The calls that nobody saw stop. A proved end shows only that new calls are refused. */
-export const callsLeftRunning = ({ closure }: GrantView) =>
-  closure?.in_flight.filter(({ remote }) => remote === 'may_still_run').length ?? 0;
 
 /** Empty if there are none. */
 export function leftRunningWords(...grants: GrantView[]): string {

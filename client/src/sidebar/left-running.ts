@@ -1,9 +1,9 @@
 import * as vscode from 'vscode';
 import { distinctTasks } from '../../../server/src/words/grant';
+import { callsLeftRunning } from '../../../server/src/words/grant';
 import { quotedTask } from '../approvals/summary';
 import type { Broker } from '../broker/broker';
 import { attempt } from '../ui/commands';
-import { callsLeftRunning } from './grants';
 
 /** Warns once of each grant that ends, while this window is open, with a call that its target may still be running. */
 export function warnOfCallsLeftRunning(broker: Broker): vscode.Disposable {

@@ -29,6 +29,10 @@ export function isLateAttempt({ reason, probe, under_way, told_of_successor }: R
   return reason === 'grant_ended' && !probe && !under_way && !told_of_successor;
 }
 
+/** The calls that nobody saw stop. A proved end shows only that new calls are refused. */
+export const callsLeftRunning = ({ closure }: Pick<GrantView, 'closure'>) =>
+  closure?.in_flight.filter(({ remote }) => remote === 'may_still_run').length ?? 0;
+
 /** Such as `Ended 2 grants and 1 waiting request.` A request that was never approved gave no access to end. */
 export function endedWords(ended: Pick<GrantView, 'approved_at' | 'withheld'>[]): string {
   // Whoever may not see a grant is not told whether it had been approved.

@@ -2,7 +2,7 @@
 import type { Closure } from '../../../server/src/protocol/closure';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import type { Terms } from '../../../server/src/protocol/terms';
-import { isLateAttempt } from '../../../server/src/words/grant';
+import { callsLeftRunning, isLateAttempt } from '../../../server/src/words/grant';
 import { joined, plural, sentence } from '../../../server/src/words/text';
 import { textOf } from './rows';
 
@@ -85,10 +85,11 @@ export function wordsFor(record: LogRecord): RecordWords {
         by(record.by),
       );
     case 'grant_closed': {
-      const { verified, calls_succeeded, proofs, in_flight } = record.closure as Closure;
+      const closure = record.closure as Closure;
+      const { verified, calls_succeeded, proofs } = closure;
       const about = `${counted(calls_succeeded, 'call')} succeeded · ${counted(proofs.length, 'probe')}`;
       const words = shownAs(verified ? 'end_proved' : 'end_not_proved', about);
-      const running = in_flight.filter(({ remote }) => remote === 'may_still_run').length;
+      const running = callsLeftRunning({ closure });
       return running > 0
         ? { ...words, tone: 'alarm', result: `${number(running)} may still be running` }
         : words;

@@ -6,7 +6,7 @@ import { queryOf } from '../../fronts/rpc/handlers/log';
 import type { ShownRecords } from '../../fronts/rpc/shown-records';
 import { paced } from '../../platform/wait';
 import type { Query } from '../../store/ledger';
-import { sameTask } from '../../words/grant';
+import { callsLeftRunning, sameTask } from '../../words/grant';
 import { Activity } from './activity';
 import { timelineLimits } from './protocol/limits';
 import type { Lane, LaneFilter } from './protocol/methods';
@@ -121,7 +121,6 @@ function laneOf(grant: Grant): Omit<Lane, 'attempts_after_end' | 'marks'> {
     ended_at: end?.at,
     end_source: end?.source,
     proved: grant.closure?.verified,
-    may_still_run:
-      grant.closure?.in_flight.filter(({ remote }) => remote === 'may_still_run').length || undefined,
+    may_still_run: callsLeftRunning(grant) || undefined,
   };
 }
