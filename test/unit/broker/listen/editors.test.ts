@@ -18,7 +18,7 @@ describe('an editor on the socket of a real broker', () => {
     const workspace = { workspaceFolders: true };
     await editor.sendRequest('initialize', { capabilities: { workspace }, trace: 'off' });
     await editor.sendNotification('initialized', {});
-    const text = 'purpose: Look\nallow:\n  - ops GET /status\n';
+    const text = 'purpose: Look\nallow:\n  - ops GET /status\nduration: 30m\n';
     await editor.sendNotification('textDocument/didOpen', {
       textDocument: { ...textDocument, version: 1, text },
     });
