@@ -63,6 +63,15 @@ describe('a report, when the ledger was damaged or replaced', () => {
     assert.match(summary.Erased, /^Retention or the fault has taken 1 whole record/);
   });
 
+  it('says that old grants are hidden while their erasure is suspended', async () => {
+    await succeed();
+    await t.restart(() => t.clock.sleep(401 * 86_400_000));
+    await t.open();
+    const { markdown, totals } = await t.report();
+    assert.equal(totals.grants, 1);
+    assert.match(summaryIn(markdown).Erased, /older grant of this task.* hidden until they are erased/);
+  });
+
   it('names an earlier ledger that it could not search', async () => {
     const earlier = await succeed();
     await t.restart(() => rmSync(join(t.home, earlier), { recursive: true }));

@@ -17,7 +17,7 @@ import type { CallOptions } from './calls';
 import { closureRecord } from './closure-record';
 import type { History } from './history';
 import type { reportMethods, TaskReport } from './protocol/methods';
-import { grantsLastErased, readHistory, type ReportContext, strayRefusals } from './read';
+import { whyGrantsAreGone, readHistory, type ReportContext, strayRefusals } from './read';
 import { taskReport } from './task-report';
 
 export function reportFeature(retention: RetentionState): Feature {
@@ -40,8 +40,8 @@ function reportHandlers(context: ReportContext): Handlers<typeof reportMethods> 
       const { history, asOf } = await inTurn(session, () =>
         readHistory(context, { task: asked }, { reveal }, signal),
       );
-      const grantsErasedAt = await grantsLastErased(context);
-      if (history.seen.records === 0) throw noSuchTask(history, grantsErasedAt !== undefined);
+      const grantsGone = await whyGrantsAreGone(context);
+      if (history.seen.records === 0) throw noSuchTask(history, grantsGone !== undefined);
 
       const revealed = history.calls.revealed();
       for (const [ledger, seqs] of revealed)
@@ -57,7 +57,7 @@ function reportHandlers(context: ReportContext): Handlers<typeof reportMethods> 
       const task = history.grants[0]?.terms.task ?? asked;
       return {
         task,
-        markdown: await taskReport({ task, history, asOf, revealedBy, grantsErasedAt, notes }),
+        markdown: await taskReport({ task, history, asOf, revealedBy, grantsGone, notes }),
         commands: revealedBy ? 'revealed' : history.seen.concealed > 0 ? 'hidden' : 'none',
         incomplete: [...history.faults.values()][0],
         totals: totalsOf(history),

@@ -51,12 +51,16 @@ export async function readHistory(
   return { history, asOf };
 }
 
-/** A grant that was erased whole leaves nothing that names its task. Undefined if none ever was. */
-export async function grantsLastErased({ ledger, shown }: ReportContext): Promise<string | undefined> {
-  const query = { kind: ['erasure', 'earlier_erasure'], newestFirst: true };
+/** A grant that was erased whole, or is hidden until it can be, leaves nothing that names its task. Says if any is. */
+export async function whyGrantsAreGone({ ledger, shown }: ReportContext): Promise<string | undefined> {
+  const erasures = { kind: ['erasure', 'earlier_erasure'], newestFirst: true };
+  const requests = { kind: ['grant_requested'] };
   for (const name of [undefined, ...(await ledger.folders.earlier()).reverse()]) {
-    for await (const { event, time } of paced(shown.of(name).read(query)))
-      if (event?.class === 'grant') return time;
+    for await (const { event, time } of paced(shown.of(name).read(erasures)))
+      if (event?.class === 'grant') return `retention last erased whole grants on ${time.slice(0, 10)}`;
+    const { frozen, records } = await shown.of(name).view();
+    if (frozen && (await frozen.count(requests)) > (await records.count(requests)))
+      return 'some grants are past their retention period, and are hidden until they are erased';
   }
   return undefined;
 }

@@ -31,13 +31,13 @@ interface TaskPage {
   asOf: string;
   /** Who revealed its commands and URLs. */
   revealedBy?: string;
-  /** When retention last erased whole grants, of any task. */
-  grantsErasedAt?: string;
+  /** Why whole grants, of any task, are no longer there. */
+  grantsGone?: string;
   /** What else a reader should know is not on the page. */
   notes: Line[];
 }
 
-export async function taskReport({ task, history, asOf, revealedBy, grantsErasedAt, notes }: TaskPage) {
+export async function taskReport({ task, history, asOf, revealedBy, grantsGone, notes }: TaskPage) {
   const log = `curfew log --task ${quoteWord(task)}`;
   const { warnings, facts: named } = summaryOf(history, asOf);
   const { failures, reads, revealedReads } = history.calls;
@@ -45,9 +45,7 @@ export async function taskReport({ task, history, asOf, revealedBy, grantsErased
     revealedBy === undefined
       ? say`Hidden, so each call shows only its route or program. To see them, run ${quote(`curfew report ${quoteWord(task)} --reveal`)}, or Reveal Task Report in the editor`
       : say`Revealed to ${quote(revealedBy)}, which the ledger has recorded`;
-  const older =
-    grantsErasedAt &&
-    `An older grant of this task would not show: retention last erased whole grants on ${grantsErasedAt.slice(0, 10)}`;
+  const older = grantsGone && `An older grant of this task would not show: ${grantsGone}`;
   const shown = {
     ...named,
     Erased: join([named.Erased, older], '. '),
