@@ -15,13 +15,17 @@ export function describeUnreadable({ unreadable }: LedgerDamage): string | undef
   return `${count === 1 ? 'Record' : 'Records'} ${new Intl.ListFormat('en').format(named)} cannot be read.`;
 }
 
+/** A ledger that was restored or rolled back has a fault, though each of its records can be read. */
+export function describeDamage(ledger: string, damage: LedgerDamage): string {
+  const unreadable = describeUnreadable(damage);
+  return `${ledger} ${unreadable ? `is damaged. ${unreadable}` : `has a fault. ${damage.message}`}`;
+}
+
 /** Why an earlier ledger may lack records. Undefined if nothing suggests that it does. */
 export function describeGap({ name, missing, damage }: EarlierLedger): string | undefined {
   if (missing)
     return `The earlier ledger ${name} is no longer in the store, so none of its records can be read.`;
-  if (!damage) return undefined;
-  const unreadable = describeUnreadable(damage);
-  return `The earlier ledger ${name} ${unreadable ? `is damaged. ${unreadable}` : `has a fault. ${damage.message}`}`;
+  return damage && describeDamage(`The earlier ledger ${name}`, damage);
 }
 
 export function describeMatchesIn(name: string, count: number): string {

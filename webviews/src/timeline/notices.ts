@@ -1,8 +1,8 @@
 /** What the page says about its rows: how far they can be trusted, how the search was read, and where it did not look. */
 import { html, nothing } from 'lit';
 import type { Banner } from '../../../server/src/features/timeline/protocol/page';
-import type { EarlierLedger, LedgerDamage } from '../../../server/src/protocol/methods/log';
-import { describeUnreadable } from '../../../server/src/words/ledgers';
+import type { EarlierLedger } from '../../../server/src/protocol/methods/log';
+import { describeDamage } from '../../../server/src/words/ledgers';
 import { icon, link, literal } from '../parts';
 import type { View } from './feed';
 import { noFilters } from './query';
@@ -48,12 +48,9 @@ export function bannerBar(state: TimelineState) {
 export function alerts({ problem, view }: TimelineState) {
   return html`<div role="alert">
     ${problem && html`<p class="banner error">${icon('error')}${literal(problem)}</p>`}
-    ${view?.damage && html`<p class="banner">${icon('warning')}${literal(damageOf(view.damage))}</p>`}
+    ${view?.damage && html`<p class="banner">${icon('warning')}${literal(describeDamage('This ledger', view.damage))}</p>`}
   </div>`;
 }
-
-const damageOf = (damage: LedgerDamage) =>
-  `This ledger is damaged. ${damage.message} ${describeUnreadable(damage) ?? ''}`;
 
 /** A view has the records of one ledger, so in a store with several it offers the others. */
 export function otherLedgers(state: TimelineState) {

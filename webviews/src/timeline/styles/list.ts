@@ -35,7 +35,7 @@ export const list = css`
   .row {
     display: grid;
     box-sizing: border-box;
-    grid-template-columns: var(--time, 88px) minmax(0, 1fr) 172px minmax(72px, 8%) minmax(72px, 10%);
+    grid-template-columns: var(--time, 88px) minmax(0, 1fr) 172px minmax(60px, 7%) minmax(68px, 8%);
     column-gap: 12px;
     width: 100%;
     height: var(--row-height);
