@@ -94,8 +94,8 @@ async function play(desk: Desk, agent: McpAgent, other: McpAgent) {
 async function main() {
   const desk = await startDesk();
   const agents = await Promise.all([
-    startNamedAgent(desk.home, 'incident-agent'),
-    startNamedAgent(desk.home, 'deploy-agent'),
+    startNamedAgent(desk.home, 'triage-bot'),
+    startNamedAgent(desk.home, 'deploy-bot'),
   ]);
   try {
     await play(desk, ...agents);
