@@ -43,10 +43,11 @@ function factsOf(call: HttpCall, route: Route, matches: Route[]): LoggedFacts {
   const keys = matches.flatMap((match) => match.query.map(({ key }) => key));
   const query = queryOf(call, keys);
   const valuesIn = (address: string) => new URL(address, call.action.url).searchParams.size;
+  const omitsSome = call.action.url.includes('?') && valuesIn(call.action.url) > valuesIn(`/${query}`);
   return {
     operation: `${method} ${route.template}${action}`,
     submitted: `${method} ${call.path}${query}${action}`,
-    ...(valuesIn(call.action.url) > valuesIn(`/${query}`) && { query_omitted: true }),
+    ...(omitsSome && { query_omitted: true }),
     identifiers: searchable(filling.identifiers),
     ...(Object.keys(filling.values).length > 0 && { values: filling.values }),
   };
