@@ -4,7 +4,7 @@ import { isoTime } from '../../platform/clock';
 import type { Feature } from '../feature';
 import { Activity } from './activity';
 import { Lanes } from './lanes';
-import { reveal } from './reveal';
+import { revealView } from './reveal';
 
 export function timelineFeature(): Feature {
   const activity = new Activity();
@@ -31,7 +31,7 @@ export function timelineFeature(): Feature {
             // It may have had erasures of its own, while it was the current one.
             return (await lanesOf(ledger, erasures)).read(filter, clock.now(), erasures + 1);
           },
-          'timeline/reveal': (params, { person }) => reveal(parts, params, person),
+          'timeline/reveal': (params, { person }) => revealView(parts, params, person),
         },
       };
     },

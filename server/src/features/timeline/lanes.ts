@@ -4,6 +4,7 @@ import { findGrants, summarizeGrants } from '../../core/grants/lookup';
 import type { State } from '../../core/state';
 import { queryOf } from '../../fronts/rpc/handlers/log';
 import type { ShownRecords } from '../../fronts/rpc/shown-records';
+import { BoundedMap } from '../../platform/bounded-map';
 import { paced } from '../../platform/wait';
 import type { Query } from '../../store/ledger';
 import { callsLeftRunning, sameTask } from '../../words/grant';
@@ -23,7 +24,9 @@ interface Remains {
 /** Picks the grants of one ledger that a filter finds, and gives each its marks. */
 export class Lanes {
   /** By grant. Each holds until the next erasure, or the grant's next record. */
-  private readonly remains = new Map<string, { version: string; found: Promise<Remains> }>();
+  private readonly remains = new BoundedMap<string, { version: string; found: Promise<Remains> }>(
+    2 * timelineLimits.lanes,
+  );
 
   constructor(
     private readonly sources: { state: State; ledger: ShownRecords },
@@ -77,7 +80,6 @@ export class Lanes {
     });
     found.catch(() => this.remains.delete(id));
     this.remains.set(id, { version, found });
-    for (const old of [...this.remains.keys()].slice(0, -2 * timelineLimits.lanes)) this.remains.delete(old);
     return found;
   }
 

@@ -1,6 +1,5 @@
 import type { BrokerParts } from '../../fronts/rpc/broker-parts';
-import { paced } from '../../platform/wait';
-import { CurfewError } from '../../protocol/errors';
+import { reveal, sideParts } from '../../fronts/rpc/handlers/log';
 import { limits } from '../../protocol/limits';
 import type { ParsedParams } from '../../protocol/methods';
 import type { Entry } from '../../store/ledger';
@@ -9,26 +8,18 @@ import type { RevealedRecord } from './protocol/methods';
 /** In JSON, a character takes at most six bytes. */
 const mostCharacters = limits.messageBytes / 2 / 6;
 
-/** One record in the ledger covers the whole look, and it is on disk before any value is given. */
-export async function reveal(
-  { shown, recorder }: BrokerParts,
-  { seqs, ledger }: ParsedParams<'timeline/reveal'>,
-  by: string,
-) {
-  const records: RevealedRecord[] = [];
-  const share = Math.floor(mostCharacters / seqs.length);
-  for await (const entry of paced(shown.of(ledger).readEach(seqs))) records.push(within(share, entry));
-  if (records.length < new Set(seqs).size)
-    throw new CurfewError('not_found', 'The ledger lacks some of those records.');
-  await recorder.record({ kind: 'protected_revealed', by, seqs, ledger });
-  return { records };
+/** As `log/reveal`, with each record held to its share of one answer. */
+export async function revealView(parts: BrokerParts, params: ParsedParams<'timeline/reveal'>, by: string) {
+  const share = Math.floor(mostCharacters / params.seqs.length);
+  const revealed = await reveal(parts, params, by, (entry) => within(share, entry));
+  return { records: [...revealed.values()] };
 }
 
 /** An agent that pads its commands must not make the answer too large to send. */
-function within(characters: number, { seq, protected: concealed, diagnostic }: Entry): RevealedRecord {
-  const whole = { seq, protected: concealed, diagnostic };
+function within(characters: number, entry: Entry): RevealedRecord {
+  const whole = sideParts(entry);
   if (Buffer.byteLength(JSON.stringify(whole)) <= 6 * characters) return whole;
-  const submitted = concealed?.submitted;
+  const submitted = entry.protected?.submitted;
   const start = typeof submitted === 'string' ? { submitted: submitted.slice(0, characters) } : undefined;
-  return { seq, protected: start, cut: true };
+  return { seq: entry.seq, protected: start, cut: true };
 }

@@ -1,4 +1,6 @@
 import type { Entry, Query } from '../../../store/ledger';
+import { paced } from '../../../platform/wait';
+import type { ParsedParams } from '../../../protocol/methods';
 import { CurfewError } from '../../../protocol/errors';
 import type { LogFilter, logMethods, LogRecord } from '../../../protocol/methods/log';
 import { parseMoment } from '../../../words/time';
@@ -32,6 +34,28 @@ async function damageOf(source: ShownRecords) {
   return damage && { damage };
 }
 
+export const sideParts = ({ seq, protected: concealed, diagnostic }: Entry) => ({
+  seq,
+  protected: concealed,
+  diagnostic,
+});
+
+/** Gives what `take` makes of each record, by its number. One record of the whole look is on disk first. */
+export async function reveal<T>(
+  { shown, recorder }: Pick<BrokerParts, 'shown' | 'recorder'>,
+  { seqs, ledger, reason }: ParsedParams<'log/reveal'>,
+  by: string,
+  take: (entry: Entry) => T,
+): Promise<Map<number, T>> {
+  const taken = new Map<number, T>();
+  for await (const entry of paced(shown.of(ledger).readEach(seqs))) taken.set(entry.seq, take(entry));
+  const missing = seqs.find((seq) => !taken.has(seq));
+  if (missing !== undefined)
+    throw new CurfewError('not_found', `There is no record ${missing}.`, 'See: curfew log');
+  await recorder.record({ kind: 'protected_revealed', by, seqs, ledger, reason: reason && redact(reason) });
+  return taken;
+}
+
 export function logHandlers(
   { ledger, shown, recorder, clock }: BrokerParts,
   started: RunningFeature[],
@@ -60,22 +84,9 @@ export function logHandlers(
       return { count, ...(await damageOf(source)) };
     },
     'log/ledgers': async () => ({ ledgers: await shown.earlier() }),
-    async 'log/reveal'({ seqs, ledger: name, reason }, { person: by }) {
-      const parts = new Map<number, Pick<Entry, 'protected' | 'diagnostic'>>();
-      for await (const entry of shown.of(name).readEach(seqs)) {
-        parts.set(entry.seq, { protected: entry.protected, diagnostic: entry.diagnostic });
-      }
-      const missing = seqs.find((seq) => !parts.has(seq));
-      if (missing !== undefined)
-        throw new CurfewError('not_found', `There is no record ${missing}.`, 'See: curfew log');
-      await recorder.record({
-        kind: 'protected_revealed',
-        by,
-        seqs,
-        ledger: name,
-        reason: reason && redact(reason),
-      });
-      return { records: seqs.map((seq) => ({ seq, ...parts.get(seq) })) };
+    async 'log/reveal'(params, { person }) {
+      const revealed = await reveal({ shown, recorder }, params, person, sideParts);
+      return { records: params.seqs.flatMap((seq) => revealed.get(seq) ?? []) };
     },
     'audit/checkpoint': async () => ({ note: await ledger.checkpoint() }),
   };
