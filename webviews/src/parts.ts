@@ -49,6 +49,29 @@ export class PageElement extends LitElement {
   }
 }
 
+const armingMs = 600;
+
+/**
+ * A page with a button that gives access. An agent can bring it to the front, or change it, and a click that was
+ * meant for what was there before must not land on that button.
+ */
+export class GuardedPage extends PageElement {
+  /** Whether the button may act. */
+  protected armed = false;
+  private arming?: ReturnType<typeof setTimeout>;
+
+  /** Disarms the button for a moment. */
+  protected holdBack(): void {
+    const set = (armed: boolean) => {
+      this.armed = armed;
+      this.requestUpdate();
+    };
+    clearTimeout(this.arming);
+    set(false);
+    this.arming = setTimeout(() => set(true), armingMs);
+  }
+}
+
 export function useStyles(...styles: CSSResult[]): void {
   document.adoptedStyleSheets = [sharedStyles, ...styles].flatMap(({ styleSheet }) => styleSheet ?? []);
 }

@@ -2,7 +2,7 @@ import { html, nothing } from 'lit';
 import type { FromCard, ToCard } from '../../../server/src/protocol/request';
 import { cardOf, type RequestCard } from '../../../server/src/words/card';
 import { formatDuration, localTime } from '../../../server/src/words/time';
-import { connectToHost, icon, link, notice, PageElement, useStyles, valueOf } from '../parts';
+import { connectToHost, icon, link, notice, GuardedPage, useStyles, valueOf } from '../parts';
 import {
   checkChoices,
   type CheckedChoices,
@@ -17,22 +17,17 @@ import '@vscode-elements/elements/dist/vscode-button/index.js';
 import '@vscode-elements/elements/dist/vscode-checkbox/index.js';
 import '@vscode-elements/elements/dist/vscode-textfield/index.js';
 
-/** An agent can bring a card to the front. A click that was meant for what it covered must not approve it. */
-const armingMs = 600;
-
-class CardPage extends PageElement {
+class CardPage extends GuardedPage {
   private shown?: ToCard;
   private choices?: Choices;
   private note = '';
-  private armed = false;
   /** The buttons stay in view, so the card says when the person has yet to come to the end of what they would sign. */
   private hasMoreBelow = false;
   private hasScrolledToEnd = false;
-  private arming?: ReturnType<typeof setTimeout>;
   private readonly send = connectToHost<ToCard, FromCard>((shown) => {
     this.shown = shown;
     if (shown.settled) this.choices = undefined;
-    this.rearm();
+    this.holdBack();
   });
 
   constructor() {
@@ -59,16 +54,6 @@ class CardPage extends PageElement {
     const details = this.querySelector('.details');
     details?.scrollBy({ top: details.clientHeight * 0.8 });
   };
-
-  private rearm(): void {
-    clearTimeout(this.arming);
-    const set = (armed: boolean) => {
-      this.armed = armed;
-      this.requestUpdate();
-    };
-    set(false);
-    this.arming = setTimeout(() => set(true), armingMs);
-  }
 
   private readonly change = (change: Partial<Choices>) => {
     if (!this.choices) return;

@@ -1,22 +1,17 @@
 import { html, nothing } from 'lit';
 import { repeat } from 'lit/directives/repeat.js';
 import type { FieldView, FromForm, ToForm } from '../../../server/src/protocol/form';
-import { connectToHost, literal, notice, PageElement, useStyles, valueOf } from '../parts';
+import { connectToHost, literal, notice, GuardedPage, useStyles, valueOf } from '../parts';
 import { field, idOf } from './field';
 import { styles } from './styles';
-
-/** An agent can bring a form to the front, or change it. A click that was meant for what was there must not send it. */
-const armingMs = 600;
 
 /** The edits that the editor's commands can make in the field that has focus. They cannot type. */
 const byCommand = /^(insertFromPaste|deleteByCut|history)/;
 
-class FormPage extends PageElement {
+class FormPage extends GuardedPage {
   private shown?: ToForm;
   /** What has been typed here, which is ahead of what the editor last sent. */
   private readonly edits = new Map<string, string>();
-  private armed = false;
-  private arming?: ReturnType<typeof setTimeout>;
   private readonly send = connectToHost<ToForm, FromForm>((shown) => void this.show(shown));
 
   constructor() {
@@ -33,15 +28,6 @@ class FormPage extends PageElement {
     if (shown.focus && shown.focus.turn !== before?.focus?.turn) this.focusOn(shown.focus.label);
     const hasJustFailed = shown.failure && !shown.busy && (before?.busy ?? before?.failure !== shown.failure);
     if (hasJustFailed) this.querySelector('footer')?.scrollIntoView({ block: 'nearest' });
-  }
-
-  private holdBack(): void {
-    clearTimeout(this.arming);
-    this.armed = false;
-    this.arming = setTimeout(() => {
-      this.armed = true;
-      this.requestUpdate();
-    }, armingMs);
   }
 
   private focusOn(label: string): void {
