@@ -107,7 +107,7 @@ describe('editor: the timeline', function () {
     await page.rows(/Call refused/).waitFor();
     await page.tally('1 row');
     await page.search('since:noonish');
-    await page.frame.getByRole('alert').getByText('is not a time').waitFor();
+    await page.frame.getByRole('alert').getByText('is not a time. Write it as 12:18').waitFor();
     await page.search(grant);
     await page.choose('Kind of row', 'Refusals');
     await page.tally('2 rows');

@@ -1,5 +1,5 @@
 import type { Banner, TimelineAction } from '../../../server/src/features/timeline/protocol/page';
-import { messageOf } from '../../../server/src/protocol/errors';
+import { isCurfewError, messageOf } from '../../../server/src/protocol/errors';
 import type { EarlierLedger, LogRecord } from '../../../server/src/protocol/methods/log';
 import { vsCodeApi } from '../parts';
 import { Feed, shownRows, type View } from './feed';
@@ -100,7 +100,7 @@ export class TimelineState {
     try {
       this.feed.show(queryOf(this.filters, Date.now()));
     } catch (error) {
-      this.searchProblem = messageOf(error);
+      this.searchProblem = `${messageOf(error)} ${(isCurfewError(error) && error.hint) || ''}`.trim();
     }
   }
 
