@@ -22,7 +22,7 @@ export async function addTarget(broker: Broker): Promise<void> {
 
   showForm(broker, {
     title,
-    intro: 'Agents will be able to ask for access to it. Nothing is saved until its test passes.',
+    intro: 'Agents will be able to ask for access to it. It is tested before it is saved.',
     describe(fields, failure) {
       const { channel, url } = addressFields(fields, aliases);
       const name = nameField(fields, url, broker.overview?.targets ?? []);
