@@ -48,7 +48,7 @@ export function announceRequests(broker: Broker, cards: Cards): vscode.Disposabl
   });
 }
 
-function notify(requests: PendingRequest[], text: string, buttons: string[]) {
+function showRequests(requests: PendingRequest[], text: string, buttons: string[]) {
   return requests.some(({ targets }) => targets.some(({ production }) => production))
     ? vscode.window.showWarningMessage(text, ...buttons)
     : vscode.window.showInformationMessage(text, ...buttons);
@@ -62,7 +62,7 @@ async function offerOne(
 ) {
   // `notification.acceptPrimaryAction` presses the first button, and an agent can run it. No command reaches the others.
   const buttons = ['Review', ...(whole ? ['Approve'] : []), 'Deny'];
-  const choice = await notify([request], text, buttons);
+  const choice = await showRequests([request], text, buttons);
   try {
     if (choice === 'Review') await cards.review(request.id);
     if (choice === 'Approve') await (await broker.approver()).approve(request);
@@ -76,7 +76,7 @@ async function offerOne(
 
 /** Deny All denies the requests that this notification counted, and none that came later. */
 async function offerSeveral(broker: Broker, requests: PendingRequest[], text: string) {
-  const choice = await notify(requests, text, ['Review', 'Deny All']);
+  const choice = await showRequests(requests, text, ['Review', 'Deny All']);
   if (choice === 'Review') await vscode.commands.executeCommand('curfew.review');
   if (choice !== 'Deny All') return;
   const approver = await broker.approver();

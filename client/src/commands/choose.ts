@@ -7,7 +7,7 @@ import { cardOf, environmentNames } from '../../../server/src/words/card';
 import { targetLine } from '../../../server/src/words/labels';
 import { joined, plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
-import { environmentsOf, grantStatus } from '../sidebar/grants';
+import { environmentsOfGrants, grantStatus } from '../sidebar/grants';
 import { Cancelled, keyOf } from '../ui/commands';
 import { pick, tell } from '../ui/prompts';
 import { plain } from '../ui/text';
@@ -45,7 +45,7 @@ export async function chooseGrant(
   const describe = (grant: GrantView) => ({
     key: grant.grant,
     label: grant.task,
-    description: joined(grantStatus(grant, Date.now()), environmentsOf(grant), grant.actor),
+    description: joined(grantStatus(grant, Date.now()), environmentsOfGrants(grant), grant.actor),
     detail: grant.purpose,
   });
   return (

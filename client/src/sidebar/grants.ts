@@ -1,8 +1,9 @@
 import type { GrantView } from '../../../server/src/protocol/grant';
 import type { RuleView } from '../../../server/src/protocol/rule';
-import { callsLeftRunning } from '../../../server/src/words/grant';
+import { environmentNames, environmentsOf } from '../../../server/src/words/card';
+import { callsLeftRunning, endName } from '../../../server/src/words/grant';
 import { proofPath, verdictWord } from '../../../server/src/words/labels';
-import { joined, plural, sentence } from '../../../server/src/words/text';
+import { joined, plural } from '../../../server/src/words/text';
 import { formatTimeLeft, localTime } from '../../../server/src/words/time';
 import type { Row } from './rows';
 
@@ -24,17 +25,14 @@ export function leftRunningWords(...grants: GrantView[]): string {
 }
 
 /** Such as `production + staging`, with production first. */
-export function environmentsOf(...grants: GrantView[]): string {
-  const targets = grants.flatMap((grant) => grant.targets);
-  targets.sort((a, b) => Number(b.production) - Number(a.production));
-  return [...new Set(targets.map(({ environment }) => environment))].join(' + ');
-}
+export const environmentsOfGrants = (...grants: GrantView[]) =>
+  environmentNames({ environments: environmentsOf(grants.flatMap(({ targets }) => targets)) });
 
 /** What is left of the grant, or how it ended. */
 export function grantStatus(grant: GrantView, now: number): string {
   if (isOutOfCalls(grant)) return 'No calls left';
   if (isActive(grant)) return `${formatTimeLeft(grant.ends_at ?? '', now)} left`;
-  return grant.end_source === 'superseded' ? 'Renewed' : sentence(grant.end_source ?? 'ended');
+  return endName(grant.end_source);
 }
 
 /** A grant's row, followed while it is live by its agent and its rules, and afterwards by any late attempts. */
@@ -52,7 +50,7 @@ function grantRow(grant: GrantView, now: number): Row {
   return {
     key: grant.grant,
     label: grantStatus(grant, now),
-    description: joined(leftRunningWords(grant), words, environmentsOf(grant), calls, grant.purpose),
+    description: joined(leftRunningWords(grant), words, environmentsOfGrants(grant), calls, grant.purpose),
     tooltip: [
       grant.purpose,
       grant.done_when && `Done when: ${grant.done_when}`,

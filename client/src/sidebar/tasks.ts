@@ -3,7 +3,7 @@ import type { Overview } from '../../../server/src/protocol/methods/broker';
 import { distinctTasks, sameTask } from '../../../server/src/words/grant';
 import { joined, plural } from '../../../server/src/words/text';
 import { localTime } from '../../../server/src/words/time';
-import { environmentsOf, grantRows, isActive, leftRunningWords } from './grants';
+import { environmentsOfGrants, grantRows, isActive, leftRunningWords } from './grants';
 import type { Row, TreeRow } from './rows';
 
 /** Tasks with live grants first, and under each its tracker's items and its grants. */
@@ -25,7 +25,7 @@ export function taskRows({ grants, links = [] }: Overview, now: number): TreeRow
         leftRunningWords(...own),
         unreachable && 'tracker unreachable',
         live.length > 0 ? plural(live.length, 'live grant') : 'no live grant',
-        environmentsOf(...live),
+        environmentsOfGrants(...live),
         attempts > 0 && `${plural(attempts, 'attempt')} after the end`,
       ),
       kind: live.length > 0 ? 'task.live' : 'task',

@@ -115,7 +115,7 @@ function commonParts(request: PendingRequest) {
 }
 
 /** Each named once, production first. */
-export function environmentsOf(targets: PendingRequest['targets']) {
+export function environmentsOf(targets: { environment: string; production: boolean }[]) {
   const isProduction = new Map(targets.map(({ environment, production }) => [environment, production]));
   return [...isProduction]
     .map(([name, production]) => ({ name, production }))

@@ -1,7 +1,7 @@
 /** What the broker and its clients must judge alike, so that no two views of a grant disagree. */
 import type { Event } from '../protocol/events';
 import type { GrantView } from '../protocol/grant';
-import { plural } from './text';
+import { plural, sentence } from './text';
 
 /** Trackers and people spell a key such as INC-482 in either case. */
 const taskKey = (task: string) => task.toLowerCase();
@@ -32,6 +32,11 @@ export function isLateAttempt({ reason, probe, under_way, told_of_successor }: R
 /** The calls that nobody saw stop. A proved end shows only that new calls are refused. */
 export const callsLeftRunning = ({ closure }: Pick<GrantView, 'closure'>) =>
   closure?.in_flight.filter(({ remote }) => remote === 'may_still_run').length ?? 0;
+
+const endNames: Partial<Record<string, string>> = { superseded: 'Renewed', succession: 'Ledger replaced' };
+
+/** How a grant ended, in a word or two. */
+export const endName = (source = 'ended') => endNames[source] ?? sentence(source);
 
 /** Such as `Ended 2 grants and 1 waiting request.` A request that was never approved gave no access to end. */
 export function endedWords(ended: Pick<GrantView, 'approved_at' | 'withheld'>[]): string {

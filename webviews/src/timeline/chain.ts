@@ -5,13 +5,14 @@ import type { Closure } from '../../../server/src/protocol/closure';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import type { ProcessInfo } from '../../../server/src/protocol/run';
 import type { Terms } from '../../../server/src/protocol/terms';
+import { endName } from '../../../server/src/words/grant';
 import { proofPath } from '../../../server/src/words/labels';
 import { joined } from '../../../server/src/words/text';
 import { code, icon, literal } from '../parts';
 import type { Detail } from './inspector';
 import { recordOf, textOf } from './rows';
 import { moment } from './time';
-import { counted, endName, type Tone, wordsFor } from './words';
+import { counted, type Tone, wordsFor } from './words';
 
 interface ChainStep {
   name: string;

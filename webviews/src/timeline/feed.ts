@@ -127,7 +127,7 @@ export function shownRows({ query, rows, cutAt }: View): ShownRows {
     selection: filterOf(query),
     calls,
     others: rows.length - calls.length,
-    tasks: distinctTasks([...new Set(rows.flatMap(({ lead }) => textOf(lead.task) ?? []))]),
+    tasks: distinctTasks(rows.flatMap(({ lead }) => textOf(lead.task) ?? [])),
     isCut: cutAt !== undefined,
   };
 }

@@ -1,12 +1,13 @@
 import { html, nothing, svg } from 'lit';
 import type { Lane } from '../../../server/src/features/timeline/protocol/methods';
+import { endName } from '../../../server/src/words/grant';
 import { visible } from '../../../server/src/words/text';
 import { formatTimeLeft } from '../../../server/src/words/time';
 import { icon, line, link, PageElement } from '../parts';
 import type { Feed, View } from './feed';
 import { describeMark, describeMarks, drawMarks, laneHeight, legend, middle, nearest, place } from './marks';
 import { between, isOpen, latestOf, spanAround, spanOf, ticksOf, type TimeSpan } from './time';
-import { agentName, counted, endName, number } from './words';
+import { agentName, counted, number } from './words';
 
 /** Room for a mark at the very start, and for a proof and an attempt past the very end. */
 const inset = { left: 10, right: 44 };

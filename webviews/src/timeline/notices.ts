@@ -19,13 +19,8 @@ const shownLedger = ({ ledgers, filters }: TimelineState) =>
 /** The extension's banner is about the current ledger, so a good one must not stand over an earlier ledger's rows. */
 function bannerOf(state: TimelineState): Banner {
   const { banner = { tone: 'plain', text: '' } } = state;
-  const earlier = shownLedger(state);
-  if (!earlier || banner.tone === 'error' || banner.button?.action === 'reconnect') return banner;
-  const fault = earlier.damage ? undefined : earlier.left?.fault;
-  const text = 'This is an earlier ledger, which takes no records.';
-  return fault
-    ? { tone: 'warning', text: `${text} It was left for a fault: ${fault}` }
-    : { tone: 'plain', text };
+  if (!shownLedger(state) || banner.tone === 'error' || banner.button?.action === 'reconnect') return banner;
+  return { tone: 'plain', text: 'This is an earlier ledger, which takes no records.' };
 }
 
 export function bannerBar(state: TimelineState) {

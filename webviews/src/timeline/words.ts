@@ -2,7 +2,7 @@
 import type { Closure } from '../../../server/src/protocol/closure';
 import type { LogRecord } from '../../../server/src/protocol/methods/log';
 import type { Terms } from '../../../server/src/protocol/terms';
-import { callsLeftRunning, isLateAttempt } from '../../../server/src/words/grant';
+import { callsLeftRunning, endName, isLateAttempt } from '../../../server/src/words/grant';
 import { joined, plural, sentence } from '../../../server/src/words/text';
 import { textOf } from './rows';
 
@@ -23,9 +23,6 @@ export const counted = (count: number, noun: string) => plural(count, noun).repl
 
 /** `claude (node, pid 4121)` as `claude`. */
 export const agentName = (actor: unknown) => textOf(actor)?.replace(/ \([^(]*\)$/, '');
-
-const endNames: Partial<Record<string, string>> = { superseded: 'Renewed', succession: 'Ledger replaced' };
-export const endName = (source = 'ended') => endNames[source] ?? sentence(source);
 
 const by = (name: unknown) => (textOf(name) ? `by ${String(name)}` : undefined);
 
