@@ -30,6 +30,12 @@ describe('a running broker whose ledger is changed under it', () => {
     renameSync(`${journal}.copy`, journal);
   }
 
+  /** Moved first, since the broker may add a checkpoint to the folder while it is being emptied. */
+  function deleteLedger() {
+    renameSync(ledger, `${ledger}.deleted`);
+    rmSync(`${ledger}.deleted`, { recursive: true });
+  }
+
   it('sends no call once its journal is replaced with a copy, and goes on after a restart', async () => {
     replaceJournal();
     assert.equal((await http(77)).reason, 'ledger_unavailable');
@@ -41,7 +47,7 @@ describe('a running broker whose ledger is changed under it', () => {
   });
 
   it('sends no call once ledger/ is deleted, and does not call a revoke durable', async () => {
-    rmSync(ledger, { recursive: true });
+    deleteLedger();
     assert.equal((await http(77)).reason, 'ledger_unavailable');
     assert.equal((await store.json(['revoke', grant], { code: 1 })).durable, false);
     assert.equal(server.requests.length, 1);
@@ -49,7 +55,7 @@ describe('a running broker whose ledger is changed under it', () => {
 
   it('does not call an earlier revoke or stop durable once ledger/ is deleted', async () => {
     await store.json(['stop', '--reason', 'Wrong cluster']);
-    rmSync(ledger, { recursive: true, maxRetries: 5 });
+    deleteLedger();
     assert.equal((await store.json(['revoke', grant], { code: 1 })).durable, false);
     assert.equal((await store.json(['stop', '--reason', 'Again'], { code: 1 })).durable, false);
   });
