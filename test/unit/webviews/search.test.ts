@@ -67,6 +67,26 @@ describe('the timeline’s search box', () => {
   });
 });
 
+describe('the timeline during an erasure', () => {
+  it('reads a record again once the pass is over, since its part outlasts the announcement', async () => {
+    const kinds = ['erasure'];
+    let concealed = ['protected'];
+    const request = (method: string, { kind, after }: { kind?: string[]; after?: number }) =>
+      Promise.resolve(
+        method === 'log/count'
+          ? { count: kinds.filter((each) => kind?.includes(each)).length }
+          : { records: after === undefined ? [{ seq: 1, kind: 'certificate_issued', concealed }] : [] },
+      );
+    const broker = { request } as BrokerReader;
+    const finder = new Finder(broker, new Revealed(broker));
+    const shown = async () => (await finder.find(query(''), 1000)).rows[0].lead.concealed;
+    assert.deepEqual(await shown(), ['protected']);
+    concealed = [];
+    kinds.push('retention_ran');
+    assert.deepEqual(await shown(), []);
+  });
+});
+
 describe('the timeline’s rows', () => {
   const at = rig();
   let revealed: Revealed;

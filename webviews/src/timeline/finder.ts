@@ -1,3 +1,4 @@
+import { erasingKinds } from '../../../server/src/features/timeline/protocol/limits';
 import type { BrokerReader } from '../../../server/src/features/timeline/protocol/page';
 import { CurfewError } from '../../../server/src/protocol/errors';
 import type { LedgerDamage, LogFilter, LogRecord } from '../../../server/src/protocol/methods/log';
@@ -8,7 +9,7 @@ import { callOf, hasOutcome, mayBePart, type Row, rowsOf, textOf } from './rows'
 import { hasId, searchedText } from './row-words';
 
 /** After one of these, old records read differently. */
-const revising = ['erasure', 'earlier_erasure', 'record_corrected', 'hold_placed', 'hold_released'];
+const revising = [...erasingKinds, 'record_corrected', 'hold_placed', 'hold_released'];
 /** A call has at most four records, so those of this many fit in one page. */
 const callsInPage = pageLength / 4;
 export const longestId = 64;

@@ -4,6 +4,7 @@ import { isoTime } from '../../platform/clock';
 import type { Feature } from '../feature';
 import { Activity } from './activity';
 import { Lanes } from './lanes';
+import { erasingKinds } from './protocol/limits';
 import { revealView } from './reveal';
 
 export function timelineFeature(): Feature {
@@ -26,7 +27,7 @@ export function timelineFeature(): Feature {
       return {
         handlers: {
           async 'timeline/read'({ ledger, ...filter }) {
-            const erasures = await shown.count({ kind: ['erasure', 'earlier_erasure'] });
+            const erasures = await shown.count({ kind: erasingKinds });
             if (ledger === undefined) return current.read(filter, clock.now(), erasures);
             // It may have had erasures of its own, while it was the current one.
             return (await lanesOf(ledger, erasures)).read(filter, clock.now(), erasures + 1);

@@ -33,7 +33,7 @@ export class Lanes {
     private readonly activity: Activity,
   ) {}
 
-  /** `erasures` is how many there have been. */
+  /** `erasures` counts the records of `erasingKinds`. */
   async read(filter: LaneFilter & { limit?: number }, now: number, erasures: number) {
     const { state, ledger } = this.sources;
     const { since, until } = queryOf({ since: filter.since, until: filter.until }, now);

@@ -6,3 +6,6 @@ export const timelineLimits = {
   /** Records, by one Reveal. */
   revealed: 10_000,
 } as const;
+
+/** What was read before one of these may be gone. An erasure is announced first, and is over only when its pass is. */
+export const erasingKinds = ['erasure', 'earlier_erasure', 'retention_ran'];
