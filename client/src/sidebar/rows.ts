@@ -47,11 +47,32 @@ export function placesOf(rows: TreeRow[], parent = ''): TreeNode[] {
 }
 
 /**
- * Brings `shown` up to date, and returns the places to redraw, or undefined if the list itself must be.
- * While VS Code redraws a list, the buttons of its rows lose their argument. While it redraws one row, that
- * row loses its `command`.
+ * A tree's rows, kept so that VS Code redraws as little as it can. While it redraws a list, the buttons of its
+ * rows lose their argument, and their commands have to ask for it. While it redraws one row, that row loses
+ * its `command`.
  */
-export function update(shown: TreeNode[], next: TreeNode[]): TreeNode[] | undefined {
+export class TreeRows {
+  private places: TreeNode[] = [];
+  /** VS Code has yet to fetch the list. It will get the latest rows, so it need not hear of them too. */
+  private isFetchDue = true;
+
+  /** Returns the places to redraw, or undefined if the list itself must be. */
+  set(rows: TreeRow[]): TreeNode[] | undefined {
+    const next = placesOf(rows);
+    const redrawn = this.isFetchDue ? [] : update(this.places, next);
+    this.isFetchDue ||= !redrawn;
+    if (this.isFetchDue) this.places = next;
+    return redrawn;
+  }
+
+  fetch(): TreeNode[] {
+    this.isFetchDue = false;
+    return this.places;
+  }
+}
+
+/** Brings `shown` up to date, and returns the places that changed. Undefined means that the list needs replacing. */
+function update(shown: TreeNode[], next: TreeNode[]): TreeNode[] | undefined {
   if (shown.length !== next.length) return undefined;
   const redrawn = [];
   for (const [index, place] of shown.entries()) {

@@ -1,13 +1,13 @@
 import * as vscode from 'vscode';
 import { plain } from '../ui/text';
-import { placesOf, type TreeNode, type TreeRow, update } from './rows';
+import { type TreeNode, type TreeRow, TreeRows } from './rows';
 
 /** A native tree that shows whatever rows it was last given. */
 export class RowTree implements vscode.TreeDataProvider<TreeNode>, vscode.Disposable {
   readonly view: vscode.TreeView<TreeNode>;
   private readonly changes = new vscode.EventEmitter<TreeNode[] | undefined>();
   readonly onDidChangeTreeData = this.changes.event;
-  private places: TreeNode[] = [];
+  private readonly rows = new TreeRows();
 
   constructor(name: string) {
     this.view = vscode.window.createTreeView(`curfew.${name}`, { treeDataProvider: this });
@@ -15,14 +15,12 @@ export class RowTree implements vscode.TreeDataProvider<TreeNode>, vscode.Dispos
 
   /** Redraws only what has changed, since a redraw closes the hover that a person may be reading. */
   show(rows: TreeRow[]): void {
-    const next = placesOf(rows);
-    const redrawn = update(this.places, next);
-    if (!redrawn) this.places = next;
+    const redrawn = this.rows.set(rows);
     if (redrawn?.length !== 0) this.changes.fire(redrawn);
   }
 
   getChildren(parent?: TreeNode): TreeNode[] {
-    return parent?.children ?? this.places;
+    return parent?.children ?? this.rows.fetch();
   }
 
   getTreeItem({ id, row, children }: TreeNode): vscode.TreeItem {
