@@ -109,6 +109,11 @@ describe('editor: forms', function () {
     const form = await open('Add Target', 'curfew.addTarget');
     await form.fill({ Kind: 'SSH host', Address: `ssh -i key ${username}@${hostname}` });
     await form.shows('Address', 'Write it as deploy@');
+    // The suggested name is the host's, and never the user's.
+    for (const [Address, name] of Object.entries({ 'deploy@worker-7': 'worker-7', 'deploy@127.0.0.1': '' })) {
+      await form.fill({ Address });
+      await eventually(() => form.holds('Name', name));
+    }
     await form.fill({
       Address: `ssh -p ${port} ${username}@${hostname}`,
       Name: 'typed',
@@ -189,6 +194,7 @@ describe('editor: forms', function () {
     await form.press('Test and Replace');
     await form.shows('Path to test', 'This is needed');
     await form.fill({ 'Path to test': '/me' });
+    await form.mended();
     await form.press('Test and Replace');
     await form.fails('the target refused the credential');
     await checkLooks(window, form, 'replace-credential');
@@ -217,6 +223,7 @@ describe('editor: forms', function () {
 
     const rules = 'ops GET /status\n\nworker uptime\nworker **';
     await form.fill({ Rules: rules, Duration: '30d' });
+    await form.mended();
     await form.press('Review');
     await form.fails('at most');
     assert.deepEqual(await form.answers(), [run, 'OPS-7', 'Check the worker', rules, '30d']);

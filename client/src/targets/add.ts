@@ -91,7 +91,7 @@ function addressInCommand(text: string): string {
 
 function nameField(fields: Fields, url: string, targets: { name: string }[]): string {
   return fields.text('Name', {
-    initial: /^\w+:\/\/(?:[^@/]*@)?(?:(?:api|www)\.)?([a-z][\w-]*)/i.exec(url)?.[1],
+    initial: /^\w+:\/\/(?:[^@/]*@)?(?![^/]*@)(?:(?:api|www)\.)?([a-z][\w-]*)/i.exec(url)?.[1],
     help: 'Rules call the target by it.',
     check(name) {
       if (targets.some((target) => target.name === name)) return 'A target has this name already.';

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Frame } from 'playwright-core';
+import { eventually } from '../eventually';
 import { seriousFindings } from './axe';
 import type { Window } from './window';
 
@@ -21,8 +22,25 @@ export class Form {
       const isChoice = await control.evaluate(({ tagName }) => tagName === 'SELECT');
       const option = control.locator('option', { hasText: answer }).first();
       if (isChoice) await control.selectOption(await option.getAttribute('value'));
-      else await control.fill(answer);
+      else await this.type(label, answer);
     }
+  }
+
+  /** A suggestion can arrive between selecting a field's text and typing over it. None does once it is edited. */
+  private type(label: string, text: string) {
+    return eventually(async () => {
+      await this.control(label).fill(text);
+      await this.holds(label, text);
+    });
+  }
+
+  async holds(label: string, text: string) {
+    assert.equal(await this.control(label).inputValue(), text);
+  }
+
+  /** Waits until no field is marked as wrong. The buttons move up as the marks go. */
+  async mended() {
+    await this.frame.locator('.field .notice.error').first().waitFor({ state: 'detached' });
   }
 
   /** It fails unless the secret is asked for in a password box. */
