@@ -51,8 +51,9 @@ describe('editor: sidebar and palette', function () {
   });
 
   it('a short grant counts down in seconds and expires', async () => {
-    await desk.granted({ duration: '12s', purpose: 'One look' });
-    await window.row(/^\d+s left.*One look/).waitFor();
+    await desk.granted({ duration: '1m', purpose: 'A longer look' });
+    await desk.granted({ duration: '2s', purpose: 'One look' });
+    await window.row(/^\d+s left.*A longer look/).waitFor();
     await window.row(/^Expired, end proved.*One look/).waitFor();
   });
 
@@ -66,8 +67,9 @@ describe('editor: sidebar and palette', function () {
     await window.rowAction(`${old.task}, 1 live grant`, 'Close Task');
     await endsBy(renewed.grant, 'task_closed');
 
-    const { grant, task } = await desk.ask();
+    const { grant, task } = await desk.ask({ purpose: 'Look at every queue. '.repeat(9) });
     await window.rowAction(`${task} · lapses`, 'Deny Request');
+    await window.quickInput.getByText(new RegExp(`^Deny Request: ${task} · Look at .{1,60}…$`)).waitFor();
     await window.answer('A note for the agent', 'Not now');
     await eventually(async () => assert.equal((await desk.show(grant)).note, 'Not now'));
   });
@@ -135,7 +137,7 @@ describe('editor: sidebar and palette', function () {
       .row(`${task}, 1 call may still be running · no live grant · 1 attempt after the end`)
       .waitFor();
     await window.row('Revoked, 1 call may still be running · end proved').waitFor();
-    await window.toast(`A grant for “${task}” has ended`).waitFor();
+    await window.toast(`A grant for “${task}” has ended`).hover();
     await window.screenshot('left-running');
     await window.clickToast('may still be running', 'Open Task Report');
     await window.page.getByRole('tab', { name: task }).waitFor();

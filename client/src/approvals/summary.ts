@@ -11,7 +11,7 @@ import {
 } from '../../../server/src/words/card';
 import { plural } from '../../../server/src/words/text';
 import { formatDuration, localTime } from '../../../server/src/words/time';
-import { plain } from '../ui/text';
+import { plain, shorten } from '../ui/text';
 
 /** As much as a person reads in a notification, which has about 50 characters a line. */
 const longest = 400;
@@ -134,8 +134,4 @@ function some(names: string[]): string {
   const distinct = [...new Set(names)];
   const named = distinct.length > 3 ? [...distinct.slice(0, 2), `${distinct.length - 2} more`] : distinct;
   return new Intl.ListFormat('en-GB').format(named);
-}
-
-function shorten(text: string, length: number): string {
-  return text.length <= length ? text : `${text.slice(0, length).replace(/\p{Cs}$/u, '')}…`;
 }

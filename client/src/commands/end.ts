@@ -9,6 +9,7 @@ import type { Broker } from '../broker/broker';
 import { keyOf } from '../ui/commands';
 import { notify } from '../ui/notify';
 import { ask, confirm } from '../ui/prompts';
+import { plain, shorten } from '../ui/text';
 import { choose, chooseGrant, chooseRequest, chooseRun } from './choose';
 
 export function endingCommands(broker: Broker) {
@@ -19,8 +20,10 @@ export function endingCommands(broker: Broker) {
     async deny(row: unknown) {
       const id = await chooseRequest(broker, row, 'Deny Request');
       const request = await broker.request('request/show', { id });
+      const { task, label } = cardOf(request);
+      // With no row, the only request is taken, which may not be the one that the person had in mind.
       const note = await ask({
-        title: 'Deny Request',
+        title: shorten(plain(`Deny Request: ${task} · ${label}`), 80),
         prompt: 'A note for the agent, if you wish.',
         optional: true,
       });

@@ -11,6 +11,10 @@ export function plain(text: string, options?: { multiline: boolean }): string {
   return visible(text, options).replace(/(?<=[\]$])\(/g, '\u200b(');
 }
 
+export function shorten(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length).replace(/\p{Cs}$/u, '')}…`;
+}
+
 /** An error and its next step, in the editor's words. It is not yet `plain`. */
 export function errorText(error: unknown): string {
   const hint = isCurfewError(error) ? hintInEditorWords(error.hint ?? '') : '';
