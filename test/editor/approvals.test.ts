@@ -103,6 +103,7 @@ describe('editor: notifications', function () {
     await window.toast('Number 2 like this').waitFor();
     await window.screenshot('notifications-same-url');
     await window.clickToast(/asks to send(?!.*Number 2)/, 'Review');
+    await window.toast('Number 2 like this').hover();
     await window.webview('text={"amount":1}');
     await window.clickToast('Number 2 like this', 'Review');
     await window.webview('text={"amount":2}');

@@ -291,7 +291,9 @@ describe('editor: the approval card', function () {
       for (const width of [720, 1280]) {
         await window.page.setViewportSize({ width, height: 800 });
         await card.waitForFunction((wide) => innerWidth > 720 === wide, width > 720);
-        await window.toast(/./).first().hover();
+        // A notification hides after some seconds, unless the pointer is on it.
+        await window.agent.run('notifications.clearAll');
+        await window.toast((await desk.ask()).task).hover();
         await eventually(() => assertInView(card));
         await window.screenshot(`${name}-${width}`);
       }

@@ -117,6 +117,7 @@ describe('editor: an agent that can run commands', function () {
     ]);
     await desk.agent.request('stop/engage', { run: own.run, reason: 'It is looping' });
     await desk.agent.request('stop/engage', { run: other, reason: 'It deletes pods' });
+    await window.row('It deletes pods').waitFor();
     await window.rowAction(/^Stopped: .*pid.*, It is looping/, 'Resume');
     await window.dialog.getByText('Let this run ask for access again?').waitFor();
     assert.doesNotMatch(await window.dialog.innerText(), /deletes pods/);

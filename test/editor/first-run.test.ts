@@ -43,12 +43,13 @@ describe('editor: a first run on a machine with a keychain', function () {
     // A step is one click, or one answer with its Enter. An answer goes wherever the focus already is.
     let steps = 0;
     const click = (button: Locator) => (steps++, button.click());
-    const type = async (field: Locator, answer: string) => {
+    const type = async (field: Locator, answer: string, beforeEnter?: () => Promise<void>) => {
       steps++;
       await eventually(async () =>
         assert.ok(await field.evaluate((it) => it.matches(':focus') && document.hasFocus())),
       );
       await shown.page.keyboard.type(answer, { delay: 20 });
+      if (beforeEnter) await eventually(beforeEnter);
       await shown.page.keyboard.press('Enter');
     };
     const box = (question: string) =>
@@ -60,7 +61,8 @@ describe('editor: a first run on a machine with a keychain', function () {
     await type(box('again'), 'four quite random words');
     await click((await shown.form('Set Up Curfew')).control('Set Up'));
     const form = await shown.form('Add Target');
-    await type(form.control('Address'), url);
+    // Enter goes to the next empty field, so the name must have been suggested.
+    await type(form.control('Address'), url, () => form.holds('Name', 'localhost'));
     await type(box('Token for'), 'first-token');
     await click(form.control('Test and Add'));
     await shown.row(/^localhost, production/).waitFor();

@@ -46,7 +46,7 @@ describe('editor: a task’s report', function () {
   });
 
   it('opens rendered from its task’s row, with an agent’s text as text and no command shown', async () => {
-    await window.rowAction(new RegExp(`^${task}`, 'i'), 'Open Task Report');
+    await window.rowAction(new RegExp(`^${task}, .*1 attempt after the end`, 'i'), 'Open Task Report');
     const page = await preview();
     await page.getByRole('heading', { name: `Report on ${task}` }).waitFor();
     await page.getByText('1 attempt to use access that had ended').waitFor();

@@ -53,7 +53,7 @@ describe('the whole story: the installed .vsix in VS Code, OpenSSH, TLS and a ke
     await revokingEndsIt();
     await soDoTheDeadlineAndClosingTheTask();
     await aCopyOfTheLedgerVerifies();
-    noCredentialGotOut();
+    await noCredentialGotOut();
   });
 
   it('afterwards, a locked keyring shows as such, and Try Again works once it is unlocked', async () => {
@@ -240,14 +240,15 @@ describe('the whole story: the installed .vsix in VS Code, OpenSSH, TLS and a ke
   }
 
   /** The API echoes the token that it gets, so the agent's replies are a real test. */
-  function noCredentialGotOut() {
+  async function noCredentialGotOut() {
     const secrets = [production.token, production.host.clientKey.split('\n')[3], store.passphrase];
-    const files = [store.home, editor.data, editor.home].flatMap(filesIn);
-    const places = [
-      ['the agent’s replies', heard.join()],
-      ...files.map((file) => [file, readFileSync(file, 'latin1')]),
-    ];
-    for (const [place, text] of places) {
+    // The editor still runs, and may rename a file between the listing and the reading.
+    const files = await eventually(() =>
+      [store.home, editor.data, editor.home]
+        .flatMap(filesIn)
+        .map((file) => [file, readFileSync(file, 'latin1')]),
+    );
+    for (const [place, text] of [['the agent’s replies', heard.join()], ...files]) {
       assert.ok(!secrets.some((secret) => text.includes(secret)), `A secret is in ${place}`);
     }
   }

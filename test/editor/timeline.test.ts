@@ -208,10 +208,13 @@ describe('editor: the timeline', function () {
     assert.match(readFileSync(file, 'utf8'), /INC-9000/);
     assert.doesNotMatch(readFileSync(file, 'utf8'), /in_5150/);
 
+    const reviewDate = () => window.row(/^SEC-1/).getAttribute('aria-label');
+    const dueFirst = await reviewDate();
     await window.rowAction(/^SEC-1/, 'Review a Hold');
     await window.answer('next reviewed', '400d');
     await window.confirm('Keep Hold');
-    await eventually(async () => assert.equal((await log({ kind: ['hold_reviewed'] })).length, 1));
+    await eventually(async () => assert.notEqual(await reviewDate(), dueFirst));
+    assert.equal((await log({ kind: ['hold_reviewed'] })).length, 1);
     await window.rowAction(/^SEC-1/, 'Release a Hold');
     await window.answer('no longer needed', 'Case closed');
     await window.confirm('Release Hold');
@@ -349,6 +352,7 @@ describe('editor: the timeline', function () {
     await window.option(task).waitFor();
     await window.page.keyboard.press('Escape');
 
+    await window.row(/^SEC-3/).waitFor({ state: 'detached' });
     await window.row(/^Erasure is suspended/).click();
     await window.confirm('Resume Erasure');
     await window.row(/^Erasure is suspended/).waitFor({ state: 'detached' });

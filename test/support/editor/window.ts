@@ -78,7 +78,8 @@ export class Window {
     await eventually(async () => {
       if (!(await this.quickInput.locator('.quick-input-title', { hasText: title }).isVisible())) return;
       await box.fill(path, { timeout: 2000 });
-      await box.press('Enter', { timeout: 2000 });
+      // Enter could reach the dialog that comes next, if an earlier try has got through meanwhile.
+      await this.quickInput.getByRole('button', { name: 'OK' }).click({ timeout: 2000 });
       await this.quickInput
         .locator('.quick-input-title', { hasText: title })
         .waitFor({ state: 'hidden', timeout: 2000 });
@@ -130,13 +131,19 @@ export class Window {
     return this.sidebar.getByRole('treeitem', { name });
   }
 
-  /** Clicks one of the buttons that a row shows under the pointer. */
+  /**
+   * Clicks one of the buttons that a row shows under the pointer. The view must have caught up with the broker,
+   * so name the row as it reads after the last change: in a list that is being redrawn, a click loses its row.
+   */
   async rowAction(name: string | RegExp, action: string) {
+    const button = this.row(name).getByRole('button', { name: action });
     await this.row(name).waitFor();
     // A row that moves is no longer under the pointer.
     await eventually(async () => {
       await this.row(name).hover();
-      await this.row(name).getByRole('button', { name: action }).click({ timeout: 5000 });
+      await button.click({ trial: true, timeout: 5000 });
+      // In one step, since a redrawn row gets new buttons, and a press that spans that is no click.
+      await button.dispatchEvent('click', {}, { timeout: 5000 });
     });
   }
 
@@ -189,15 +196,27 @@ export class Window {
     await this.page.screenshot({ path: join(repo, '.artifacts', `${name}.png`) });
   }
 
+  /** The text of whatever is open: tabs, a prompt, a dialog and notifications. */
+  async inWords() {
+    const open = '.tab, .quick-input-widget, .monaco-dialog-box, .notification-toast';
+    const texts = await this.page.locator(open).filter({ visible: true }).allInnerTexts();
+    return texts.map((text) => text.replace(/\s+/g, ' ').slice(0, 300)).join(' | ') || 'nothing';
+  }
+
   async close() {
     await Promise.all([this.page.waitForEvent('close'), this.page.close({ runBeforeUnload: true })]);
   }
 }
 
-/** Call inside `describe`. A test that fails leaves a picture of the window under .artifacts/. */
+/**
+ * Call inside `describe`. A test that fails leaves a picture of the window under .artifacts/, and its error says
+ * what was open, for a CI service that keeps only the output.
+ */
 export function pictureFailures(window: () => Window | undefined) {
   afterEach(async function () {
-    if (!this.currentTest?.isFailed()) return;
-    await window()?.screenshot(`failed-${this.currentTest.title.replace(/\W+/g, '-')}`);
+    const [test, shown] = [this.currentTest, window()];
+    if (!test?.err || !shown) return;
+    await shown.screenshot(`failed-${test.title.replace(/\W+/g, '-')}`);
+    test.err.stack += `\nOpen in the window: ${await shown.inWords()}`;
   });
 }
