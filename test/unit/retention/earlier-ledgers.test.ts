@@ -147,6 +147,19 @@ describe('an earlier ledger', () => {
     ]);
   });
 
+  it('goes into the export of its grant, though later ledgers have refused calls that name that grant', async () => {
+    const { grant } = await rig.incident('INC-1');
+    const ledgers: string[] = [];
+    for (let round = 0; round < 2; round++) {
+      ledgers.push(await succeed());
+      assert.equal((await rig.call(rig.agent(), grant, '/invoices/in_123')).outcome, 'denied');
+    }
+    const records = jsonLines((await exported({ grant, format: 'jsonl' })).text);
+    assert.deepEqual([...new Set(records.map(({ in_ledger }) => in_ledger))], [...ledgers, undefined]);
+    const { ok, bundle } = await verify((await exported({ grant })).text);
+    assert.deepEqual([ok, bundle?.grants[0].completeness], [true, 'complete']);
+  });
+
   it('loses what is past its period and keeps what is held, and its folder still verifies under a later key', async () => {
     await rig.incident('INC-GONE', 'in_gone');
     await seal();

@@ -33,10 +33,12 @@ export class ExportSources {
     const current = { ledger: context.ledger, retention: context.retention };
     // Record numbers are those of one ledger.
     const isNumbered = (after ?? before) !== undefined;
-    const isWithinOne = (grant ?? call) !== undefined;
+    const beginsInOne = (grant ?? call) !== undefined;
     const name =
-      selection.ledger ?? (isWithinOne && !isNumbered ? await shown.ledgerOf({ grant, call }) : undefined);
-    if (name === undefined && (isNumbered || (isWithinOne && (await shown.count({ grant, call })) > 0))) {
+      selection.ledger ?? (call !== undefined && !isNumbered ? await shown.ledgerOf({ call }) : undefined);
+    // A later ledger may have refused calls that name an old grant, so only its request shows where a grant began.
+    const origin = call === undefined ? { grant, kind: ['grant_requested'] } : { call };
+    if (name === undefined && (isNumbered || (beginsInOne && (await shown.count(origin)) > 0))) {
       return new ExportSources([current], [], selection);
     }
     const all = await shown.earlier();
@@ -45,7 +47,7 @@ export class ExportSources {
       return new ExportSources([await earlierSource(context, name)], searched, selection);
     }
     const present = all.filter(({ missing }) => !missing);
-    if (isWithinOne || (selection.case ?? selection.task ?? selection.run ?? selection.calls) !== undefined) {
+    if (beginsInOne || (selection.case ?? selection.task ?? selection.run ?? selection.calls) !== undefined) {
       const earlier = await Promise.all(present.map((each) => earlierSource(context, each.name)));
       return new ExportSources([...earlier, current], all, selection);
     }

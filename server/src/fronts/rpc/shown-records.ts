@@ -27,7 +27,7 @@ export interface ShownRecords extends Pick<ReadableLedger, 'readEach'> {
   of(ledger: string | undefined): ShownRecords;
   /** The store's earlier ledgers, oldest first. */
   earlier(): Promise<EarlierLedger[]>;
-  /** The latest earlier ledger with a match, if the current one has none. A grant or a call lies in one ledger only. */
+  /** The latest earlier ledger with a match, if the current one has none. A call lies in one ledger only. */
   ledgerOf(query: Query): Promise<string | undefined>;
   damage(): Promise<LedgerDamage | undefined>;
   /** Gives every record to fresh projections, as a start would. */
