@@ -297,6 +297,7 @@ describe('editor: the timeline', function () {
     await get(grant, '/invoices/in_7007');
     await banner(/more since/);
     await window.run('Curfew: Verify Ledger');
+    await window.toast('The ledger verifies').waitFor();
     await banner(/records are intact\.$/);
     await get(grant);
 
@@ -309,12 +310,17 @@ describe('editor: the timeline', function () {
     writeSync(file, '1', readFileSync(journal).lastIndexOf('"time":"2') + '"time":"'.length);
     closeSync(file);
     assert.doesNotMatch((await window.status.getAttribute('class'))!, /error-kind/);
+    await window.agent.run('notifications.clearAll');
     await window.run('Curfew: Verify Ledger');
+    await window.toast(/The ledger does not verify\. Record \d+ /).waitFor();
+    assert.equal(await window.toast('The ledger verifies').count(), 0);
     await banner('every call is refused');
     await window.status.and(window.page.locator('.error-kind', { hasText: 'Ledger fault' })).waitFor();
     await window.row(/^Ledger fault/).waitFor();
     const left = new Date().toISOString();
     await page.click('Start a New Ledger');
+    await window.dialog.getByText('stays searchable and exportable').waitFor();
+    await window.screenshot('start-a-new-ledger');
     await window.confirm('Start New Ledger');
     await window.toast('A new ledger has begun').waitFor();
     await desk.reconnect();
@@ -335,6 +341,15 @@ describe('editor: the timeline', function () {
     await page.click(/^Reveal$/);
     await page.rows(/GET \/invoices\/in_7007 OK/).click();
     await page.shows(/Find why checkout fails[^]*Approved the grant[^]*Rule: ops GET[^]*Ledger replaced/);
+    await page.pane.getByRole('button', { name: 'Export' }).click();
+    await window.pick('Its grant');
+    await window.pick('Evidence Bundle');
+    await window.chooseFile('Export Records', join(scratch(), 'damaged.html'));
+    await window.agent.run('notifications.clearAll');
+    await window.confirm('Export');
+    await window.toast(/The export is incomplete\. The earlier ledger \S+ is damaged/).hover();
+    await window.screenshot('incomplete-export');
+    await window.clickToast('The export is incomplete', 'OK');
     await page.search('no-such-word');
     await page.pane.waitFor({ state: 'detached' });
 

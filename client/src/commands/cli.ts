@@ -6,15 +6,20 @@ import * as z from 'zod';
 import { CurfewError, reasons } from '../../../server/src/protocol/errors';
 import { plural } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
-import { attempt } from '../ui/commands';
 import { confirm, pick, tell, withProgress } from '../ui/prompts';
 import type { Documents } from '../ui/documents';
 import { notify } from '../ui/notify';
+import { errorText } from '../ui/text';
 
 const Agents = z.object({
   agents: z.array(z.object({ agent: z.string(), name: z.string(), installed: z.boolean() })),
 });
-const Verified = z.object({ ok: z.boolean(), records_checked: z.number(), message: z.string().nullable() });
+const Verified = z.object({
+  ok: z.boolean(),
+  records_checked: z.number(),
+  message: z.string().nullable(),
+  torn_tails: z.array(z.object({ set_aside: z.boolean() })),
+});
 
 export function cliCommands(broker: Broker, documents: Documents) {
   return {
@@ -42,16 +47,20 @@ export function cliCommands(broker: Broker, documents: Documents) {
     },
 
     async verify() {
-      const result = await withProgress('Verifying the ledger…', () => runCli(broker, 'audit', 'verify'));
-      const { ok, records_checked, message } = Verified.parse(result);
-      // A running broker verifies too. It then shows the result, and after damage refuses calls and offers a new ledger.
-      if (broker.state === 'ready') void attempt(() => broker.request('audit/verify', {}));
-      if (ok) {
-        tell(`The ledger verifies: ${plural(records_checked, 'record')}, chained and signed.`);
+      const [result, verdict] = await withProgress(
+        'Verifying the ledger…',
+        async () => [await runCli(broker, 'audit', 'verify'), await brokersVerdict(broker)] as const,
+      );
+      const { ok, records_checked, message, torn_tails } = Verified.parse(result);
+      if (ok && verdict?.state !== 'damaged') {
+        const isTorn = verdict?.state !== 'valid' && torn_tails.some(({ set_aside }) => !set_aside);
+        const verified = `The ledger verifies: ${plural(records_checked, 'record')}, chained and signed.`;
+        tell(isTorn ? `${verified} What follows them was cut short by a crash, or was changed.` : verified);
         return;
       }
-      if (await notify('error', `The ledger does not verify. ${message ?? ''}`, 'Show Details'))
-        await documents.show('Verification.json', JSON.stringify(result, undefined, 2));
+      const why = (ok ? verdict?.message : message) ?? '';
+      if (await notify('error', `The ledger does not verify. ${why}`, 'Show Details'))
+        await documents.show('Verification.json', JSON.stringify(ok ? verdict : result, undefined, 2));
     },
 
     /** A task, because its terminal stays open to be read once the demo is over. */
@@ -69,6 +78,15 @@ export function cliCommands(broker: Broker, documents: Documents) {
       await vscode.tasks.executeTask(task);
     },
   };
+}
+
+/**
+ * Only a running broker can tell a changed last record from a write that a crash cut short. After damage it also
+ * refuses calls, and offers a new ledger.
+ */
+async function brokersVerdict(broker: Broker) {
+  if (broker.state !== 'ready') return undefined;
+  return broker.request('audit/verify', {}).catch((error: unknown) => void notify('error', errorText(error)));
 }
 
 /** What the CLI prints, whatever its exit code: a check that fails has a report too. */
