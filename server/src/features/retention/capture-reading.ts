@@ -3,11 +3,11 @@ import { eventOf } from '../../core/recorder';
 import { redact } from '../../core/rules/redact';
 import type { BrokerParts } from '../../fronts/rpc/broker-parts';
 import { CurfewError } from '../../protocol/errors';
+import type { CapturedPart } from '../../protocol/events/calls';
 import { limits } from '../../protocol/limits';
 import type { Entry, Fields } from '../../store/ledger';
 import type { Handlers } from '../feature';
 import type { RetentionState } from './feature';
-import type { CapturedPart } from './protocol/capture-methods';
 
 type Sizes = Partial<Record<CapturedPart, number>>;
 

@@ -40,6 +40,13 @@ export const Protected = z.object({
 });
 export type Protected = z.infer<typeof Protected>;
 
+/**
+ * `request` is the method and the whole URL, with the agent's headers on further lines, or the whole command.
+ * `input` is the request's body or the command's stdin, and `body` is the response's.
+ */
+export const CapturedPart = z.enum(['request', 'input', 'body', 'stdout', 'stderr']);
+export type CapturedPart = z.infer<typeof CapturedPart>;
+
 /** `digest` is the hex SHA-256 of the salt's bytes followed by the content's SHA-256. */
 const Digest = z.object({ size: Count, salt: z.string(), digest: z.string() });
 export type Digest = z.infer<typeof Digest>;
@@ -92,10 +99,7 @@ export const callEvents = {
     captured_for: z.array(z.string()).optional(),
     diagnostic: z.object({ duration_ms: z.number().optional(), error: z.string().optional() }).optional(),
     /** Base64, scrubbed of the credential. */
-    capture: z
-      .partialRecord(z.enum(['request', 'input', 'body', 'stdout', 'stderr']), z.string())
-      .meta({ personal: true })
-      .optional(),
+    capture: z.partialRecord(CapturedPart, z.string()).meta({ personal: true }).optional(),
   }),
   /** Nothing was sent. */
   call_refused: event('denial', {

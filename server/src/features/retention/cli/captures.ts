@@ -2,7 +2,7 @@ import { at, block, table } from '../../../cli/format';
 import { approverRequest } from '../../../cli/login';
 import { each } from '../../../cli/options';
 import type { CommandGroup } from '../../../cli/program';
-import type { CapturedPart } from '../protocol/capture-methods';
+import type { CapturedPart } from '../../../protocol/events/calls';
 import type { Selector } from '../protocol/schema';
 import {
   date,

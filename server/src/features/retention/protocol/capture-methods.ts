@@ -1,18 +1,12 @@
 import * as z from 'zod';
 import { Count, Id, Label, method, Prose } from '../../../protocol/declare';
+import { CapturedPart } from '../../../protocol/events/calls';
 import { grantMethods } from '../../../protocol/methods/grants';
 import { LedgerName } from '../../../protocol/methods/log';
 import { CaptureView, Duration, Selector } from './schema';
 
 /** A time with a zone, a date (local midnight), or a duration from now. */
 export const Future = z.string().max(60);
-
-/**
- * `request` is the method and the whole URL, with the agent's headers on further lines, or the whole command.
- * `input` is the request's body or the command's stdin, and `body` is the response's.
- */
-export const CapturedPart = z.enum(['request', 'input', 'body', 'stdout', 'stderr']);
-export type CapturedPart = z.infer<typeof CapturedPart>;
 
 /** What it would mean for this approver to keep a transcript of a grant's task. */
 export const TranscriptOffer = z.object({
