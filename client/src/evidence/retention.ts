@@ -3,6 +3,7 @@ import { formatDuration, parseDuration } from '../../../server/src/words/time';
 import { CurfewError } from '../../../server/src/protocol/errors';
 import { type ClassResult, ErasableClass } from '../../../server/src/features/retention/protocol/schema';
 import { classWords, describePlan, goesWithItsCall } from '../../../server/src/features/retention/words';
+import { counted } from '../../../server/src/words/text';
 import type { Broker } from '../broker/broker';
 import { choose } from '../commands/choose';
 import { ask, confirm, tell, withProgress } from '../ui/prompts';
@@ -62,8 +63,7 @@ export async function runRetention(broker: Broker): Promise<void> {
     `${lines.join('\n')}\n\nThis cannot be undone. The ledger still verifies afterwards.`,
     'Erase',
   );
-  const erased = totalErased(await pass(false));
-  tell(`Erased ${erased.toLocaleString('en-US')} ${erased === 1 ? 'part' : 'parts'} of records.`);
+  tell(`Erased ${counted(totalErased(await pass(false)), 'part')} of records.`);
 }
 
 const totalErased = (classes: ClassResult[]) => classes.reduce((sum, { erased }) => sum + erased, 0);

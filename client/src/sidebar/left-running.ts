@@ -1,6 +1,5 @@
 import * as vscode from 'vscode';
-import { distinctTasks } from '../../../server/src/words/grant';
-import { callsLeftRunning } from '../../../server/src/words/grant';
+import { callsLeftRunning, distinctTasks } from '../../../server/src/words/grant';
 import { quotedTask } from '../approvals/summary';
 import type { Broker } from '../broker/broker';
 import { attempt } from '../ui/commands';

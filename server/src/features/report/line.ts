@@ -1,5 +1,5 @@
 /** A line of a report, before it is Markdown or HTML. Text from a record stays apart from the report's own words. */
-import { exact, visible } from '../../words/text';
+import { counted, exact, number, visible } from '../../words/text';
 
 /** The report's own words, or a value with nothing unseen left in it. */
 export type Line = readonly (string | { value: string })[];
@@ -36,11 +36,6 @@ export function firstOf(lines: Line[], most: number, separator = ', '): Line {
 export function distinct(lines: Line[]): Line[] {
   return [...new Map(lines.map((line) => [JSON.stringify(line), line])).values()];
 }
-
-export const number = (count: number) => count.toLocaleString('en-US');
-
-export const counted = (count: number, one: string, many = `${one}s`) =>
-  `${number(count)} ${count === 1 ? one : many}`;
 
 /** Such as `2031-04-18 16:12:39`. */
 export const dateAndTime = (iso: string) => iso.slice(0, 19).replace('T', ' ');

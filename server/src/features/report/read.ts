@@ -5,10 +5,11 @@ import { isoTime } from '../../platform/clock';
 import { paced } from '../../platform/wait';
 import type { EarlierLedger } from '../../protocol/methods/log';
 import type { Entry } from '../../store/ledger';
+import { counted } from '../../words/text';
 import type { RetentionState } from '../retention/feature';
 import type { CallOptions } from './calls';
 import { History } from './history';
-import { counted, type Line, quote, say } from './line';
+import { type Line, quote, say } from './line';
 
 export type ReportContext = BrokerParts & { retention: RetentionState };
 

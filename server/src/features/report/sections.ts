@@ -1,10 +1,11 @@
 /** The parts that a task's report and a closure record share. */
 import type { Closure } from '../../protocol/closure';
 import { proofPath } from '../../words/labels';
+import { counted, number } from '../../words/text';
 import type { CallRow } from './calls';
 import type { Group, Groups } from './groups';
 import type { History } from './history';
-import { counted, dateAndTime, join, type Line, number, quote, say } from './line';
+import { dateAndTime, join, type Line, quote, say } from './line';
 import { type Blocks, facts, list, paragraph, section, table, warning } from './markdown';
 import { glossary, type Summary } from './summary';
 

@@ -1,9 +1,9 @@
 /** How a task's report, a closure record and a bundle's report all open. */
-import { sentence } from '../../words/text';
+import { counted, number, sentence } from '../../words/text';
 import { formatDuration } from '../../words/time';
 import type { CallTally } from './calls';
 import type { History, ReportedGrant } from './history';
-import { counted, dateAndTime, distinct, firstOf, join, type Line, number, quote, say } from './line';
+import { dateAndTime, distinct, firstOf, join, type Line, quote, say } from './line';
 import { type Warning, warningsOf } from './warnings';
 import { endings, endWords } from './wording';
 

@@ -1,10 +1,10 @@
 /** One page for a postmortem, across all of a task's grants. */
 import { droppedRules } from '../../protocol/narrow';
-import { quoteWord } from '../../words/text';
+import { counted, number, quoteWord } from '../../words/text';
 import type { CallRow } from './calls';
 import type { Groups } from './groups';
 import type { History, ReportedGrant } from './history';
-import { counted, dateAndTime, firstOf, join, type Line, number, quote, say } from './line';
+import { dateAndTime, firstOf, join, type Line, quote, say } from './line';
 import { type Blocks, facts, list, page, paragraph, section, table, title } from './markdown';
 import {
   alikeCalls,

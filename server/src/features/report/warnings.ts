@@ -1,8 +1,9 @@
 /** What a reader must act on or allow for, before the summary. */
+import { counted, number } from '../../words/text';
 import type { CallRow } from './calls';
 import type { Groups } from './groups';
 import type { History, ReportedGrant } from './history';
-import { counted, dateAndTime, join, type Line, number, quote, say } from './line';
+import { dateAndTime, join, type Line, quote, say } from './line';
 
 export interface Warning {
   headline: string;

@@ -1,7 +1,7 @@
 /** Retention in words: what a pass would do, and the policy as one page of Markdown that reads as well in a terminal. */
 import type { Result } from '../../protocol/methods';
 import type { ClassResult, DeletionState, ErasableClass, PolicyView } from './protocol/schema';
-import { plural, visible } from '../../words/text';
+import { number, plural, visible } from '../../words/text';
 
 /** What each class holds, for someone who has not read the policy. */
 export const classWords: Record<ErasableClass, string> = {
@@ -34,7 +34,7 @@ export function describePlan(classes: ClassResult[]): string[] {
       'on hold': held,
       'kept as needed': needed,
       'waiting for the clock to be confirmed': deferred,
-    }).flatMap(([fate, count]) => (count > 0 ? `${count.toLocaleString('en-US')} ${fate}` : []));
+    }).flatMap(([fate, count]) => (count > 0 ? `${number(count)} ${fate}` : []));
     return counts.length > 0 ? `${classWords[name]}: ${counts.join(', ')}` : [];
   });
   return [...lines, ...planNotes(classes).flatMap((note) => ['', note])];
