@@ -57,7 +57,12 @@ describe('editor: a first run on a machine with a keychain', function () {
     const url = `http://localhost:${api.port}`;
 
     await click(shown.sidebar.getByRole('button', { name: 'Set Up Curfew' }));
+    await box('Choose a passphrase').evaluate((it) => {
+      it.onblur = () => it.setAttribute('data-left', 'yes');
+    });
     await type(box('Choose a passphrase'), 'four quite random words');
+    // If the form gets the focus between the two questions, it sometimes keeps it.
+    assert.equal(await box('again').getAttribute('data-left'), null);
     await type(box('again'), 'four quite random words');
     await click((await shown.form('Set Up Curfew')).control('Set Up'));
     const form = await shown.form('Add Target');

@@ -13,7 +13,39 @@ function answered<T>(answer: T | undefined): T {
   return answer;
 }
 
-interface InputQuestion extends Omit<vscode.InputBoxOptions, 'validateInput'> {
+let answeredPrompt: vscode.QuickInput | undefined;
+
+function closeAnsweredPrompt(): void {
+  answeredPrompt?.dispose();
+  answeredPrompt = undefined;
+}
+
+/**
+ * Shows a prompt until it is accepted with an answer. It then stays for one more turn, so that a next question
+ * takes its place. Closing it first would focus the page behind, which can keep the focus from that next question.
+ */
+function show<T>(
+  prompt: vscode.InputBox | vscode.QuickPick<vscode.QuickPickItem>,
+  read: () => T | undefined,
+) {
+  return new Promise<T>((resolve, reject) => {
+    prompt.onDidAccept(() => {
+      const answer = read();
+      if (answer === undefined) return;
+      answeredPrompt = prompt;
+      setImmediate(closeAnsweredPrompt);
+      resolve(answer);
+    });
+    prompt.onDidHide(() => {
+      prompt.dispose();
+      reject(new Cancelled());
+    });
+    prompt.ignoreFocusOut = true;
+    prompt.show();
+  });
+}
+
+interface InputQuestion extends Pick<vscode.InputBoxOptions, 'title' | 'value' | 'placeHolder' | 'password'> {
   prompt: string;
   optional?: boolean;
   /** Returns or throws what is wrong with an answer. */
@@ -23,21 +55,36 @@ interface InputQuestion extends Omit<vscode.InputBoxOptions, 'validateInput'> {
 }
 
 /** An input box. Commands can fill and accept one, so its answer is no proof of a person. */
-export async function ask({ optional, check, warn, ...options }: InputQuestion): Promise<string> {
-  const tidy = (answer: string) => (options.password ? answer : answer.trim());
-  const validateInput = (answer: string) => {
-    if (tidy(answer) === '') return optional ? undefined : 'This cannot be empty.';
+export function ask({
+  prompt,
+  placeHolder,
+  optional,
+  check,
+  warn,
+  ...options
+}: InputQuestion): Promise<string> {
+  const box = Object.assign(vscode.window.createInputBox(), {
+    ...options,
+    prompt: plain(prompt),
+    placeholder: placeHolder,
+  });
+  const typed = () => (box.password ? box.value : box.value.trim());
+  const problem = () => {
+    if (typed() === '') return optional ? undefined : 'This cannot be empty.';
     try {
-      const message = warn?.(tidy(answer));
-      return (
-        check?.(tidy(answer)) ?? (message && { message, severity: vscode.InputBoxValidationSeverity.Warning })
-      );
+      return check?.(typed());
     } catch (error) {
       return explain(error);
     }
   };
-  const box = { ...options, prompt: plain(options.prompt), ignoreFocusOut: true, validateInput };
-  return tidy(answered(await vscode.window.showInputBox(box)));
+  const validate = () => {
+    const message = warn?.(typed());
+    box.validationMessage =
+      problem() ?? (message && { message, severity: vscode.InputBoxValidationSeverity.Warning });
+  };
+  box.onDidChangeValue(validate);
+  box.onDidAccept(validate);
+  return show(box, () => (problem() === undefined ? typed() : undefined));
 }
 
 export async function askNewPassphrase(title: string): Promise<string> {
@@ -49,13 +96,16 @@ export async function askNewPassphrase(title: string): Promise<string> {
 }
 
 /** A quick pick. Commands can accept one, so its answer is no proof of a person. */
-export async function pick<T extends vscode.QuickPickItem>(title: string, placeHolder: string, items: T[]) {
-  const options = { title, placeHolder, ignoreFocusOut: true, matchOnDescription: true, matchOnDetail: true };
-  return answered(await vscode.window.showQuickPick(items, options));
+export function pick<T extends vscode.QuickPickItem>(title: string, placeholder: string, items: T[]) {
+  const options = { title, placeholder, items, matchOnDescription: true, matchOnDetail: true };
+  const list = Object.assign(vscode.window.createQuickPick<T>(), options);
+  return show(list, () => list.selectedItems[0]);
 }
 
 /** A modal dialog, which no command can answer. Gives the button that the person chose. */
 export async function confirm<T extends string>(question: string, detail: string, ...buttons: [T, ...T[]]) {
+  // A dialog gives the focus back to where it found it, which must not be a prompt that is about to close.
+  closeAnsweredPrompt();
   const options = { modal: true, detail: plain(detail, { multiline: true }) };
   return answered(await vscode.window.showWarningMessage(plain(question), options, ...buttons));
 }
