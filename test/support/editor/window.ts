@@ -72,17 +72,18 @@ export class Window {
 
   /** Answers the dialog that asks for a file or a folder. */
   async chooseFile(title: string, path: string) {
-    await this.quickInput.locator('.quick-input-title', { hasText: title }).waitFor();
-    await this.quickInput.locator('.monaco-list-row').first().waitFor();
-    const box = this.quickInput.locator('.quick-input-box input');
+    const ok = this.page.getByRole('button', { name: 'OK', exact: true });
+    // The list that was just answered can have the same title, but it has no OK button.
+    const dialog = this.quickInput
+      .filter({ has: this.page.locator('.quick-input-title', { hasText: title }) })
+      .filter({ has: ok });
+    await dialog.locator('.monaco-list-row').first().waitFor();
     await eventually(async () => {
-      if (!(await this.quickInput.locator('.quick-input-title', { hasText: title }).isVisible())) return;
-      await box.fill(path, { timeout: 2000 });
+      if (!(await dialog.isVisible())) return;
+      await dialog.locator('.quick-input-box input').fill(path, { timeout: 2000 });
       // Enter could reach the dialog that comes next, if an earlier try has got through meanwhile.
-      await this.quickInput.getByRole('button', { name: 'OK' }).click({ timeout: 2000 });
-      await this.quickInput
-        .locator('.quick-input-title', { hasText: title })
-        .waitFor({ state: 'hidden', timeout: 2000 });
+      await dialog.locator(ok).click({ timeout: 2000 });
+      await dialog.waitFor({ state: 'hidden', timeout: 2000 });
     });
   }
 
