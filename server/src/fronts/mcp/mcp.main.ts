@@ -9,10 +9,11 @@ import type { RpcMessage } from '../../json-rpc/messages';
 import { version } from '../../protocol/version';
 import type { ConnectOptions } from '../../sdk/client';
 import { Bridge } from './bridge';
+import { instructions } from './instructions';
 import { fit, replyBytes } from './reply';
 import { StdioTransport } from './stdio';
 import type { Tool } from './tool';
-import { instructions, tools } from './tools';
+import { tools } from './tools';
 
 /** A request's `_meta`. From revision 2026-07-28 on, it names the revision and the client. */
 type Meta = Record<string, unknown>;
