@@ -69,21 +69,39 @@ export function bindWithoutBounds(preset: Preset): BoundPreset {
   return bindPreset(preset, preset.sudo ? [...settings, 'sudo=yes'] : settings);
 }
 
-function checkValue(name: string, { kind }: PresetParameter, value: string): string {
+/** The items of a setting that is a list, or else the setting alone. */
+export function itemsOf({ kind, list }: PresetParameter, setting: string): string[] {
+  return kind === 'folder' && !list ? [setting] : setting.split(',');
+}
+
+const mostItems = 20;
+
+function checkValue(name: string, parameter: PresetParameter, value: string): string {
+  const { kind } = parameter;
   if (value === unbounded) return value;
   if (kind === 'age') return formatDuration(parseDuration(value));
-  if (kind === 'folder') {
-    if (!isPlainPath(value)) throw invalid(`${name} must be an absolute path with no . or .. in it.`);
-    return `/${value.split('/').filter(Boolean).join('/')}`;
-  }
-  const names = value.split(',');
-  if (names.length > 20 || !names.every((item) => /^\w[\w.@:/-]{0,252}\*?$/.test(item))) {
-    throw invalid(
-      `${quoted(value)} is not a value for ${name}.`,
-      'Give up to 20 names with commas between them. A name may end in *.',
+  const items = itemsOf(parameter, value);
+  const malformed = (hint: string) => invalid(`${quoted(value)} is not a value for ${name}.`, hint);
+  if (items.length > mostItems) throw malformed(`Give up to ${mostItems} names with commas between them.`);
+  if (kind === 'folder') return items.map((item) => checkFolder(name, parameter, item)).join(',');
+  if (kind === 'url' && !items.every((item) => isPlainPath(urlSetting.exec(item)?.groups?.path ?? '')))
+    throw malformed(
+      'Give URLs with a path and no query, such as http://localhost:8080/health. A path may end in *.',
     );
-  }
+  if (kind === 'name' && !items.every((item) => /^\w[\w.@:/-]{0,252}\*?$/.test(item)))
+    throw malformed(`Give up to ${mostItems} names with commas between them. A name may end in *.`);
   return value;
+}
+
+const urlSetting = /^https?:\/\/[\w.-]+(:\d+)?(?<path>\/[\w.:=@/-]*)\*?$/;
+
+function checkFolder(name: string, { except = [] }: PresetParameter, path: string): string {
+  if (!isPlainPath(path)) throw invalid(`${name} must be an absolute path with no . or .. in it.`);
+  const folder = `/${path.split('/').filter(Boolean).join('/')}`;
+  const barred = except.find((other) => `${folder}/`.startsWith(`${other}/`));
+  if (barred)
+    throw invalid(`${name} cannot be in ${barred}.`, 'Leave it out, or name a command in a rule of its own.');
+  return folder;
 }
 
 export function isPlainPath(path: string): boolean {
@@ -91,11 +109,14 @@ export function isPlainPath(path: string): boolean {
 }
 
 export function presetWords({ preset, values, sudo }: BoundPreset): string {
-  const clauses = parametersOf(preset).flatMap(([name, { kind, words }]) => {
+  const clauses = parametersOf(preset).flatMap(([name, parameter]) => {
+    const { kind, words } = parameter;
     const value = values.get(name);
     if (value === undefined) return [];
-    if (value !== unbounded) return words.split('$').join(value.replaceAll(',', ' or '));
-    return words.split('$').join({ age: 'without limit', folder: 'any folder', name: 'of any name' }[kind]);
+    if (value !== unbounded) return words.split('$').join(itemsOf(parameter, value).join(' or '));
+    return words
+      .split('$')
+      .join({ age: 'without limit', folder: 'any folder', name: 'of any name', url: 'any URL' }[kind]);
   });
   return [preset.summary.replace(/\.$/, ''), ...clauses, ...(sudo ? ['also through sudo -n'] : [])].join(
     ', ',
@@ -104,8 +125,10 @@ export function presetWords({ preset, values, sudo }: BoundPreset): string {
 
 /** An age left open is usual, and the rule's words already say so. */
 export function presetWarnings({ preset, values, sudo }: BoundPreset): string[] {
-  const open = [...values].filter(
-    ([name, value]) => (value === unbounded || value === '/') && preset.parameters?.[name]?.kind !== 'age',
+  const open = parametersOf(preset).filter(
+    ([name, parameter]) =>
+      parameter.kind !== 'age' &&
+      itemsOf(parameter, values.get(name) ?? '').some((item) => item === unbounded || item === '/'),
   );
   return [
     ...open.map(([name]) => `It covers every ${name} on the target.`),

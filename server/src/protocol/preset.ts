@@ -46,13 +46,17 @@ export const PresetCommand = Arguments.extend({
 export type PresetCommand = z.infer<typeof PresetCommand>;
 
 export const PresetParameter = z.strictObject({
-  /** `name` takes a comma-separated list, `folder` an absolute path, and `age` a duration. `*` sets no bound. */
-  kind: z.enum(['name', 'folder', 'age']),
+  /** `name` and `url` take comma-separated lists, `folder` an absolute path, and `age` a duration. `*` sets no bound. */
+  kind: z.enum(['name', 'folder', 'age', 'url']),
   /** A clause for the card, with `$` for the value: `in the namespace $`. */
   words: Text,
   default: Text.optional(),
   /** Left out of a rule, it forbids whatever is tied to it. */
   optional: z.boolean().optional(),
+  /** Lets a `folder` be a comma-separated list too. Without it, a comma is part of the folder's name. */
+  list: z.boolean().optional(),
+  /** A path in or above one of these folders is refused, whatever `folder` a rule gives. */
+  except: Texts.optional(),
   /** An ending that names the same thing, such as `.service`. */
   suffix: Text.optional(),
   /** Refuses the spellings that docker or systemd would take for another object than the name says. */

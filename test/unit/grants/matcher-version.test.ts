@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { narrowedTerms, parseScope } from '../../../server/src/core/grants/scope';
 import { channels } from '../../../server/src/channels';
 import { digestOf } from '../../../server/src/protocol/signing';
-import { decideByPolicy, describePolicy, underMatcher } from '../../../server/src/core/rules';
+import { builtInPresets, decideByPolicy, describePolicy, underMatcher } from '../../../server/src/core/rules';
 import { Registry, targetDigest } from '../../../server/src/core/targets/registry';
-import { builtInPresets, ops, parseCall, worker } from '../rules/fixtures';
+import { ops, parseCall, worker } from '../rules/fixtures';
 
 describe('terms that release 1.0.0 wrote, which name no matcher version', () => {
   const registry = new Registry(channels);
@@ -32,7 +32,9 @@ describe('terms that release 1.0.0 wrote, which name no matcher version', () => 
   it('keep the built-in presets that they pinned', () => {
     const released = underMatcher(registry, undefined);
     assert.deepEqual(
-      Object.fromEntries(builtInPresets.map(({ name }) => [name, digestOf(released.preset(name))])),
+      Object.fromEntries(
+        builtInPresets(registry.channels, 1).map(({ name }) => [name, digestOf(released.preset(name))]),
+      ),
       {
         'kubectl-read': '29a51877a7d7a430c63678668a5459ba95f799cb1fdc7ac02aa1fa28bc83dedb',
         'journal-read': 'd655b3e25bdf38499bd3f550f95006af39ba58984175bd66983553b63445b039',

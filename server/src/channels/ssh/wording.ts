@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import type { RuleWording } from '../../core/channel-wording';
 import { oncePer } from '../../core/rules/lookup';
-import { type BoundPreset, parametersOf, presetWarnings, presetWords } from '../preset-settings';
+import { type BoundPreset, itemsOf, parametersOf, presetWarnings, presetWords } from '../preset-settings';
 import { isSettingWithin } from './presets/values';
 import { presetExamples, programsOf } from './rules/compare';
 import { outsideReads } from './rules/matcher';
@@ -107,7 +107,7 @@ function narrowerSettings(own: BoundPreset, other: BoundPreset): SshPattern[] {
     const [mine, theirs] = [own.values.get(name), other.values.get(name)];
     if (theirs === undefined || isSettingWithin(parameter, mine, theirs)) continue;
     const shared = [mine ?? '', theirs]
-      .flatMap((setting) => (parameter.kind === 'name' ? setting.split(',') : setting))
+      .flatMap((setting) => itemsOf(parameter, setting))
       .find((item) => isSettingWithin(parameter, item, mine) && isSettingWithin(parameter, item, theirs));
     values.set(name, shared ?? theirs);
   }

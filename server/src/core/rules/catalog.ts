@@ -42,11 +42,11 @@ export function presetsFor(target: Target, presets: Preset[], channels: Channels
     .map((preset) => ({ name: preset.name, usage: usageOf(preset), summary: preset.summary }));
 }
 
-const placeholders = { name: 'NAME', folder: '/FOLDER', age: 'DURATION' };
+const placeholders = { name: 'NAME', folder: '/FOLDER', age: 'DURATION', url: 'URL' };
 
 export function usageOf(preset: Preset): string {
   const parameters = Object.entries(preset.parameters ?? {}).map(([name, parameter]) => {
-    const text = `${name}=${placeholders[parameter.kind]}`;
+    const text = `${name}=${placeholders[parameter.kind]}${parameter.list ? ',…' : ''}`;
     return parameter.optional || parameter.default !== undefined ? `[${text}]` : text;
   });
   return [`@${preset.name}`, ...parameters, ...(preset.sudo ? ['[sudo=yes]'] : [])].join(' ');

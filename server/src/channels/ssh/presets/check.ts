@@ -2,7 +2,8 @@ import { invalid } from '../../../protocol/errors';
 import type { Preset, PresetArguments } from '../../../protocol/preset';
 import { quoted } from '../../../core/rules/catalog';
 import { flagsOf } from './match';
-import { choicesOf, kinds } from './values';
+import { kinds } from './kinds';
+import { choicesOf } from './values';
 
 /** Throws unless each command is well formed. Returns the names of the parameters that they use. */
 export function checkCommands({ commands = [] }: Preset): string[] {

@@ -7,6 +7,7 @@ import { kubectlRead } from './kubectl';
 import { matchPreset, presetObjection } from './match';
 import { journalRead, systemdRead } from './systemd';
 import { fileRead, filters } from './text';
+import { triage } from './triage';
 import { version1Presets } from './version-1';
 
 /** All are reads. Each lists what is permitted, so a flag that a later version of a program adds is refused. */
@@ -17,6 +18,7 @@ export const builtInPresets: Preset[] = [
   dockerRead,
   hostHealth,
   fileRead,
+  triage,
 ];
 
 const boundFilters = bindWithoutBounds(filters);

@@ -1,14 +1,9 @@
 import { parseDuration } from '../../../words/time';
 import type { PresetParameter, PresetValue } from '../../../protocol/preset';
 import { remembered, SortedTexts } from '../../../core/rules/lookup';
-import { isPlainPath, unbounded, type BoundPreset } from '../../preset-settings';
-
-/** What each `<kind>` accepts, and an example of it. */
-export const kinds = new Map<string, [accepts: RegExp, example: string]>([
-  ['<number>', [/^[+-]?\d{1,12}[KMGkmg]?$/, '1']],
-  ['<name>', [/^\w[\w.@:-]{0,252}$/, 'probe']],
-  ['<text>', [/^/, 'probe']],
-]);
+import { isPlainPath, itemsOf, unbounded, type BoundPreset } from '../../preset-settings';
+import { kinds } from './kinds';
+import { addressOf, isListed } from './urls';
 
 export function choicesOf(value: PresetValue): string[] {
   if (typeof value === 'string') return [value];
@@ -42,7 +37,7 @@ export class GivenTexts {
     this.complete = !texts.includes(undefined);
     this.parameters = choices.filter((choice) => choice.startsWith('$')).map((choice) => choice.slice(1));
     this.open = [...new Set(items)].filter(
-      (item) => !fixed.some((choice) => kinds.get(choice)?.[0].test(item) ?? fits(choice, item)),
+      (item) => !fixed.some((choice) => kinds.get(choice)?.accepts(item) ?? fits(choice, item)),
     );
   }
 
@@ -69,8 +64,9 @@ export class GivenTexts {
     return (
       settings.length === 0 ||
       settings.some(({ parameter, setting }) => {
-        if (parameter.kind === 'age' || setting === unbounded) return true;
-        if (parameter.kind === 'folder') return this.mayReachFolder(setting, descends);
+        if (parameter.kind === 'age' || parameter.kind === 'url' || setting === unbounded) return true;
+        if (parameter.kind === 'folder')
+          return itemsOf(parameter, setting).some((folder) => this.mayReachFolder(folder, descends));
         return setting.split(',').some((name) => spellingsOf(name, parameter).some((it) => this.mayName(it)));
       })
     );
@@ -109,11 +105,27 @@ function fits(choice: string, text: string): boolean {
 type SettingTest = (setting: string) => boolean;
 
 function testFor(parameter: PresetParameter, texts: string[]): SettingTest {
-  const test = { age: ageTest, folder: folderTest, name: nameTest }[parameter.kind](texts, parameter);
-  // Docker puts the name in a URL, where `../images/x` leads to another kind of object.
-  const areWellFormed =
-    parameter.syntax !== 'container' || texts.every((text) => /^[a-z\d][\w.-]*$/i.test(text));
+  const test = { age: ageTest, folder: folderTest, name: nameTest, url: urlTest }[parameter.kind](
+    texts,
+    parameter,
+  );
+  const areWellFormed = texts.every((text) => isWellFormed(text, parameter));
   return (setting) => areWellFormed && (setting === unbounded || test(setting));
+}
+
+/** What a text must be even where the rule sets no bound. */
+function isWellFormed(text: string, { kind, syntax, except }: PresetParameter): boolean {
+  if (kind === 'url') return addressOf(text) !== undefined;
+  // Docker puts the name in a URL, where `../images/x` leads to another kind of object.
+  if (syntax === 'container') return /^[a-z\d][\w.-]*$/i.test(text);
+  if (!except) return true;
+  const path = withSlash(text.replace(/\/+/g, '/'));
+  return isPlainPath(path) && !except.map(withSlash).some((it) => path.startsWith(it) || it.startsWith(path));
+}
+
+function urlTest(texts: string[]): SettingTest {
+  const addresses = texts.map((text) => addressOf(text) ?? '');
+  return (setting) => addresses.every((address) => isListed(address, setting));
 }
 
 function ageTest(texts: string[]): SettingTest {
@@ -121,13 +133,18 @@ function ageTest(texts: string[]): SettingTest {
   return (setting) => oldest <= parseDuration(setting);
 }
 
-function folderTest(texts: string[]): SettingTest {
+function folderTest(texts: string[], parameter: PresetParameter): SettingTest {
   const arePlain = texts.every(isPlainPath);
-  const sorted = texts.map((text) => `${text}/`).sort();
-  // What the first and the last start with, all start with.
-  return (setting) =>
-    arePlain &&
-    [sorted[0], sorted.at(-1)].every((path) => path?.startsWith(setting === '/' ? '/' : `${setting}/`));
+  const sorted = new SortedTexts(texts.map((text) => `${text}/`));
+  return (setting) => {
+    const folders = itemsOf(parameter, setting).map(withSlash);
+    for (let place = 0; arePlain && place < sorted.all.length;) {
+      const folder = folders.find((it) => sorted.all[place]?.startsWith(it));
+      if (!folder) return false;
+      place = sorted.endOfPrefix(folder);
+    }
+    return arePlain;
+  };
 }
 
 function nameTest(texts: string[], parameter: PresetParameter): SettingTest {
@@ -166,7 +183,8 @@ export function isSettingWithin(parameter: PresetParameter, inner?: string, oute
   if (inner === outer || outer === unbounded) return true;
   if (inner === undefined || outer === undefined || inner === unbounded) return false;
   if (parameter.kind === 'age') return parseDuration(inner) <= parseDuration(outer);
-  if (parameter.kind === 'folder') return folderTest([inner])(outer);
+  if (parameter.kind === 'folder') return folderTest(itemsOf(parameter, inner), parameter)(outer);
+  if (parameter.kind === 'url') return inner.split(',').every((url) => isListed(url, outer));
   return inner.split(',').every((name) => {
     if (name.endsWith('*')) return outer.split(',').some((other) => other.endsWith('*') && fits(other, name));
     const spellings = spellingsOf(name, parameter).map((text) => testFor(parameter, [text]));
@@ -206,7 +224,7 @@ export function setsBound(value: PresetValue, { values }: BoundPreset): boolean 
 /** What the value may be, for a hint. */
 export function describeValue(value: PresetValue, bound: BoundPreset): string {
   const choices = choicesOf(value).flatMap((choice) => {
-    if (!choice.startsWith('$')) return choice;
+    if (!choice.startsWith('$')) return kinds.get(choice)?.words ?? choice;
     const given = bound.values.get(choice.slice(1));
     if (given === undefined) return [];
     const kind = bound.preset.parameters?.[choice.slice(1)]?.kind;
@@ -220,10 +238,13 @@ export function describeValue(value: PresetValue, bound: BoundPreset): string {
 /** A text that the value accepts, if it accepts any. */
 export function exampleOf(value: PresetValue, bound: BoundPreset): string {
   const examples = choicesOf(value).map((choice) => {
-    if (!choice.startsWith('$')) return kinds.get(choice)?.[1] ?? choice.replace(/\*$/, 'probe');
+    if (!choice.startsWith('$')) return kinds.get(choice)?.example ?? choice.replace(/\*$/, 'probe');
     const given = bound.values.get(choice.slice(1)) ?? '';
-    const kind = bound.preset.parameters?.[choice.slice(1)]?.kind;
-    return (kind === 'name' ? (given.split(',')[0] ?? '') : given).replace(/\*$/, 'probe');
+    const parameter = bound.preset.parameters?.[choice.slice(1)];
+    const [first = ''] = parameter ? itemsOf(parameter, given) : [];
+    // With no bound, a folder still has to be a path.
+    const path = parameter?.except && (first === unbounded || first === '/') ? '/probe' : first;
+    return path.replace(/\*$/, 'probe');
   });
   return examples.find((example) => accepts(value, example, bound)) ?? '';
 }

@@ -1,0 +1,4 @@
+import type { PresetCommand } from '../../../../protocol/preset';
+import { fileRead } from '../text';
+
+export const fileReaders: PresetCommand[] = fileRead.commands ?? [];
