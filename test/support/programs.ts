@@ -28,9 +28,16 @@ const baseSystem =
     /\s+/,
   );
 
+/** The conda-forge packages whose name is not their program's. */
+const packageOf: Record<string, string> = {
+  'kube-apiserver': 'kubernetes-server',
+  kubectl: 'kubernetes-client',
+  minio: 'minio-server',
+};
+
 export function findProgram(name: string) {
   if (mode === 'hidden' && !baseSystem.includes(name)) return undefined;
-  const folders = [join(toolCache, name, 'bin'), ...machinePath, '/usr/sbin'];
+  const folders = [join(toolCache, packageOf[name] ?? name, 'bin'), ...machinePath, '/usr/sbin'];
   return folders.map((folder) => join(folder, name)).find((path) => existsSync(path));
 }
 
@@ -78,6 +85,12 @@ export function needsProgram(name: string, install: string, others: string[] = [
       for (const remove of removals) remove?.();
     });
   });
+}
+
+/** As `needsProgram`, for a program that comes from conda-forge. */
+export function needsCondaProgram(name: string, version: string) {
+  const from = packageOf[name] ?? name;
+  needsProgram(name, `micromamba create -p ${join(toolCache, from)} -c conda-forge ${from}=${version}`);
 }
 
 /** Call inside a test or a hook. For what cannot be installed, such as another OS: it never fails `.ci/run`. */
