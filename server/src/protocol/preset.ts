@@ -19,6 +19,8 @@ const Arguments = z.strictObject({
   /** Those that take no value. `-NUM` stands for a count, as in `tail -50`. */
   flags: Texts.optional(),
   options: z.record(Text, PresetValue).optional(),
+  /** Options whose value may be left out, as in `journalctl -b`. The next word is the value if a fixed choice fits it. */
+  optional: z.record(Text, PresetValue).optional(),
   /** Flags and options that must be there, unless they are tied to a parameter that sets no bound. */
   required: Texts.optional(),
   operands: z
@@ -34,8 +36,11 @@ export type PresetArguments = z.infer<typeof Arguments>;
 
 export const PresetCommand = Arguments.extend({
   program: Text,
-  /** `go` also reads `-n=value` and `--flag=true`, as kubectl and docker do. */
-  style: z.enum(['getopt', 'go']).optional(),
+  /**
+   * `go` also reads `-n=value` and `--flag=true`, as kubectl and docker do. With `words`, as for find and ip, each
+   * flag is a whole word, and its value is the next.
+   */
+  style: z.enum(['getopt', 'go', 'words']).optional(),
   /** The program's own arguments may come anywhere, and a verb's only after it. */
   verbs: z
     .array(Arguments.extend({ names: Texts.min(1) }))
@@ -74,7 +79,7 @@ export const Preset = z.strictObject({
   /** Lets a rule say `sudo=yes`, which also permits each command after `sudo -n`. */
   sudo: z.boolean().optional(),
   /** For SSH targets. A preset has these or `routes`. */
-  commands: z.array(PresetCommand).min(1).max(200).optional(),
+  commands: z.array(PresetCommand).min(1).max(400).optional(),
   /** For HTTP targets: each a rule's ACTION, in which `$parameter` stands for a value. */
   routes: Texts.min(1).optional(),
 });

@@ -1,7 +1,7 @@
 import { invalid } from '../../../protocol/errors';
-import type { Preset, PresetArguments } from '../../../protocol/preset';
+import type { Preset, PresetArguments, PresetCommand } from '../../../protocol/preset';
 import { quoted } from '../../../core/rules/catalog';
-import { flagsOf } from './match';
+import { flagsOf } from './reading';
 import { kinds } from './kinds';
 import { choicesOf } from './values';
 
@@ -15,19 +15,23 @@ export function checkCommands({ commands = [] }: Preset): string[] {
       );
     }
     const lists = [command, ...(command.verbs ?? [])];
-    for (const list of lists) checkFlags(list);
+    for (const list of lists) checkFlags(list, command.style);
     return lists.flatMap(referencesIn);
   });
 }
 
-function checkFlags(list: PresetArguments): void {
-  const names = [...(list.flags ?? []), ...Object.keys(list.options ?? {})].flatMap((entry) =>
-    entry.split(' '),
-  );
+function checkFlags(list: PresetArguments, style: PresetCommand['style']): void {
+  const entries = [
+    ...(list.flags ?? []),
+    ...Object.keys(list.options ?? {}),
+    ...Object.keys(list.optional ?? {}),
+  ];
+  const names = entries.flatMap((entry) => entry.split(' '));
   for (const [index, name] of names.entries()) {
-    const spelling = flagsOf(list).get(name)?.value
-      ? /^(-\w|--\w[\w.-]*)$/
-      : /^(-\w|-NUM|--\w[\w.-]*(=\S+)?)$/;
+    const dashed = flagsOf(list).get(name)?.value
+      ? /^([-+]\w|--\w[\w.-]*)$/
+      : /^(-\w|\+\w+|-NUM|--\w[\w.-]*(=\S+)?)$/;
+    const spelling = style === 'words' ? /^\S+$/ : dashed;
     if (!spelling.test(name))
       throw invalid(`${quoted(name)} is not a flag.`, 'Write spellings as "-n --lines".');
     if (names.indexOf(name) !== index) throw invalid(`${name} is listed twice.`);
@@ -36,8 +40,13 @@ function checkFlags(list: PresetArguments): void {
   if (unknown) throw invalid(`${quoted(unknown)} is required, but is not listed beside that.`);
 }
 
-function referencesIn({ options = {}, operands }: PresetArguments): string[] {
-  const choices = [...Object.values(options), operands?.first ?? [], operands?.each ?? []].flatMap(choicesOf);
+function referencesIn({ options = {}, optional = {}, operands }: PresetArguments): string[] {
+  const choices = [
+    ...Object.values(options),
+    ...Object.values(optional),
+    operands?.first ?? [],
+    operands?.each ?? [],
+  ].flatMap(choicesOf);
   const unknown = choices.find((choice) => choice.startsWith('<') && !kinds.has(choice));
   if (unknown) throw invalid(`${quoted(unknown)} is not a kind of value.`, 'Use <number>, <name> or <text>.');
   return choices.filter((choice) => choice.startsWith('$')).map((choice) => choice.slice(1));
