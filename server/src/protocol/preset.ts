@@ -38,9 +38,11 @@ export const PresetCommand = Arguments.extend({
   program: Text,
   /**
    * `go` also reads `-n=value` and `--flag=true`, as kubectl and docker do. With `words`, as for find and ip, each
-   * flag is a whole word, and its value is the next.
+   * flag is a whole word, and its value is the next. With `posix`, the first operand ends the flags.
    */
-  style: z.enum(['getopt', 'go', 'words']).optional(),
+  style: z.enum(['getopt', 'go', 'words', 'posix']).optional(),
+  /** Runs of words that are permitted only whole, such as `--arg NAME VALUE`. They take no `$parameter`. */
+  phrases: z.array(z.array(PresetValue).min(2).max(20)).max(100).optional(),
   /** The program's own arguments may come anywhere, and a verb's only after it. */
   verbs: z
     .array(Arguments.extend({ names: Texts.min(1) }))

@@ -1,5 +1,5 @@
 import { invalid } from '../../../protocol/errors';
-import type { Preset, PresetArguments, PresetCommand } from '../../../protocol/preset';
+import type { Preset, PresetArguments, PresetCommand, PresetValue } from '../../../protocol/preset';
 import { quoted } from '../../../core/rules/catalog';
 import { flagsOf } from './reading';
 import { kinds } from './kinds';
@@ -16,6 +16,8 @@ export function checkCommands({ commands = [] }: Preset): string[] {
     }
     const lists = [command, ...(command.verbs ?? [])];
     for (const list of lists) checkFlags(list, command.style);
+    if (referencesAmong(command.phrases?.flat() ?? []).length > 0)
+      throw invalid('A phrase cannot name a parameter.', 'Tie the parameter to an option or an operand.');
     return lists.flatMap(referencesIn);
   });
 }
@@ -41,12 +43,12 @@ function checkFlags(list: PresetArguments, style: PresetCommand['style']): void 
 }
 
 function referencesIn({ options = {}, optional = {}, operands }: PresetArguments): string[] {
-  const choices = [
-    ...Object.values(options),
-    ...Object.values(optional),
-    operands?.first ?? [],
-    operands?.each ?? [],
-  ].flatMap(choicesOf);
+  const values = [...Object.values(options), ...Object.values(optional)];
+  return referencesAmong([...values, operands?.first ?? [], operands?.each ?? []]);
+}
+
+function referencesAmong(values: PresetValue[]): string[] {
+  const choices = values.flatMap(choicesOf);
   const unknown = choices.find((choice) => choice.startsWith('<') && !kinds.has(choice));
   if (unknown) throw invalid(`${quoted(unknown)} is not a kind of value.`, 'Use <number>, <name> or <text>.');
   return choices.filter((choice) => choice.startsWith('$')).map((choice) => choice.slice(1));

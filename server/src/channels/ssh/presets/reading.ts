@@ -116,6 +116,11 @@ export class Reading {
   }
 
   private read(word: string): Objection {
+    if (this.command.style === 'posix' && this.operandWords.length > 0) {
+      this.readOperand(word);
+      return undefined;
+    }
+    if (this.readPhrase(word)) return undefined;
     if (this.command.style === 'words') return this.readWhole(word);
     if (word === '--' && !this.wantsVerb()) {
       for (let text = this.queue.pop(); text !== undefined; text = this.queue.pop()) this.readOperand(text);
@@ -123,6 +128,14 @@ export class Reading {
     }
     if (word.startsWith('--')) return this.readLong(word);
     return /^-./s.test(word) ? this.readShort(word) : this.readWhole(word);
+  }
+
+  private readPhrase(word: string): boolean {
+    const phrase = this.command.phrases?.find((values) =>
+      values.every((value, index) => acceptsAlways(value, index === 0 ? word : this.queue.at(-index))),
+    );
+    if (phrase) this.queue.length -= phrase.length - 1;
+    return phrase !== undefined;
   }
 
   /** A verb, an operand, or a flag that is listed just as it is written, such as `-name` or `+D`. */
@@ -194,9 +207,8 @@ export class Reading {
   }
 
   private readValue(option: string, flag: Flag, value: PresetValue, attached?: string): Objection {
-    const next = this.queue.at(-1);
-    const isNextItsValue = () => next !== undefined && acceptsAlways(value, next);
-    if (flag.mayLackValue && attached === undefined && !isNextItsValue()) return undefined;
+    if (flag.mayLackValue && attached === undefined && !acceptsAlways(value, this.queue.at(-1)))
+      return undefined;
     this.options.push({ option, value, text: attached ?? this.queue.pop(), left: this.queue.length });
     return undefined;
   }
@@ -245,4 +257,5 @@ function objectionTo({ option, value, text = '' }: Given, bound: BoundPreset): s
 const noSettings = bindPreset({ name: 'none', summary: 'No settings' }, []);
 
 /** True if the text is accepted whatever a rule sets. */
-const acceptsAlways = (value: PresetValue, text: string) => accepts(value, text, noSettings);
+const acceptsAlways = (value: PresetValue, text?: string) =>
+  text !== undefined && accepts(value, text, noSettings);

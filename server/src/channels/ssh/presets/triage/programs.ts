@@ -1,7 +1,26 @@
+/**
+ * The programs of @triage, by family. Nothing listed writes, runs another program, reads a file that the agent names
+ * outside the rule's folders, or connects to an address of the agent's choice.
+ */
 import type { PresetCommand } from '../../../../protocol/preset';
-import { hostHealth } from '../host';
+import { containers } from './containers';
+import { curl } from './curl';
+import { find } from './find';
+import { host } from './host';
+import { kubectl } from './kubectl';
+import { network } from './network';
+import { ps } from './ps';
+import { software } from './software';
+import { systemd } from './systemd';
 
 export const programs: PresetCommand[] = [
-  ...(hostHealth.commands ?? []),
-  { program: 'curl', flags: ['-s --silent'], operands: { each: '$url', min: 1 } },
+  ...host,
+  ...ps,
+  ...network,
+  ...systemd,
+  ...containers,
+  ...kubectl,
+  ...curl,
+  find,
+  ...software,
 ];

@@ -1,0 +1,75 @@
+/** What is installed, where, and in which version. */
+import type { PresetCommand } from '../../../../protocol/preset';
+import { anyPath, listed, taking, words } from './notation';
+
+const programNames = { each: '<package>', min: 1 };
+
+const lookups: PresetCommand[] = [
+  { program: 'which', flags: ['-a'], operands: programNames },
+  { program: 'whereis', flags: ['-b'], operands: programNames },
+  { program: 'type', flags: listed('-a, -p, -t'), operands: programNames },
+  // As a verb, `-v` has to come first: `command reboot -v` runs reboot.
+  { program: 'command', style: 'words', verbs: [{ names: ['-v', '-V'], operands: programNames }] },
+  // With an operand it would set the limit.
+  { program: 'ulimit', flags: listed('-a, -H, -S, -c, -d, -f, -l, -m, -n, -s, -t, -u, -v') },
+];
+
+const packagesOrPaths = { each: ['<package>', anyPath] };
+const queries = '-l --list, -s --status, -L --listfiles, -S --search';
+
+const packages: PresetCommand[] = [
+  {
+    program: 'dpkg',
+    flags: listed(`${queries}, --get-selections, --print-architecture, --no-pager`),
+    operands: packagesOrPaths,
+  },
+  {
+    program: 'dpkg-query',
+    flags: listed(`${queries}, -W --show, --no-pager`),
+    options: taking('<text>', '-f --showformat'),
+    operands: packagesOrPaths,
+  },
+  {
+    program: 'apt',
+    verbs: [
+      {
+        names: ['list'],
+        flags: listed('--installed, --upgradable, -a --all-versions'),
+        operands: { each: '<package>' },
+      },
+      { names: ['policy', 'show'], operands: programNames },
+    ],
+  },
+  { program: 'apt-cache', verbs: [{ names: words('policy show madison'), operands: programNames }] },
+  // The first word makes it a query. Formats are left out: rpm expands macros, which run programs.
+  {
+    program: 'rpm',
+    style: 'words',
+    verbs: [
+      {
+        names: words('-q -qa -qi -ql'),
+        flags: listed('--last, --changelog'),
+        operands: { each: '<package>' },
+      },
+    ],
+  },
+];
+
+/** Only these very words: `python3 -v` starts an interpreter. */
+const versionWords = {
+  '--version': `bash curl git jq node npm python python3 pip pip3 ruby perl php psql postgres mysql mysqld redis-server
+    redis-cli docker docker-compose containerd runc crictl kubelet systemctl journalctl java ldd`,
+  '-v': 'nginx node npm php ruby docker haproxy apache2 httpd redis-server',
+  '-V': 'nginx python python3 ssh curl psql',
+  '-version': 'java',
+  version: 'openssl',
+};
+
+const versions = [...new Set(Object.values(versionWords).flatMap(words))].map((program): PresetCommand => {
+  const names = Object.entries(versionWords).flatMap(([word, all]) =>
+    words(all).includes(program) ? word : [],
+  );
+  return { program, style: 'words', verbs: [{ names }] };
+});
+
+export const software = [...lookups, ...packages, ...versions];
