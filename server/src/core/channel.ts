@@ -58,6 +58,8 @@ export interface Channel<T extends ChannelTypes = ChannelTypes> extends ChannelS
   /** Called once, at the first use. */
   openSender(clock: Clock): Promise<Sender<T['endpoint'], T['action']>>;
 
+  /** What to tell the caller of parameters that may not mean what they seem to. No decision depends on it. */
+  warning?(params: T['params']): string | undefined;
   /** These two serve cards and editors. No decision depends on them. */
   ruleWording: RuleWording<T['pattern']>;
   grantFile?: GrantFileSyntax;

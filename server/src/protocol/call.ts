@@ -63,6 +63,8 @@ export const CallResult = z.object({
   outcome: Outcome,
   reason: z.enum(reasons).optional(),
   hint: z.string().optional(),
+  /** The call is written in a way that may not do what was meant. Only its first answer has this. */
+  warning: z.string().optional(),
   ended_at: Time.optional(),
   superseded_by: z.string().optional(),
   waiting_for: z.enum(['approval', 'result']).optional(),

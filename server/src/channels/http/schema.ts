@@ -60,6 +60,8 @@ export type HttpAuth = z.infer<typeof HttpAuth>;
 export const HttpParams = z.object({
   method: z.string(),
   url: z.string(),
+  /** Each as `name=value`, with nothing encoded. They are encoded, and added to the URL's own. */
+  query: z.array(z.string()).max(1000).optional(),
   /** Each as `Name: value`. */
   headers: z.array(z.string()).max(100).optional(),
   body: z.string().optional(),

@@ -72,7 +72,9 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
     } finally {
       if (upload) void uploads.drop(upload, submitted?.done);
     }
-    return results.wait(submitted, params, { session, signal });
+    const result = await results.wait(submitted, params, { session, signal });
+    const warning = channel.warning?.(params);
+    return warning ? { ...result, warning } : result;
   }
 
   return {
