@@ -29,6 +29,8 @@ export interface Submission extends Arrival {
   grant?: string;
   channel: string;
   timeout?: string;
+  /** If no rule of the grant covers it, a person is asked about this one call. */
+  askOnce?: boolean;
   /** Reads the call as one to any of these targets, or throws a CurfewError. */
   parse: (targets: Target[]) => ParsedCall;
 }
