@@ -9,6 +9,8 @@ export const Role = z.object({
   rules: z.array(RuleText),
   /** The `matcherVersion` that it was saved under. Absent in version 1. */
   matcher: Count.optional(),
+  /** Approvers' presets that its rules name, and that have a built-in one's name. They never come to mean that one. */
+  own_presets: z.array(z.string()).optional(),
   /** Lets a system identity take grants within these bounds with nobody present. */
   unattended: z.object({ max_duration_ms: Count, max_calls: Count }).optional(),
 });

@@ -1,9 +1,10 @@
 /** What roles permit. Pure. */
 import type { Role } from '../../protocol/subject';
-import type { Terms } from '../../protocol/terms';
+import { matcherVersion, type Terms } from '../../protocol/terms';
 import {
   type Catalog,
   decide,
+  hidesBuiltIn,
   parseCall,
   parseRule,
   type Rule,
@@ -14,9 +15,23 @@ import {
 
 /** A rule whose target or preset has since gone permits nothing. */
 function rulesOf(roles: Role[], catalog: Catalog): Rule[] {
-  return roles.flatMap(({ rules, matcher }) =>
-    rules.flatMap((rule) => tryParseRule(rule, underMatcher(catalog, matcher)) ?? []),
-  );
+  return roles.flatMap(({ rules, matcher, own_presets = [] }) => {
+    const gone = own_presets.filter((name) => !hidesBuiltIn(name, catalog));
+    return rules
+      .flatMap((rule) => tryParseRule(rule, underMatcher(catalog, matcher)) ?? [])
+      .filter(({ pattern }) => !gone.includes(pattern.preset?.name ?? ''));
+  });
+}
+
+/** What a role keeps of its rules, so that they go on meaning what they do now. */
+export function savedRules(rules: Rule[], catalog: Catalog): Pick<Role, 'rules' | 'matcher' | 'own_presets'> {
+  const named = new Set(rules.flatMap(({ pattern }) => pattern.preset?.name ?? []));
+  const own_presets = [...named].filter((name) => hidesBuiltIn(name, catalog));
+  return {
+    rules: rules.map(({ text, mode }) => ({ text, mode })),
+    matcher: matcherVersion,
+    ...(own_presets.length > 0 && { own_presets }),
+  };
 }
 
 /**

@@ -19,7 +19,10 @@ export function builtInPresets(channels: Channels, matcher = matcherVersion): Pr
   return channels.flatMap(({ presets }) => presets?.builtIn(matcher) ?? []);
 }
 
-/** The catalog with the built-in presets of a matcher version. A record that names none has version 1. */
+/**
+ * The catalog with the built-in presets of a matcher version. A record that names none has version 1. A later
+ * version's presets are left out: in an older rule, such a name meant an approver's own preset, even if that is gone.
+ */
 export function underMatcher(catalog: Catalog, version = 1): Catalog {
   if (version >= matcherVersion) return catalog;
   const { channels } = catalog;
@@ -29,8 +32,21 @@ export function underMatcher(catalog: Catalog, version = 1): Catalog {
     target: (name) => catalog.target(name),
     targets: () => catalog.targets(),
     preset: (name) =>
-      builtInPresets(channels, version).find((preset) => preset.name === name) ?? catalog.preset(name),
+      builtInPresets(channels, version).find((preset) => preset.name === name) ?? ownPreset(name, catalog),
   };
+}
+
+/** The preset of that name, unless it is a built-in one. */
+function ownPreset(name: string, catalog: Catalog): Preset | undefined {
+  const preset = catalog.preset(name);
+  return preset && builtInPresets(catalog.channels).includes(preset) ? undefined : preset;
+}
+
+/** True if an approver added a preset of that name before a built-in one took the name. Theirs is the one in use. */
+export function hidesBuiltIn(name: string, catalog: Catalog): boolean {
+  return builtInPresets(catalog.channels).some(
+    (preset) => preset.name === name && preset !== catalog.preset(name),
+  );
 }
 
 /** Those of the presets that a rule on the target may name. */

@@ -1,7 +1,7 @@
 export { parseCall, requestFor } from './call';
 export { describeInSteps, describePolicy, describeRule } from './cards/describe';
 export { sampleCall } from './cards/sample';
-export { builtInPresets, type Catalog, presetsFor, underMatcher } from './catalog';
+export { builtInPresets, type Catalog, hidesBuiltIn, presetsFor, underMatcher } from './catalog';
 export { decide, type Decision, type Permission } from './decide';
 export { checkRule, patternOfMark } from './marks';
 export type { LoggedFacts, ParsedCall, Rule } from './matcher';

@@ -66,6 +66,7 @@ export class Registry extends MapProjection implements Projection, Catalog {
     return target;
   }
 
+  /** An approver's preset comes first: it can have a built-in one's name only if it is older than that one. */
   preset(name: string): Preset | undefined {
     return this.custom.get(name) ?? this.builtIn.find((preset) => preset.name === name);
   }

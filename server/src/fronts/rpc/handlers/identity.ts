@@ -1,5 +1,6 @@
 import { byBroker } from '../../../core/grants/grant';
 import { rulesOf } from '../../../core/grants/terms';
+import { savedRules } from '../../../core/identity/roles';
 import { systemPrefix } from '../../../core/identity/subjects';
 import { tokenEndReasons } from '../../../core/identity/tokens';
 import { parseDuration } from '../../../words/time';
@@ -7,7 +8,6 @@ import { CurfewError, invalid } from '../../../protocol/errors';
 import { limits } from '../../../protocol/limits';
 import type { identityMethods } from '../../../protocol/methods/identity';
 import type { Token } from '../../../protocol/subject';
-import { matcherVersion } from '../../../protocol/terms';
 import type { Handlers } from '../../../features/feature';
 import type { BrokerParts } from '../broker-parts';
 import type { ClientSession } from '../client-session';
@@ -53,8 +53,7 @@ export function identityHandlers(parts: BrokerParts): Handlers<typeof identityMe
       change(session, async (by) => {
         const role = {
           name,
-          rules: rulesOf(texts, state.registry).map(({ text, mode }) => ({ text, mode })),
-          matcher: matcherVersion,
+          ...savedRules(rulesOf(texts, state.registry), state.registry),
           unattended: unattended && {
             max_duration_ms: parseDuration(unattended.max_duration),
             max_calls: unattended.max_calls,
