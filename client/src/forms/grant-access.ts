@@ -60,10 +60,11 @@ function agentChoice({ run, actor, process: { script, executable } }: RunView) {
   return { value: run, label: `${actor} · ${script ?? executable}` };
 }
 
-/** A catch-all must ask. */
+/** A catch-all must ask, and so must a rule with `[otherwise]`. */
 function rulesIn(lines: string): RuleText[] {
   const texts = lines.split('\n').flatMap((line) => line.trim() || []);
-  return texts.map((text) => ({ text, mode: /^\S+\s+(\[.*]\s+)?\*\*$/.test(text) ? 'ask' : 'allow' }));
+  const asks = /^\S+\s+((\[.*]\s+)?\*\*$|\[([^\]]*,\s*)?otherwise\s*[,\]])/;
+  return texts.map((text) => ({ text, mode: asks.test(text) ? 'ask' : 'allow' }));
 }
 
 async function checkRules(broker: Broker, rules: RuleText[]): Promise<string | undefined> {

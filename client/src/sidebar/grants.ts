@@ -2,7 +2,7 @@ import type { GrantView } from '../../../server/src/protocol/grant';
 import type { RuleView } from '../../../server/src/protocol/rule';
 import { environmentNames, environmentsOf } from '../../../server/src/words/card';
 import { callsLeftRunning, endName } from '../../../server/src/words/grant';
-import { proofPath, verdictWord } from '../../../server/src/words/labels';
+import { isReason, proofPath, verdictWord } from '../../../server/src/words/labels';
 import { joined, plural } from '../../../server/src/words/text';
 import { formatTimeLeft, localTime } from '../../../server/src/words/time';
 import type { Row } from './rows';
@@ -106,13 +106,17 @@ const ruleLooks: Record<ReturnType<typeof verdictWord>, { icon: Row['icon']; not
 };
 
 function ruleRow(view: RuleView, place: number): Row {
-  const { text, target, words, warnings, exceptions, refused } = view;
+  const { text, target, words, warnings, exceptions } = view;
   const { icon, note } = ruleLooks[verdictWord(view)];
   const action = text.replace(`${target} `, '');
   return {
     key: String(place),
     label: action === '**' ? 'Anything else' : action,
-    description: joined(target, note, exceptions && !refused && 'with exceptions'),
+    description: joined(
+      target,
+      note,
+      exceptions?.some(({ verdict }) => !isReason(verdict, view)) && 'with exceptions',
+    ),
     tooltip: [text, words, ...warnings],
     icon,
   };

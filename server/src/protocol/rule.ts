@@ -18,7 +18,7 @@ export type RuleText = z.infer<typeof RuleText>;
 export const Verdict = z.enum(['allow', 'ask', 'refuse']);
 export type Verdict = z.infer<typeof Verdict>;
 
-/** A part of a rule that another rule, a mark or a role makes stricter. */
+/** A part of a rule that another rule, a mark or a role makes stricter. With the rule's own verdict, it is the reason for that. */
 export const RuleException = z.object({
   verdict: Verdict,
   /** Which calls, and why, in a sentence. */

@@ -1,6 +1,6 @@
 /** Short descriptions of targets, closures, processes and rules, which every client shares. */
 import type { Closure } from '../protocol/closure';
-import type { RuleView, RuleViews } from '../protocol/rule';
+import type { RuleView, RuleViews, Verdict } from '../protocol/rule';
 import type { ProcessInfo } from '../protocol/run';
 import type { Target, TargetView } from '../protocol/target';
 import { joined } from './text';
@@ -56,6 +56,11 @@ export function verdictWord({ asks, refused }: RuleView): 'allow' | 'ask' | 'ref
   return asks ? 'ask' : 'allow';
 }
 
+/** True if an exception with this verdict says why the whole rule gets it. */
+export function isReason(verdict: Verdict, { asks, refused }: RuleView): boolean {
+  return refused ?? (asks && verdict === 'ask');
+}
+
 export const verdictSentences = {
   allow: 'Calls run with no prompt.',
   ask: 'Each call asks.',
@@ -67,7 +72,9 @@ export function ruleFields({ rules, excluded = [] }: RuleViews): Record<string, 
   return [
     ...rules.map((view) => [
       { [verdictWord(view)]: view.text },
-      ...(view.exceptions ?? []).map(({ words }) => ({ [view.refused ? 'because' : 'except']: words })),
+      ...(view.exceptions ?? []).map(({ verdict, words }) => ({
+        [isReason(verdict, view) ? 'because' : 'except']: words,
+      })),
     ]),
     ...excluded.map(({ text, except }) => [{ dropped: text }, ...except.map((kept) => ({ except: kept }))]),
   ];

@@ -113,8 +113,10 @@ for (const { target, actions, presets, calls, oddCalls } of worlds) {
       {
         weight: 12,
         arbitrary: fc
-          .tuple(fc.constantFrom('', '', '?'), action)
-          .map(([mode, text]) => `${mode}${target.name} ${text}`),
+          .tuple(fc.constantFrom('', '', '', '?', '?', '[otherwise] '), action)
+          .map(([mode, text]) =>
+            mode.startsWith('[') ? `?${target.name} ${mode}${text}` : `${mode}${target.name} ${text}`,
+          ),
       },
       fc.constant(`?${target.name} **`),
     );
@@ -164,6 +166,7 @@ for (const { target, actions, presets, calls, oddCalls } of worlds) {
                 covering.some(({ pattern }) => pattern.kind !== 'catch-all')
               )
                 continue;
+              if (each.otherwise && covering.some(({ mode }) => mode === 'allow')) continue;
               const view = views[policy.rules.indexOf(each)];
               const problem = `${text} gets ${verdict} under ${JSON.stringify(view)}`;
               assert.ok(strictness[verdict] >= strictness[claimOf(view)], problem);
@@ -224,8 +227,14 @@ describe('a card', () => {
       ...(view.exceptions ?? []).map(({ words }) => words),
     ]);
 
-  it('says that an allow rule inside an ask rule asks', () => {
-    assert.deepEqual(said(['ops GET /api/health', '?ops GET /api/**']), [['ask'], ['ask']]);
+  it('says that an allow rule inside an ask rule asks, and why', () => {
+    assert.deepEqual(said(['ops GET /api/health', '?ops GET /api/**']), [
+      [
+        'ask',
+        'Every call asks, because "ops GET /api/**" does. To ask only for what is not allowed, request "ops [otherwise] GET /api/**" in its place.',
+      ],
+      ['ask'],
+    ]);
   });
 
   it('names the rule that takes a part of a wider one', () => {

@@ -98,9 +98,12 @@ verification_action: [journalctl -u api, worker systemctl restart api]`;
     });
   }
 
-  it('refuses an address that fits two logins, and a catch-all on a target with a never mark', () => {
+  it('refuses an address that fits two logins, and a catch-all that a never mark leaves no use', () => {
     assert.throws(() => read(sample, catalogOf([ops, worker, sshTarget('root')])), /fits worker and root/);
-    assert.throws(() => read('ask: [worker **]', marked(worker, { reboot: 'never' })), /takes no catch-all/);
+    assert.throws(
+      () => read('ask: [worker **]', marked({ ...worker, no_posix_shell: true }, { reboot: 'never' })),
+      /takes no catch-all/,
+    );
   });
 
   it('refuses a file that is empty, has no rules, or is past a limit', () => {

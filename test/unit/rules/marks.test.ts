@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
-import { checkRule } from '../../../server/src/core/rules';
 import { parseHttpCall } from '../../../server/src/channels/http/rules/call';
-import { catalogOf, checkMark, judge, marked, ops, rulesOf, worker } from './fixtures';
+import { catalogOf, checkMark, judge, marked, ops, worker } from './fixtures';
 
 describe('marks on an HTTP target', () => {
   const within = marked(ops, {
@@ -135,10 +134,9 @@ describe('marks on an SSH target', () => {
     }
   });
 
-  it('stops a catch-all that was granted before the mark, and refuses a new one', () => {
+  it('keeps from the catch-all a command that is more than plain words', () => {
     assert.equal(judge(['?worker **'], 'worker $(echo x)', within).reason, 'not_permitted');
     assert.equal(judge(['worker id'], 'worker $(echo x)', within).missing, undefined);
-    assert.throws(() => checkRule(rulesOf(['?worker **'], within)[0], within), /takes no catch-all/);
   });
 
   it('asks for a marked command anywhere in a list, and shows its class under the catch-all', () => {

@@ -122,7 +122,9 @@ describe('a sample call', () => {
     'journal-read': 'unit=a max-since=1h',
   };
   for (const text of [
-    ...builtInPresets.map(({ name }) => `worker @${name} ${settings[name] ?? ''}`),
+    ...builtInPresets
+      .filter(({ commands }) => commands)
+      .map(({ name }) => `worker @${name} ${settings[name] ?? ''}`),
     '?worker **',
     '?ops **',
     'worker A=1 run * "a b" **',

@@ -6,7 +6,7 @@ import { type BoundPreset, itemsOf, parametersOf, presetWarnings, presetWords } 
 import { isSettingWithin } from './presets/values';
 import { presetExamples, programsOf } from './rules/compare';
 import { outsideReads } from './rules/matcher';
-import { type CommandPattern, isExactCommand, oneArgument, type SshPattern } from './rules/pattern';
+import { type CommandPattern, isExactCommand, isWild, oneArgument, type SshPattern } from './rules/pattern';
 import { launches, runsCommands } from './rules/resemble';
 
 export const ruleWording: RuleWording<SshPattern> = {
@@ -34,10 +34,11 @@ export const ruleWording: RuleWording<SshPattern> = {
 };
 
 function commandWords({ text, words, open }: CommandPattern): string {
-  const wild = words.includes(oneArgument);
+  const wild = words.some(isWild);
   if (!wild && !open) return `Run exactly: ${text}`;
   const start = open ? `Run ${text.slice(0, -' **'.length)} with any further arguments` : `Run ${text}`;
-  return wild ? `${start}, where * is one argument that is not an option` : start;
+  const star = words.includes(oneArgument) ? 'one argument that is not an option' : 'any one value';
+  return wild ? `${start}, where * is ${star}` : start;
 }
 
 function mayOverlap(own: SshPattern, other: SshPattern): boolean {
@@ -76,7 +77,7 @@ function commandOverlap(own: CommandPattern, other: CommandPattern): SshPattern[
   ];
 }
 
-const isFixed = (word?: string) => word !== undefined && word !== oneArgument;
+const isFixed = (word?: string) => word !== undefined && !isWild(word);
 
 const examplesOf = oncePer(presetExamples);
 

@@ -3,7 +3,7 @@ import type { ActionClass, OnEnd } from '../../protocol/rule';
 import type { Target } from '../../protocol/target';
 import { type Channel, channelOf } from '../channel';
 import type { Catalog } from './catalog';
-import { admitsCatchAll, gravest, marksOn, type MarksOnPart } from './marks';
+import { admitsCatchAll, gravest, hasNeverMark, marksOn, type MarksOnPart } from './marks';
 import type { Advice, CallPart, Finding, LoggedFacts, ParsedCall, ReadyCall, Rule } from './matcher';
 import { isCatchAll } from './rule';
 
@@ -56,15 +56,19 @@ export function decide(
   let catchAlls: Rule[] = [];
   if (!findings.every(({ covered }) => covered)) {
     const hasStdin = channel.runsCommands && call.input;
-    catchAlls = rules.filter(
+    const granted = rules.filter(
       (rule) => rule.target === target.name && isCatchAll(rule.pattern) && (rule.stdin || !hasStdin),
     );
-    if (catchAlls.length === 0) {
+    if (granted.length === 0) {
       const advice = channel.matcher.advise(call, findings, target, named);
       return { verdict: 'refuse', reason: 'out_of_scope', ...advice, facts };
     }
-    if (!admitsCatchAll(target)) {
-      const hint = `${target.name} has never marks, so ** covers nothing there. Request a rule for what is needed.`;
+    catchAlls = granted.filter((rule) => admitsCatchAll(target, rule.matcher));
+    const hidden = hasNeverMark(target) ? channel.matcher.hiddenFromMarks?.(call, findings) : undefined;
+    if (catchAlls.length === 0 || hidden) {
+      const covers =
+        catchAlls.length === 0 ? 'nothing there' : `no call with ${hidden ?? ''}, which could hide one`;
+      const hint = `${target.name} has never marks, so ** covers ${covers}. Request a rule for what is needed.`;
       return refusal(facts, 'not_permitted', hint);
     }
   }
@@ -105,10 +109,17 @@ export function decide(
 interface Examined extends Finding {
   part: CallPart;
   marks: MarksOnPart;
+  /** An `allow` rule covers it, or it needs none. Then `[otherwise]` rules have no say in it. */
+  isAllowed: boolean;
 }
 
 function examine(part: CallPart, rules: Rule[], target: Target, channel: Channel): Examined {
-  const matching = rules.filter((rule) => part.matches(rule.pattern) && !part.ignores?.(rule));
+  const found = rules.filter((rule) => part.matches(rule.pattern) && !part.ignores?.(rule));
+  const isAllowed = isCoveredBy(
+    part,
+    found.filter(({ mode }) => mode === 'allow'),
+  );
+  const matching = isAllowed ? found.filter(({ otherwise }) => !otherwise) : found;
   const marks = marksOn(part, target, channel);
   const byPresets = matching.flatMap(({ pattern }) => pattern.preset?.class ?? []);
   const stated = marks.certainClass ?? (byPresets.length > 0 ? gravest(byPresets) : part.ownClass());
@@ -116,10 +127,15 @@ function examine(part: CallPart, rules: Rule[], target: Target, channel: Channel
     part,
     marks,
     matching,
-    covered: part.needsNoRule === true || matching.some((rule) => rule.stdin || !part.readsStdin),
+    isAllowed,
+    covered: isCoveredBy(part, matching),
     class: marks.possibleClass ? gravest([stated, marks.possibleClass]) : stated,
     unclassed: stated === 'unclassed',
   };
+}
+
+function isCoveredBy(part: CallPart, matching: Rule[]): boolean {
+  return part.needsNoRule === true || matching.some((rule) => rule.stdin || !part.readsStdin);
 }
 
 /** Another spelling must not take a call past an `ask` rule, so one that the call only resembles applies too. */
@@ -130,7 +146,8 @@ function rulesApplying(findings: Examined[], named: Rule[], catchAlls: Rule[]): 
   const applying = new Set<Rule>();
   for (const finding of findings) {
     for (const rule of finding.matching) applying.add(rule);
-    if (asking.length > 0) for (const rule of guardsOf(finding)) applying.add(rule);
+    if (asking.length === 0) continue;
+    for (const rule of guardsOf(finding)) if (!(rule.otherwise && finding.isAllowed)) applying.add(rule);
   }
   return [...applying, ...catchAlls];
 }

@@ -8,7 +8,8 @@ import { isCatchAll } from './rule';
 
 /**
  * The dropped rules that exclude the call. One excludes all that it matches, in any spelling, except under a
- * kept rule that lies inside it. A dropped catch-all excludes nothing.
+ * kept rule that lies inside it. A dropped catch-all excludes nothing, and a dropped `[otherwise]` rule nothing
+ * that is allowed.
  */
 export function excluding(
   rules: { dropped: Rule[]; kept: Rule[] },
@@ -20,7 +21,9 @@ export function excluding(
   const [dropped, kept] = [rules.dropped.filter(isNamedHere), rules.kept.filter(isNamedHere)];
   const found = call.parts.flatMap((part) => {
     const covering = kept.filter((rule) => (rule.stdin || !part.readsStdin) && part.matches(rule.pattern));
+    const isAllowed = part.needsNoRule === true || covering.some(({ mode }) => mode === 'allow');
     return dropped.filter((rule) => {
+      if (rule.otherwise && isAllowed) return false;
       const matches = part.matches(rule.pattern);
       if (!matches && !part.resembles(rule.pattern, rule)) return false;
       return !covering.some(

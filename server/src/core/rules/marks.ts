@@ -51,17 +51,24 @@ export function gravest(classes: ActionClass[]): ActionClass {
   return byGravity.find((name) => classes.includes(name)) ?? 'read';
 }
 
-/** The catch-all sends calls that Curfew cannot read, and one of those could be what a `never` mark forbids. */
-export function admitsCatchAll(target: Target): boolean {
-  return !target.marks.some((mark) => mark.as === 'never');
+export function hasNeverMark(target: Target): boolean {
+  return target.marks.some((mark) => mark.as === 'never');
+}
+
+/**
+ * False if the catch-all covers nothing. Beside a `never` mark it covers only calls that Curfew can read. It reads no
+ * command for a host with no POSIX shell, and matcher version 1 did not try.
+ */
+export function admitsCatchAll(target: Target, version: number): boolean {
+  return !hasNeverMark(target) || (version > 1 && !target.no_posix_shell);
 }
 
 /** Throws if the marks that its target has now leave the rule no use. This is for new requests. */
 export function checkRule(rule: Rule, catalog: Catalog): void {
   const target = catalog.target(rule.target);
-  if (target && isCatchAll(rule.pattern) && !admitsCatchAll(target)) {
+  if (target && isCatchAll(rule.pattern) && !admitsCatchAll(target, rule.matcher)) {
     throw invalid(
-      `${target.name} has never marks, so it takes no catch-all.`,
+      `${target.name} has never marks and no POSIX shell, so it takes no catch-all.`,
       'Name what is needed in rules.',
     );
   }

@@ -23,6 +23,8 @@ export interface Rule<P extends Pattern = Pattern> {
   onEnd?: OnEnd;
   stdin: boolean;
   by?: string;
+  /** An `ask` rule that has no say in what an `allow` rule covers. */
+  otherwise?: true;
   /** The `matcherVersion` that it is read under. */
   matcher: number;
 }
@@ -110,8 +112,13 @@ interface MatcherTypes {
 
 /** `findings` are in the order of `call.parts`. If one is not `covered` in `ready`, the catch-all covers the call. */
 export interface Matcher<T extends MatcherTypes = MatcherTypes> {
-  /** Throws a CurfewError that says how to write it. */
-  parsePattern(action: string, target: Target, use: 'rule' | 'mark'): T['pattern'];
+  /** Throws a CurfewError that says how to write it. `version` is a `matcherVersion`. */
+  parsePattern(action: string, target: Target, use: 'rule' | 'mark', version: number): T['pattern'];
+  /**
+   * What could hide a marked action in the parts that no rule covers, such as a script. The catch-all does not take
+   * such a call past a `never` mark. A channel whose calls can carry code must give this.
+   */
+  hiddenFromMarks?(call: T['call'], findings: Finding<T['pattern']>[]): string | undefined;
   /** What the ledger keeps, where the rules that match tell more than `call.facts`, such as a route's template. */
   facts?(call: T['call'], findings: Finding<T['pattern']>[]): LoggedFacts;
   ready(call: T['call'], findings: Finding<T['pattern']>[], target: Target): ReadyCall<T['action']>;
@@ -140,7 +147,7 @@ export interface PresetReader<P extends Pattern = Pattern> {
   /** Throws unless an approver's preset is well formed. Returns the names of the parameters that it uses. */
   check(preset: Preset): string[];
   /** `settings` is what follows `@name` in a rule. */
-  parse(preset: Preset, settings: string): P;
+  parse(preset: Preset, settings: string, version?: number): P;
   /** Why the target takes no preset at all. */
   objection?(target: Target): CurfewError | undefined;
 }

@@ -7,7 +7,7 @@ import { type Channel, channelOf } from '../channel';
 import { firstWord, quoted, type Catalog } from './catalog';
 import type { Pattern, Rule } from './matcher';
 
-type RuleOptions = Pick<Rule, 'onEnd' | 'stdin' | 'by'>;
+type RuleOptions = Pick<Rule, 'onEnd' | 'stdin' | 'by' | 'otherwise'>;
 
 /** `**`, which covers whatever no other rule does. */
 const catchAll: Pattern = { kind: 'catch-all', text: '**' };
@@ -25,23 +25,24 @@ export function parseRule({ text, mode }: RuleText, catalog: Catalog): Rule {
   if (action === '') throw invalid('The rule has no action.', 'A rule is TARGET [options] ACTION.');
   const channel = channelOf(target, catalog.channels);
   const options = parseOptions(list, channel);
+  const matcher = catalog.matcher ?? matcherVersion;
   const pattern = action.startsWith('@')
     ? parsePreset(action, target, channel, catalog)
-    : parsePattern(action, target, channel, 'rule');
+    : parsePattern(action, target, channel, 'rule', matcher);
   if (isCatchAll(pattern) && mode === 'allow') {
     throw invalid(
       `${name} ** covers everything, so it must ask.`,
       'Make it an ask rule, or name what is needed.',
     );
   }
-  return {
-    text: [name, ...printOptions(options), pattern.text].join(' '),
-    mode,
-    target: name,
-    ...options,
-    pattern,
-    matcher: catalog.matcher ?? matcherVersion,
-  };
+  if (options.otherwise && mode === 'allow')
+    throw invalid('[otherwise] is an option for ask rules.', 'Make it an ask rule, or leave the option out.');
+  const rule = { mode, target: name, ...options, pattern, matcher };
+  return { text: printRule(rule), ...rule };
+}
+
+export function printRule(rule: Omit<Rule, 'text'>): string {
+  return [rule.target, ...printOptions(rule), rule.pattern.text].join(' ');
 }
 
 /** For a stored rule. Undefined if its target or preset has since gone or changed. */
@@ -54,8 +55,9 @@ export function parsePattern(
   target: Target,
   channel: Channel,
   use: 'rule' | 'mark',
+  version = matcherVersion,
 ): Pattern {
-  return action.trim() === '**' ? catchAll : channel.matcher.parsePattern(action, target, use);
+  return action.trim() === '**' ? catchAll : channel.matcher.parsePattern(action, target, use, version);
 }
 
 function unknownTarget(name: string, catalog: Catalog): CurfewError {
@@ -70,11 +72,11 @@ function unknownTarget(name: string, catalog: Catalog): CurfewError {
 
 function parseOptions(list: string | undefined, channel: Channel): RuleOptions {
   const words = list?.split(',').map((word) => word.trim()) ?? [];
-  const unknown = words.find((word) => !/^(cancel|finish|stdin|by=[^\p{C}[]{1,200})$/u.test(word));
+  const unknown = words.find((word) => !/^(cancel|finish|stdin|otherwise|by=[^\p{C}[]{1,200})$/u.test(word));
   if (unknown !== undefined) {
     throw invalid(
       `${quoted(unknown)} is not an option.`,
-      'The options are cancel or finish, stdin and by=NAME.',
+      'The options are cancel or finish, stdin, otherwise and by=NAME.',
     );
   }
   const approvers = words.filter((word) => word.startsWith('by='));
@@ -89,11 +91,17 @@ function parseOptions(list: string | undefined, channel: Channel): RuleOptions {
   }
   const by = approvers[0]?.slice('by='.length).trim();
   const onEnd = OnEnd.options.find((name) => words.includes(name));
-  return { ...(onEnd && { onEnd }), stdin: words.includes('stdin'), ...(by && { by }) };
+  const otherwise = words.includes('otherwise');
+  return {
+    ...(onEnd && { onEnd }),
+    stdin: words.includes('stdin'),
+    ...(by && { by }),
+    ...(otherwise && { otherwise }),
+  };
 }
 
-function printOptions({ onEnd, stdin, by }: RuleOptions): string[] {
-  const words = [onEnd, stdin && 'stdin', by && `by=${by}`].filter(Boolean);
+function printOptions({ onEnd, stdin, by, otherwise }: RuleOptions): string[] {
+  const words = [otherwise && 'otherwise', onEnd, stdin && 'stdin', by && `by=${by}`].filter(Boolean);
   return words.length > 0 ? [`[${words.join(',')}]`] : [];
 }
 
@@ -109,7 +117,7 @@ function parsePreset(action: string, target: Target, { presets }: Channel, catal
     });
     throw invalid(`There is no preset named ${quoted(word)}.`, lists.join(' '));
   }
-  if (presets?.owns(preset)) return presets.parse(preset, settings);
+  if (presets?.owns(preset)) return presets.parse(preset, settings, catalog.matcher ?? matcherVersion);
   const owner = catalog.channels.find((each) => each.presets?.owns(preset));
   throw invalid(`${word} is for ${owner?.title ?? 'other'} targets, and ${target.name} is not one.`);
 }

@@ -65,6 +65,7 @@ const options = Object.entries({
   finish: 'A running call may finish after the grant ends',
   cancel: 'The end of the grant cancels a running call',
   stdin: 'The agent may give the command input',
+  otherwise: 'Ask only where no allow rule covers the call',
   'by=': 'The one approver who may say yes',
 });
 

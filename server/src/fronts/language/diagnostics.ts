@@ -1,7 +1,7 @@
 import { DiagnosticSeverity, type Diagnostic, type Range } from 'vscode-languageserver';
 import type { TextDocument } from 'vscode-languageserver-textdocument';
 import { visible } from '../../words/text';
-import { describeRule, redact, type Catalog } from '../../core/rules';
+import { describePolicy, redact, type Catalog } from '../../core/rules';
 import type { Inspection } from '../../core/documents/grant-file/read';
 import { type FileProblem, isError } from '../../core/documents/grant-file/source';
 import { longestFile } from '../../core/documents/yaml';
@@ -21,8 +21,13 @@ export function diagnose(
   policy: RequestPolicy,
 ): Diagnostic[] {
   const problems = objectionsTo(inspection, policy);
-  const warnings = inspection.rules.flatMap(({ rule, span }) =>
-    describeRule(rule, catalog).warnings.map((message): FileProblem => ({
+  const views = describePolicy({
+    catalog,
+    rules: inspection.rules.map(({ rule }) => rule),
+    dropped: [],
+  }).rules;
+  const warnings = inspection.rules.flatMap(({ span }, place) =>
+    (views[place]?.warnings ?? []).map((message): FileProblem => ({
       severity: 'warning',
       message,
       span,

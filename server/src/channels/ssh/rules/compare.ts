@@ -4,7 +4,8 @@ import type { Target } from '../../../protocol/target';
 import { fillerFor } from '../../matching';
 import { type BoundPreset, parametersOf } from '../../preset-settings';
 import { printWords, type Variable } from '../../shell-words';
-import { flagsOf, matchPreset } from '../presets/match';
+import { matchPreset } from '../presets/match';
+import { flagsOf } from '../presets/reading';
 import { exampleOf, isSettingWithin, setsBound } from '../presets/values';
 import { type CommandPattern, matchCommand, oneArgument, type SshPattern } from './pattern';
 
@@ -41,7 +42,7 @@ export function examples(pattern: SshPattern, target: Target, other?: boolean): 
   if (pattern.kind === 'preset') return presetExamples(pattern).map((words) => print(words));
   if (target.no_posix_shell) return [pattern.text];
   const filler = fillerFor(other);
-  const words = pattern.words.map((word) => (word === oneArgument ? filler : word));
+  const words = pattern.words.map((word) => word.replace(oneArgument, filler));
   return [print(other && pattern.open ? [...words, filler] : words, pattern.variables)];
 }
 

@@ -1,3 +1,5 @@
+import type { Word } from 'unbash';
+import { visible } from '../../../words/text';
 import { invalid } from '../../../protocol/errors';
 import { oncePer, remembered } from '../../../core/rules/lookup';
 import type { BoundPreset } from '../../preset-settings';
@@ -13,6 +15,7 @@ import {
   type Step,
   type Variable,
 } from '../../shell-words';
+import { type KubectlArguments, readKubectl } from './kubectl-options';
 
 /** No word of a command can hold a NUL, so these stand for the wildcards alone. */
 export const oneArgument = '\0*';
@@ -23,15 +26,17 @@ export interface CommandPattern {
   kind: 'command';
   text: string;
   variables: Variable[];
-  /** The program, then each argument or `oneArgument`. */
+  /** The program, then each argument. One may be `oneArgument`, or end in it after `=`. */
   words: string[];
   /** A last `**`, which is not in `words`. */
   open: boolean;
+  /** The same words, if kubectl's common options may stand anywhere among them. */
+  kubectl?: KubectlArguments;
 }
 
 export type SshPattern = CommandPattern | BoundPreset;
 
-export function parseCommandPattern(text: string): CommandPattern {
+export function parseCommandPattern(text: string, version: number): CommandPattern {
   const [step, ...more] = readSteps(text);
   if (!step || more.length > 0) {
     throw invalid(
@@ -42,15 +47,34 @@ export function parseCommandPattern(text: string): CommandPattern {
   const open = step.words.at(-1) === anyArguments;
   const words = open ? step.words.slice(0, -1) : step.words;
   if (words.includes(anyArguments)) throw invalid('** may only come last.', 'Use * for one argument.');
-  const [program = '', ...rest] = step.words;
-  const spelled = rest.map((word) => (word.startsWith('\0') ? word.slice(1) : quote(word)));
+  const kubectl = version > 1 ? readKubectl(words) : undefined;
   return {
     kind: 'command',
-    text: [...printVariables(step.variables), quoteProgram(program), ...spelled].join(' '),
+    text: actionOf(step, version > 1 ? quoteVisibly : quote),
     variables: significant(step.variables),
     words,
     open,
+    ...(kubectl?.doubtful.size === 0 && { kubectl }),
   };
+}
+
+/** The ACTION of a rule for just this command. */
+export const exactAction = (step: Step) => actionOf(step, quoteVisibly);
+
+function actionOf({ variables, words: [program = '', ...rest] }: Step, quoteWord: typeof quote): string {
+  const spelled = rest.map((word) => (word.includes('\0') ? word.replace('\0', '') : quoteWord(word)));
+  return [...printVariables(variables), quoteProgram(program), ...spelled].join(' ');
+}
+
+/** A rule is copied from terminals and tool results, so a new line or a hidden character in it is spelled as in `$'a\nb'`. */
+function quoteVisibly(word: string): string {
+  if (visible(word) === word) return quote(word);
+  const escape = (character: string) => {
+    const named = { '\n': '\\n', '\t': '\\t', '\\': '\\\\', "'": "\\'" }[character];
+    if (named !== undefined || visible(character) === character) return named ?? character;
+    return `\\U${(character.codePointAt(0) ?? 0).toString(16).padStart(8, '0')}`;
+  };
+  return `$'${Array.from(word, escape).join('')}'`;
 }
 
 /** For a target with no POSIX shell. Only `text` is matched: the words are for finding what resembles it. */
@@ -74,16 +98,21 @@ export function roughWords(text: string): string[] {
 
 function readSteps(text: string): Step[] {
   try {
-    return stepsOf(parseShell(text), (word) =>
-      /^\*\*?$/.test(word.text) ? `\0${word.text}` : plainValue(word),
-    );
+    return stepsOf(parseShell(text), readWord);
   } catch (error) {
     if (!(error instanceof NotPlain)) throw error;
     throw invalid(
       `A rule cannot hold ${error.message}.`,
-      'A wildcard is a whole argument, * or a last **, and never the program. Quote what is meant literally.',
+      'A wildcard is * for an argument, --option=* for a value, or a last **. It is never the program. Quote what is meant literally.',
     );
   }
+}
+
+function readWord(word: Word): string {
+  if (/^(\*|[\w.-]+=)?\*$/.test(word.text)) return word.text.replace('*', '\0*');
+  if (word.parts?.length !== 1 || word.parts[0]?.type !== 'AnsiCQuoted') return plainValue(word);
+  if (/[\0\p{Cs}]/u.test(word.value)) throw new NotPlain('a NUL or a broken character');
+  return word.value;
 }
 
 const locale = /^[A-Za-z][\w.@-]{0,40}$/;
@@ -106,29 +135,47 @@ export const significant = oncePer((variables: Variable[]) =>
 );
 
 const printed = oncePer((variables: Variable[]) => JSON.stringify(significant(variables)));
-const operandsOf = oncePer((_words: string[]) => new Map<number, boolean>());
+const operandsOf = oncePer((_words: string[]) => new Map<string, boolean>());
 
 export function matchCommand(
   pattern: CommandPattern,
   { variables, words }: Pick<Step, 'variables' | 'words'>,
 ): boolean {
-  const fits = pattern.open ? words.length >= pattern.words.length : words.length === pattern.words.length;
+  const fits = pattern.kubectl
+    ? matchKubectl(pattern.kubectl, readKubectl(words), pattern.open)
+    : matchWords(pattern.words, words, pattern.open);
+  return fits && printed(variables) === printed(pattern.variables);
+}
+
+export function matchWords(wanted: string[], words: string[], open = false): boolean {
+  if (open ? words.length < wanted.length : words.length !== wanted.length) return false;
+  return wanted.every((one, index) => {
+    const word = words[index] ?? '';
+    if (!isWild(one)) return one === word;
+    const start = one.slice(0, -oneArgument.length);
+    const isValue = () => isOperand(word.slice(start.length));
+    return word.startsWith(start) && remembered(operandsOf(words), `${index} ${start}`, isValue);
+  });
+}
+
+/** kubectl obeys the last of two `-n`, so not even `**` lets a call repeat an option that the rule names. */
+function matchKubectl(wanted: KubectlArguments, given: KubectlArguments | undefined, open: boolean): boolean {
+  if (!given || !matchWords(wanted.rest, given.rest, open)) return false;
+  // A `**` after `--` stands for another program's arguments.
+  const takesMore = open && !wanted.rest.includes('--');
   return (
-    fits &&
-    pattern.words.every((wanted, index) => {
-      const word = words[index] ?? '';
-      return wanted === oneArgument
-        ? remembered(operandsOf(words), index, () => isOperand(word))
-        : wanted === word;
-    }) &&
-    printed(variables) === printed(pattern.variables)
+    (takesMore || given.options.size === wanted.options.size) &&
+    [...wanted.options].every(
+      ([name, values]) => !given.doubtful.has(name) && matchWords(values, given.options.get(name) ?? []),
+    )
   );
 }
 
+/** True for a pattern's `*` or `name=*`. */
+export const isWild = (word: string) => word.endsWith(oneArgument);
+
 /** True if the pattern has no wildcard. */
-export const isExactCommand = oncePer(
-  ({ open, words }: CommandPattern) => !open && !words.includes(oneArgument),
-);
+export const isExactCommand = oncePer(({ open, words }: CommandPattern) => !open && !words.some(isWild));
 
 /** Neither an option (`vi +cmd` takes one with a plus) nor a path that climbs. */
 function isOperand(word: string): boolean {

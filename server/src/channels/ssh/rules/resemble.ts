@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { oncePer } from '../../../core/rules/lookup';
-import { oneArgument, type CommandPattern } from './pattern';
+import { spellingsOf } from './kubectl-options';
+import { isWild, oneArgument, type CommandPattern } from './pattern';
 
 /** Programs that run a command given in their arguments. */
 const launchers = new Set(
@@ -9,7 +10,7 @@ const launchers = new Set(
    timeout unshare watch xargs zsh`.split(/\s+/),
 );
 
-const programOf = (word: string) => posix.basename(word).toLowerCase();
+export const programOf = (word: string) => posix.basename(word).toLowerCase();
 
 /** Every word that a shell could find in the text, whatever its quoting. */
 function looseWords(text: string): string[] {
@@ -47,9 +48,12 @@ const givenBy = oncePer((words: string[]) => ({
 }));
 
 const wantedBy = oncePer(({ words: [program = '', ...rest] }: CommandPattern) => {
-  const distinctPieces = (words: string[]) => [
-    ...new Set(words.filter((word) => word !== oneArgument).flatMap(piecesOf)),
-  ];
+  const isKubectl = [program, ...rest].some((word) => programOf(word) === 'kubectl');
+  /** Each with the spellings that it may have. */
+  const distinctPieces = (words: string[]) =>
+    [...new Set(words.flatMap(piecesOf))]
+      .filter((piece) => !isWild(piece))
+      .map((piece) => (isKubectl ? spellingsOf(piece) : [piece]));
   return {
     program: programOf(program),
     pieces: distinctPieces(rest),
@@ -64,7 +68,10 @@ const wantedBy = oncePer(({ words: [program = '', ...rest] }: CommandPattern) =>
 export function resemblesCommand(pattern: CommandPattern, words: string[]): boolean {
   const [wanted, given] = [wantedBy(pattern), givenBy(words)];
   if (given.launched && mentionsCommand(pattern, given.launched)) return true;
-  return given.program === wanted.program && wanted.pieces.every((piece) => given.pieces.has(piece));
+  return (
+    given.program === wanted.program &&
+    wanted.pieces.every((spellings) => spellings.some((piece) => given.pieces.has(piece)))
+  );
 }
 
 /** `ls` and `ls *` name no argument to look for, so they would resemble every use of their program. */
@@ -77,7 +84,10 @@ export function mentionsCommand(pattern: CommandPattern, mentions: Mentions): bo
   const { program, loosePieces } = wantedBy(pattern);
   const start = mentions.firstAsProgram.get(program);
   return (
-    start !== undefined && loosePieces.every((piece) => (mentions.lastAsArgument.get(piece) ?? 0) > start)
+    start !== undefined &&
+    loosePieces.every((spellings) =>
+      spellings.some((piece) => (mentions.lastAsArgument.get(piece) ?? 0) > start),
+    )
   );
 }
 
@@ -106,5 +116,5 @@ function plainName(word: string): string {
 export function runsCommands({ words, open }: CommandPattern, stdin: boolean): boolean {
   const named = words.filter((word) => word !== oneArgument && !word.startsWith('-'));
   const isLauncher = launchers.has(programOf(named.at(-1) ?? '')) || words.includes('exec');
-  return isLauncher && (open || stdin || words.includes(oneArgument));
+  return isLauncher && (open || stdin || words.some(isWild));
 }

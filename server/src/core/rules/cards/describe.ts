@@ -4,7 +4,7 @@ import { type Channel, channelOf } from '../../channel';
 import type { Catalog } from '../catalog';
 import { defaultOnEnd } from '../decide';
 import { isInside } from '../dropped';
-import { admitsCatchAll, gravest, patternOfMark } from '../marks';
+import { gravest, hasNeverMark, patternOfMark } from '../marks';
 import type { Pattern, Rule } from '../matcher';
 import type { Policy } from '../policy';
 import { isCatchAll } from '../rule';
@@ -34,13 +34,18 @@ export function* describeInSteps(policy: Policy): Generator<undefined, RuleViews
     const target = policy.catalog.target(dropped.target);
     const channel = target && channelOf(target, policy.catalog.channels);
     const spared = policy.rules.filter(
-      (kept) =>
-        channel && dropped.matcher > 1 && kept.target === dropped.target && isInside(kept, dropped, channel),
+      (kept) => channel && kept.target === dropped.target && isSpared(kept, dropped, channel),
     );
     excluded.push({ text: dropped.text, except: spared.map(({ text }) => text) });
     yield;
   }
   return { rules, ...(excluded.length > 0 && { excluded }) };
+}
+
+function isSpared(kept: Rule, dropped: Rule, channel: Channel): boolean {
+  if (dropped.matcher === 1) return false;
+  if (!dropped.otherwise || kept.mode === 'ask') return isInside(kept, dropped, channel);
+  return channel.ruleWording.mayOverlap?.(kept.pattern, dropped.pattern) ?? true;
 }
 
 /** What the card would say of a rule in a new request for `rules`, which must include it. */
@@ -51,7 +56,12 @@ export function describeRule(rule: Rule, catalog: Catalog, rules = [rule]): Rule
 function viewOf(rule: Rule, policy: Policy): RuleView {
   const target = policy.catalog.target(rule.target);
   const channel = target && channelOf(target, policy.catalog.channels);
-  const { verdict, exceptions, around }: RuleOutcome = channel
+  const {
+    verdict,
+    exceptions,
+    around,
+    warnings = [],
+  }: RuleOutcome = channel
     ? outcomeOf(rule, policy, target, channel)
     : { verdict: 'refuse', exceptions: [], around: [rule] };
   const assessment: Assessment = channel
@@ -64,20 +74,22 @@ function viewOf(rule: Rule, policy: Policy): RuleView {
     text: rule.text,
     mode: rule.mode,
     target: rule.target,
-    words: wordsOf(rule.pattern, channel) + (rule.stdin ? ', with input from the agent' : ''),
+    words: wordsOf(rule, channel),
     class: assessment.class,
     asks,
     ...(verdict === 'refuse' && { refused: true }),
     ...(exceptions.length > 0 && { exceptions }),
-    warnings: [...new Set([...assessment.warnings, ...exceptions.map(({ words }) => words)])],
+    warnings: [...new Set([...assessment.warnings, ...warnings, ...exceptions.map(({ words }) => words)])],
     on_end: stated.includes('cancel') ? 'cancel' : (stated[0] ?? defaultOnEnd(asks, assessment.class)),
     ...(by && { by }),
   };
 }
 
-function wordsOf(pattern: Pattern, channel: Channel | undefined): string {
-  if (isCatchAll(pattern)) return 'Anything that no other rule covers, shown in full each time';
-  return channel?.ruleWording.words(pattern) ?? pattern.text;
+function wordsOf({ pattern, stdin, otherwise }: Rule, channel: Channel | undefined): string {
+  const input = stdin ? ', with input from the agent' : '';
+  if (isCatchAll(pattern)) return `Anything that no other rule covers, shown in full each time${input}`;
+  const words = (channel?.ruleWording.words(pattern) ?? pattern.text) + input;
+  return otherwise ? `${words}, where no allow rule covers the call` : words;
 }
 
 /** What the rule's calls do to the target, from examples that go through the real decision. */
@@ -103,9 +115,10 @@ function assess(rule: Rule, target: Target, channel: Channel): Assessment {
     permissions.length === 0 || isPartlyTried || isOpen ? 'unclassed' : 'read',
   ]);
 
+  const unmarked = hasNeverMark(target) ? ', except what could be marked never' : '';
   const breadth = isCatchAll(pattern)
-    ? ['The catch-all lets the agent ask for anything on the whole target.']
-    : (wording.warnings?.(rule) ?? []);
+    ? [`The catch-all lets the agent ask for anything on the whole target${unmarked}.`]
+    : (wording.warnings?.(rule, target) ?? []);
   const warnings = [...breadth, ...marks.flatMap(markWarning)];
   if (permissions.length === 0 && !isPartlyTried) warnings.push(refusedWarning(rule, target));
   if (target.production && actionClass !== 'read' && wording.productionWarning)
@@ -115,7 +128,7 @@ function assess(rule: Rule, target: Target, channel: Channel): Assessment {
 }
 
 function refusedWarning({ pattern }: Rule, target: Target): string {
-  if (admitsCatchAll(target)) return 'No call fits this rule.';
+  if (!hasNeverMark(target)) return 'No call fits this rule.';
   return isCatchAll(pattern)
     ? 'The target has never marks, so this rule covers nothing.'
     : 'The target marks this as never, so such calls are refused.';

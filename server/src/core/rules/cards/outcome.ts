@@ -10,10 +10,10 @@ import type { Catalog } from '../catalog';
 import { decide } from '../decide';
 import { liesInside } from '../dropped';
 import { oncePer, remembered } from '../lookup';
-import { admitsCatchAll, patternOfMark } from '../marks';
+import { admitsCatchAll, hasNeverMark, patternOfMark } from '../marks';
 import type { ParsedCall, Pattern, Rule } from '../matcher';
 import { decideByPolicy, type Policy, type PolicyDecision } from '../policy';
-import { isCatchAll } from '../rule';
+import { isCatchAll, printRule } from '../rule';
 import { examplesOf } from './sample';
 
 export interface RuleOutcome {
@@ -23,6 +23,8 @@ export interface RuleOutcome {
   exceptions: RuleException[];
   /** The grant's rules that cover all of it, itself included. */
   around: Rule[];
+  /** For an `[otherwise]` rule: where `allow` rules keep it from asking. */
+  warnings?: string[];
 }
 
 const byStrictness: Verdict[] = ['allow', 'ask', 'refuse'];
@@ -44,11 +46,13 @@ export function outcomeOf(rule: Rule, policy: Policy, target: Target, channel: C
   } catch (error) {
     if (!(error instanceof TooMuchWork)) throw error;
     const words = 'Some of its calls may ask, or be refused: there are too many cases to compare.';
+    const warnings = rule.otherwise && ['Read the allow rules: it does not ask for what they cover.'];
     const stricter = byStrictness.slice(byStrictness.indexOf(rule.mode) + 1);
     return {
       verdict: rule.mode,
       exceptions: stricter.map((verdict) => ({ verdict, words })),
       around: [rule],
+      warnings,
     };
   }
 }
@@ -112,11 +116,45 @@ class Comparison {
       const words = `Some of its calls ${decision.verdict === 'ask' ? 'ask each time' : 'are refused'}.`;
       exceptions.push({ verdict: decision.verdict, words });
     }
+    if (verdict === 'ask' && rule.mode === 'allow') exceptions.unshift(...this.whyAllAsk(found));
     return {
       verdict,
       exceptions: [...new Map(exceptions.map((each) => [each.words, each])).values()],
       around,
+      warnings: rule.otherwise && !isCatchAll(rule.pattern) ? this.allowedInstead() : [],
     };
+  }
+
+  /** For an `allow` rule that allows nothing, names the grant's `ask` rule that is the cause. */
+  private whyAllAsk(found: { decision: PolicyDecision }[]): RuleException[] {
+    const asked = found.flatMap(({ decision }) => (decision.verdict === 'ask' ? [decision.rules] : []));
+    const cause = asked[0]?.find((one) => one.mode === 'ask' && asked.every((rules) => rules.includes(one)));
+    if (!cause) return [];
+    return [{ verdict: 'ask', words: `Every call asks, because "${cause.text}" does.${this.wayOut(cause)}` }];
+  }
+
+  /** An `ask` rule inside an `allow` rule is meant to take a part of it. One around it, or across a preset, seldom is. */
+  private wayOut(asking: Rule): string {
+    const { pattern } = this.rule;
+    const isMeant = liesInside(asking.pattern, pattern, this.channel);
+    if (isMeant || !(pattern.preset ?? this.isInside(asking.pattern))) return '';
+    return ` To ask only for what is not allowed, request "${printRule({ ...asking, otherwise: true })}" in its place.`;
+  }
+
+  /** An `[otherwise]` rule is shown as asking, so it must not hide that an `allow` rule takes its writes. */
+  private allowedInstead(): string[] {
+    const { policy } = this;
+    return this.onTarget(policy.rules).flatMap((other) => {
+      if (other.mode === 'ask') return [];
+      if (this.isInside(other.pattern)) return `It has no effect: "${other.text}" allows all that it covers.`;
+      if (other.pattern.preset?.class === 'read') return [];
+      const isWrite = (call: ParsedCall) => {
+        const decision = decide([other], call, policy.catalog);
+        return decision.verdict === 'allow' && decision.class !== 'read';
+      };
+      const takesWrites = this.callsIn(this.overlap(other.pattern)).some(isWrite);
+      return takesWrites ? `Calls that also match "${other.text}" run with no prompt.` : [];
+    });
   }
 
   /**
@@ -133,9 +171,10 @@ class Comparison {
       this.mayOverlap(pattern),
     );
     const onlyCatchAlls = overlapping.every(({ pattern }) => isCatchAll(pattern));
+    const allowsSome = overlapping.some(({ mode }) => mode === 'allow');
     const roleRules = onlyCatchAlls
       ? overlapping
-      : overlapping.filter(({ pattern }) => this.isInside(pattern));
+      : overlapping.filter(({ pattern, otherwise }) => !(otherwise && allowsSome) && this.isInside(pattern));
     return {
       ...policy,
       catalog: withMarks(policy.catalog, target, marks),
@@ -156,7 +195,9 @@ class Comparison {
       explain: (decision) =>
         other.mode === 'ask' &&
         decision.verdict === 'ask' &&
-        decision.rules.includes(other) && { words: `Calls that also match "${other.text}" ask each time.` },
+        decision.rules.includes(other) && {
+          words: `Calls that also match "${other.text}" ask each time.${this.wayOut(other)}`,
+        },
     }));
     const marks = target.marks.map((mark): Neighbour => ({
       pattern: patternOfMark(mark, target, this.channel),
@@ -197,10 +238,17 @@ class Comparison {
     const { rule, policy } = this;
     if (!policy.roles) return [];
     const roleRules = this.onTarget(policy.roles.rules).filter(({ stdin }) => stdin || !rule.stdin);
-    if (roleRules.some(({ pattern }) => this.isInside(pattern))) return [];
-    const hasCatchAll = roleRules.some(({ pattern }) => isCatchAll(pattern)) && admitsCatchAll(this.target);
-    const beyond = hasCatchAll && !policy.unattended ? 'ask' : 'refuse';
-    return beyond === verdict ? [] : [{ verdict: beyond, words: roleWords[beyond] }];
+    const around = roleRules.filter(({ pattern }) => this.isInside(pattern));
+    if (around.some(({ otherwise }) => !otherwise)) return [];
+    const hasCatchAll = roleRules.some(
+      ({ pattern, matcher }) => isCatchAll(pattern) && admitsCatchAll(this.target, matcher),
+    );
+    const asks = (around.length > 0 || hasCatchAll) && !policy.unattended;
+    // Beside a never mark, the catch-all leaves out the calls that could hide one.
+    const refuses = !asks || (around.length === 0 && hasNeverMark(this.target));
+    return [...(asks ? ['ask' as const] : []), ...(refuses ? ['refuse' as const] : [])]
+      .filter((beyond) => beyond !== verdict)
+      .map((beyond) => ({ verdict: beyond, words: roleWords[beyond] }));
   }
 
   /** Example calls from the patterns, of those that the rule covers. */
@@ -252,9 +300,10 @@ class Comparison {
     return wording.mayOverlap(own, other);
   }
 
-  /** A plain `allow` rule changes nothing for the rules that it overlaps, and neither does the catch-all. */
+  /** A plain `allow` rule changes nothing for the rules that it overlaps, and neither does the catch-all. `allow` and `[otherwise]` rules never share a call. */
   private bearsOn(other: Rule): boolean {
     if (isCatchAll(other.pattern) || isCatchAll(this.rule.pattern)) return false;
+    if (other.mode !== this.rule.mode && (other.otherwise ?? this.rule.otherwise)) return false;
     // Such a preset's class decides whether a write asks.
     const classesWrites = this.expansionsOf(other.pattern).length > 0;
     return (

@@ -1,0 +1,142 @@
+/** What an agent is told of a command that no rule covers: what is in the way, and which rules to request. */
+import { quoted } from '../../../core/rules/catalog';
+import { oncePer, remembered } from '../../../core/rules/lookup';
+import { hasNeverMark } from '../../../core/rules/marks';
+import type { Advice, Finding, Rule } from '../../../core/rules/matcher';
+import type { Preset } from '../../../protocol/preset';
+import type { Mode, RuleText } from '../../../protocol/rule';
+import type { Target } from '../../../protocol/target';
+import { closest, sharedStart } from '../../matching';
+import { bindWithoutBounds, type BoundPreset } from '../../preset-settings';
+import { printWords, type Step } from '../../shell-words';
+import { filterObjection } from '../presets';
+import { knowsProgram, matchPreset, presetObjection } from '../presets/match';
+import { triage } from '../presets/triage';
+import type { SshCall } from './call';
+import { commandObjection, comparedWords } from './mismatch';
+import { exactAction, isExactCommand, patternAsWritten, type SshPattern } from './pattern';
+
+type SshRule = Rule<SshPattern>;
+
+export function advise(
+  call: SshCall,
+  findings: Finding<SshPattern>[],
+  target: Target,
+  rules: SshRule[],
+): Advice {
+  if (call.asWritten) return adviseAsWritten(call, target, rules);
+  const uncovered = call.steps.flatMap((step, at) => {
+    const finding = findings[at];
+    return finding?.covered === false ? { ...finding, step, stdin: call.parts[at]?.readsStdin } : [];
+  });
+  const [first, ...others] = uncovered;
+  if (!first) {
+    return {
+      hint: `No rule covers a command with ${call.obstacle ?? ''}. Use plain words, and quote patterns.`,
+      ...(!hasNeverMark(target) && { missing: [ruleFor(target, call.input !== undefined, '**')] }),
+    };
+  }
+  const { step, matching } = first;
+  const nearest = matching[0] ?? closest(rules, (rule) => nearness(rule, step));
+  const why = matching.length > 0 ? 'its rule lacks the option [stdin]' : objection(nearest, step);
+  const missing = uncovered.map((each) =>
+    ruleFor(target, each.stdin, exactAction(each.step), each.class === 'read' ? 'allow' : 'ask'),
+  );
+  const isTriage = nearest?.pattern.kind === 'preset' && nearest.pattern.preset.name === triage.name;
+  const sentences = [
+    `No rule covers ${nameOf(step, call)} here${why ? `: ${why}` : ''}.`,
+    others.length > 0 && `Also not covered: ${listOf(others.map((each) => nameOf(each.step, call)))}.`,
+    !call.input && !isTriage && triageOffer(uncovered.map((each) => each.step)),
+  ];
+  return {
+    hint: sentences.filter(Boolean).join(' '),
+    ...(nearest && { nearest: nearest.text }),
+    missing: [...new Map(missing.map((rule) => [rule.text, rule])).values()],
+  };
+}
+
+function adviseAsWritten({ command, input }: SshCall, target: Target, rules: SshRule[]): Advice {
+  // A rule is trimmed, and reads a first @ as a preset and a first [ as options.
+  const fitsRule = !/^[\s@[]|\s$|\p{C}/u.test(command) && isExactCommand(patternAsWritten(command));
+  const given = command.split(' ');
+  const nearest = closest(rules, ({ pattern }) => sharedStart(pattern.text.split(' '), given));
+  const hint = `${target.name} has no POSIX shell, so a rule covers only a command that is written just as it is.`;
+  const wanted = ruleFor(target, input !== undefined, fitsRule ? command : '**');
+  return {
+    hint: input ? `${hint} Input also needs the option [stdin].` : hint,
+    ...(nearest && { nearest: nearest.text }),
+    ...((fitsRule || !hasNeverMark(target)) && { missing: [wanted] }),
+  };
+}
+
+function ruleFor(target: Target, stdin: boolean | undefined, action: string, mode: Mode = 'ask'): RuleText {
+  return { text: `${target.name} ${stdin ? '[stdin] ' : ''}${action}`, mode };
+}
+
+const programOf = ({ words }: Step) => comparedWords(words)[0] ?? '';
+
+/** Its program, or all its words where the call runs that program again. */
+function nameOf(step: Step, { steps }: SshCall): string {
+  const isOnlyOne = steps.filter((other) => programOf(other) === programOf(step)).length === 1;
+  return quoted(isOnlyOne ? programOf(step) : printWords(step));
+}
+
+const mostListed = 3;
+
+function listOf(all: string[]): string {
+  const names = [...new Set(all)];
+  const more = names.length > mostListed ? ` and ${names.length - mostListed} more` : '';
+  return names.slice(0, mostListed).join(', ') + more;
+}
+
+const widest = oncePer(bindWithoutBounds);
+const fitsAtWidest = oncePer((_step: Step) => new Map<Preset, boolean>());
+
+/** The step's words, the values of its options, and the first folders of its paths. */
+const namesIn = oncePer(({ words }: Step) => {
+  const values = words.flatMap((word) => [word, word.replace(/^--[\w-]+=|^-\w/, '')]);
+  const folders = values.flatMap((value) =>
+    value.startsWith('/') ? value.split('/', 6).map((_, at, parts) => parts.slice(0, at + 1).join('/')) : [],
+  );
+  return new Set([...values, ...folders]);
+});
+
+/**
+ * Nearest is a preset that only its settings keep from covering the step, then a rule with the same program and verb,
+ * then a preset that knows the program. Shared names break ties.
+ */
+function nearness({ pattern }: SshRule, step: Step): number {
+  const shareOf = (names: string[]) =>
+    names.filter((name) => namesIn(step).has(name)).length / (names.length + 1);
+  if (pattern.kind === 'command')
+    return (
+      0.1 + sharedStart(comparedWords(pattern.words), comparedWords(step.words)) + shareOf(pattern.words)
+    );
+  if (!knowsProgram(pattern, step)) return 0.1;
+  const { preset, values } = pattern;
+  const couldFit = remembered(fitsAtWidest(step), preset, () => matchPreset(widest(preset), step));
+  return (couldFit ? 3 : 2) + shareOf([...values.values()].flatMap((value) => value.split(','))) / 10;
+}
+
+function objection(nearest: SshRule | undefined, step: Step): string | undefined {
+  const pattern = nearest?.pattern;
+  const byRule =
+    pattern?.kind === 'preset' ? presetObjection(pattern, step) : pattern && commandObjection(pattern, step);
+  return byRule ?? filterObjection(step);
+}
+
+/** Names @triage with the settings that it would need, if it covers all the steps. It has every built-in read. */
+function triageOffer(steps: Step[]): string | undefined {
+  const whole = widest(triage);
+  const covers = (bound: BoundPreset) => steps.every((step) => matchPreset(bound, step));
+  if (!covers(whole)) return undefined;
+  const without = (name: string) => new Map([...whole.values].filter(([other]) => other !== name));
+  const needed = [
+    ...[...whole.values.keys()]
+      .filter((name) => !covers({ ...whole, values: without(name) }))
+      .map((name) => `${name}=`),
+    ...(covers({ ...whole, sudo: false }) ? [] : ['sudo=yes']),
+  ];
+  const settings = needed.length > 0 ? `, with ${needed.join(' and ')},` : '';
+  return `The preset @triage${settings} covers ${steps.length > 1 ? 'these' : 'this'} and most other reads.`;
+}

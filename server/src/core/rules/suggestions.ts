@@ -1,0 +1,45 @@
+/** The rules that a refusal tells an agent to request. They give no access, but a wrong one wastes a person's decision. */
+import { limits } from '../../protocol/limits';
+import type { RuleText } from '../../protocol/rule';
+import { matcherVersion } from '../../protocol/terms';
+import { channelOf } from '../channel';
+import type { Catalog } from './catalog';
+import { decide } from './decide';
+import { excluding } from './dropped';
+import type { ParsedCall, Rule } from './matcher';
+import { redact } from './redact';
+import { tryParseRule } from './rule';
+
+/**
+ * The channel's `missing` rules, if a request could add them to the grant's and would then cover the call. If not, as
+ * for a call that holds a secret, the catch-all on the same terms.
+ */
+export function workingSuggestion(
+  missing: RuleText[],
+  call: ParsedCall,
+  { rules, dropped, catalog }: { rules: Rule[]; dropped: Rule[]; catalog: Catalog },
+): RuleText[] | undefined {
+  const target = catalog.target(call.target);
+  if (!target) return undefined;
+  const channel = channelOf(target, catalog.channels);
+  // A request is read under the latest version, whichever the grant has.
+  const latest: Catalog = {
+    channels: catalog.channels,
+    matcher: matcherVersion,
+    target: () => target,
+    targets: () => [target],
+    preset: (name) => catalog.preset(name),
+  };
+  const works = (suggested: RuleText[]) => {
+    const texts = [...rules, ...suggested].map(({ text }) => text);
+    if (texts.length > limits.rulesPerGrant || texts.join('').length > limits.ruleBytesPerGrant) return false;
+    const added = suggested.flatMap((rule) => tryParseRule(rule, latest) ?? []);
+    if (added.length < suggested.length || added.some(({ text }) => redact(text) !== text)) return false;
+    const kept = [...rules, ...added];
+    if (decide(kept, call, latest).verdict === 'refuse') return false;
+    return excluding({ dropped, kept }, call, target, channel).length === 0;
+  };
+  const options = channel.runsCommands && call.input ? ' [stdin]' : '';
+  const catchAll: RuleText[] = [{ text: `${target.name}${options} **`, mode: 'ask' }];
+  return [missing, catchAll].find(works);
+}
