@@ -16,9 +16,10 @@ export const triage: Preset = {
       words: 'with files under $ and whatever links among them point to',
       optional: true,
       list: true,
-      // These hold the memory and environment of processes, and ways into every other folder.
-      except: ['/proc', '/dev'],
+      // The first two lead to the memory and environment of processes. To gawk, the others are network addresses.
+      except: ['/proc', '/dev', '/inet', '/inet4', '/inet6'],
     },
+    context: { kind: 'name', words: 'with kubectl in the context $', optional: true },
     url: { kind: 'url', words: 'with GET requests from the host to $', optional: true },
   },
   commands: [...programs, ...fileReaders, ...textTools],
