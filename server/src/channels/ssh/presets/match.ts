@@ -7,8 +7,6 @@ import type { Step } from '../../shell-words';
 import type { BoundPreset } from '../../preset-settings';
 import { type Objection, Reading } from './reading';
 
-export { flagsOf } from './reading';
-
 type Command = Pick<Step, 'variables' | 'words'>;
 
 export function matchPreset(bound: BoundPreset, step: Command): boolean {

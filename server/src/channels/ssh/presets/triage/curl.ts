@@ -28,8 +28,8 @@ export const curlKinds: [string, Kind][] = [
   [
     '<curl-query>',
     {
-      // `name@file` reads a file.
-      accepts: (text) => /^[a-z][\w[\]-]*=/i.test(text),
+      // `name@file` reads a file, and a key such as `_method` may change the method.
+      accepts: (text) => /^\w(?![^=]*method)[\w[\]-]*=/i.test(text),
       example: 'a=1',
       words: 'name=value',
     },

@@ -106,7 +106,7 @@ const processes: PresetCommand[] = [
   },
   {
     program: 'lsof',
-    flags: listed('-a, -b, -l, -n, -N, -P, -R, -t, -U, -V, -w, -X, +L1, +aL1'),
+    flags: listed('-a, -l, -n, -N, -P, -R, -t, -U, -V, -w, -X, +L1, +aL1'),
     options: {
       ...taking({ list: ['<name>', '^*'] }, '-p, -u, -c, -d'),
       ...taking(anyPath, '+d, +D'),

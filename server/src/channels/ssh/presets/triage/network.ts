@@ -109,8 +109,10 @@ const lookups: PresetCommand[] = [
     options: taking('<host>', '-x, -t, -q'),
     operands: { each: ['<host>', '+time=*', '+timeout=*', '+tries=*', '+retry=*', '+ndots=*'] },
   },
+  // Whatever follows the name is a server, even if it looks like a flag.
   {
     program: 'host',
+    style: 'posix',
     flags: listed('-4, -6, -a, -v, -T'),
     options: taking('<name>', '-t, -W'),
     operands: { each: '<host>', min: 1, max: 1 },

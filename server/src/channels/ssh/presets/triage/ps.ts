@@ -48,9 +48,9 @@ export const psKinds: [string, Kind][] = [
   [
     '<ps-user>',
     {
-      // BSD syntax has no b, d, i, y or z, and its k, o, p, q and t take the rest of the word.
+      // BSD syntax has no b, d, i, y or z, and its k, o, p, q, t, O and U take the rest of the word.
       accepts: (text) =>
-        /^\w[\w.,-]{0,99}$/.test(text) && !/^[^bdiyzkopqt]*e[^bdiyzkopqt]*($|[kopqt])/.test(text),
+        /^\w[\w.,-]{0,99}$/.test(text) && !/^[^bdiyzkopqtOU]*e[^bdiyzkopqtOU]*($|[kopqtOU])/.test(text),
       example: 'root',
       words: 'a user whose name ps cannot mistake for its e option (use -U)',
     },
