@@ -16,7 +16,14 @@ export interface Step {
 }
 
 /** Shell whose effect cannot be read off its words. The message names what was found. */
-export class NotPlain extends Error {}
+export class NotPlain extends Error {
+  constructor(
+    found: string,
+    readonly wayRound = 'Use plain words, and quote patterns.',
+  ) {
+    super(found);
+  }
+}
 
 /** The parser reads the rest of the text again at each `$(` or `<<`, which can add up to seconds. */
 const mostRereading = 128 * 1024;
@@ -57,7 +64,10 @@ export function parseShell(text: string): ParsedScript {
   const [error] = script.errors ?? [];
   if (error) {
     const problem = `${error.message.slice(0, 60)} at character ${error.pos + 1}`;
-    throw invalid(`The command is not valid shell: ${problem}.`, `Mend the ${problem}, and send it again.`);
+    throw invalid(
+      `The command is not valid shell: ${problem}.`,
+      'Check that each quote, bracket, if and do is closed, and that a command follows each |, && and ||.',
+    );
   }
   if (script.commands.length === 0) throw emptyCommand();
   return script;
@@ -93,16 +103,16 @@ function toStep(command: Command, joint: Step['joint'], read: (word: Word) => st
   const values = command.args.map((word) => (word.type === 'Word' ? read(word) : toVariable(word).join('=')));
   return {
     joint,
-    variables: command.prefix.filter((part) => part.type === 'Assignment').map(toVariable),
+    variables: command.prefix.filter((part) => part.type === 'Assignment').map((part) => toVariable(part)),
     words: [plainValue(command.name), ...values],
     mergesErrors: command.redirects.length > 0,
   };
 }
 
-function toVariable({ name, value, append, index }: Assignment): Variable {
+export function toVariable({ name, value, append, index }: Assignment, read = plainValue): Variable {
   if (value.type !== 'Word' || append || index || !/^[A-Za-z_]\w*$/.test(name))
     throw new NotPlain('an array');
-  return [name, plainValue(value)];
+  return [name, read(value)];
 }
 
 export function plainValue(word: Word): string {
@@ -135,8 +145,8 @@ export function printVariables(variables: Variable[]): string[] {
 }
 
 /** One step as shell, without its joint or redirection. */
-export function printWords({ variables, words: [program = '', ...rest] }: Step): string {
-  return [...printVariables(variables), quoteProgram(program), ...rest.map(quote)].join(' ');
+export function printWords({ variables, words: [program = '', ...rest] }: Step, print = quote): string {
+  return [...printVariables(variables), quoteProgram(program), ...rest.map(print)].join(' ');
 }
 
 /** Shell that gives the remote exactly these words. */

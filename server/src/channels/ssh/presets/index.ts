@@ -23,7 +23,7 @@ export const builtInPresets: Preset[] = [
 
 const boundFilters = bindWithoutBounds(filters);
 /** What a later version left out reaches too far, but it still only reads. */
-const reads = [...new Set([...builtInPresets, ...version1Presets])].map(bindWithoutBounds);
+export const widestReads = [...new Set([...builtInPresets, ...version1Presets])].map(bindWithoutBounds);
 
 /** True for a step that only trims what a pipe hands it, and so needs no rule. */
 export function isFilter(step: Step): boolean {
@@ -37,5 +37,5 @@ export function filterObjection(step: Step): string | undefined {
 
 /** True if a built-in preset, at its widest, would cover the step. */
 export function isRead(step: Step): boolean {
-  return reads.some((bound) => matchPreset(bound, step));
+  return widestReads.some((bound) => matchPreset(bound, step));
 }

@@ -1,20 +1,28 @@
 import { posix } from 'node:path';
+import type { ParsedScript } from 'unbash';
 import { toInput } from '../../../core/input';
-import type { LoggedFacts, ParsedCall } from '../../../core/rules/matcher';
+import type { Finding, LoggedFacts, ParsedCall } from '../../../core/rules/matcher';
 import { redact } from '../../../core/rules/redact';
 import type { Input } from '../../../protocol/action';
 import type { Target } from '../../../protocol/target';
 import { noSuchTarget, searchable } from '../../matching';
-import { checkCommandText, NotPlain, parseShell, stepsOf, type Step } from '../../shell-words';
+import { checkCommandText, NotPlain, parseShell, printSteps, stepsOf, type Step } from '../../shell-words';
 import { asWrittenPart, stepPart, unreadPart } from './parts';
+import type { SshPattern } from './pattern';
 
 export interface SshCall extends ParsedCall {
   /** As submitted. */
   command: string;
   /** One for each part. Empty where the command has an `obstacle`, or is taken `asWritten`. */
-  steps: Step[];
+  steps: (Step & { obstacle?: string; action?: () => string | undefined })[];
   /** What keeps the command from being read as plain words. Only the catch-all covers it then. */
   obstacle?: string;
+  /** How to do without the obstacle. */
+  wayRound?: string;
+  /** It has a variable, braces or a glob, so its text does not show its words. */
+  hasExpanded?: boolean;
+  /** Shell that gives the remote the very words that the rules matched. */
+  print(findings: Finding<SshPattern>[]): string;
   /** Its target has no POSIX shell. */
   asWritten?: true;
 }
@@ -24,8 +32,6 @@ interface SshRequest {
   command: string;
   stdin?: Buffer | Input;
 }
-
-const mostSteps = 100;
 
 /** `targets` are the grant's. */
 export function parseSshCall({ target, command, stdin }: SshRequest, targets: Target[]): SshCall {
@@ -37,22 +43,39 @@ export function parseSshCall({ target, command, stdin }: SshRequest, targets: Ta
   if (targets.some(({ name, no_posix_shell }) => name === target && no_posix_shell)) {
     checkCommandText(command);
     const facts = factsOf(command, [command.trim().split(/\s+/)]);
-    return { ...call, facts, parts: [asWrittenPart(command, hasStdin)], steps: [], asWritten: true };
+    const parts = [asWrittenPart(command, hasStdin)];
+    return { ...call, facts, parts, steps: [], print: () => command, asWritten: true };
   }
-  const { steps, obstacle } = readSteps(command);
-  const parts = obstacle ? [unreadPart(command)] : steps.map((step) => stepPart(step, hasStdin));
-  const acting = steps.filter((_, at) => !parts[at]?.needsNoRule).map(({ words }) => withoutSudo(words));
-  return { facts: factsOf(command, acting), parts, steps, obstacle, ...call };
+  return { ...call, ...reading(command, () => plainly(parseShell(command), hasStdin)) };
 }
 
-function readSteps(command: string): Pick<SshCall, 'steps' | 'obstacle'> {
+const mostSteps = 100;
+
+type Reading = Pick<SshCall, 'parts' | 'steps' | 'print' | 'hasExpanded'>;
+
+function reading(command: string, read: () => Reading) {
   try {
-    const steps = stepsOf(parseShell(command));
-    return steps.length > mostSteps ? { steps: [], obstacle: `over ${mostSteps} commands` } : { steps };
+    const found = read();
+    const acting = new Set(found.steps.filter((_, at) => !found.parts[at]?.needsNoRule));
+    return {
+      ...found,
+      facts: factsOf(
+        command,
+        [...acting].map(({ words }) => withoutSudo(words)),
+      ),
+    };
   } catch (error) {
-    if (error instanceof NotPlain) return { steps: [], obstacle: error.message };
-    throw error;
+    if (!(error instanceof NotPlain)) throw error;
+    const { message: obstacle, wayRound } = error;
+    const facts = factsOf(command, []);
+    return { parts: [unreadPart(command)], steps: [], print: () => command, obstacle, wayRound, facts };
   }
+}
+
+function plainly(script: ParsedScript, hasStdin: boolean): Reading {
+  const steps = stepsOf(script);
+  if (steps.length > mostSteps) throw new NotPlain(`over ${mostSteps} commands`);
+  return { steps, parts: steps.map((step) => stepPart(step, hasStdin)), print: () => printSteps(steps) };
 }
 
 /** `acting` has the words of each command that is more than a filter. */
@@ -71,7 +94,7 @@ function factsOf(command: string, acting: string[][]): LoggedFacts {
   };
 }
 
-function withoutSudo(words: string[]): string[] {
+export function withoutSudo(words: string[]): string[] {
   const rest = words.slice(words[1] === '-n' ? 2 : 1);
   return words[0] === 'sudo' && /^[^-]/.test(rest[0] ?? '') ? rest : words;
 }

@@ -6,7 +6,7 @@ import { isFilter, isRead } from '../presets';
 import { isExactCommand, matchCommand, roughWords, type SshPattern } from './pattern';
 import { hasOtherSpellings, type Mentions, mentionsCommand, mentionsIn, resemblesCommand } from './resemble';
 
-/** One command of a list or a pipeline. */
+/** One command of a list or a pipeline, as matcher version 1 reads it. For later versions, see `habits/usage.ts`. */
 export function stepPart(step: Step, hasStdin: boolean): CallPart<SshPattern> {
   const needsNoRule = isFilter(step);
   let reads: boolean | undefined;
@@ -18,15 +18,17 @@ export function stepPart(step: Step, hasStdin: boolean): CallPart<SshPattern> {
     resembles: (pattern, rule) =>
       rule ? resemblesRule(rule, step) : pattern.kind === 'command' && resemblesCommand(pattern, step.words),
     ownClass: () => (needsNoRule || (reads ??= isRead(step)) ? 'read' : 'unclassed'),
-    // If a rule names this very command, an ask rule for one that only looks like it does not apply.
     guards: (asking, matching) =>
-      matching.some(({ pattern }) => pattern.kind === 'command' && isExactCommand(pattern))
-        ? []
-        : asking.filter((rule) => resemblesRule(rule, step)),
+      namesExactly(matching) ? [] : asking.filter((rule) => resemblesRule(rule, step)),
   };
 }
 
-function resemblesRule({ pattern, matcher }: Rule<SshPattern>, step: Step): boolean {
+/** If a rule names this very command, an ask rule for one that only looks like it does not apply. */
+export function namesExactly(matching: Rule<SshPattern>[]): boolean {
+  return matching.some(({ pattern }) => pattern.kind === 'command' && isExactCommand(pattern));
+}
+
+export function resemblesRule({ pattern, matcher }: Rule<SshPattern>, step: Step): boolean {
   if (pattern.kind === 'preset') return matcher > 1 && resemblesPreset(pattern, step);
   // `ls /tmp` is no spelling of `ls`, but `sudo reboot` is one of `reboot`.
   const isRunIndirectly = matcher > 1 && step.words[0] !== pattern.words[0];
