@@ -22,6 +22,7 @@ const lazyBundles = {
 
 /** Large, and not always needed. Each becomes `dist/lib/NAME.js`. */
 const libraries = [
+  'graphql',
   'jose',
   'sql.js',
   'ssh2',

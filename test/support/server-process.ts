@@ -45,10 +45,10 @@ export async function startServerProcess(
   return { stop };
 }
 
-/** The body of a successful GET. */
-export async function fetchText(url: string) {
-  const response = await fetch(url);
+/** The body of a successful answer. */
+export async function fetchText(url: string, request?: RequestInit) {
+  const response = await fetch(url, request);
   const text = await response.text();
-  if (!response.ok) throw new Error(`GET ${url} gave ${response.status}: ${text}`);
+  if (!response.ok) throw new Error(`${url} gave ${response.status}: ${text}`);
   return text;
 }

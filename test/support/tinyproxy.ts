@@ -2,11 +2,11 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { eventually } from './eventually';
 import { findProgram, needsProgram } from './programs';
 import { scratch } from './scratch';
+import { freePorts } from './server-process';
 
 /** Call inside `describe`. */
 export const needsTinyproxy = () => needsProgram('tinyproxy', 'apt-get install tinyproxy');
@@ -15,7 +15,7 @@ export const needsTinyproxy = () => needsProgram('tinyproxy', 'apt-get install t
 export async function startTinyproxy(login?: { user: string; password: string }) {
   const folder = scratch();
   const [config, logFile] = [join(folder, 'tinyproxy.conf'), join(folder, 'log')];
-  const port = await freePort();
+  const [port] = await freePorts(1);
   const settings = [`Port ${port}`, 'Listen 127.0.0.1', 'Allow 127.0.0.1', 'Timeout 600', 'MaxClients 100'];
   if (login) settings.push(`BasicAuth ${login.user} ${login.password}`);
   writeFileSync(config, [...settings, `LogFile "${logFile}"`, 'LogLevel Info', ''].join('\n'));
@@ -37,12 +37,4 @@ export async function startTinyproxy(login?: { user: string; password: string })
       await exited;
     },
   };
-}
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
 }

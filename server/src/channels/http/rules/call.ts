@@ -50,12 +50,13 @@ function splitHeader(line: string): Header {
   return [line.slice(0, colon), line.slice(colon + 1).trim()];
 }
 
-/** Reads `METHOD /path [action=Name]`. */
+/** Reads `METHOD /path [action=Name | graphql=query]`. The last stands for a GraphQL body that names nothing. */
 export function paramsOf(action: string, target: Target): HttpParams {
   const [method, afterMethod] = firstWord(action);
   const [address, rest] = firstWord(afterMethod);
   const apiAction = /^action=([\w.]+)\s*$/.exec(rest)?.[1];
-  if (address === '' || (rest !== '' && !apiAction)) {
+  const operation = /^graphql=(query|mutation)\s*$/.exec(rest)?.[1];
+  if (address === '' || (rest !== '' && !apiAction && !operation)) {
     throw invalid(
       'An HTTP call is a method, then a path.',
       'Write it as: GET /status. A space in it is %20.',
@@ -64,7 +65,8 @@ export function paramsOf(action: string, target: Target): HttpParams {
   const headers = apiAction?.includes('.') ? [`X-Amz-Target: ${apiAction}`] : [];
   const query =
     apiAction && headers.length === 0 ? `${address.includes('?') ? '&' : '?'}Action=${apiAction}` : '';
-  return { method, url: (/^[/?]/.test(address) ? target.name : '') + address + query, headers };
+  const url = (/^[/?]/.test(address) ? target.name : '') + address + query;
+  return { method, url, headers, ...(operation && { body: `{"query":"${operation}{__typename}"}` }) };
 }
 
 /** `targets` are the grant's. */

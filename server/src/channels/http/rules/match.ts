@@ -2,6 +2,7 @@ import { oncePer, remembered, SortedTexts } from '../../../core/rules/lookup';
 import type { Rule } from '../../../core/rules/matcher';
 import { closest } from '../../matching';
 import type { HttpCall } from './call';
+import { mayMeetConditions, unmetCondition } from './conditions';
 import { looseKey, soleAction, soleValue, type Parameters } from './parameters';
 import type { HttpPattern, QueryTerm, Route, Slot } from './route';
 import { canonical, decode, fullyDecoded, isOneSegment, loose, looseReadings, segmentsOf } from './url';
@@ -27,6 +28,7 @@ export class SplitPath {
     return route.segments.every((part, index) => {
       const segment = this.segments[index] ?? '';
       if (typeof part === 'string') return part === segment;
+      if (part.choices) return part.choices.includes(segment);
       const place = `${index},${part.prefix.length},${part.suffix.length},${part.plain ? 'plain' : ''}`;
       return (
         between(part, segment) !== undefined && remembered(this.checked, place, () => fitsPart(part, segment))
@@ -38,6 +40,7 @@ export class SplitPath {
 /** `segment` is canonical. */
 export function fitsPart(part: string | Slot, segment: string): boolean {
   if (typeof part === 'string') return part === segment;
+  if (part.choices) return part.choices.includes(segment);
   const value = between(part, segment);
   return value !== undefined && isOneSegment(value) && (!part.plain || /^[\w.-]+$/.test(value));
 }
@@ -48,8 +51,14 @@ export function matchRoute(route: Route, call: HttpCall): boolean {
     matchMethod(route, call.action.method) &&
     matchAction(route, call.parameters) &&
     call.splitPath.fits(route) &&
-    route.query.every((term) => matchTerm(term, call.parameters) !== undefined)
+    route.query.every((term) => matchTerm(term, call.parameters) !== undefined) &&
+    !(route.conditions && unmetCondition(route.conditions, call)) &&
+    !exceptionFor(route, call)
   );
+}
+
+export function exceptionFor({ except }: Route, call: HttpCall): Route | undefined {
+  return except?.find((route) => resemblesRoute(route, call));
 }
 
 /** `matching` are rules that match the call. */
@@ -62,13 +71,20 @@ export function matchingRoutes(matching: Rule<HttpPattern>[], call: HttpCall): R
 /** The most precise of the routes. */
 export const bestOf = (routes: Route[]) => closest(routes, precisionOf);
 
-function precisionOf({ segments, below, query, actions }: Route): number {
+function precisionOf({ segments, below, query, actions, conditions }: Route): number {
   const named = segments.filter((part) => typeof part === 'string' || part.name).length;
-  return 1 + (actions ? 1000 : 0) + (below ? 0 : 100) + segments.length + named + query.length;
+  return (
+    1 +
+    (actions || conditions?.graphql ? 1000 : 0) +
+    (below ? 0 : 100) +
+    segments.length +
+    named +
+    query.length
+  );
 }
 
 export function matchMethod(route: Route, method: string): boolean {
-  return route.method === '*' || route.method === method;
+  return route.method === '*' || route.method === method || (method === 'HEAD' && route.coversHead === true);
 }
 
 /** For a route that matches the call. */
@@ -128,9 +144,10 @@ export function resemblesRoute(route: Route, call: HttpCall): boolean {
   if (route.actions) return route.actions.some((name) => resemblesAction(name, parameters));
   const { method } = call.action;
   if (!matchMethod(route, method) && !(route.method === 'GET' && method === 'HEAD')) return false;
-  return looseCalls(call).some((names) =>
+  const isOnPath = looseCalls(call).some((names) =>
     looseRoutes(route).some((parts) => resemblesPath(parts, route.below, names)),
   );
+  return isOnPath && (!route.conditions || mayMeetConditions(route.conditions, call));
 }
 
 /** Each reading of the path, with the names that each of its segments may stand for. */
@@ -147,7 +164,11 @@ const looseRoutes = oncePer(({ segments }: Route) => {
   const parts = segments.map((part) =>
     typeof part === 'string'
       ? part
-      : { prefix: decode(part.prefix).toLowerCase(), suffix: loose(part.suffix) },
+      : {
+          prefix: decode(part.prefix).toLowerCase(),
+          suffix: loose(part.suffix),
+          choices: part.choices?.map(loose),
+        },
   );
   return [loosen(parts, true), loosen(parts, false)];
 });
@@ -163,7 +184,9 @@ function resemblesPath(parts: (string | Slot)[], below: boolean, names: string[]
   if (below ? names.length < parts.length : names.length !== parts.length) return false;
   return parts.every((part, index) =>
     names[index]?.some((name) =>
-      typeof part === 'string' ? part === name : between(part, name) !== undefined,
+      typeof part === 'string'
+        ? part === name
+        : (part.choices?.includes(name) ?? between(part, name) !== undefined),
     ),
   );
 }

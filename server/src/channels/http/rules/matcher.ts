@@ -1,28 +1,42 @@
-import type { Advice, LoggedFacts, Matcher, Rule } from '../../../core/rules/matcher';
-import type { ActionClass, RuleText } from '../../../protocol/rule';
-import { closest, searchable, sharedStart } from '../../matching';
+import type { Advice, Matcher, Rule } from '../../../core/rules/matcher';
+import type { Mode, RuleText } from '../../../protocol/rule';
+import { closest, sharedStart } from '../../matching';
+import { presetWords } from '../../preset-settings';
+import { callReachesSecrets } from '../kubernetes-secrets';
 import type { HttpCall } from './call';
 import { examples, liesInside } from './compare';
-import { bestOf, fillingOf, matchAction, matchingRoutes, matchMethod, matchTerm, SplitPath } from './match';
-import { soleAction, soleValue } from './parameters';
+import { unmetCondition } from './conditions';
+import { factsOf, namedPairs, queryText, withoutStars } from './facts';
+import { graphqlOf } from './graphql';
+import {
+  bestOf,
+  exceptionFor,
+  matchAction,
+  matchingRoutes,
+  matchMethod,
+  matchTerm,
+  SplitPath,
+} from './match';
+import { soleAction } from './parameters';
 import { type HttpPattern, parseRoute, patternOf, type Route } from './route';
 import { segmentsOf } from './url';
 import type { HttpAction } from '../schema';
 
 export const matcher: Matcher<{ call: HttpCall; action: HttpAction; pattern: HttpPattern }> = {
-  parsePattern: (action) => patternOf(parseRoute(action.trim())),
+  parsePattern: (action, _target, _use, version) => patternOf(parseRoute(action.trim(), version)),
   facts(call, [whole]) {
     const routes = matchingRoutes(whole?.matching ?? [], call);
     const best = bestOf(routes);
     return best ? factsOf(call, best, routes) : call.facts;
   },
-  ready(call, findings, { production }) {
+  ready(call, findings, target) {
     const isCovered = findings.every(({ covered }) => covered);
-    const isUnclassedWrite = production && findings.some(({ unclassed }) => unclassed);
+    const isUnclassedWrite = target.production && findings.some(({ unclassed }) => unclassed);
     return {
       action: call.action,
       warnings: [
         ...(isUnclassedWrite ? ['This may change production.'] : []),
+        ...(callReachesSecrets(call, target) ? ['On Kubernetes, this shows the agent Secrets.'] : []),
         ...(isCovered ? [] : ['Only the catch-all covers this call.']),
       ],
       ...(isUnclassedWrite && {
@@ -30,41 +44,14 @@ export const matcher: Matcher<{ call: HttpCall; action: HttpAction; pattern: Htt
       }),
     };
   },
-  advise: (call, [whole], _target, rules) => advise(rules, call, whole?.class ?? 'unclassed'),
+  advise: (call, [whole], target, rules) =>
+    advise(rules, call, whole?.class === 'read' && !callReachesSecrets(call, target) ? 'allow' : 'ask'),
   liesInside,
   examples,
   harmlessAction: 'GET /',
 };
 
-function factsOf(call: HttpCall, route: Route, matches: Route[]): LoggedFacts {
-  const filling = fillingOf(route, call);
-  const { method } = call.action;
-  const action = route.actions ? ` action=${soleAction(call.parameters) ?? ''}` : '';
-  const keys = matches.flatMap((match) => match.query.map(({ key }) => key));
-  const query = queryOf(call, keys);
-  const valuesIn = (address: string) => new URL(address, call.action.url).searchParams.size;
-  const omitsSome = call.action.url.includes('?') && valuesIn(call.action.url) > valuesIn(`/${query}`);
-  return {
-    operation: `${method} ${route.template}${action}`,
-    submitted: `${method} ${call.path}${query}${action}`,
-    ...(omitsSome && { query_omitted: true }),
-    identifiers: searchable(filling.identifiers),
-    ...(Object.keys(filling.values).length > 0 && { values: filling.values }),
-  };
-}
-
-const withoutStars = (text: string) => text.replaceAll('*', '%2A');
-
-/** The call's query, cut down to those of the keys that it has once. */
-function queryOf(call: HttpCall, keys: string[]): string {
-  const pairs = [...new Set(keys)].flatMap((key) => {
-    const value = soleValue(call.parameters, key);
-    return value === undefined ? [] : `${encodeURIComponent(key)}=${encodeURIComponent(value)}`;
-  });
-  return pairs.length > 0 ? withoutStars(`?${pairs.join('&')}`) : '';
-}
-
-function advise(rules: Rule<HttpPattern>[], call: HttpCall, actionClass: ActionClass): Advice {
+function advise(rules: Rule<HttpPattern>[], call: HttpCall, mode: Mode): Advice {
   const segments = segmentsOf(call.path);
   const [path, slashed] = [call.splitPath, new SplitPath(otherSlash(call.path))];
   const near = closest(
@@ -76,11 +63,11 @@ function advise(rules: Rule<HttpPattern>[], call: HttpCall, actionClass: ActionC
       (matchMethod(route, call.action.method) ? 1 : 0),
   );
   const keys = near && path.fits(near.route) ? near.route.query.map(({ key }) => key) : [];
-  const why = near && objection(near.route, call);
+  const why = near && (objection(near.route, call) ?? presetObjection(near.rule.pattern));
   return {
     hint: `No rule covers this call${why ? `: ${why}` : ''}.`,
     ...(near && { nearest: near.rule.text }),
-    missing: [ruleFor(call, keys, actionClass)],
+    missing: [ruleFor(call, keys, mode)],
   };
 }
 
@@ -99,16 +86,25 @@ function objection(route: Route, call: HttpCall): string | undefined {
   if (!matchAction(route, call.parameters))
     return `it must name one action, of ${route.actions?.join(', ') ?? ''}`;
   const term = route.query.find((candidate) => matchTerm(candidate, call.parameters) === undefined);
-  return (
-    term && `${term.key} must be in the query once${term.value === undefined ? '' : `, as ${term.value}`}`
-  );
+  if (term)
+    return `${term.key} must be in the query once${term.value === undefined ? '' : `, as ${term.value}`}`;
+  const exception = exceptionFor(route, call);
+  if (exception) return `the preset leaves out ${exception.template}`;
+  return route.conditions && unmetCondition(route.conditions, call);
 }
 
-function ruleFor(call: HttpCall, keys: string[], actionClass: ActionClass): RuleText {
+/** A preset's routes are not in its rule's text, so say what it is for. */
+function presetObjection(pattern: HttpPattern): string | undefined {
+  return pattern.kind === 'preset'
+    ? `@${pattern.preset.name} is for this: ${presetWords(pattern)}`
+    : undefined;
+}
+
+function ruleFor(call: HttpCall, keys: string[], mode: Mode): RuleText {
   const action = call.path === '/' ? soleAction(call.parameters) : undefined;
-  const address = withoutStars(call.path) + queryOf(call, keys);
-  return {
-    text: `${call.target} ${call.action.method} ${address}${action ? ` action=${action}` : ''}`,
-    mode: actionClass === 'read' ? 'allow' : 'ask',
-  };
+  const request = call.path.endsWith('/graphql') ? graphqlOf(call) : undefined;
+  const operation = typeof request === 'object' && request.operation !== 'subscription' && request.operation;
+  const address = withoutStars(call.path) + queryText(namedPairs(call, keys));
+  const ending = action ? ` action=${action}` : operation ? ` graphql=${operation}` : '';
+  return { text: `${call.target} ${call.action.method} ${address}${ending}`, mode };
 }

@@ -1,45 +1,65 @@
 import type { PresetReader } from '../../../core/rules/matcher';
 import { invalid } from '../../../protocol/errors';
 import { bindPreset, parametersOf, splitSettings, unbounded } from '../../preset-settings';
+import { servicePresets } from '../service-presets';
 import { type HttpPattern, parseRoute, type Route } from './route';
 
 const mostRoutes = 2000;
-const parameterInRoute = /\$([a-z][a-z\d-]*)/;
+/** `$name`, or `{+name}` for a value whose slashes stay. */
+const parameterInRoute = /\$([a-z][a-z\d-]*)|\{\+([a-z][a-z\d-]*)\}/;
+const exception = /^except\s+(?!\/)/;
 
-/** An HTTP preset is a list of routes, in which `$name` stands for a setting. */
+/** An HTTP preset is a list of routes. One that starts with `except` takes its calls out of all the others. */
 export const presets: PresetReader<HttpPattern> = {
-  builtIn: () => [],
+  builtIn: (matcher) => (matcher > 1 ? servicePresets : []),
   owns: ({ routes }) => routes !== undefined,
   check(preset) {
     const [other] = parametersOf(preset).find(([, { kind }]) => kind !== 'name') ?? [];
     if (other) throw invalid(`In routes, ${other} must be of the kind "name".`);
     const every = new RegExp(parameterInRoute, 'g');
     return (preset.routes ?? []).flatMap((route) =>
-      Array.from(route.matchAll(every), ([, name = '']) => name),
+      Array.from(route.matchAll(every), ([, name, path = '']) => name ?? path),
     );
   },
-  parse(preset, settings) {
+  parse(preset, settings, matcher) {
     const bound = bindPreset(preset, splitSettings(settings));
-    const routes = (preset.routes ?? [])
-      .flatMap((route) => expand(route, bound.values))
-      .map((route) => withPlainNames(parseRoute(route), bound.values));
-    return { ...bound, routes };
+    const routesOf = (texts: string[]) =>
+      texts
+        .flatMap((text) => expand(text, bound.values))
+        .map((text) => withPlainNames(parseRoute(text, matcher), bound.values));
+    const texts = preset.routes ?? [];
+    const except = routesOf(
+      texts.filter((text) => exception.test(text)).map((text) => text.replace(exception, '')),
+    );
+    const routes = routesOf(texts.filter((text) => !exception.test(text)));
+    return { ...bound, routes: except.length > 0 ? routes.map((route) => ({ ...route, except })) : routes };
   },
 };
 
 /** One route for each combination of names. A route that needs a parameter which was left out gives none. */
 function expand(route: string, values: Map<string, string>): string[] {
-  const [reference, name = ''] = parameterInRoute.exec(route) ?? [];
+  const [reference, segment, path = ''] = parameterInRoute.exec(route) ?? [];
   if (!reference) return [route];
-  const routes = (values.get(name)?.split(',') ?? []).flatMap((value) => {
-    const inQuery = route.slice(0, route.indexOf(reference)).includes('?');
-    if (inQuery && /.\*$/.test(value))
+  const name = segment ?? path;
+  const [before, setting] = [route.slice(0, route.indexOf(reference)), values.get(name)];
+  if (setting === undefined) return [];
+  // One query may read several of the repositories, so they stay a list.
+  if (before.endsWith(' github-repo=')) return expand(route.replace(reference, setting), values);
+  const routes = setting.split(',').flatMap((value) => {
+    if (before.includes('?') && /.\*$/.test(value))
       throw invalid(`${name} is a query value, so it takes whole names or *.`);
-    const text = encodeURIComponent(value).replace('*', `{${name}}`);
-    return expand(route.replace(reference, text), values);
+    const text = segment ? encodeURIComponent(value) : segmentsFor(name, value);
+    return expand(route.replace(reference, text.replace('*', `{${name}}`)), values);
   });
   if (routes.length > mostRoutes) throw invalid('The rule names too many combinations.', 'Split it in two.');
   return routes;
+}
+
+/** An owner alone is refused: `/repos/acme/**` would be every repository of that owner. */
+function segmentsFor(name: string, value: string): string {
+  if (value === unbounded) return `{${name}-owner}/*`;
+  if (/^[^/]+(\/[^/]+)+$/.test(value)) return value.split('/').map(encodeURIComponent).join('/');
+  throw invalid(`${name} takes OWNER/NAME, such as acme/shop.`, "For all of an owner's, write acme/*.");
 }
 
 function withPlainNames(route: Route, values: Map<string, string>): Route {

@@ -1,17 +1,22 @@
 import { invalid } from '../../../protocol/errors';
 import { firstWord, quoted } from '../../../core/rules/catalog';
 import type { BoundPreset } from '../../preset-settings';
+import { type Conditions, parseConditions } from './conditions';
 import { looseKey, toPair } from './parameters';
 import { canonical, hasDotSegment, segmentsOf, splitQuery, toWire } from './url';
 
-/** `*`, `{name}`, or `{name}` between literal text. */
+/** `*`, `{name}`, `{name}` between literal text, or `{name=a|b}`. */
 export interface Slot {
   name?: string;
   prefix: string;
   suffix: string;
   /** It finishes a name that a preset was given, so it takes no list or pattern: `logs-1,users`. */
   plain?: boolean;
+  /** All that it takes. */
+  choices?: string[];
 }
+
+export type Part = string | Slot;
 
 export interface QueryTerm {
   key: string;
@@ -20,18 +25,23 @@ export interface QueryTerm {
   name?: string;
 }
 
-/** The ACTION of an HTTP rule: `METHOD /path[?query] [action=Name,…]`. */
+/** The ACTION of an HTTP rule: `METHOD /path[?query] [action=Name,…] [condition…]`. */
 export interface Route {
   text: string;
   /** Upper case, or `*`. */
   method: string;
   /** The path as written. */
   template: string;
-  segments: (string | Slot)[];
+  segments: Part[];
   /** The path ends in `/**`, which is not in `segments`. */
   below: boolean;
   query: QueryTerm[];
   actions?: string[];
+  conditions?: Conditions;
+  /** A `GET` that covers `HEAD` too, as in rules since matcher version 2. */
+  coversHead?: true;
+  /** From its preset. It matches no call that resembles one of these. */
+  except?: Route[];
 }
 
 /** One route, or those that a preset stands for. */
@@ -54,7 +64,7 @@ export function parseMethod(text: string): string {
 
 const form = 'Write METHOD /path, with the path relative to the target: GET /checkout/status.';
 
-export function parseRoute(text: string): Route {
+export function parseRoute(text: string, matcher = 1): Route {
   const [verb, afterMethod] = firstWord(text);
   const [address, rest] = firstWord(afterMethod);
   if (!address.startsWith('/'))
@@ -67,14 +77,19 @@ export function parseRoute(text: string): Route {
   }
   const parts = segmentsOf(template);
   const below = parts.at(-1) === '**';
+  const words = rest.split(/\s+/).filter(Boolean);
+  const actions = words.find((word) => word.startsWith('action='));
+  const conditions = parseConditions(words.toSpliced(actions ? words.indexOf(actions) : words.length, 1));
   const route: Route = {
-    text: `${method} ${address} ${rest}`.trimEnd(),
+    text: [method, address, ...words].join(' '),
     method,
     template,
     segments: (below ? parts.slice(0, -1) : parts).map(parseSegment),
     below,
     query: query.split('&').filter(Boolean).map(parseTerm),
-    ...(rest !== '' && { actions: parseActions(rest) }),
+    ...(actions && { actions: parseActions(actions) }),
+    ...(conditions && { conditions }),
+    ...(method === 'GET' && matcher > 1 && { coversHead: true }),
   };
   const slots = route.segments.filter((segment) => typeof segment !== 'string');
   checkUnique([...slots, ...route.query].flatMap(({ name }) => name ?? []));
@@ -84,7 +99,7 @@ export function parseRoute(text: string): Route {
 
 const literal = (text: string) => canonical(toWire(text));
 
-function parseSegment(text: string): string | Slot {
+function parseSegment(text: string): Part {
   if (text === '*') return { prefix: '', suffix: '' };
   if (text.includes('*')) {
     throw invalid(
@@ -93,8 +108,11 @@ function parseSegment(text: string): string | Slot {
     );
   }
   if (!/[{}]/.test(text)) return literal(text);
+  const [, chosen, choices] = /^\{([A-Za-z][\w-]*)=(\w[\w.-]*(?:\|\w[\w.-]*)*)\}$/.exec(text) ?? [];
+  if (choices) return { name: chosen, prefix: '', suffix: '', choices: choices.split('|') };
   const [, prefix = '', name, suffix = ''] = /^([^{}]*)\{([A-Za-z][\w-]*)\}([^{}]*)$/.exec(text) ?? [];
-  if (!name) throw invalid(`${quoted(text)} is not a template.`, 'A segment may hold one {name}.');
+  if (!name)
+    throw invalid(`${quoted(text)} is not a template.`, 'A segment may hold one {name}, or be {name=a|b}.');
   return { name, prefix: literal(prefix), suffix: literal(suffix) };
 }
 
@@ -109,10 +127,10 @@ function parseTerm(field: string): QueryTerm {
 
 function parseActions(text: string): string[] {
   const names = text.slice('action='.length).split(',');
-  if (!text.startsWith('action=') || !names.every((name) => /^\w[\w.]*\*?$/.test(name))) {
+  if (!names.every((name) => /^\w[\w.]*\*?$/.test(name))) {
     throw invalid(
       `${quoted(text)} cannot follow the path.`,
-      'Only action=Name can, such as action=DescribeInstances,List*. Write a space in a path as %20.',
+      'Write names with commas between them, such as action=DescribeInstances,List*.',
     );
   }
   return names;
@@ -130,6 +148,8 @@ export function hasExactPath({ below, segments }: Route): boolean {
 
 /** True if every path of the target fits. */
 export function coversEveryPath(route: Route): boolean {
-  const open = route.segments.every((part) => typeof part !== 'string' && part.prefix + part.suffix === '');
+  const open = route.segments.every(
+    (part) => typeof part !== 'string' && part.prefix + part.suffix === '' && !part.choices,
+  );
   return route.below && open && !route.actions;
 }
