@@ -36,8 +36,8 @@ describe('service presets, through the real broker', function () {
   /** The long-lived record of a call, with its protected part. */
   async function recordOf(id: string) {
     const [record] = (await store.admin.request('log/read', { call: id })).records;
-    const { parts } = await store.admin.request('log/reveal', { seq: record.seq, reason: 'A test' });
-    return { ...record, ...(parts.protected as object) } as Record<string, unknown>;
+    const { records } = await store.admin.request('log/reveal', { seqs: [record.seq] });
+    return { ...record, ...records[0].protected } as Record<string, unknown>;
   }
   async function run(program: string, words: string[], cwd = scratch()) {
     const env = { HOME: cwd, GIT_CONFIG_NOSYSTEM: '1', GIT_TERMINAL_PROMPT: '0' };
@@ -134,7 +134,10 @@ describe('service presets, through the real broker', function () {
       const terms = { task: 'INC-7', purpose: 'Look', duration: '5m', wait_ms: 0 };
       const allow = ['k8s GET /api/v1/namespaces/billing/**'];
       const { grant } = await store.admin.request('grant/request', { ...terms, allow });
-      assert.match((await store.cli(['show', grant])).stdout, /can read Secrets/);
+      assert.match(
+        JSON.stringify(await store.admin.request('request/show', { id: grant })),
+        /can read Secrets/,
+      );
       await store.approve(grant);
       assert.ok((await read('GET k8s/api/v1/namespaces/billing/secrets')).includes(btoa(plantedSecret)));
     });
@@ -174,7 +177,7 @@ describe('service presets, through the real broker', function () {
       const { call: id } = await call('POST prom/api/v1/query', form('query=sum(up)+by+(job)&timeout=5s'));
       const record = await recordOf(id);
       assert.deepEqual(
-        [record.operation, record.action_class, record.values, record.query_omitted],
+        [record.operation, record.effect, record.values, record.query_omitted],
         ['POST /api/v1/query', 'read', { api: 'query', query: 'sum(up) by (job)' }, true],
       );
     });
@@ -311,8 +314,8 @@ describe('service presets, through the real broker', function () {
     it('logs a query as a read, and holds a mutation for a person', async () => {
       const post = (query: string) => call('POST gh/graphql', { headers, body: JSON.stringify({ query }) });
       const query = '{ repository(owner: "acme", name: "shop") { pushedAt } }';
-      const { operation, action_class, values } = await recordOf((await post(query)).call);
-      assert.deepEqual([operation, action_class, values], ['POST /graphql graphql=query', 'read', { query }]);
+      const { operation, effect, values } = await recordOf((await post(query)).call);
+      assert.deepEqual([operation, effect, values], ['POST /graphql graphql=query', 'read', { query }]);
       const { waiting_for } = await post(
         'mutation { closeIssue(input: { issueId: "7" }) { clientMutationId } }',
       );

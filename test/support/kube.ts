@@ -46,9 +46,19 @@ export async function startKube() {
   async function create(...objects: KubeObject[]) {
     for (const object of objects) {
       const { status, metadata } = object;
-      await api('POST', collectionOf(object), object);
+      await api('POST', collectionOf(object), await withUid(object));
       if (status) await api('PATCH', `${collectionOf(object)}/${metadata.name}/status`, { status });
     }
+  }
+
+  /** `kubectl describe` finds an object's events by its uid, which the server chose. */
+  async function withUid(event: KubeObject) {
+    const about = event.involvedObject as (KubeObject & KubeObject['metadata']) | undefined;
+    if (!about) return event;
+    const { metadata } = JSON.parse(
+      await api('GET', `${collectionOf({ ...about, metadata: about })}/${about.name}`),
+    );
+    return { ...event, involvedObject: { ...about, uid: metadata.uid } };
   }
 
   const logs = new Map<string, string>();
@@ -131,6 +141,8 @@ function apiServerCommand(folder: string, port: number, etcdPort: number, token:
   return [
     findProgram('kube-apiserver')!,
     `--etcd-servers=http://127.0.0.1:${etcdPort}`,
+    // The cache needs progress reports that this etcd does not send, and watches would time out.
+    '--watch-cache=false',
     '--bind-address=127.0.0.1',
     '--advertise-address=127.0.0.1',
     `--secure-port=${port}`,

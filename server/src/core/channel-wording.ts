@@ -7,7 +7,7 @@ export interface RuleWording<P extends Pattern = Pattern> {
   /** What the pattern permits, as a sentence without its full stop. */
   words(pattern: P): string;
   /** What makes a rule wider than it may look. */
-  warnings?(rule: Rule<P>): string[];
+  warnings?(rule: Rule<P>, target: Target): string[];
   /** For each rule on production that may do more than read. */
   productionWarning?: string;
   /** `exact` if its example is its only call, and `open` if examples say nothing of what its other calls do. */
@@ -19,7 +19,10 @@ export interface RuleWording<P extends Pattern = Pattern> {
   overlap?(own: P, other: P): P[];
   /** False only if no call matches both. The default is whether `overlap` finds anything. */
   mayOverlap?(own: P, other: P): boolean;
-  /** The patterns that a preset stands for, if it is compared through each of them. */
+  /**
+   * The patterns that a preset stands for, if it is compared through each of them. Comparing has a budget, which
+   * is charged by the length of each `text`, so that may leave out what costs nothing to compare.
+   */
   expansions?(pattern: P): { text: string }[];
   /** How an ACTION may start, for completion. */
   starts?: string[];

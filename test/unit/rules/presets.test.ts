@@ -47,7 +47,7 @@ describe('presets', () => {
 
   it('lists for a target those of its channel, with their usage', () => {
     const usages = (target) =>
-      presetsFor(target, [builtInPresets[0], ...documented]).map(({ usage }) => usage);
+      presetsFor(target, [within.preset('kubectl-read')!, ...documented]).map(({ usage }) => usage);
     assert.deepEqual(usages(ops), ['@search-read index=NAME']);
     assert.deepEqual(usages(worker), [
       '@kubectl-read namespace=NAME [context=NAME] [max-since=DURATION] [sudo=yes]',

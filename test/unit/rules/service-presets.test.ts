@@ -39,7 +39,12 @@ describe('service presets', () => {
 
   for (const text of rules) {
     it(`${text} is shown as a read with no prompt, also beside a write that asks`, () => {
-      const { class: actionClass, asks, exceptions, warnings } = viewOf([text, '?ops PATCH /apis/apps/**']);
+      const {
+        class: actionClass,
+        asks,
+        exceptions,
+        warnings,
+      } = viewOf([text, ...rules.filter((other) => other !== text), '?ops PATCH /apis/apps/**']);
       assert.deepEqual([actionClass, asks, exceptions], ['read', false, undefined]);
       assert.equal(warnings.length, Number(text.includes('github')), warnings.join());
       assert.equal(judge([text], sampleCall(rulesOf([text])[0], catalog)!).verdict, 'allow');
@@ -111,6 +116,21 @@ describe('service presets', () => {
     ],
   });
 
+  it('is offered, with the names of a refused call that it would cover', () => {
+    const offerFor = (call) => /, (@.*) covers/.exec(judge(['ops GET /status'], call).hint)?.[1];
+    for (const [call, offer] of [
+      ['ops GET /api/v1/namespaces/shop/pods', '@kubernetes-read namespace=shop'],
+      ['ops POST /api/v1/query', '@prometheus-read'],
+      ['ops GET /repos/acme/shop/pulls', '@github-read repo=acme/shop'],
+      [graphql('{ repository(owner: "acme", name: "shop") { id } }'), '@github-read repo=acme/shop'],
+      ['ops POST /acme/shop.git/git-upload-pack', '@git-read repo=acme/shop'],
+      ['ops GET /api/v1/namespaces/shop/secrets'],
+      ['ops GET /api/v1/namespaces/*/pods'],
+      ['ops GET /orders/7'],
+    ])
+      assert.equal(offerFor(call), offer);
+  });
+
   it('refuses an owner alone, which would cover all that it owns', () => {
     for (const text of ['@github-read repo=acme', '@git-read repo=acme*', '@git-read repo=acme/'])
       assert.throws(() => rulesOf([`ops ${text}`]), /takes OWNER\/NAME/);
@@ -153,7 +173,7 @@ describe('service presets', () => {
 
     it('refuses a body that would hide the query from the log', () => {
       const call = request('POST', '/api/v1/query', '--a', ['Content-Type: multipart/form-data; boundary=a']);
-      assert.match(judge(['ops @prometheus-read'], call).hint, /cannot be logged/);
+      assert.match(judge(['ops @prometheus-read'], call).hint, /encoded or too long/);
     });
   });
 });

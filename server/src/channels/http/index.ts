@@ -3,6 +3,7 @@ import { isCurfewError } from '../../protocol/errors';
 import { parseCredential } from './credential';
 import { Failure } from './failure';
 import { grantFile } from './grant-file';
+import { urlWarning, withQueryInUrl } from './query';
 import { type HttpCall, paramsOf, parseParams, uploadInspector } from './rules/call';
 import { matcher } from './rules/matcher';
 import { presets } from './rules/presets';
@@ -24,7 +25,8 @@ export const http: Channel<{
   schemes: ['http', 'https'],
   address: ({ origin, base_path }) => origin + base_path,
   via: ({ proxy }) => (proxy ? [proxy] : []),
-  parseCall: parseParams,
+  parseCall: (params, targets, upload) => parseParams(withQueryInUrl(params), targets, upload),
+  warning: urlWarning,
   uploadInspector,
   paramsOf,
   readOfPath: (path) => `GET ${path}`,

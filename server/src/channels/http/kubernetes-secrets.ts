@@ -4,6 +4,7 @@ import type { Target } from '../../protocol/target';
 import type { HttpCall } from './rules/call';
 import { pathsMayMeet } from './rules/compare';
 import { isHttp } from './rules/locate';
+import { loosen } from './rules/match';
 import { parseRoute, type Route } from './rules/route';
 import { loose, looseReadings, segmentsOf } from './rules/url';
 
@@ -32,7 +33,9 @@ const returnsBody = (method: string) => method !== 'HEAD' && method !== 'OPTIONS
 export function routeReachesSecrets({ method, segments, below, actions }: Route, target: Target): boolean {
   if (!returnsBody(method) || actions) return false;
   // Below a gateway's base, the API may start at the rule's own first segment.
-  return reachesSecrets([...baseOf(target), ...segments], below) || reachesSecrets(segments, below);
+  return [[...baseOf(target), ...segments], segments].some((parts) =>
+    reachesSecrets(loosen(parts, true), below),
+  );
 }
 
 export function callReachesSecrets({ action, path }: HttpCall, target: Target): boolean {

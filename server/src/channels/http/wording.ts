@@ -1,5 +1,6 @@
 /** How cards and editors explain an HTTP rule. */
 import type { RuleWording } from '../../core/channel-wording';
+import { oncePer } from '../../core/rules/lookup';
 import { presetWarnings, presetWords } from '../preset-settings';
 import type { Target } from '../../protocol/target';
 import { routeReachesSecrets } from './kubernetes-secrets';
@@ -43,7 +44,12 @@ export const ruleWording: RuleWording<HttpPattern> = {
   breadth: ({ kind, routes }) => (kind === 'route' && routes.every(isExact) ? 'exact' : undefined),
   overlap: (own, other) =>
     own.routes.flatMap((route) => other.routes.flatMap((second) => routeOverlap(route, second) ?? [])),
-  expansions: ({ routes }) => routes,
+  // A parsed segment or query term is compared in one step, however long it is.
+  expansions: oncePer(({ routes }: HttpPattern) =>
+    routes.map(({ method, segments, query, actions = [] }) => ({
+      text: method + '/'.repeat(segments.length + query.length) + actions.join(),
+    })),
+  ),
   starts: ['GET /', 'POST /', 'PUT /', 'PATCH /', 'DELETE /'],
 };
 

@@ -10,7 +10,7 @@ import { locate } from './locate';
 import { bestOf, matchingRoutes, matchRoute, resemblesRoute, SplitPath } from './match';
 import { overrideSearch, refuseOverride } from './method-override';
 import { readParameters, soleValue, type Parameters } from './parameters';
-import { hasExactPath, type HttpPattern, parseMethod, type Route } from './route';
+import { hasChoices, hasExactPath, type HttpPattern, parseMethod, type Route } from './route';
 import { decode, hasDotSegment, segmentsOf } from './url';
 import type { HttpAction, HttpParams } from '../schema';
 
@@ -132,8 +132,9 @@ function wholeOf(call: HttpCall): CallPart<HttpPattern> {
       const best = bestOf(matchingRoutes(matching, call));
       if (!best) return [];
       const isExact = hasExactPath(best);
-      const guards = (route: Route) =>
-        (!isExact || route.template === best.template) && resemblesRoute(route, call);
+      const namesPath = (route: Route) =>
+        route.template === best.template || (route.segments.some(hasChoices) && call.splitPath.fits(route));
+      const guards = (route: Route) => (!isExact || namesPath(route)) && resemblesRoute(route, call);
       return asking.filter(({ pattern }) => pattern.routes.some(guards));
     },
   };

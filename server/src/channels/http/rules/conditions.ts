@@ -54,7 +54,7 @@ export function boundRepositories(conditions: Conditions | undefined): string[] 
 /** Why the call does not certainly meet the conditions. */
 export function unmetCondition(conditions: Conditions, call: HttpCall): string | undefined {
   const { keys, log, graphql } = conditions;
-  if (log && call.parameters.hidden) return 'the body is encoded or too long, so it cannot be logged';
+  if (log && call.parameters.hidden) return 'the body is encoded or too long to log';
   if (keys) {
     if (call.input?.size) return 'it may have no body';
     const other = otherKey(keys, call);

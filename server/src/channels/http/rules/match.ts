@@ -173,7 +173,8 @@ const looseRoutes = oncePer(({ segments }: Route) => {
   return [loosen(parts, true), loosen(parts, false)];
 });
 
-function loosen(parts: (string | Slot)[], split: boolean): (string | Slot)[] {
+/** The parts as a forgiving server reads them. With `split`, also at an encoded slash. */
+export function loosen(parts: (string | Slot)[], split: boolean): (string | Slot)[] {
   return parts.flatMap((part): (string | Slot)[] => {
     if (typeof part !== 'string') return [part];
     return (split ? fullyDecoded(part).split('/') : [part]).map(loose).filter(Boolean);

@@ -18,12 +18,14 @@ import {
   SplitPath,
 } from './match';
 import { soleAction } from './parameters';
+import { builtInCovering } from './preset-offer';
 import { type HttpPattern, parseRoute, patternOf, type Route } from './route';
 import { segmentsOf } from './url';
 import type { HttpAction } from '../schema';
 
 export const matcher: Matcher<{ call: HttpCall; action: HttpAction; pattern: HttpPattern }> = {
-  parsePattern: (action, _target, _use, version) => patternOf(parseRoute(action.trim(), version)),
+  parsePattern: (action, _target, use, version) =>
+    patternOf(parseRoute(action.trim(), use === 'rule' ? version : undefined)),
   facts(call, [whole]) {
     const routes = matchingRoutes(whole?.matching ?? [], call);
     const best = bestOf(routes);
@@ -64,8 +66,12 @@ function advise(rules: Rule<HttpPattern>[], call: HttpCall, mode: Mode): Advice 
   );
   const keys = near && path.fits(near.route) ? near.route.query.map(({ key }) => key) : [];
   const why = near && (objection(near.route, call) ?? presetObjection(near.rule.pattern));
+  const preset = builtInCovering(call);
+  const offer = preset
+    ? ` If ${call.target} is that service, ${preset} covers this call and similar reads.`
+    : '';
   return {
-    hint: `No rule covers this call${why ? `: ${why}` : ''}.`,
+    hint: `No rule covers this call${why ? `: ${why}` : ''}.${offer}`,
     ...(near && { nearest: near.rule.text }),
     missing: [ruleFor(call, keys, mode)],
   };

@@ -21,11 +21,11 @@ export const presets: PresetReader<HttpPattern> = {
       Array.from(route.matchAll(every), ([, name, path = '']) => name ?? path),
     );
   },
-  parse(preset, settings, matcher) {
+  parse(preset, settings, matcher = 1) {
     const bound = bindPreset(preset, splitSettings(settings));
     const routesOf = (texts: string[]) =>
       texts
-        .flatMap((text) => expand(text, bound.values))
+        .flatMap((text) => expand(matcher > 1 ? withChoices(text, bound.values) : text, bound.values))
         .map((text) => withPlainNames(parseRoute(text, matcher), bound.values));
     const texts = preset.routes ?? [];
     const except = routesOf(
@@ -35,6 +35,15 @@ export const presets: PresetReader<HttpPattern> = {
     return { ...bound, routes: except.length > 0 ? routes.map((route) => ({ ...route, except })) : routes };
   },
 };
+
+/** Makes a segment that takes a list of names one choice, so that a card has fewer routes to compare. */
+function withChoices(route: string, values: Map<string, string>): string {
+  return route.replace(/(?<=^\S+\s+[^\s?]*\/)\$([a-z][a-z\d-]*)(?=[/?\s]|$)/, (reference, name: string) => {
+    const setting = values.get(name) ?? '';
+    const isList = /^[\w.-]+(,[\w.-]+)+$/.test(setting) && !route.includes(`{${name}`);
+    return isList ? `{${name}=${setting.replaceAll(',', '|')}}` : reference;
+  });
+}
 
 /** One route for each combination of names. A route that needs a parameter which was left out gives none. */
 function expand(route: string, values: Map<string, string>): string[] {

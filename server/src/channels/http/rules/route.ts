@@ -142,6 +142,8 @@ function checkUnique(names: string[]): void {
   }
 }
 
+export const hasChoices = (part: Part) => typeof part !== 'string' && part.choices !== undefined;
+
 export function hasExactPath({ below, segments }: Route): boolean {
   return !below && segments.every((part) => typeof part === 'string');
 }
