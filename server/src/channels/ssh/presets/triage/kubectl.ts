@@ -75,7 +75,8 @@ const rawPaths = [
 const connection = {
   program: 'kubectl',
   style: 'go' as const,
-  options: taking('<name>', '-n --namespace, --request-timeout'),
+  options: { ...taking('<name>', '-n --namespace, --request-timeout'), '--context': '$context' },
+  required: ['--context'],
 };
 
 export const kubectl: PresetCommand[] = [
