@@ -55,6 +55,15 @@ describe('editor: the approval card', function () {
     }, 0);
   });
 
+  it('warns that an ask rule makes every read of a preset ask, and gives the way out', async () => {
+    const { task } = await desk.ask({
+      allow: ['worker @kubectl-read namespace=shop'],
+      ask: ['worker kubectl **'],
+    });
+    assert.match(await textOf(await review(task)), /Every call asks, .*"worker \[otherwise\] kubectl \*\*"/);
+    await window.screenshot('card-every-call-asks');
+  });
+
   it('by keyboard alone, a person drops a rule, makes one ask, shortens the time and approves', async () => {
     const { grant, task } = await desk.ask(rules);
     const card = await review(task);

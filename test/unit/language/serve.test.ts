@@ -129,11 +129,22 @@ describe('the language server for grant files', () => {
     assert.equal(contents.kind, 'plaintext');
     assert.match(
       contents.value,
-      /\(production\)\nRun exactly: echo '\[x\]\(command:y\)\\u\{202e\}'\n.*Each call asks/,
+      /\(production\)\nRun exactly: echo \$'\[x\]\(command:y\)\\U0000202e'\n.*Each call asks/,
     );
     assert.match((await ask('hover', 0, 12)).contents.value, /^worker: ssh:\/\/deploy@checkout-worker-03/);
     assert.match((await ask('hover', 1, 1)).contents.value, /need approval/);
     assert.equal(await ask('hover', 2, 0), null);
+  });
+
+  it('warns of an allow rule that an ask rule makes ask, until that one has [otherwise]', async () => {
+    const file = (options) => `purpose: x\nduration: 5m\nallow: ops GET /a/b\nask: ops ${options}GET /a/**\n`;
+    await open(file(''));
+    await untilCount(1);
+    assert.equal(diagnostics[0].range.start.line, 2);
+    assert.match(diagnostics[0].message, /Every call asks.*"ops \[otherwise\] GET \/a\/\*\*"/);
+    await open(file('[otherwise] '));
+    await untilCount(0);
+    assert.match((await ask('hover', 3, 8)).contents.value, /where no allow rule covers the call/);
   });
 
   for (const [text, offered, withheld] of [
@@ -143,6 +154,7 @@ describe('the language server for grant files', () => {
     ['ask: ["worker id", "ops ', 'GET /', '@journal-read'],
     ['allow:\n- worker [finish] @journal-read unit=a ', 'max-since=', 'unit='],
     ['allow:\n- worker [', 'finish', '@journal-read'],
+    ['ask:\n- worker [o', 'otherwise', '@journal-read'],
     ['targets: [ops, ', 'worker', 'allow: '],
   ]) {
     it(`completes ${JSON.stringify(text)} with ${offered}`, async () => {

@@ -2,6 +2,7 @@
 import { limits } from '../../protocol/limits';
 import type { RuleText } from '../../protocol/rule';
 import { matcherVersion } from '../../protocol/terms';
+import { visible } from '../../words/text';
 import { channelOf } from '../channel';
 import type { Catalog } from './catalog';
 import { decide } from './decide';
@@ -34,7 +35,9 @@ export function workingSuggestion(
     const texts = [...rules, ...suggested].map(({ text }) => text);
     if (texts.length > limits.rulesPerGrant || texts.join('').length > limits.ruleBytesPerGrant) return false;
     const added = suggested.flatMap((rule) => tryParseRule(rule, latest) ?? []);
-    if (added.length < suggested.length || added.some(({ text }) => redact(text) !== text)) return false;
+    // Terminals and tool results spell out what cannot be seen, so such a rule could not be copied.
+    if (added.length < suggested.length || added.some(({ text }) => visible(redact(text)) !== text))
+      return false;
     const kept = [...rules, ...added];
     if (decide(kept, call, latest).verdict === 'refuse') return false;
     return excluding({ dropped, kept }, call, target, channel).length === 0;

@@ -1,4 +1,5 @@
 /** What an agent is told of a command that no rule covers: what is in the way, and which rules to request. */
+import { posix } from 'node:path';
 import { quoted } from '../../../core/rules/catalog';
 import { oncePer, remembered } from '../../../core/rules/lookup';
 import { hasNeverMark } from '../../../core/rules/marks';
@@ -37,8 +38,9 @@ export function advise(
     };
   }
   const { step, matching } = first;
-  const nearest = matching[0] ?? closest(rules, (rule) => nearness(rule, step));
-  const why = matching.length > 0 ? 'its rule lacks the option [stdin]' : objection(nearest, step);
+  const [nearest, why] = matching[0]
+    ? [matching[0], 'its rule lacks the option [stdin]']
+    : nearestOf(rules, step);
   const missing = uncovered.map((each) =>
     ruleFor(target, each.stdin, exactAction(each.step), each.class === 'read' ? 'allow' : 'ask'),
   );
@@ -87,6 +89,19 @@ function listOf(all: string[]): string {
   const names = [...new Set(all)];
   const more = names.length > mostListed ? ` and ${names.length - mostListed} more` : '';
   return names.slice(0, mostListed).join(', ') + more;
+}
+
+function nearestOf(rules: SshRule[], step: Step): [nearest?: SshRule, why?: string] {
+  const [path = '', ...rest] = step.words;
+  const bare = { ...step, words: [posix.basename(path), ...rest] };
+  const hasProgram = (one: Step) => rules.some((rule) => nearness(rule, one) > 1.1);
+  if (path.includes('/') && !hasProgram(step) && hasProgram(bare))
+    return [
+      closest(rules, (rule) => nearness(rule, bare)),
+      `the rules name the program ${quoted(posix.basename(path))}, with no folder`,
+    ];
+  const nearest = closest(rules, (rule) => nearness(rule, step));
+  return [nearest, objection(nearest, step)];
 }
 
 const widest = oncePer(bindWithoutBounds);

@@ -12,7 +12,7 @@ export interface KubectlArguments {
 }
 
 /** These take a value under every verb that has them. The long name is first. */
-export const commonOptions = [
+const commonOptions = [
   ['--namespace', '-n'],
   ['--container', '-c'],
   ['--selector', '-l'],
@@ -22,7 +22,7 @@ export const commonOptions = [
 ];
 
 /** These take the next word under no verb. Any other option might. */
-export const switches =
+const switches =
   `-A -R -i -q -t --all --all-containers --all-namespaces --cascade --delete-emptydir-data --dry-run --follow
   --force --ignore-daemonsets --ignore-not-found --no-headers --now --overwrite --previous --stdin --timestamps --tty
   --wait --watch`.split(/\s+/);

@@ -2,6 +2,7 @@ import type { Word } from 'unbash';
 import { visible } from '../../../words/text';
 import { invalid } from '../../../protocol/errors';
 import { oncePer, remembered } from '../../../core/rules/lookup';
+import { redact } from '../../../core/rules/redact';
 import type { BoundPreset } from '../../preset-settings';
 import {
   checkCommandText,
@@ -68,7 +69,8 @@ function actionOf({ variables, words: [program = '', ...rest] }: Step, quoteWord
 
 /** A rule is copied from terminals and tool results, so a new line or a hidden character in it is spelled as in `$'a\nb'`. */
 function quoteVisibly(word: string): string {
-  if (visible(word) === word) return quote(word);
+  // An escape could hide a secret from the check that refuses such a rule.
+  if (visible(word) === word || redact(word) !== word) return quote(word);
   const escape = (character: string) => {
     const named = { '\n': '\\n', '\t': '\\t', '\\': '\\\\', "'": "\\'" }[character];
     if (named !== undefined || visible(character) === character) return named ?? character;
