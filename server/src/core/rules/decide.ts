@@ -30,11 +30,23 @@ export function refusal(facts: LoggedFacts, reason: RuleRefusal['reason'], hint:
   return { verdict: 'refuse', reason, hint, facts };
 }
 
-export function decide(
-  rules: Rule[],
-  call: ParsedCall,
-  catalog: Pick<Catalog, 'target' | 'channels'>,
-): Decision {
+type Targets = Pick<Catalog, 'target' | 'channels'>;
+
+/** Where a rule of matcher version 1 has a say, the call is read as it was then. A subject's roles can mix versions. */
+export function decide(rules: Rule[], call: ParsedCall, catalog: Targets): Decision {
+  const isOlder = ({ matcher }: Rule) => matcher === 1;
+  if (!call.inVersion1 || !rules.some(isOlder)) return decideAsRead(rules, call, catalog);
+  const older = decideAsRead(rules, call.inVersion1(), catalog);
+  const stands = rules.every(isOlder) || (older.verdict !== 'refuse' && older.rules.some(isOlder));
+  if (stands) return older;
+  return decideAsRead(
+    rules.filter((rule) => !(isOlder(rule) && isCatchAll(rule.pattern))),
+    call,
+    catalog,
+  );
+}
+
+function decideAsRead(rules: Rule[], call: ParsedCall, catalog: Targets): Decision {
   const target = catalog.target(call.target);
   if (target?.endpoint.channel !== call.channel)
     return refusal(call.facts, 'out_of_scope', `The target ${call.target} is gone. Request a new grant.`);

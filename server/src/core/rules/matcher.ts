@@ -39,6 +39,8 @@ export interface ParsedCall {
   input?: Input;
   /** Why nothing can cover it, not even the catch-all. */
   uncoverable?: string;
+  /** The same call as matcher version 1 reads it, if that differs. Then `parts` ignore the rules of that version. */
+  inVersion1?(): ParsedCall;
 }
 
 /** What the ledger may keep of a call. */

@@ -30,10 +30,14 @@ export function advise(
     const finding = findings[at];
     return finding?.covered === false ? { ...finding, step, stdin: call.parts[at]?.readsStdin } : [];
   });
-  const [first, ...others] = uncovered;
+  // A cd or an echo often lacks a rule only because of another command, which is then the one to name.
+  const [first, ...rest] = uncovered.toSorted(
+    (a, b) => Number('obstacle' in a.step) - Number('obstacle' in b.step),
+  );
+  const others = rest.filter(({ step }) => step !== first?.step);
   if (!first) {
     return {
-      hint: `No rule covers a command with ${call.obstacle ?? ''}. Use plain words, and quote patterns.`,
+      hint: `No rule covers a command with ${call.obstacle ?? ''}. ${call.wayRound ?? ''}`,
       ...(!hasNeverMark(target) && { missing: [ruleFor(target, call.input !== undefined, '**')] }),
     };
   }
@@ -42,13 +46,21 @@ export function advise(
     ? [matching[0], 'its rule lacks the option [stdin]']
     : nearestOf(rules, step);
   const missing = uncovered.map((each) =>
-    ruleFor(target, each.stdin, exactAction(each.step), each.class === 'read' ? 'allow' : 'ask'),
+    ruleFor(
+      target,
+      each.stdin,
+      each.step.action?.() ?? exactAction(each.step),
+      each.class === 'read' ? 'allow' : 'ask',
+    ),
   );
   const isTriage = nearest?.pattern.kind === 'preset' && nearest.pattern.preset.name === triage.name;
   const sentences = [
     `No rule covers ${nameOf(step, call)} here${why ? `: ${why}` : ''}.`,
     others.length > 0 && `Also not covered: ${listOf(others.map((each) => nameOf(each.step, call)))}.`,
-    !call.input && !isTriage && triageOffer(uncovered.map((each) => each.step)),
+    !call.input &&
+      !isTriage &&
+      !uncovered.some((each) => each.step.obstacle) &&
+      triageOffer(uncovered.map((each) => each.step)),
   ];
   return {
     hint: sentences.filter(Boolean).join(' '),
@@ -79,7 +91,7 @@ const programOf = ({ words }: Step) => comparedWords(words)[0] ?? '';
 
 /** Its program, or all its words where the call runs that program again. */
 function nameOf(step: Step, { steps }: SshCall): string {
-  const isOnlyOne = steps.filter((other) => programOf(other) === programOf(step)).length === 1;
+  const isOnlyOne = [...new Set(steps)].filter((other) => programOf(other) === programOf(step)).length === 1;
   return quoted(isOnlyOne ? programOf(step) : printWords(step));
 }
 
@@ -101,7 +113,7 @@ function nearestOf(rules: SshRule[], step: Step): [nearest?: SshRule, why?: stri
       `the rules name the program ${quoted(posix.basename(path))}, with no folder`,
     ];
   const nearest = closest(rules, (rule) => nearness(rule, step));
-  return [nearest, objection(nearest, step)];
+  return [nearest, objection(nearest, step) ?? step.obstacle];
 }
 
 const widest = oncePer(bindWithoutBounds);

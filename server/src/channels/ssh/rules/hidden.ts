@@ -21,6 +21,7 @@ const isInterpreter = (word: string) =>
 
 export function hiddenFromMarks(call: SshCall, findings: Finding[]): string | undefined {
   if (call.asWritten) return 'words that Curfew cannot read';
+  if (call.hasExpanded) return 'a variable, a loop or a pattern';
   const hidden = call.steps.map((step, at) => {
     if (findings[at]?.covered) return undefined;
     return call.parts[at]?.readsStdin ? 'input from the agent' : hiddenIn(step);

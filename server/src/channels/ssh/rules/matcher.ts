@@ -2,7 +2,6 @@ import { hasNeverMark } from '../../../core/rules/marks';
 import type { Matcher } from '../../../core/rules/matcher';
 import { type CurfewError, invalid } from '../../../protocol/errors';
 import type { Target } from '../../../protocol/target';
-import { printSteps } from '../../shell-words';
 import type { SshAction } from '../schema';
 import { advise } from './advice';
 import type { SshCall } from './call';
@@ -24,18 +23,20 @@ export const matcher: Matcher<{ call: SshCall; action: SshAction; pattern: SshPa
     return parseCommandPattern(action, version);
   },
 
-  ready({ target, input, steps, obstacle, asWritten, command: submitted }, findings, host) {
+  ready(call, findings, host) {
+    const { target, input, obstacle, asWritten, command: submitted } = call;
     const isCovered = findings.every(({ covered }) => covered);
     // Quoted anew, so that the remote shell reads the very words that rules and marks were compared with.
     const isRequoted = !asWritten && (isCovered || hasNeverMark(host));
-    const command = isRequoted ? printSteps(steps) : submitted;
-    const mayChange = obstacle !== undefined || findings.some((finding) => finding.class !== 'read');
+    const command = isRequoted ? call.print(findings) : submitted;
+    const isUnread = obstacle !== undefined || (!isRequoted && call.hasExpanded === true);
+    const mayChange = isUnread || findings.some((finding) => finding.class !== 'read');
     const how = isRequoted ? '' : ` It goes to the ${asWritten ? 'host' : 'remote shell'} as written.`;
     return {
       action: { channel: 'ssh', target, command, ...(asWritten && { asWritten }), ...(input && { input }) },
       respelled: command === submitted ? undefined : command,
       // Not even a `**` marked as a read says what an unreadable command does.
-      class: obstacle === undefined ? 'read' : 'unclassed',
+      class: isUnread ? 'unclassed' : 'read',
       warnings: [
         ...(host.production && mayChange ? [outsideReads] : []),
         ...(isCovered ? [] : [`Only the catch-all covers this command.${how}`]),

@@ -2,16 +2,12 @@
 import { quoted } from '../../../core/rules/catalog';
 import { oncePer } from '../../../core/rules/lookup';
 import type { Step } from '../../shell-words';
+import { withoutSudo } from './call';
 import { readKubectl } from './kubectl-options';
 import { type CommandPattern, isWild, matchWords, significant } from './pattern';
 
 /** A command's words from its program on: without sudo, and without the options of kubectl that may stand anywhere. */
 export const comparedWords = oncePer((words: string[]) => withoutSudo(readKubectl(words)?.rest ?? words));
-
-function withoutSudo(words: string[]): string[] {
-  const rest = words.slice(words[1] === '-n' ? 2 : 1);
-  return words[0] === 'sudo' && /^[^-]/.test(rest[0] ?? '') ? rest : words;
-}
 
 const shown = (word: string) => quoted(word.replace('\0', ''));
 
