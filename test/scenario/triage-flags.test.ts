@@ -41,8 +41,8 @@ const debianPackages = {
   dpkg: 'dpkg dpkg-query',
   apt: 'apt',
   rpm: 'rpm',
-  'docker.io': 'docker',
 };
+const condaVersions = { kubectl: '1.34.3', helm: '4.2.0', docker: '29.5.2', 'docker-compose': '5.5.1' };
 const builtIntoBash = ['type', 'ulimit'];
 /** From their manuals alone: installing most of these starts a daemon, and crictl is not packaged. */
 const unchecked = ['lvs', 'vgs', 'pvs', 'resolvectl', 'coredumpctl', 'chronyc', 'crictl'];
@@ -66,6 +66,8 @@ const samples = {
 };
 /** The preset demands a value that the program could do without. */
 const demanded = ['sar -f', 'ps -u'];
+/** Older versions, which hosts still run, take these with no value. */
+const removed = ['kubectl --short', 'helm -a', 'helm --all'];
 
 const bound = bindPreset(triage, ['folder=/run', 'url=http://localhost:1/']);
 
@@ -82,7 +84,7 @@ function usesOf(program: string) {
         after,
         name: name.replace('-NUM', '-1'),
       }));
-    const [verb] = command.verbs ?? [];
+    const verb = command.verbs?.[0];
     // `docker compose` is the program docker-compose.
     if (verb?.names[0].startsWith('compose')) return [];
     if (program === 'find') return flagsIn(command, operandsOf(command), []);
@@ -122,7 +124,7 @@ function disagreements(program: string) {
     const isKnown = !says(unknownFlag, value || after.length > 0 ? whole : alone);
     const takesValue = after.length > 0 && !value ? missingValue.test(alone) : says(missingValue, alone);
     const agrees = isKnown && takesValue === (value !== undefined && !mayLackValue);
-    return agrees || demanded.includes(`${program} ${name}`)
+    return agrees || [...demanded, ...removed].includes(`${program} ${name}`)
       ? []
       : JSON.stringify([...before, name, alone.slice(0, 90), whole.slice(0, 90)]);
   });
@@ -141,13 +143,13 @@ describe("the flags of @triage's programs are the real programs' own, and take a
     });
   }
 
+  // lsb_release is a script that runs getopt.
   for (const [name, list] of Object.entries(debianPackages))
-    for (const program of words(list)) check(program, () => needsProgram(program, `apt install ${name}`));
+    for (const program of words(list))
+      check(program, () => needsProgram(program, `apt install ${name}`, ['getopt']));
   for (const program of builtIntoBash) check(program, () => needsProgram('bash', 'apt install bash'));
-  check('kubectl', () => needsCondaProgram('kubectl', '1.34.3'));
-  check('docker-compose', () =>
-    needsProgram('docker-compose', 'micromamba install -c conda-forge docker-compose'),
-  );
+  for (const [program, version] of Object.entries(condaVersions))
+    check(program, () => needsCondaProgram(program, version));
 
   it('leaves out no program that has flags, but those that are named as unchecked', () => {
     const withFlags = new Set(

@@ -75,7 +75,7 @@ describe('ps under @triage', function () {
     const withE = pairs.flatMap((pair) =>
       ['-e', '-ef', '-C e', '-Ce', '-Ue'].map((start) => `${start} ${pair}`),
     );
-    const users = [...'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ'].flatMap((letter) =>
+    const users = Array.from('abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ').flatMap((letter) =>
       ['', 'uid', 'daemon', '1'].flatMap((rest) => [`-uxe${letter}${rest}`, `-ux${letter}e${rest}`]),
     );
     const permitted = [...pairs, ...withE, ...users]
@@ -160,7 +160,7 @@ describe('kubectl under @triage', function () {
   needsKubectl();
   let kube: Kube;
   before(async () => (kube = await startKube()));
-  after(() => kube?.stop());
+  after(() => kube.stop());
   const kubectl = (rest: string) =>
     run(`kubectl ${rest}`, {
       KUBECONFIG: kube.kubeconfig,

@@ -128,6 +128,8 @@ const families = {
   kubectl: [
     `kubectl top nodes --sort-by=memory
     kubectl top pods -A --containers
+    kubectl get --raw /api/v1/nodes/node-1/proxy/stats/summary
+    helm history shop -n shop
     kubectl wait --for=condition=Ready pod -l app=shop --timeout=30s`,
     `kubectl describe secret db
     kubectl get pods, secrets
@@ -139,6 +141,10 @@ const families = {
     kubectl get pods --as admin
     kubectl get pods -v 9
     kubectl get --raw /api/v1/nodes/a/proxy/pods
+    kubectl get --raw /api/v1/nodes/a:22/proxy/metrics
+    kubectl get --raw /apis/metrics.k8s.io/../../api/v1/secrets
+    kubectl get pods --context other
+    helm get values shop
     kubectl cluster-info dump
     kubectl config view
     kubectl auth reconcile
@@ -192,6 +198,8 @@ const families = {
     rpm -q '%(reboot)'
     rpm -i x.rpm -q
     python3 -v
+    fdisk /dev/sda
+    zpool status -c reboot
     node --version x.js
     nginx -s stop`,
   ],

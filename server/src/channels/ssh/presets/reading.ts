@@ -171,7 +171,8 @@ export class Reading {
     const isOneWord = !/\s/.test(word);
     this.verb = verbs.find(({ names }) => isOneWord && names.includes(spoken));
     const begun = verbs.some(({ names }) => isOneWord && names.some((name) => name.startsWith(`${spoken} `)));
-    if (!this.verb && !begun) return `the verb ${quoted(spoken)} is not one of ${this.listVerbs()}`;
+    const subject = word.startsWith('-') ? quoted(spoken) : `the verb ${quoted(spoken)}`;
+    if (!this.verb && !begun) return `${subject} is not one of ${this.listVerbs()}`;
     this.verbWords = `${spoken} `;
     return undefined;
   }

@@ -101,6 +101,7 @@ const composeVerbs: Verbs = [
     options: format,
     operands: services,
   },
+  { names: ['events'], flags: ['--json'], options: period, operands: services },
   { names: ['top', 'port'], operands: services },
   { names: ['version'], flags: ['--short'] },
   // With none of these, it prints the values in the project's `.env` and `env_file`s.

@@ -9,9 +9,10 @@ const readers = [
   ],
   ['du', words('-h -s -sh -hs -ch -sch -k -m -b -sk -sm')],
   ['wc', ['-l', '-c']],
-  ['stat'],
+  [words('stat cat md5sum sha256sum')],
   ['stat', ['-c', '--format'], '<pattern>'],
   [['head', 'tail'], '-n', '<decimal>'],
+  [['head', 'tail'], words('-1 -2 -3 -5 -10 -20 -50 -100')],
   [['grep', 'zgrep'], '<pattern>'],
   [['grep', 'zgrep'], words('-l -c -H -i -n -E -il -li -Hn -nH -Hc -cH -Hi -iH -lE -iE -HE'), '<pattern>'],
 ];

@@ -233,7 +233,6 @@ const system: PresetCommand[] = [
     program: 'lsb_release',
     flags: listed('-a --all, -d --description, -r --release, -c --codename, -i --id, -s --short'),
   },
-  ...words('arch lsmod locale getenforce sestatus').map((program) => ({ program })),
 ];
 
 const users: PresetCommand[] = [

@@ -31,10 +31,26 @@ const spellings = new Set(
 const isKind = (text: string) =>
   spellings.has(/^([a-z]+)(\.[a-z\d.-]*)?$/i.exec(text)?.[1]?.toLowerCase() ?? '');
 
+/** Whole paths, since `--raw` reaches any object, and through a proxy any port. */
+const rawPaths = [
+  /^\/(healthz|livez|readyz)(\/[a-z-]+)?(\?verbose(=\w+)?)?$/,
+  /^\/(version|metrics|api|apis)$/,
+  /^\/apis\/(custom\.|external\.)?metrics\.k8s\.io(\/\w[\w.-]*)*\/?$/,
+  /^\/api\/v1\/nodes\/\w[\w.-]*\/proxy\/(healthz|stats\/summary|metrics(\/(cadvisor|resource|probes))?)$/,
+];
+
 export const kubectlKinds: [string, Kind][] = [
   [
     '<kube-kind>',
     { accepts: isKind, example: 'pods', words: 'a listed kind (most built-in ones, but never secrets)' },
+  ],
+  [
+    '<kube-path>',
+    {
+      accepts: (text) => rawPaths.some((path) => path.test(text)),
+      example: '/healthz',
+      words: 'a path for health, the version or metrics',
+    },
   ],
   [
     '<kube-object>',
@@ -64,13 +80,6 @@ const output = {
   '-o --output': [...words('wide json yaml name custom-columns=*'), ...formats],
   '--template': '<text>',
 };
-
-/** Whole paths, since `--raw` reaches any object, and through a proxy any pod. */
-const rawPaths = [
-  ...words('/healthz /livez /readyz').flatMap((path) => [path, `${path}?verbose`, `${path}/etcd`]),
-  ...words('/version /metrics /api /apis'),
-  ...words('/nodes /pods').map((path) => `/apis/metrics.k8s.io/v1beta1${path}`),
-];
 
 const connection = {
   program: 'kubectl',
@@ -168,7 +177,7 @@ export const kubectl: PresetCommand[] = [
         flags: listed('--namespaced --namespaced=false, --no-headers'),
         options: taking('<text>', '--api-group, --verbs, --categories, --sort-by, -o --output'),
       },
-      { names: ['version'], flags: ['--client'], options: { '-o --output': ['json', 'yaml'] } },
+      { names: ['version'], flags: ['--client', '--short'], options: { '-o --output': ['json', 'yaml'] } },
       { names: ['auth whoami'], options: output },
       // Not `config view`, which prints what a login plugin is given, nor `cluster-info dump`, which can write files.
       { names: listed('cluster-info, api-versions, config current-context, config get-clusters') },
@@ -180,5 +189,27 @@ export const kubectl: PresetCommand[] = [
       },
     ],
   },
-  { ...connection, verbs: [{ names: ['get'], options: { '--raw': rawPaths }, required: ['--raw'] }] },
+  { ...connection, verbs: [{ names: ['get'], options: { '--raw': '<kube-path>' }, required: ['--raw'] }] },
 ];
+
+/** Helm keeps releases in Secrets. These print their names, versions and states, and none of their values. */
+export const helm: PresetCommand = {
+  program: 'helm',
+  style: 'go',
+  options: { '-n --namespace': '<name>', '--kube-context': '$context' },
+  required: ['--kube-context'],
+  verbs: [
+    {
+      names: ['list', 'ls'],
+      flags: listed(
+        `${everywhere}, -a --all, -d --date, -r --reverse, -q --short, --deployed, --failed, --pending`,
+      ),
+      options: taking('<text>', '-f --filter, -m --max, -o --output'),
+    },
+    {
+      names: ['history', 'hist'],
+      options: taking('<name>', '--max, -o --output'),
+      operands: { each: '<name>', min: 1, max: 1 },
+    },
+  ],
+};

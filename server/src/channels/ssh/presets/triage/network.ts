@@ -45,7 +45,7 @@ const interfaces: PresetCommand[] = [
       { names: words('route ro r'), operands: filtered('show list ls sh get') },
       { names: words('link l'), operands: filtered('show list ls sh') },
       { names: words('neighbour neighbor neigh n rule maddress maddr'), operands: filtered('show list') },
-      { names: ['netns'], operands: { each: 'list', max: 1 } },
+      { names: ['netns'], operands: { each: ['list', 'ls', 'show'], max: 1 } },
     ],
   },
   {

@@ -5,9 +5,10 @@
 import type { PresetCommand } from '../../../../protocol/preset';
 import { containers } from './containers';
 import { curl } from './curl';
+import { exact } from './exact';
 import { find } from './find';
 import { host } from './host';
-import { kubectl } from './kubectl';
+import { helm, kubectl } from './kubectl';
 import { network } from './network';
 import { ps } from './ps';
 import { software } from './software';
@@ -20,7 +21,9 @@ export const programs: PresetCommand[] = [
   ...systemd,
   ...containers,
   ...kubectl,
+  helm,
   ...curl,
   find,
   ...software,
+  ...exact,
 ];

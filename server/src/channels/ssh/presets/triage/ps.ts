@@ -13,7 +13,7 @@ const columns = new Set(
   egid rgroup rgid stat state s f flags %cpu %mem pcpu pmem c cp rss rsz rssize vsz vsize sz size drs trs pss uss etime
   etimes time times cputime cputimes bsdtime start lstart stime start_time bsdstart comm ucmd ucomm fname cmd args command
   exe ni nice pri priority rtprio cls class policy psr wchan tty tt tname min_flt maj_flt minflt majflt oom oomadj cgroup
-  cgname unit slice label pidns netns mntns blocked caught ignored pending rbytes wbytes rchars wchars`),
+  cgname unit slice label pidns netns mntns blocked caught ignored pending rbytes wbytes rchars wchars THREAD`),
 );
 
 /** `pid,wchan:20,comm=` */

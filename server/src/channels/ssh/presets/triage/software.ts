@@ -1,4 +1,4 @@
-/** What is installed, where, and in which version. */
+/** What is installed, and where. */
 import type { PresetCommand } from '../../../../protocol/preset';
 import { anyPath, listed, taking, words } from './notation';
 
@@ -55,21 +55,4 @@ const packages: PresetCommand[] = [
   },
 ];
 
-/** Only these very words: `python3 -v` starts an interpreter. */
-const versionWords = {
-  '--version': `bash curl git jq node npm python python3 pip pip3 ruby perl php psql postgres mysql mysqld redis-server
-    redis-cli docker docker-compose containerd runc crictl kubelet systemctl journalctl java ldd`,
-  '-v': 'nginx node npm php ruby docker haproxy apache2 httpd redis-server',
-  '-V': 'nginx python python3 ssh curl psql',
-  '-version': 'java',
-  version: 'openssl',
-};
-
-const versions = [...new Set(Object.values(versionWords).flatMap(words))].map((program): PresetCommand => {
-  const names = Object.entries(versionWords).flatMap(([word, all]) =>
-    words(all).includes(program) ? word : [],
-  );
-  return { program, style: 'words', verbs: [{ names }] };
-});
-
-export const software = [...lookups, ...packages, ...versions];
+export const software = [...lookups, ...packages];

@@ -1,4 +1,7 @@
-/** The journal, units, and the rest of systemd. `--host`, `--machine` and `--root` lead elsewhere, and are left out. */
+/**
+ * The journal, units and the rest of systemd, with supervisord and chrony, which often stand in for parts of it.
+ * `--host`, `--machine` and `--root` lead elsewhere, and are left out.
+ */
 import type { PresetCommand } from '../../../../protocol/preset';
 import { anyPath, listed, names, taking, words } from './notation';
 
@@ -13,7 +16,7 @@ const journalctl: PresetCommand = {
     ...taking(
       '<text>',
       `-u --unit, --user-unit, -t --identifier, -S --since, -U --until, -p --priority, --facility, -g --grep, -o --output,
-      --output-fields, -c --cursor, --after-cursor, -F --field`,
+      --output-fields, -c --cursor, --after-cursor, --namespace, -F --field`,
     ),
     ...taking('$folder', '-D --directory, --file'),
   },
@@ -24,7 +27,7 @@ const journalctl: PresetCommand = {
 const listing = {
   flags:
     listed(`--no-pager, --no-legend, --legend=false --legend=no, --plain, --value, --failed, --system, --user,
-    --reverse, --before, --after, --with-dependencies, --show-types, -l --full, -a --all, -q --quiet`),
+    --reverse, --before, --after, --with-dependencies, --show-types, --no-ask-password, -l --full, -a --all, -q --quiet`),
   options: {
     ...taking(names, '-t --type, --state, -p --property, -P, -o --output, --timestamp'),
     '-n --lines': '<number>',
@@ -91,6 +94,7 @@ const others: PresetCommand[] = [
     optional: { '-u --unit': '<name>' },
   },
   { program: 'systemd-detect-virt', flags: listed('-c --container, -v --vm') },
+  { program: 'supervisorctl', verbs: [{ names: ['status'], operands: { each: '<name>' } }] },
   // chronyc would run each operand as a command under `-m`, and asks another host under `-h`.
   {
     program: 'chronyc',
