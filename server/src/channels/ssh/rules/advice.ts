@@ -103,7 +103,7 @@ function listOf(all: string[]): string {
   return names.slice(0, mostListed).join(', ') + more;
 }
 
-function nearestOf(rules: SshRule[], step: Step): [nearest?: SshRule, why?: string] {
+function nearestOf(rules: SshRule[], step: SshCall['steps'][number]): [nearest?: SshRule, why?: string] {
   const [path = '', ...rest] = step.words;
   const bare = { ...step, words: [posix.basename(path), ...rest] };
   const hasProgram = (one: Step) => rules.some((rule) => nearness(rule, one) > 1.1);
