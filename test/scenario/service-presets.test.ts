@@ -131,7 +131,7 @@ describe('service presets, through the real broker', function () {
     });
 
     it('warns on the card of a plain rule that does return the Secret', async () => {
-      const terms = { task: 'INC-7', purpose: 'Look', duration: '5m', wait_ms: 0 };
+      const terms = { task: 'INC-482', purpose: 'Look', duration: '5m', wait_ms: 0 };
       const allow = ['k8s GET /api/v1/namespaces/billing/**'];
       const { grant } = await store.admin.request('grant/request', { ...terms, allow });
       assert.match(
