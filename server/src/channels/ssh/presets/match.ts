@@ -60,7 +60,7 @@ function prefixObjection(bound: BoundPreset, { variables, words }: Command): Obj
 const knownReadings = oncePer((_words: string[]) => new Map<PresetCommand, Reading>());
 
 /** Rules that name the same preset share these. */
-function readingsOf({ preset }: BoundPreset, { words }: Command): Reading[] {
+export function readingsOf({ preset }: BoundPreset, { words }: Command): Reading[] {
   const start = words[0] === 'sudo' ? (words[1] === '-n' ? 2 : 1) : 0;
   return (preset.commands ?? [])
     .filter(({ program }) => program === words[start])

@@ -33,6 +33,10 @@ interface Given {
   text?: string;
   /** How many words follow it. */
   left: number;
+  /** It is a word of its own, unlike the value in `--file=a`. */
+  standsAlone: boolean;
+  /** It is an operand, and any number of others could stand in its place. */
+  repeats?: boolean;
 }
 
 /** Arguments read the way the program will read them, up to the first that the preset does not list. */
@@ -46,19 +50,19 @@ export class Reading {
   private readonly badOperands: Objection;
   private readonly textsByValue: GivenTexts[];
   /** It reads all that is below the folders that it names. */
-  private readonly descends: boolean;
+  readonly descends: boolean;
   private verbWords = '';
   private verb: PresetArguments | undefined;
 
   constructor(
-    private readonly command: PresetCommand,
+    readonly command: PresetCommand,
     words: string[],
     { skipsUnlistedFlags = false } = {},
   ) {
     this.queue = words.toReversed();
     this.unlisted = this.readAll(skipsUnlistedFlags);
     this.descends =
-      ['du', 'find'].includes(command.program) ||
+      ['du', 'find', 'tree'].includes(command.program) ||
       [...this.seen].some(({ names }) => names.includes('--recursive')) ||
       words.some((word) => /^-[A-Za-z]*R|^--[a-z-]*recursive$/.test(word));
     this.badOperands = this.readOperands();
@@ -71,6 +75,16 @@ export class Reading {
   fits(bound: BoundPreset): boolean {
     const objection = this.unlisted ?? this.badOperands ?? this.missingOption(bound);
     return objection === undefined && this.textsByValue.every((texts) => texts.areAccepted(bound));
+  }
+
+  /** The places, among a command's `count` words, of those that a folder bounds. Each tells whether it `repeats`. */
+  paths({ preset }: BoundPreset, count: number): Map<number, boolean> {
+    const isFolder = (choice: string) =>
+      choice.startsWith('$') && preset.parameters?.[choice.slice(1)]?.kind === 'folder';
+    const paths = [...this.options, ...this.operands].filter(
+      ({ value, text, standsAlone }) => standsAlone && text !== undefined && choicesOf(value).some(isFolder),
+    );
+    return new Map(paths.map(({ left, repeats = false }) => [count - 1 - left, repeats]));
   }
 
   /** An option that a setting would require may be missing: `journalctl` with no `--unit` reads every unit. */
@@ -210,7 +224,8 @@ export class Reading {
   private readValue(option: string, flag: Flag, value: PresetValue, attached?: string): Objection {
     if (flag.mayLackValue && attached === undefined && !acceptsAlways(value, this.queue.at(-1)))
       return undefined;
-    this.options.push({ option, value, text: attached ?? this.queue.pop(), left: this.queue.length });
+    const text = attached ?? this.queue.pop();
+    this.options.push({ option, value, text, left: this.queue.length, standsAlone: attached === undefined });
     return undefined;
   }
 
@@ -221,7 +236,8 @@ export class Reading {
       if (value === undefined || index >= max || text.startsWith('-')) {
         return `the operand ${quoted(text)} is not permitted`;
       }
-      this.operands.push({ value, text, left });
+      const repeats = max === Infinity && (index > 0 || first === undefined);
+      this.operands.push({ value, text, left, standsAlone: true, repeats });
     }
     return this.operandWords.length < min ? 'an operand is missing' : undefined;
   }
