@@ -232,7 +232,7 @@ describe("a preset's objection names the real obstacle", () => {
     ],
     ['@kubectl-read namespace=shop', 'kubectl get pods', /--namespace is required, and must be shop/],
     ['@systemd-read sudo=yes', 'sudo systemctl stop shop', /the verb "stop" is not one of status, /],
-    ['@systemd-read', 'sudo -n systemctl status shop', /sudo is not permitted/],
+    ['@systemd-read', 'sudo -n systemctl status shop', /sudo needs sudo=yes in the rule/],
     [rule, 'kubectl get secrets -A', /"secrets" must be a listed kind .* never secrets/],
     [rule, 'kubectl rollout undo deploy/a', /"rollout undo" is not one of rollout status, rollout history\./],
     [rule, 'docker compose down', /"compose down" is not one of compose ps, /],

@@ -51,8 +51,10 @@ export function presetObjection(bound: BoundPreset, step: Command): Objection {
 
 /** What comes before the program: variables and sudo. */
 function prefixObjection(bound: BoundPreset, { variables, words }: Command): Objection {
-  if (words[0] === 'sudo' && !(bound.sudo && words[1] === '-n'))
-    return bound.sudo ? 'sudo needs -n' : 'sudo is not permitted';
+  if (words[0] === 'sudo') {
+    if (!bound.sudo) return bound.preset.sudo ? 'sudo needs sudo=yes in the rule' : 'sudo is not permitted';
+    if (words[1] !== '-n') return 'sudo needs -n';
+  }
   const [variable] = significant(variables);
   return variable && `the variable ${variable[0]} is not permitted`;
 }
