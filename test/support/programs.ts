@@ -30,6 +30,8 @@ const baseSystem =
 
 /** The conda-forge packages whose name is not their program's. */
 const packageOf: Record<string, string> = {
+  docker: 'docker-cli',
+  helm: 'kubernetes-helm',
   'kube-apiserver': 'kubernetes-server',
   kubectl: 'kubernetes-client',
   minio: 'minio-server',
