@@ -86,6 +86,30 @@ describe('what a card and an agent are told of', () => {
     assert.match(ruleFields(viewsOf('worker @triage', '?worker kubectl **'))[0][1].except, wayOut);
   });
 
+  it('the writes of an incident beside @triage: nothing that is untrue of its reads', () => {
+    const writes = [
+      'sudo -n systemctl restart api',
+      'systemctl reload nginx',
+      'docker restart *',
+      'kubectl scale * --replicas=* -n shop',
+      'kubectl rollout restart * -n shop',
+      'kubectl delete pod * -n shop',
+      '**',
+    ].map((action) => `?worker ${action}`);
+    const triage = 'worker @triage folder=/var/log,/etc url=http://localhost:8080/health sudo=yes';
+    const exceptionsBeside = (...more) =>
+      viewsOf(triage, ...writes, ...more).rules[0].exceptions?.map(({ words }) => words);
+    assert.equal(exceptionsBeside(rest), undefined);
+    assert.match(
+      exceptionsBeside('?worker @file-read folder=/etc/ssl')!.join(),
+      /^Calls that also match "worker @file-read/,
+    );
+    assert.match(
+      exceptionsBeside('?worker kubectl get cm **')!.join(),
+      /^Calls that also match "worker kubectl get cm/,
+    );
+  });
+
   it('the same with [otherwise]: that reads run', () => {
     const [allowed, asking] = viewsOf(reads, rest).rules;
     assert.deepEqual([allowed.asks, allowed.warnings, asking.asks], [false, [], true]);

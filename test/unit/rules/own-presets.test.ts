@@ -72,6 +72,16 @@ for (const { name, commands, parameters = {} } of later) {
   });
 }
 
+it('a hint that offers a built-in preset says if an approver’s own has its name', () => {
+  const registry = new Registry(channels);
+  registry.apply({ event: { kind: 'target_saved', target: 'worker', definition: worker } });
+  const hint = () =>
+    decideByPolicy({ catalog: registry, rules: [], dropped: [] }, parseCall('worker df', [worker])).hint;
+  assert.match(hint(), /most other reads\.$/);
+  registry.apply({ event: { kind: 'preset_saved', preset: 'triage', definition: { name: 'triage' } } });
+  assert.match(hint(), /here @triage is an approver's own preset/);
+});
+
 describe('an approver whose own @triage is older than the built-in one', () => {
   it('can list, change, use and remove it', async () => {
     const withoutLater = channels.map((channel) => ({

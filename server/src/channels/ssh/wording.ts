@@ -1,11 +1,12 @@
 /** How cards and editors explain an SSH rule. */
 import { posix } from 'node:path';
 import type { RuleWording } from '../../core/channel-wording';
-import { oncePer } from '../../core/rules/lookup';
+import type { PresetCommand } from '../../protocol/preset';
 import { type BoundPreset, itemsOf, parametersOf, presetWarnings, presetWords } from '../preset-settings';
 import { isSettingWithin } from './presets/values';
 import { presetExamples, programsOf } from './rules/compare';
 import { outsideReads } from './rules/matcher';
+import { comparedWords } from './rules/mismatch';
 import { type CommandPattern, isExactCommand, isWild, oneArgument, type SshPattern } from './rules/pattern';
 import { launches, runsCommands } from './rules/resemble';
 
@@ -28,7 +29,11 @@ export const ruleWording: RuleWording<SshPattern> = {
     if (own.kind === 'command')
       return other.kind === 'command' ? commandOverlap(own, other) : presetOverlap(other, own);
     if (other.kind === 'command') return presetOverlap(own, other);
-    return mayOverlap(own, other) ? [own, other, ...narrowerSettings(own, other)] : [];
+    if (!mayOverlap(own, other)) return [];
+    const shared = new Set(programsOf(own).filter((program) => programsOf(other).includes(program)));
+    return [own, other, ...narrowerSettings(own, other)].map((bound) =>
+      withCommands(bound, (command) => (shared.has(command.program) ? [command] : [])),
+    );
   },
   mayOverlap,
 };
@@ -79,13 +84,34 @@ function commandOverlap(own: CommandPattern, other: CommandPattern): SshPattern[
 
 const isFixed = (word?: string) => word !== undefined && !isWild(word);
 
-const examplesOf = oncePer(presetExamples);
+/** A part of the preset, to take examples from. */
+function withCommands(bound: BoundPreset, pick: (command: PresetCommand) => PresetCommand[]): BoundPreset {
+  return { ...bound, preset: { ...bound.preset, commands: bound.preset.commands?.flatMap(pick) } };
+}
+
+const mostOfAnyProgram = 12;
+
+/** The preset's examples for the program and the verb that the pattern names. */
+function examplesFor(bound: BoundPreset, pattern: CommandPattern): string[][] {
+  const [path = '', ...rest] = comparedWords(pattern.words);
+  if (path === 'sudo' || !isNamed(path)) return presetExamples(bound).slice(0, mostOfAnyProgram);
+  const end = rest.findIndex((word) => !isNamed(word));
+  const named = end < 0 ? rest : rest.slice(0, end);
+  const fits = (verb: string) => verb.split(' ').every((word, at) => word === (named[at] ?? word));
+  return presetExamples(
+    withCommands(bound, (command) =>
+      command.program === posix.basename(path)
+        ? [{ ...command, verbs: command.verbs?.filter(({ names }) => names.some(fits)) }]
+        : [],
+    ),
+  );
+}
 
 /** The pattern, completed from each of the preset's examples. */
 function presetOverlap(bound: BoundPreset, pattern: CommandPattern): SshPattern[] {
   const program = posix.basename(pattern.words[0] ?? '');
   const start = bound.sudo && program === 'sudo' ? ['sudo', '-n'] : [];
-  return examplesOf(bound)
+  return examplesFor(bound, pattern)
     .map((example) => [...start, ...example])
     .filter((example) => example.includes(program))
     .flatMap((example) => {
@@ -101,7 +127,7 @@ function presetOverlap(bound: BoundPreset, pattern: CommandPattern): SshPattern[
     .map((words) => commandOf(words, pattern));
 }
 
-function narrowerSettings(own: BoundPreset, other: BoundPreset): SshPattern[] {
+function narrowerSettings(own: BoundPreset, other: BoundPreset): BoundPreset[] {
   if (own.preset.name !== other.preset.name) return [];
   const values = new Map(own.values);
   for (const [name, parameter] of parametersOf(own.preset)) {

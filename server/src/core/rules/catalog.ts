@@ -44,9 +44,8 @@ function ownPreset(name: string, catalog: Catalog): Preset | undefined {
 
 /** True if an approver added a preset of that name before a built-in one took the name. Theirs is the one in use. */
 export function hidesBuiltIn(name: string, catalog: Catalog): boolean {
-  return builtInPresets(catalog.channels).some(
-    (preset) => preset.name === name && preset !== catalog.preset(name),
-  );
+  const isBuiltIn = builtInPresets(catalog.channels).some((preset) => preset.name === name);
+  return isBuiltIn && ownPreset(name, catalog) !== undefined;
 }
 
 /** Those of the presets that a rule on the target may name. */

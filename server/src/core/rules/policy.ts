@@ -4,7 +4,7 @@ import type { Catalog } from './catalog';
 import { decide, type Decision, refusal } from './decide';
 import { excluding } from './dropped';
 import type { ParsedCall, Rule } from './matcher';
-import { workingSuggestion } from './suggestions';
+import { checkedAdvice } from './suggestions';
 
 /** All that bears on a call under one grant. The catalog's targets bring their marks. */
 export interface Policy {
@@ -44,8 +44,7 @@ export function decideByPolicy(policy: Policy, call: ParsedCall): PolicyDecision
 
 function decideByGrant(policy: Policy, call: ParsedCall): PolicyDecision {
   const decision = decide(policy.rules, call, policy.catalog);
-  if (decision.verdict === 'refuse')
-    return { ...decision, missing: decision.missing && workingSuggestion(decision.missing, call, policy) };
+  if (decision.verdict === 'refuse') return { ...decision, ...checkedAdvice(decision, call, policy) };
   if (policy.dropped.length === 0) return decision;
   const dropped = (policy.catalog.matcher === 1 ? excludingInVersion1 : excludingInVersion2)(policy, call);
   if (dropped.length === 0) return decision;

@@ -4,21 +4,37 @@ import type { RuleText } from '../../protocol/rule';
 import { matcherVersion } from '../../protocol/terms';
 import { visible } from '../../words/text';
 import { channelOf } from '../channel';
-import type { Catalog } from './catalog';
+import { builtInPresets, type Catalog, hidesBuiltIn } from './catalog';
 import { decide } from './decide';
 import { excluding } from './dropped';
-import type { ParsedCall, Rule } from './matcher';
+import type { Advice, ParsedCall, Rule } from './matcher';
 import { redact } from './redact';
 import { tryParseRule } from './rule';
+
+interface Scope {
+  rules: Rule[];
+  dropped: Rule[];
+  catalog: Catalog;
+}
+
+/** A channel's advice, checked against what it cannot see: the whole grant, and the approvers' presets. */
+export function checkedAdvice({ hint, missing }: Advice, call: ParsedCall, scope: Scope): Advice {
+  if (!missing) return { hint };
+  const own = builtInPresets(scope.catalog.channels).find(
+    ({ name }) => hint.includes(`@${name}`) && hidesBuiltIn(name, scope.catalog),
+  );
+  const caveat = own ? ` But here @${own.name} is an approver's own preset, not the built-in one.` : '';
+  return { hint: hint + caveat, missing: workingSuggestion(missing, call, scope) };
+}
 
 /**
  * The channel's `missing` rules, if a request could add them to the grant's and would then cover the call. If not, as
  * for a call that holds a secret, the catch-all on the same terms.
  */
-export function workingSuggestion(
+function workingSuggestion(
   missing: RuleText[],
   call: ParsedCall,
-  { rules, dropped, catalog }: { rules: Rule[]; dropped: Rule[]; catalog: Catalog },
+  { rules, dropped, catalog }: Scope,
 ): RuleText[] | undefined {
   const target = catalog.target(call.target);
   if (!target) return undefined;

@@ -257,10 +257,8 @@ class Comparison {
     const unmarked = withMarks(this.policy.catalog, target, []);
     const examples = new Set<string>();
     for (const pattern of patterns) {
-      for (const example of [
-        ...examplesOf(pattern, target, channel),
-        ...examplesOf(pattern, target, channel, true),
-      ]) {
+      const all = new Set([false, true].flatMap((other) => examplesOf(pattern, target, channel, other)));
+      for (const example of pattern.preset?.commands ? spread([...all]) : all) {
         if (!examples.has(example)) this.spend(work.perCall + example.length + sizeOf(rule.pattern, channel));
         examples.add(example);
       }
@@ -331,6 +329,14 @@ class Comparison {
   private onTarget(rules: Rule[]): Rule[] {
     return rules.filter(({ target }) => target === this.target.name);
   }
+}
+
+const mostOfPreset = 32;
+
+/** A preset may list hundreds of commands. They fare alike but for other rules, whose overlaps are tried apart. */
+function spread(examples: string[]): string[] {
+  const stride = Math.ceil(examples.length / mostOfPreset);
+  return examples.filter((_, at) => at % stride === 0);
 }
 
 /** The characters in a pattern, and in those that it stands for. */
