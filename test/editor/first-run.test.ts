@@ -105,7 +105,7 @@ describe('editor: a first run on a machine with no keychain, step by step', func
 
   before(async () => {
     sshAgent = startSshAgent();
-    agents = standInPrograms({ claude: '', codex: '', gemini: 'echo "Settings are damaged" >&2; exit 1' });
+    agents = standInPrograms({ claude: 'echo "Settings are damaged" >&2; exit 1', codex: '', gemini: '' });
     const env = { SSH_AUTH_SOCK: sshAgent.socket, HOME: scratch() };
     // VS Code takes its PATH from a login shell.
     writeFileSync(join(env.HOME, '.profile'), `PATH='${agents.folder}':$PATH\n`);
@@ -255,22 +255,28 @@ describe('editor: a first run on a machine with no keychain, step by step', func
     assert.deepEqual(Object.keys(JSON.parse(readFileSync(file, 'utf8')).mcpServers), ['other', 'curfew']);
   });
 
-  it('Connect an Agent runs the others’ own commands, and passes on a complaint', async () => {
-    const outcomes = {
-      'Claude Code': 'Claude Code is connected',
-      Codex: 'Codex is connected',
-      'Gemini CLI': 'Settings are damaged',
-    };
-    for (const [name, outcome] of Object.entries(outcomes)) {
+  it('Connect an Agent allows the tools or leaves them, says which, and passes on a complaint', async () => {
+    const steps = [
+      ['Codex', 'Connect Without Allowing', 'Its permissions are as they were'],
+      ['Gemini CLI', 'Connect', /Allowed in .*curfew\.toml.*request_access.*No shell command was allowed/],
+      ['Claude Code', 'Connect', 'Settings are damaged'],
+    ] as const;
+    for (const [name, button, outcome] of steps) {
       await window.tidy();
       await window.agent.start('curfew.connectAgent');
       await window.pick(name);
-      await window.confirm('Connect');
+      await window.dialog.getByText(/tools are allowed by name/).waitFor();
+      await window.screenshot('connect-question');
+      await window.confirm(button);
       await window.toast(outcome).waitFor();
+      await window.screenshot('connect-' + name);
     }
+    const saved = (file: string) => readFileSync(join(editor.home, file), 'utf8');
+    assert.doesNotMatch(saved('.codex/config.toml'), /approve/);
+    assert.match(saved('.gemini/policies/curfew.toml'), /request_access/);
     assert.deepEqual(
       agents.runs().map((words) => words.slice(0, 3).join(' ')),
-      ['claude mcp add', 'codex mcp add', 'gemini mcp add'],
+      ['claude mcp add'],
     );
   });
 

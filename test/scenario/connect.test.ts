@@ -30,7 +30,7 @@ describe('curfew connect', () => {
   it('with no name, says which agents are installed and changes nothing', async () => {
     const home = homeWith({ codex: '' });
     const { agents } = await home.connect([]);
-    assert.deepEqual(agents[1], { agent: 'codex', name: 'Codex', installed: true });
+    assert.deepEqual(agents[1], { agent: 'codex', name: 'Codex', installed: true, allows_tools: true });
     assert.deepEqual(
       agents.map(({ installed }) => installed),
       [false, true, false, false],
@@ -38,14 +38,10 @@ describe('curfew connect', () => {
     assert.deepEqual([home.commands(), fs.existsSync(home.home)], [[], false]);
   });
 
-  it("goes through each agent's own command, for this user", async () => {
+  it("goes through Claude Code's own command, for this user, and runs no other", async () => {
     const home = homeWith({ claude: '', codex: '', gemini: '' });
     assert.equal((await home.connect(['claude', 'codex', 'gemini'])).connected.length, 3);
-    assert.deepEqual(home.commands(), [
-      `claude mcp add --scope user curfew -- ${home.launcher} mcp`,
-      `codex mcp add curfew -- ${home.launcher} mcp`,
-      `gemini mcp add --scope user curfew ${home.launcher} mcp`,
-    ]);
+    assert.deepEqual(home.commands(), [`claude mcp add --scope user curfew -- ${home.launcher} mcp`]);
     await home.json(['init', '--key-file', home.keyFile]);
   });
 

@@ -12,8 +12,11 @@ import { notify } from '../ui/notify';
 import { errorText } from '../ui/text';
 
 const Agents = z.object({
-  agents: z.array(z.object({ agent: z.string(), name: z.string(), installed: z.boolean() })),
+  agents: z.array(
+    z.object({ agent: z.string(), name: z.string(), installed: z.boolean(), allows_tools: z.boolean() }),
+  ),
 });
+const Connected = z.object({ connected: z.array(z.object({ notes: z.array(z.string()) })) });
 const Verified = z.object({
   ok: z.boolean(),
   records_checked: z.number(),
@@ -21,24 +24,32 @@ const Verified = z.object({
   torn_tails: z.array(z.object({ set_aside: z.boolean() })),
 });
 
+const joins = 'Curfew joins its MCP servers. It gets no access until you approve a request.';
+const allows =
+  'Curfew’s MCP tools are allowed by name in its settings, so that only Curfew asks you. No shell command is allowed.';
+const leavePermissions = 'Connect Without Allowing';
+
 export function cliCommands(broker: Broker, documents: Documents) {
   return {
     async connectAgent() {
       const { agents } = Agents.parse(await runCli(broker, 'connect'));
       const choices = agents
         .sort((a, b) => Number(b.installed) - Number(a.installed))
-        .map(({ agent, name, installed }) => ({
+        .map(({ agent, name, installed, allows_tools }) => ({
           agent,
+          allows_tools,
           label: name,
           description: installed ? '' : 'not found',
         }));
       const question = 'Which agent? VS Code’s own has Curfew’s tools already.';
-      const { agent, label } = await pick('Connect an Agent', question, choices);
-      const detail =
-        'Curfew joins its MCP servers, and its other settings stay. It gets no access until you approve a request.';
-      await confirm(`Connect ${label} to Curfew?`, detail, 'Connect');
-      await withProgress(`Connecting ${label}…`, () => runCli(broker, 'connect', agent));
-      tell(`${label} is connected. Start it afresh, and ask it for something on one of your targets.`);
+      const { agent, label, allows_tools } = await pick('Connect an Agent', question, choices);
+      const title = `Connect ${label} to Curfew?`;
+      const answer = allows_tools
+        ? await confirm(title, `${joins}\n\n${allows}`, 'Connect', leavePermissions)
+        : await confirm(title, joins, 'Connect');
+      const words = answer === leavePermissions ? [agent, '--leave-permissions'] : [agent];
+      const result = await withProgress(`Connecting ${label}…`, () => runCli(broker, 'connect', ...words));
+      for (const { notes } of Connected.parse(result).connected) tell(notes.join(' '));
     },
 
     async doctor() {

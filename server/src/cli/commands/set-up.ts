@@ -9,12 +9,18 @@ export const setUpCommands: CommandGroup = (program, cli) => {
   )
     .argument('[agent...]', 'claude, codex, gemini or cursor')
     .option('--print', 'print the command with which any MCP client starts the server')
+    .option(
+      '--leave-permissions',
+      'do not allow Curfew’s tools in the agent, which then asks before each call',
+    )
     .examples('curfew connect claude codex', 'curfew connect --print')
-    .action(async (names: string[], { print }: { print?: true }) => {
-      const { connectAgents, listAgents } = await import('../connect/connect.main');
-      if (names.length > 0 || print) await connectAgents(cli, names);
-      else listAgents(cli);
-    });
+    .action(
+      async (names: string[], { print, leavePermissions }: { print?: true; leavePermissions?: true }) => {
+        const { connectAgents, listAgents } = await import('../connect/connect.main');
+        if (names.length > 0 || print) await connectAgents(cli, names, leavePermissions);
+        else listAgents(cli);
+      },
+    );
 
   withBrokerOptions(
     program.subcommand(

@@ -1,50 +1,46 @@
-/** Adds `curfew mcp` to an agent's settings for this user, through the agent's own `mcp add` where it has one. */
+/** Adds `curfew mcp` to an agent's settings for this user, and allows its tools there. */
 import spawn from 'cross-spawn';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { stripVTControlCharacters } from 'node:util';
+import { tools } from '../../fronts/mcp/tools';
 import { storeFile, storeHome } from '../../machine/paths';
 import { CurfewError, invalid } from '../../protocol/errors';
 import { launcherPath, readLauncher, writeLauncher } from '../../sdk/launcher';
 import { quoteWord } from '../../words/text';
 import type { Cli } from '../cli';
-import { addToCursor, cursorFolder } from './cursor';
+import { type KnownAgent, type Plan, setServer } from './agent';
+import { claude } from './claude';
+import { codex } from './codex';
+import { gemini } from './gemini';
+import { json } from './json';
+import { SettingsFile } from './settings-file';
 
-interface KnownAgent {
-  /** Its word for `curfew connect`, and its program. */
-  agent: string;
-  name: string;
-  add(run: RunProgram, server: ServerCommand): Promise<void> | void;
-}
-type RunProgram = (...words: string[]) => Promise<void>;
-type ServerCommand = [command: string, ...args: string[]];
+const cursorFolder = () => join(homedir(), '.cursor');
+const cursor: KnownAgent = {
+  agent: 'cursor',
+  name: 'Cursor',
+  plan(server) {
+    const file = new SettingsFile(join(cursorFolder(), 'mcp.json'), json);
+    setServer(file, 'mcpServers', server);
+    return { files: [file] };
+  },
+};
+const agents = [claude, codex, gemini, cursor];
 
-const agents: KnownAgent[] = [
-  {
-    agent: 'claude',
-    name: 'Claude Code',
-    async add(run, server) {
-      const add = () => run('mcp', 'add', '--scope', 'user', 'curfew', '--', ...server);
-      await add().catch(async (error: unknown) => {
-        if (!String(error).includes('already exists')) throw error;
-        await run('mcp', 'remove', '--scope', 'user', 'curfew');
-        await add();
-      });
-    },
-  },
-  { agent: 'codex', name: 'Codex', add: (run, server) => run('mcp', 'add', 'curfew', '--', ...server) },
-  {
-    agent: 'gemini',
-    name: 'Gemini CLI',
-    add: (run, server) => run('mcp', 'add', '--scope', 'user', 'curfew', ...server),
-  },
-  { agent: 'cursor', name: 'Cursor', add: (_, [command, ...args]) => addToCursor(command, args) },
-];
+/** Only these are ever allowed. The shell command is not, because it can start any program. */
+const toolNames = Object.keys(tools);
 
 export function listAgents(cli: Cli): void {
-  const found = agents.map(({ agent, name }) => ({ agent, name, installed: isInstalled(agent) }));
+  const found = agents.map(({ agent, name }) => ({
+    agent,
+    name,
+    installed: isInstalled(agent),
+    allows_tools: agent !== cursor.agent,
+  }));
   cli.show({ agents: found }, [
     ...found.map(
       ({ agent, name, installed }) =>
@@ -56,23 +52,52 @@ export function listAgents(cli: Cli): void {
 }
 
 /** With no names, it only writes the launcher and prints how to start the server. */
-export async function connectAgents(cli: Cli, names: string[]): Promise<void> {
-  const chosen = [...new Set(names)].map(choose);
+export async function connectAgents(cli: Cli, names: string[], leavePermissions = false): Promise<void> {
   const home = storeHome();
+  const launcher = launcherPath(home);
+  const server =
+    process.platform === 'win32'
+      ? { command: 'cmd', args: ['/c', launcher, 'mcp'] }
+      : { command: launcher, args: ['mcp'] };
+  // Every file is read before any is written, so one that does not parse leaves all as they were.
+  const plans = [...new Set(names)]
+    .map(choose)
+    .map((known) => ({ known, plan: known.plan(server, leavePermissions ? undefined : toolNames) }));
+
   const given = keptEnvironment(cli);
   // With no store here, the remote broker that was named before is the only one.
   const earlier = given.CURFEW_URL || existsSync(storeFile(home)) ? undefined : readLauncher(home)?.env;
   writeLauncher(home, cli.dist, { ...earlier, ...given });
-  const launcher = launcherPath(home);
-  const server: ServerCommand =
-    process.platform === 'win32' ? ['cmd', '/c', launcher, 'mcp'] : [launcher, 'mcp'];
-  for (const each of chosen) {
-    await each.add((...words) => run(each, words, dirname(launcher)), server);
-    if (!cli.json) cli.note(`${each.name} is connected. Start it afresh to get Curfew’s tools.`);
+  const connected = [];
+  for (const { known, plan } of plans) {
+    await plan.run?.((...words) => run(known, words, dirname(launcher)));
+    for (const file of plan.files) file.save();
+    const report = reportOf(known, plan);
+    if (!cli.json) cli.note(report.notes);
+    connected.push(report);
   }
-  const [command, ...args] = server;
-  const connected = chosen.map(({ agent, name }) => ({ agent, name }));
-  cli.show({ command, args, connected }, chosen.length > 0 ? [] : server.map(quoteWord).join(' '));
+  const commandLine = [server.command, ...server.args].map(quoteWord).join(' ');
+  cli.show({ ...server, connected }, plans.length > 0 ? [] : commandLine);
+}
+
+/** The editor shows the same `notes`. */
+function reportOf({ agent, name }: KnownAgent, { permissions }: Plan) {
+  const notes = [`${name} is connected. Start it afresh to get Curfew’s tools.`];
+  if (!permissions) {
+    notes.push('Its permissions are as they were, so it may ask you before each call, as well as Curfew.');
+    return { agent, name, permissions: null, notes };
+  }
+  const { file, left } = permissions;
+  const allowed = toolNames.filter((tool) => !left.includes(tool));
+  if (allowed.length > 0) {
+    notes.push(
+      `Allowed in ${file}, so that only Curfew asks you: ${allowed.join(', ')}.`,
+      'No shell command was allowed. It gets no access until you approve a request.',
+    );
+  }
+  if (left.length > 0)
+    notes.push(`Not allowed, because your own settings deny them or ask: ${left.join(', ')}.`);
+  return { agent, name, permissions: { file, allowed, left }, notes };
 }
 
 function choose(word: string): KnownAgent {
@@ -112,7 +137,12 @@ function keptEnvironment({ options }: Cli): Record<string, string> {
 
 /** `cwd` is a folder with no project's settings. */
 async function run({ agent, name }: KnownAgent, words: string[], cwd: string): Promise<void> {
-  const env = { ...process.env, ELECTRON_RUN_AS_NODE: undefined };
+  const { CLAUDE_CONFIG_DIR: folder } = process.env;
+  const env = {
+    ...process.env,
+    CLAUDE_CONFIG_DIR: folder && resolve(folder),
+    ELECTRON_RUN_AS_NODE: undefined,
+  };
   const child = spawn(agent, words, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], timeout: 60_000 });
   const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
   if (child.exitCode === 0) return;
