@@ -6,7 +6,9 @@ import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import { programNamed, wrappers } from '../../machine/processes';
 import { invalid, messageOf } from '../../protocol/errors';
+import { quoteWord } from '../../words/text';
 import { ambientCredentials } from '../ambient';
+import { providerKeys } from '../connect/provider-keys';
 import { withBrokerOptions } from '../options';
 import type { CommandGroup } from '../program';
 
@@ -33,7 +35,7 @@ export const runCommand: CommandGroup = (program, cli) => {
     .argument('[arguments...]')
     .usage('[options] -- <command> [arguments...]')
     .passThroughOptions()
-    .repeatable('--keep <name>', 'leave this variable in')
+    .repeatable('--keep <name>', 'leave this variable in, such as a custom model provider’s key')
     .examples('curfew run -- claude', 'curfew run --keep NPM_TOKEN -- ./nightly.sh')
     .action(async (command: string, args: string[], { keep = [] }: { keep?: string[] }) => {
       const removed = ambientCredentials(process.env).filter((name) => !keep.includes(name));
@@ -43,6 +45,7 @@ export const runCommand: CommandGroup = (program, cli) => {
       cli.note(
         `curfew: removed ${removed.join(', ') || 'nothing'} from the environment. \`curfew doctor\` lists what files still hold.`,
       );
+      if (removed.length > 0) cli.note(howToKeep(removed, keep, [command, ...args]));
       const { words, note } = await withoutDaemon([command, ...args], env);
       if (note) cli.note(note);
 
@@ -63,6 +66,15 @@ export const runCommand: CommandGroup = (program, cli) => {
       cli.show({ removed, exit_code }, []);
     });
 };
+
+/** A provider's key is not kept unasked: it may open production too, and an agent can edit the settings that name it. */
+function howToKeep(removed: string[], kept: string[], words: string[]): string {
+  const needed = providerKeys(removed, isCodex(words.find((word) => !comesBefore(word)) ?? ''));
+  if (needed.length === 0)
+    return 'curfew: if the agent needs one, such as its model provider’s key, use: curfew run --keep NAME -- …';
+  const flags = [...kept, ...needed].map((name) => `--keep ${quoteWord(name)}`).join(' ');
+  return `curfew: the agent’s model provider needs ${needed.join(', ')}. Start it with: curfew run ${flags} -- …`;
+}
 
 /**
  * Interactive Codex runs its tools in a background server that all of a user's conversations share. That
