@@ -22,6 +22,11 @@ const serverInfo = { name: 'curfew', title: 'Curfew', version };
 const toolsByName = new Map<unknown, Tool>(Object.entries(tools));
 /** What revision 2026-07-28 adds to each result. */
 const resultEnvelope = { resultType: 'complete', _meta: { [SERVER_INFO_META_KEY]: serverInfo } };
+/**
+ * Gemini CLI gives its model a result with `isError` as JSON inside JSON, which buries the hint and the ready
+ * request in backslashes. It gets the same text without the flag: the first line says what happened.
+ */
+const garblesErrors = 'gemini-cli-mcp-client';
 
 /** Serves MCP on stdin and stdout, by either handshake. Resolves when the client has gone. */
 export function serveMcp(options: ConnectOptions = {}): Promise<void> {
@@ -112,7 +117,8 @@ class ToolServer {
     const conversation =
       typeof meta.threadId === 'string' && meta.threadId !== '' ? meta.threadId : undefined;
     const { text, failed = false } = await this.bridge.call(tool, input, signal, clientName, conversation);
-    return { content: [{ type: 'text' as const, text: fit(text, replyBytes) }], isError: failed };
+    const isError = failed && clientName() !== garblesErrors;
+    return { content: [{ type: 'text' as const, text: fit(text, replyBytes) }], isError };
   }
 }
 
