@@ -17,7 +17,13 @@ function deal(folder, count) {
 }
 
 /** Longest first, so that short ones fill the end. The editor's suites share a window, so they stay together. */
-const groups = [...deal('editor', 1), ...deal('fault', 2), ...deal('unit', 4), ...deal('scenario', 6)];
+const groups = [
+  ...deal('editor', 1),
+  ...deal('fault', 2),
+  ...deal('unit', 4),
+  ...deal('scenario', 6),
+  ...deal('agents', 1),
+];
 // No test reaches another machine, and with this set every Node process reads the certificates as it starts.
 delete process.env.NODE_EXTRA_CA_CERTS;
 

@@ -14,8 +14,8 @@ jobs:
     runs-on: ubuntu-latest
     container:
       image: node:20-bookworm
-      # Some tests give sshd a mount namespace of its own.
-      options: --init --cap-add SYS_ADMIN --security-opt apparmor=unconfined
+      # Some tests give sshd a mount namespace of its own, and each real agent has a network of its own.
+      options: --init --cap-add SYS_ADMIN --cap-add NET_ADMIN --security-opt apparmor=unconfined
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
