@@ -44,13 +44,19 @@ const shellWords = new Set(
 /** The line to send. One program with plain arguments is not wrapped, since a forced command may look for it in a list. */
 export function lineFor({ command, asWritten }: SshAction): { line: string; wrapped: boolean } {
   const wrapped = !asWritten && !isReadAlike(command);
-  return { line: wrapped ? wrap(command) : command, wrapped };
+  return { line: wrapped ? wrap(withoutNullglob(command)) : command, wrapped };
 }
 
 function isReadAlike(command: string): boolean {
   const [, program] = programAndArguments.exec(command) ?? [];
   // Each shell's echo has its own options.
   return program !== undefined && !shellWords.has(program) && !/^echo ['"]?-/.test(command);
+}
+
+/** If a startup file sets nullglob, a glob with no match leaves no word, and `grep -r key` searches the home folder. */
+function withoutNullglob(command: string): string {
+  const hasGlob = /[*?[]/.test(command.replace(/'[^']*'|"[^"'$]*"|\\./g, ''));
+  return hasGlob ? `\${BASH_VERSION+shopt -u nullglob}; ${command}` : command;
 }
 
 function wrap(command: string): string {

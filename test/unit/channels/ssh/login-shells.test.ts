@@ -29,6 +29,14 @@ function programs() {
   return folder;
 }
 
+function logFolder() {
+  const folder = scratch();
+  chmodSync(folder, 0o755);
+  for (const name of ['a.log', 'b c.log', '-n'])
+    writeFileSync(join(folder, name), `${name.replace('.log', '')}\n`);
+  return folder;
+}
+
 const rules = ['args **', 'echo **', 'fail *', '[stdin] cat', 'printenv *', 'nice **'].map(
   (rule) => `worker ${rule}`,
 );
@@ -102,6 +110,31 @@ for (const shell of ['tcsh', 'bsd-csh', 'fish', 'zsh', 'dash', 'bash']) {
       }
     });
 
+    it('runs shell habits as they were matched', async () => {
+      const logs = logFolder();
+      const grant = [`worker @triage folder=${logs}`, 'worker fail *', 'worker args **'];
+      for (const [command, output, exitCode = 0] of [
+        ['echo "== a =="; fail 3 &>/dev/null || echo no', '== a ==\nno\n'],
+        ['fail 4 2>/dev/null </dev/null', '', 4],
+        [`cd ${logs} && cat *.log ./-n`, 'a\nb c\n-n\n'],
+        [`cd ${logs}/none 2>/dev/null; cat a.log 2>/dev/null`, '', 1],
+        [`for f in ${logs}/*.log; do head -1 $f; done | sort -r`, 'b c\na\n'],
+        [`D=${logs}; for x in a 'b c'; do [ -f "$D/$x.log" ] && cat "$D/\${x}.log"; done`, 'a\nb c\n'],
+        [`set -e; if ! timeout 60 grep -q z ${logs}/a.log; then printf '%s\\n' none; fi`, 'none\n'],
+        [`(echo "lines: $(cat ${logs}/{a.log,-n} | wc -l)")`, 'lines: 2\n'],
+        [`args ${logs}/none* "${logs}/*"`, `${logs}/none*\0${logs}/*\0`],
+      ] as const) {
+        const { verdict, hint, action } = judge(grant, `worker ${command}`);
+        assert.equal(verdict, 'allow', hint);
+        const sent = await send(action.command);
+        assert.deepEqual(
+          [stdout(sent) ?? '', sent.output.stderr?.head ?? '', sent.exitCode].map(String),
+          [output, '', exitCode].map(String),
+          command,
+        );
+      }
+    });
+
     it('gets every argument as it was approved', async () => {
       const arrives = async (words: string[]) =>
         assert.equal(stdout(await send(argsCommand(words))), words.map((each) => `${each}\0`).join(''));
@@ -123,9 +156,11 @@ for (const shell of ['tcsh', 'bsd-csh', 'fish', 'zsh', 'dash', 'bash']) {
       assert.equal(stdout(await run('cat 2>&1', { stdin: Buffer.from('a\0b\n') })), 'a\0b\n');
     });
 
-    it('is killed when it is cancelled', async () => {
+    it('is killed when it is cancelled, under timeout too', async () => {
       const cancel = new AbortController();
-      const call = send('linger 2>&1 | cat', { signal: cancel.signal });
+      const call = send(judge(['worker linger'], 'worker timeout 600 linger 2>&1 | head').action.command, {
+        signal: cancel.signal,
+      });
       const pid = await eventually(() => readFileSync(join(host.sshd.home, 'pid'), 'utf8').trim());
       cancel.abort();
       const { outcome, remote } = await call;
@@ -136,6 +171,16 @@ for (const shell of ['tcsh', 'bsd-csh', 'fish', 'zsh', 'dash', 'bash']) {
     });
   });
 }
+
+describe('a glob for an account whose startup file sets nullglob', () => {
+  const { host, run } = withLoginShell('bash');
+
+  it('still gives one word when it matches nothing', async () => {
+    writeFileSync(join(host.sshd.home, '.bashrc'), 'shopt -s nullglob\n');
+    assert.match(stdout(await run('shopt nullglob'))!, /\bon\b/);
+    assert.equal(stdout(await run('args /none/*')), '/none/*\0');
+  });
+});
 
 describe('a command for an account whose shell is a restricted bash', () => {
   const { run } = withLoginShell('rbash', 'bash');

@@ -6,7 +6,19 @@ import { redact } from '../../../core/rules/redact';
 import type { Input } from '../../../protocol/action';
 import type { Target } from '../../../protocol/target';
 import { noSuchTarget, searchable } from '../../matching';
-import { checkCommandText, NotPlain, parseShell, printSteps, stepsOf, type Step } from '../../shell-words';
+import {
+  checkCommandText,
+  NotPlain,
+  parseShell,
+  printSteps,
+  printWords,
+  stepsOf,
+  type Step,
+} from '../../shell-words';
+import { type CallStep, stepOf } from '../habits/advice';
+import { printWord } from '../habits/globs';
+import { type LineCommand, mostSteps, readLine } from '../habits/line';
+import { usagesOf } from '../habits/usage';
 import { asWrittenPart, stepPart, unreadPart } from './parts';
 import type { SshPattern } from './pattern';
 
@@ -14,7 +26,9 @@ export interface SshCall extends ParsedCall {
   /** As submitted. */
   command: string;
   /** One for each part. Empty where the command has an `obstacle`, or is taken `asWritten`. */
-  steps: (Step & { obstacle?: string; action?: () => string | undefined })[];
+  steps: CallStep[];
+  /** For a part that stands for one of its step's paths, the step with no other. */
+  withOnePath?: (Step | undefined)[];
   /** What keeps the command from being read as plain words. Only the catch-all covers it then. */
   obstacle?: string;
   /** How to do without the obstacle. */
@@ -46,12 +60,13 @@ export function parseSshCall({ target, command, stdin }: SshRequest, targets: Ta
     const parts = [asWrittenPart(command, hasStdin)];
     return { ...call, facts, parts, steps: [], print: () => command, asWritten: true };
   }
-  return { ...call, ...reading(command, () => plainly(parseShell(command), hasStdin)) };
+  const script = () => parseShell(command);
+  let older: SshCall | undefined;
+  const inVersion1 = () => (older ??= { ...call, ...reading(command, () => plainly(script(), hasStdin)) });
+  return { ...call, ...reading(command, () => withHabits(script(), hasStdin)), inVersion1 };
 }
 
-const mostSteps = 100;
-
-type Reading = Pick<SshCall, 'parts' | 'steps' | 'print' | 'hasExpanded'>;
+type Reading = Pick<SshCall, 'parts' | 'steps' | 'withOnePath' | 'print' | 'hasExpanded'>;
 
 function reading(command: string, read: () => Reading) {
   try {
@@ -76,6 +91,33 @@ function plainly(script: ParsedScript, hasStdin: boolean): Reading {
   const steps = stepsOf(script);
   if (steps.length > mostSteps) throw new NotPlain(`over ${mostSteps} commands`);
   return { steps, parts: steps.map((step) => stepPart(step, hasStdin)), print: () => printSteps(steps) };
+}
+
+function withHabits(script: ParsedScript, hasStdin: boolean): Reading {
+  const { commands, layout, substitutions, hasExpanded } = readLine(script);
+  const usages = usagesOf(commands);
+  // Each part costs a pass over the rules.
+  const maySplit = usages.reduce((sum, { forms }) => sum + Math.max(1, forms.paths.length), 0) <= mostSteps;
+  const each = usages.flatMap((usage) => {
+    const step = stepOf(usage);
+    return usage.parts(hasStdin, maySplit).map((found) => ({ usage, step, ...found }));
+  });
+  const print = (findings: Finding<SshPattern>[], pieces = layout): string => {
+    const printOne = (word: string) => printWord(word, (nth) => print(findings, substitutions[nth] ?? []));
+    const printCommand = (command: LineCommand) => {
+      const at = each.findIndex(({ usage }) => usage.command === command);
+      const words = each[at]?.usage.wordsFor(findings[at]?.matching ?? []) ?? command.words;
+      return printWords({ ...command, words }, printOne);
+    };
+    return pieces.map((piece) => (typeof piece === 'string' ? piece : printCommand(piece))).join('');
+  };
+  return {
+    hasExpanded,
+    steps: each.map(({ step }) => step),
+    parts: each.map(({ part }) => part),
+    withOnePath: each.map(({ alone }) => alone),
+    print,
+  };
 }
 
 /** `acting` has the words of each command that is more than a filter. */
