@@ -149,7 +149,7 @@ export interface PresetReader<P extends Pattern = Pattern> {
   /** Throws unless an approver's preset is well formed. Returns the names of the parameters that it uses. */
   check(preset: Preset): string[];
   /** `settings` is what follows `@name` in a rule. */
-  parse(preset: Preset, settings: string, version?: number): P;
+  parse(preset: Preset, settings: string, version?: number, target?: Target): P;
   /** Why the target takes no preset at all. */
   objection?(target: Target): CurfewError | undefined;
 }

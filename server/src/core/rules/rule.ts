@@ -117,7 +117,8 @@ function parsePreset(action: string, target: Target, { presets }: Channel, catal
     });
     throw invalid(`There is no preset named ${quoted(word)}.`, lists.join(' '));
   }
-  if (presets?.owns(preset)) return presets.parse(preset, settings, catalog.matcher ?? matcherVersion);
+  if (presets?.owns(preset))
+    return presets.parse(preset, settings, catalog.matcher ?? matcherVersion, target);
   const owner = catalog.channels.find((each) => each.presets?.owns(preset));
   throw invalid(`${word} is for ${owner?.title ?? 'other'} targets, and ${target.name} is not one.`);
 }
