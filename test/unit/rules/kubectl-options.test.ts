@@ -63,6 +63,11 @@ describe('a rule for a command', () => {
       ['deploy --tag=../x env=a', 'deploy --tag v2 env=a', 'deploy --tags=v2 env=a'],
     ],
     ["deploy '--tag=*'", ["deploy '--tag=*'"], ['deploy --tag=v2']],
+    [
+      'helm rollback api * -n shop',
+      ['helm --namespace shop rollback api 3'],
+      ['helm rollback api 3 -n shop --kube-context b'],
+    ],
     ['tail -n 5 a', ['tail -n 5 a'], ['tail a -n 5']],
   ] as const) {
     it(`${rule} covers its spellings, and no other command`, () => {

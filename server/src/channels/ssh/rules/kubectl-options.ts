@@ -1,4 +1,4 @@
-/** Finds kubectl's common options among its arguments, so that a rule does not depend on their place or spelling. */
+/** Finds the common options of kubectl and helm, so that a rule does not depend on their place or spelling. */
 import { posix } from 'node:path';
 import { oncePer, remembered } from '../../../core/rules/lookup';
 
@@ -11,37 +11,41 @@ export interface KubectlArguments {
   doubtful: Set<string>;
 }
 
-/** These take a value under every verb that has them. The long name is first. */
-const commonOptions = [
+/** By program. These take a value under every verb that has them. */
+const commonOptions = new Map(
+  Object.entries({
+    kubectl:
+      '--namespace --context --container --selector --replicas --current-replicas --to-revision --timeout --grace-period',
+    helm: '--namespace --kube-context --timeout',
+  }).map(([program, names]) => [program, names.split(' ')]),
+);
+
+const spellings = [
   ['--namespace', '-n'],
   ['--container', '-c'],
   ['--selector', '-l'],
-  ...'--context --replicas --current-replicas --to-revision --timeout --grace-period'
-    .split(' ')
-    .map((name) => [name]),
 ];
 
 /** These take the next word under no verb. Any other option might. */
 const switches =
-  `-A -R -i -q -t --all --all-containers --all-namespaces --cascade --delete-emptydir-data --dry-run --follow
+  `-A -R -i -q -t --all --all-containers --all-namespaces --delete-emptydir-data --dry-run --follow
   --force --ignore-daemonsets --ignore-not-found --no-headers --now --overwrite --previous --stdin --timestamps --tty
   --wait --watch`.split(/\s+/);
 
 const switchesOfLogs = ['-f', '-p'];
 
-const spellingsByName = new Map(
-  commonOptions.flatMap((names) => names.map((name) => [name, names] as const)),
-);
-
 /** `-n` and `--namespace` for either of them, and any other word alone. */
-export const spellingsOf = (word: string) => spellingsByName.get(word) ?? [word];
+export const spellingsOf = (word: string) => spellings.find((names) => names.includes(word)) ?? [word];
 
-const longNameOf = (name: string) => spellingsByName.get(name.replaceAll('_', '-'))?.[0];
+export const hasCommonOptions = (program: string) => commonOptions.has(program);
 
-/** Undefined unless the words run kubectl, perhaps through sudo or as part of k3s or MicroK8s. */
+/** Undefined unless the words run kubectl or helm, perhaps through sudo or as part of k3s or MicroK8s. */
 export const readKubectl = oncePer((words: string[]): KubectlArguments | undefined => {
   const start = words.findIndex((word) => !/^(sudo|-n|k3s|microk8s)$/.test(word));
-  if (posix.basename(words[start] ?? '') !== 'kubectl') return undefined;
+  const common = commonOptions.get(posix.basename(words[start] ?? ''));
+  if (!common) return undefined;
+  const longNameOf = (name: string) =>
+    spellingsOf(name.replaceAll('_', '-')).find((one) => common.includes(one));
   const found: KubectlArguments = {
     options: new Map(),
     rest: words.slice(0, start + 1),

@@ -31,7 +31,7 @@ export interface CommandPattern {
   words: string[];
   /** A last `**`, which is not in `words`. */
   open: boolean;
-  /** The same words, if kubectl's common options may stand anywhere among them. */
+  /** The same words, if the common options of kubectl or helm may stand anywhere among them. */
   kubectl?: KubectlArguments;
 }
 

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { oncePer } from '../../../core/rules/lookup';
-import { spellingsOf } from './kubectl-options';
+import { hasCommonOptions, spellingsOf } from './kubectl-options';
 import { isWild, oneArgument, type CommandPattern } from './pattern';
 
 /** Programs that run a command given in their arguments. */
@@ -48,12 +48,12 @@ const givenBy = oncePer((words: string[]) => ({
 }));
 
 const wantedBy = oncePer(({ words: [program = '', ...rest] }: CommandPattern) => {
-  const isKubectl = [program, ...rest].some((word) => programOf(word) === 'kubectl');
+  const isRespelled = [program, ...rest].some((word) => hasCommonOptions(programOf(word)));
   /** Each with the spellings that it may have. */
   const distinctPieces = (words: string[]) =>
     [...new Set(words.flatMap(piecesOf))]
       .filter((piece) => !isWild(piece))
-      .map((piece) => (isKubectl ? spellingsOf(piece) : [piece]));
+      .map((piece) => (isRespelled ? spellingsOf(piece) : [piece]));
   return {
     program: programOf(program),
     pieces: distinctPieces(rest),
