@@ -18,7 +18,7 @@ describe('the hint for a refused command', () => {
     ['kubectl get nodes', /"nodes" must be .* @triage covers this/, 0],
     ['cat /etc/nginx/a /etc/hosts', /"\/etc\/hosts" must be .* @triage, with folder=, covers/, 4],
     ['journalctl -u api && journalctl -u db', /covers "journalctl -u db" here: -u must be api/, 2],
-    ['/usr/bin/journalctl -u api', /name the program "journalctl", with no folder/, 2],
+    ['/opt/bin/journalctl -u api', /name the program "journalctl", with no folder/, 2],
     [`${scale} -n bank`, /--namespace must be given once, as "shop"\.$/, 5],
     [`${scale} -n shop --force`, /the nearest rule has no "--force"\.$/, 5],
     [`${scale} -n shop --context=b`, /the nearest rule has no --context\.$/, 5],

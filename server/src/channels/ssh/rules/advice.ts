@@ -28,12 +28,12 @@ export function advise(
   if (call.asWritten) return adviseAsWritten(call, target, rules);
   const uncovered = call.steps.flatMap((step, at) => {
     const finding = findings[at];
-    return finding?.covered === false ? { ...finding, step, stdin: call.parts[at]?.readsStdin } : [];
+    return finding?.covered === false
+      ? { ...finding, step, onePath: call.withOnePath?.[at], stdin: call.parts[at]?.readsStdin }
+      : [];
   });
   // A cd or an echo often lacks a rule only because of another command, which is then the one to name.
-  const [first, ...rest] = uncovered.toSorted(
-    (a, b) => Number('obstacle' in a.step) - Number('obstacle' in b.step),
-  );
+  const [first, ...rest] = uncovered.toSorted((a, b) => lateness(a.step) - lateness(b.step));
   const others = rest.filter(({ step }) => step !== first?.step);
   if (!first) {
     return {
@@ -41,10 +41,10 @@ export function advise(
       ...(!hasNeverMark(target) && { missing: [ruleFor(target, call.input !== undefined, '**')] }),
     };
   }
-  const { step, matching } = first;
+  const { step, onePath = step, matching } = first;
   const [nearest, why] = matching[0]
     ? [matching[0], 'its rule lacks the option [stdin]']
-    : nearestOf(rules, step);
+    : nearestOf(rules, step, onePath);
   const missing = uncovered.map((each) =>
     ruleFor(
       target,
@@ -95,6 +95,8 @@ function nameOf(step: Step, { steps }: SshCall): string {
   return quoted(isOnlyOne ? programOf(step) : printWords(step));
 }
 
+const lateness = (step: Step) => Number('obstacle' in step) + Number(step.words[0] === 'cd');
+
 const mostListed = 3;
 
 function listOf(all: string[]): string {
@@ -103,7 +105,11 @@ function listOf(all: string[]): string {
   return names.slice(0, mostListed).join(', ') + more;
 }
 
-function nearestOf(rules: SshRule[], step: SshCall['steps'][number]): [nearest?: SshRule, why?: string] {
+function nearestOf(
+  rules: SshRule[],
+  step: SshCall['steps'][number],
+  onePath: Step,
+): [nearest?: SshRule, why?: string] {
   const [path = '', ...rest] = step.words;
   const bare = { ...step, words: [posix.basename(path), ...rest] };
   const hasProgram = (one: Step) => rules.some((rule) => nearness(rule, one) > 1.1);
@@ -113,7 +119,7 @@ function nearestOf(rules: SshRule[], step: SshCall['steps'][number]): [nearest?:
       `the rules name the program ${quoted(posix.basename(path))}, with no folder`,
     ];
   const nearest = closest(rules, (rule) => nearness(rule, step));
-  return [nearest, objection(nearest, step) ?? step.obstacle];
+  return [nearest, objection(nearest, step, onePath) ?? step.obstacle];
 }
 
 const widest = oncePer(bindWithoutBounds);
@@ -145,10 +151,12 @@ function nearness({ pattern }: SshRule, step: Step): number {
   return (couldFit ? 3 : 2) + shareOf([...values.values()].flatMap((value) => value.split(','))) / 10;
 }
 
-function objection(nearest: SshRule | undefined, step: Step): string | undefined {
+function objection(nearest: SshRule | undefined, step: Step, onePath: Step): string | undefined {
   const pattern = nearest?.pattern;
   const byRule =
-    pattern?.kind === 'preset' ? presetObjection(pattern, step) : pattern && commandObjection(pattern, step);
+    pattern?.kind === 'preset'
+      ? presetObjection(pattern, onePath)
+      : pattern && commandObjection(pattern, step);
   return byRule ?? filterObjection(step);
 }
 
