@@ -231,7 +231,7 @@ describe('curfew mcp', () => {
   it('answers bad arguments with the fault, in bounded text, and goes on', async () => {
     const faults: [string, Record<string, unknown>, RegExp][] = [
       ['http', { grant: 'g', method: 'GET' }, /^url: /],
-      ['http', { grant: 'g', method: 'GET', url: ops.url, headers: { a: 'b' } }, /^headers: .*array/],
+      ['http', { grant: 'g', method: 'GET', url: ops.url, headers: true }, /^headers: .*array/],
       ['request_access', { ...terms, allow: ['ops GET /a'], max_call: 1 }, /max_call/],
       ['request_access', { ...terms, allow: ['ops GET /a'], duration: '30' }, /not a duration/],
       ['status', { ['x'.repeat(100_000)]: 1 }, /cut/],

@@ -43,17 +43,18 @@ function page(bytes: Buffer, start: number, room: number): [string, number] {
   return [bytes.toString('utf8', start, end), end];
 }
 
-/** Each matching line after its byte offset. A very long line gives just the stretch around the match. */
+/** Each matching line after its byte offset. A very long line gives just the stretch around the match, and `…` if it goes on. */
 function matches(bytes: Buffer, start: number, room: number, search: string): [string, number] {
   const find = finder(bytes, search);
-  const reach = Math.floor(Math.min(lineBytes, room - 16) / 2);
+  const reach = Math.floor(Math.min(lineBytes, room - 20) / 2);
   let text = '';
   for (let at = find(start); at >= 0;) {
     const before = Math.max(0, at - reach);
     const from = boundary(bytes, before + bytes.subarray(before, at).lastIndexOf('\n') + 1);
     const rest = bytes.subarray(at, at + reach);
     const to = boundary(bytes, at + (rest.includes('\n') ? rest.indexOf('\n') : rest.length));
-    const line = `${from}: ${bytes.toString('utf8', from, to)}\n`;
+    const goesOn = to < bytes.length && bytes[to] !== 0x0a;
+    const line = `${from}: ${bytes.toString('utf8', from, to)}${goesOn ? '…' : ''}\n`;
     room -= Buffer.byteLength(line);
     if (text && room < 0) return [text, at];
     text += line;

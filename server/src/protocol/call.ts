@@ -88,6 +88,8 @@ export const CallResult = z.object({
       rate: z.string().optional(),
     })
     .optional(),
+  /** For `out_of_scope`: the same call with `ask_once` would be put to a person. */
+  can_ask_once: z.literal(true).optional(),
   retry_after_ms: Count.optional(),
   /** The grant's end, given once it is five minutes away or less. */
   ends_at: Time.optional(),

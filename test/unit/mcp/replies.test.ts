@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import assert from 'node:assert/strict';
 import { callReply } from '../../../server/src/fronts/mcp/call-reply';
-import { targetsReply } from '../../../server/src/fronts/mcp/grant-reply';
+import { targetsReply } from '../../../server/src/fronts/mcp/target-reply';
 import { replyBytes, sizeOf } from '../../../server/src/fronts/mcp/reply';
 import { readReply } from '../../support/mcp-client';
 
@@ -37,23 +37,70 @@ describe('MCP replies', () => {
     assert.equal(data.body, result.body);
   });
 
-  it('leaves out a ready request that would not fit whole', () => {
-    const allow = Array.from({ length: 200 }, (_, index) => `ops GET /a/rather/long/path/${index}`);
-    const request = { task: 'T', purpose: 'P', duration: '5m', allow, ask: [], supersedes: 'g_1' };
+  it('gives a long link and a cursor whole, at the cost of the body', () => {
+    const headers = {
+      link: `<https://ops.example/items?cursor=${'a'.repeat(3000)}>; rel="next"`,
+      'x-ms-continuation': 'b'.repeat(1500),
+      'content-security-policy': 'c'.repeat(900),
+    };
+    const { text } = callReply({
+      call: 'c_1',
+      outcome: 'ok',
+      truncated: false,
+      headers,
+      body: 'x'.repeat(6000),
+    });
+    const { data, fields } = readReply(text);
+    assert.ok(sizeOf(text) <= replyBytes);
+    assert.ok(data.headers.includes(headers.link) && data.headers.includes(headers['x-ms-continuation']));
+    assert.equal(fields.truncated, 'true');
+  });
+
+  it('fits whatever a target puts in its headers and its JSON', () => {
+    fc.assert(
+      fc.property(
+        long,
+        long,
+        long,
+        long,
+        fc.constantFrom(true, undefined),
+        (link, token, body, words, picked) => {
+          const notes = { paging: [`next: ${token}`, `errors: ${words}`], outline: [words], picked };
+          const said = { headers: { link, etag: token }, body, error: words, hint: words, warning: words };
+          const { text } = callReply({
+            call: 'c_1',
+            outcome: 'partial',
+            truncated: true,
+            streams: { body: stream },
+            ...said,
+            ...notes,
+          });
+          assert.ok(sizeOf(text) <= replyBytes, `${sizeOf(text)} bytes`);
+        },
+      ),
+      { seed: 482 },
+    );
+  });
+
+  it('gives a ready request as JSON, whatever characters it holds', () => {
+    const request = { task: 'T', purpose: 'Ask 👩‍💻 \u202e\u{e0041}', duration: '5m', allow: [], ask: [] };
     const { fields } = readReply(
       callReply({ call: 'c_1', outcome: 'denied', truncated: false, request }).text,
     );
-    assert.equal(fields.request_access, undefined);
-    assert.match(fields.next, /second grant/);
+    assert.deepEqual(JSON.parse(fields.request_access), request);
   });
 
-  it('counts the targets that it has no room for', () => {
+  it('pages targets and presets that it has no room for', () => {
     const common = {
       channel: 'ssh' as const,
       environment: 'production',
       production: true,
       marks: [],
-      presets: [],
+      presets: Array.from({ length: 40 }, (_, n) => ({
+        name: `preset-number-${n}`,
+        usage: `@preset-number-${n} folder=…`,
+        summary: 'Reads things. '.repeat(30),
+      })),
     };
     const targets = Array.from({ length: 500 }, (_, n) => ({
       ...common,
@@ -65,5 +112,21 @@ describe('MCP replies', () => {
     assert.ok(sizeOf(text) <= replyBytes);
     assert.equal(all('target').length + Number(fields.not_shown), 500);
     assert.match(fields.hint, /search/);
+    assert.equal(all('preset').length, 40);
+
+    for (const [search, key, count] of [
+      ['', 'target', 500],
+      ['@', 'preset', 40],
+    ] as const) {
+      const seen: string[] = [];
+      for (let offset = 0; !Number.isNaN(offset);) {
+        const page = readReply(targetsReply(targets, search, offset).text);
+        assert.ok(sizeOf(page.text) <= replyBytes);
+        seen.push(...page.all(key));
+        offset = Number(page.fields.next_offset);
+      }
+      assert.deepEqual([seen.length, new Set(seen).size], [count, count]);
+    }
+    assert.equal(readReply(targetsReply(targets, 'w499').text).fields.presets.split(' ').length, 40);
   });
 });

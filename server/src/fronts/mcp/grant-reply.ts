@@ -1,20 +1,25 @@
-/** What an agent reads of grants and targets. */
+/** What an agent reads of grants. */
 import type { Ending, GrantView } from '../../protocol/grant';
 import { ruleFields } from '../../words/labels';
-import type { TargetView } from '../../protocol/target';
 import { lines, list, type ToolReply, replyBytes, sizeOf } from './reply';
 
-const presetBytes = 3000;
+const noteBytes = 3000;
 /** So that long purposes do not push grants off a list. */
 const listedPurposeBytes = 200;
 
 /** The rules are those that were approved, which may be fewer or stricter than those asked for. */
-export function grantText(view: GrantView): string {
+export function grantText(view: GrantView, offset = 0): string {
+  const { state, grant, hint, approver, note } = view;
   const status =
-    summaryOf(view) +
-    lines({ hint: view.hint, approver: view.approver, note: view.note, tracking: view.tracking?.words });
-  const rules = ruleFields(view).map((fields) => fields.map((field) => lines(field)).join(''));
-  return status + list(rules, replyBytes - sizeOf(status));
+    offset > 0
+      ? lines({ state, grant })
+      : summaryOf(view) +
+        lines({ hint, approver }) +
+        lines({ note }, noteBytes) +
+        lines({ tracking: view.tracking?.words });
+  const rules = ruleFields(view).map((fields) => fields.map((field) => lines(field, Infinity)).join(''));
+  const more = 'For the other rules, call status with this grant and next_offset as offset.';
+  return status + list(rules, replyBytes - sizeOf(status), { offset, hint: more });
 }
 
 /** For a request, no access is a failure. */
@@ -36,49 +41,18 @@ function summaryOf(view: GrantView, purposeBytes?: number): string {
   );
 }
 
-export function grantsReply(grants: GrantView[], total: number): ToolReply {
+export function grantsReply(grants: GrantView[], total: number, offset?: number): ToolReply {
   const isOpen = ({ state }: GrantView) => Number(state === 'active' || state === 'pending');
   const entries = grants
     .sort((a, b) => isOpen(b) - isOpen(a))
     .map((view) => `\n${summaryOf(view, listedPurposeBytes)}`);
   const hint = total === 0 ? 'This run has no grant. Ask for one with request_access.' : undefined;
   const status = lines({ outcome: 'ok', grants: total, hint });
-  return { text: status + list(entries, replyBytes - sizeOf(status), undefined, total) };
+  const more = 'For the rest, give next_offset as offset.';
+  return { text: status + list(entries, replyBytes - sizeOf(status), { offset, total, hint: more }) };
 }
 
 export function endingReply({ grants, durable }: Ending): ToolReply {
   const warning = durable ? undefined : 'The end holds, but could not be written to the ledger yet.';
   return { text: lines({ outcome: 'ok', warning }) + grants.map((view) => summaryOf(view)).join('\n') };
-}
-
-export function targetsReply(all: TargetView[], search = ''): ToolReply {
-  const sought = search.toLowerCase();
-  const targets = all.filter(({ name, address, environment }) =>
-    `${name} ${address} ${environment}`.toLowerCase().includes(sought),
-  );
-  const hint = all.length === 0 ? 'Ask the person to add a target. An agent cannot.' : undefined;
-  const status = lines({ outcome: 'ok', targets: targets.length, hint });
-  const presets = new Map(targets.flatMap((target) => target.presets.map((each) => [each.name, each])));
-  const usages = [...presets.values()].map(({ usage, summary }) =>
-    lines({ preset: `${usage} — ${summary}` }),
-  );
-  const legend = usages.length > 0 ? `\n${list(usages, presetBytes)}` : '';
-  const room = replyBytes - sizeOf(status + legend);
-  return { text: status + list(targets.map(targetEntry), room, 'Narrow the list with search.') + legend };
-}
-
-const noPosixShell =
-  'not POSIX. Each rule is one exact command, sent as written, with no wildcard or preset.';
-
-function targetEntry(target: TargetView): string {
-  const { name, channel, address, environment, account, no_posix_shell, presets, marks } = target;
-  const marked = (kind: string) =>
-    marks.flatMap(({ as, action }) => (as === kind ? action : [])).join('; ') || undefined;
-  const names = presets.map((preset) => `@${preset.name}`).join(' ') || undefined;
-  const limits = {
-    shell: no_posix_shell && noPosixShell,
-    never: marked('never'),
-    always_ask: marked('always-ask'),
-  };
-  return `\n${lines({ target: name, tool: channel, address, environment, account, presets: names, ...limits }, 500)}`;
 }

@@ -39,13 +39,36 @@ export function lines(fields: ReplyFields, bytesEach = valueBytes): string {
   return text;
 }
 
-/** As many whole entries as `bytes` holds, then a count of the rest. */
-export function list(entries: string[], bytes: number, advice?: string, total = entries.length): string {
-  const rest = (count: number) => lines({ not_shown: count, hint: advice });
-  let room = bytes - sizeOf(rest(total));
+interface ListOptions {
+  /** How many entries earlier replies have shown. */
+  offset?: number;
+  /** If there are more than the entries given. */
+  total?: number;
+  /** How to get the rest. */
+  hint: string;
+}
+
+/** As many whole entries as `bytes` holds, then a count of the rest and the offset at which they begin. */
+export function list(
+  entries: string[],
+  bytes: number,
+  { offset = 0, total = entries.length, hint }: ListOptions,
+): string {
+  const rest = (next_offset: number, not_shown: number) => lines({ not_shown, next_offset, hint });
+  const room = bytes - sizeOf(rest(total, total));
+  const wanted = entries.slice(offset);
+  const shown = thoseThatFit(wanted, room);
+  // One that fits in no reply must not hide those after it.
+  if (shown.length === 0 && wanted[0]) shown.push(fit(wanted[0], room));
+  const end = offset + shown.length;
+  return shown.join('') + (end < total ? rest(end, total - end) : '');
+}
+
+/** The first of `entries`, as many as `bytes` holds. */
+export function thoseThatFit(entries: string[], bytes: number): string[] {
+  let room = bytes;
   const over = entries.findIndex((entry) => (room -= sizeOf(entry)) < 0);
-  const shown = over < 0 ? entries : entries.slice(0, over);
-  return shown.join('') + (shown.length < total ? rest(total - shown.length) : '');
+  return entries.slice(0, over < 0 ? undefined : over);
 }
 
 /** Sets a target's words apart. The tags are new each time, so the target cannot close one. */

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { invalid } from '../../protocol/errors';
 import { compiled } from '../../protocol/declare';
 import type { Requester } from '../../sdk/client';
+import { asListed, type Given, withoutBlanks } from './arguments';
 import type { ToolReply } from './reply';
 
 /** What a tool can change: nothing, this run's grants, or a target. */
@@ -15,7 +16,10 @@ interface Definition<Shape extends z.ZodRawShape> {
   title: string;
   description: string;
   effect: Effect;
+  /** Each from arguments.ts. */
   input: Shape;
+  /** For arguments whose meaning depends on one another. It gets them as given, less those that are left blank. */
+  together?: (given: Given) => Given;
   run: (input: z.output<z.ZodObject<Shape>>, ...rest: Parameters<Work>) => Promise<ToolReply>;
 }
 
@@ -28,16 +32,16 @@ const annotations: Record<Effect, ToolAnnotations> = {
 };
 
 export function tool<Shape extends z.ZodRawShape>(definition: Definition<Shape>) {
-  const { title, description, effect, input, run } = definition;
+  const { title, description, effect, input, run, together = (given) => given } = definition;
   const schema = z.strictObject(input);
   return {
     listing: { title, description, inputSchema: listedOnly(schema), annotations: annotations[effect] },
     effect,
     /** Throws if the arguments do not fit the schema. */
     prepare(given: unknown): Work {
-      // Some models write null for each argument that they leave out.
-      const entries = Object.entries(given as object).filter(([, value]) => value !== null);
-      const parsed = compiled(schema).safeParse(Object.fromEntries(entries));
+      const parsed = compiled(schema).safeParse(
+        asListed(together(withoutBlanks(given as Given, input)), input),
+      );
       if (parsed.success) return (broker, waitMs) => run(parsed.data, broker, waitMs);
       const faults = parsed.error.issues.map(({ path, message }) => [...path, message].join(': '));
       throw invalid(faults.join('; '), `The arguments are: ${Object.keys(input).join(', ')}.`);

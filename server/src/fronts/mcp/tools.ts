@@ -1,32 +1,38 @@
-/**
- * The eight tools. Their schemas stay flat (strings, integers, booleans, enums and arrays of strings),
- * because several clients refuse anything more.
- */
-import * as z from 'zod';
-import { StreamName } from '../../protocol/call';
-import { callReply, checkReply, outputBytes, pageText } from './call-reply';
-import { decisionReply, endingReply, grantsReply, grantText, targetsReply } from './grant-reply';
-import { replyBytes, sizeOf } from './reply';
+/** The eight tools. */
+import { type CallResult, StreamName } from '../../protocol/call';
+import type { Requester } from '../../sdk/client';
+import { notesOnCut, pickResult } from '../../sdk/fields/output';
+import { type FieldPath, parsePaths } from '../../sdk/fields/paths';
+import { choice, commandLine, count, document, duration, flag, pairs, rate, text, texts } from './arguments';
+import { callReply, checkReply, outputBytes } from './call-reply';
+import { decisionReply, endingReply, grantsReply, grantText } from './grant-reply';
+import { headers, httpTogether } from './http-arguments';
+import { outputReply } from './output-reply';
+import { readyRequest } from './ready-requests';
+import type { ToolReply } from './reply';
+import { targetsReply } from './target-reply';
 import { tool } from './tool';
-
-const text = (description: string) => z.string().describe(description);
-const texts = (description: string) => z.array(z.string()).describe(description).optional();
 
 const grant = text('The id that request_access gave.');
 const person_token = text('Only if you serve many people: the OIDC token of the one you act for.').optional();
-const no_wait = z.boolean().describe('Answer pending at once if a person has to approve.').optional();
+const no_wait = flag('Answer pending at once if a person has to approve.').optional();
+const offset = count('For the rest of a long list: the last next_offset.').optional();
+const fields = texts(
+  'If the output is JSON, give only these fields. Paths as in jq: items[].metadata.name, values[-1], labels["a.b/c"].',
+).optional();
 const callOptions = {
+  fields,
   grant: text(
     'The id that request_access gave. Needed only if grants for several tasks cover the call.',
   ).optional(),
-  timeout: text('How long the call may run, such as 5m. Default 60s, at most 1h.').optional(),
+  timeout: duration('How long the call may run, such as 5m. Default 60s, at most 1h.').optional(),
+  ask_once: flag(
+    'If no rule of your grant covers this call, ask a person to approve just this call.',
+  ).optional(),
   no_wait,
-  background: z
-    .boolean()
-    .describe(
-      'For a call that keeps printing, such as tail -f: answer pending after 1 s, then use read_output.',
-    )
-    .optional(),
+  background: flag(
+    'For a call that keeps printing, such as tail -f: answer pending after 1 s, then use read_output.',
+  ).optional(),
   person_token,
 };
 const backgroundAfterMs = 1000;
@@ -34,6 +40,19 @@ const backgroundAfterMs = 1000;
 function howToWait({ no_wait, background }: { no_wait?: boolean; background?: boolean }, waitMs: number) {
   const wait_ms = background ? Math.min(waitMs, backgroundAfterMs) : waitMs;
   return { wait_ms, wait_for_approval: !no_wait, max_bytes: outputBytes };
+}
+
+/** A result with only the fields at `paths`, or if its JSON is cut, with what the agent needs of the rest. */
+async function replyTo(
+  broker: Requester,
+  result: CallResult,
+  paths?: FieldPath[],
+  person_token?: string,
+): Promise<ToolReply> {
+  const shown = paths ? await pickResult(broker, result, paths, person_token) : result;
+  const reply = callReply(shown);
+  if ('picked' in shown || !reply.isCut) return reply;
+  return callReply({ ...shown, ...(await notesOnCut(broker, result, person_token)) });
 }
 
 const ruleGuide = `Each rule is TARGET ACTION, with paths relative to the target's address:
@@ -49,11 +68,16 @@ export const tools = {
     title: 'List targets',
     description: 'Lists the HTTP APIs and SSH hosts that you may ask to use, and the presets for rules.',
     effect: 'none',
-    input: { search: text('Only targets whose name, address or environment holds this text.').optional() },
-    async run({ search }, broker) {
+    input: {
+      search: text(
+        'Only targets whose name, address or environment holds this text. @NAME finds a preset.',
+      ).optional(),
+      offset,
+    },
+    async run({ search, offset }, broker) {
       // An agent starts here, and from now on a person can pick it to give it a grant.
       await broker.request('run/own', {});
-      return targetsReply((await broker.request('target/list', {})).targets, search);
+      return targetsReply((await broker.request('target/list', {})).targets, search, offset);
     },
   }),
 
@@ -66,21 +90,27 @@ The person may narrow it, so read the rules in the answer.\n${ruleGuide}`,
     input: {
       task: text('The work item, such as INC-482. Any short name will do.').optional(),
       purpose: text('Why you need access, in a sentence for the person who decides.').optional(),
-      duration: text('Such as 30m or 1h30m, counted from the approval.').optional(),
-      allow: texts('Rules for calls that run with no further prompt.'),
-      ask: texts('Rules for calls that a person approves one by one.'),
-      verify: texts('TARGET ACTIONs that Curfew tries after the end, to prove that access is gone.'),
+      duration: duration('Such as 30m or 1h30m, counted from the approval.', {
+        leastSeconds: 600,
+      }).optional(),
+      allow: texts('Rules for calls that run with no further prompt.').optional(),
+      ask: texts('Rules for calls that a person approves one by one.').optional(),
+      verify: texts(
+        'TARGET ACTIONs that Curfew tries after the end, to prove that access is gone.',
+      ).optional(),
       done_when: text('What counts as done.').optional(),
       owner: text('Who answers for the work. Default: the approver.').optional(),
       supersedes: text('A grant that this one replaces, to get more time or scope.').optional(),
-      max_calls: z.int().min(1).describe('The most calls in all.').optional(),
-      rate: text('The most calls a minute, such as 30/min.').optional(),
+      max_calls: count('The most calls in all.', 1).optional(),
+      rate: rate('The most calls a minute, such as 30/min.').optional(),
       ends_at: text('A fixed end in RFC 3339 with a zone, in place of duration.').optional(),
-      grant_file: text('The text of a *.grant.yaml file. The other arguments override it.').optional(),
+      grant_file: document('The text of a *.grant.yaml file. The other arguments override it.').optional(),
+      ready: text('Only as a refusal gives it: stands for a request that is too long to show.').optional(),
       no_wait,
       person_token,
     },
-    async run({ no_wait, grant_file: file, ...terms }, broker, waitMs) {
+    async run({ no_wait, grant_file: file, ready, ...given }, broker, waitMs) {
+      const terms = { ...(ready && readyRequest(ready)), ...given };
       const wait_ms = no_wait ? 0 : waitMs;
       return decisionReply(await broker.request('grant/request', { ...terms, file, wait_ms }));
     },
@@ -92,16 +122,22 @@ The person may narrow it, so read the rules in the answer.\n${ruleGuide}`,
       'Sends one HTTP request under a grant. Curfew adds the credential, so send no Authorization.',
     effect: 'target',
     input: {
-      method: text('Such as GET or POST.'),
+      method: text('Such as POST. Default: GET.').optional(),
       url: text("The whole URL, starting with the target's address."),
-      headers: texts('Each as "Name: value".'),
-      body: text('The request body, sent as it is.').optional(),
+      query: pairs(
+        'Parameters as name=value with nothing encoded, such as query=up{job=~".+"}. Curfew encodes them.',
+        '=',
+      ).optional(),
+      headers,
+      body: document('The request body, sent as it is.', { mayBeEmpty: true }).optional(),
       body_base64: text('A binary body, in place of body.').optional(),
       ...callOptions,
     },
-    async run({ no_wait, background, ...call }, broker, waitMs) {
-      const params = { ...howToWait({ no_wait, background }, waitMs), ...call };
-      return callReply(await broker.request('call/http', params));
+    together: httpTogether,
+    async run({ no_wait, background, fields, method = 'GET', ...call }, broker, waitMs) {
+      const paths = fields && parsePaths(fields);
+      const params = { ...howToWait({ no_wait, background }, waitMs), method, ...call };
+      return replyTo(broker, await broker.request('call/http', params), paths, call.person_token);
     },
   }),
 
@@ -113,13 +149,14 @@ Variables, globs, substitutions and other redirections are refused. There is no 
     effect: 'target',
     input: {
       target: text("The target's name."),
-      command: text('The command line, quoted as for a POSIX shell.'),
-      stdin: text('Input for the command. Its rule must have the [stdin] option.').optional(),
+      command: commandLine('The command line, quoted as for a POSIX shell.'),
+      stdin: document('Input for the command. Its rule must have the [stdin] option.').optional(),
       ...callOptions,
     },
-    async run({ no_wait, background, ...call }, broker, waitMs) {
+    async run({ no_wait, background, fields, ...call }, broker, waitMs) {
+      const paths = fields && parsePaths(fields);
       const params = { ...howToWait({ no_wait, background }, waitMs), ...call };
-      return callReply(await broker.request('call/ssh', params));
+      return replyTo(broker, await broker.request('call/ssh', params), paths, call.person_token);
     },
   }),
 
@@ -127,10 +164,11 @@ Variables, globs, substitutions and other redirections are refused. There is no 
     title: 'Wait for a decision or a result',
     description: 'Waits up to 45 s for a pending grant or call. If it is still pending, call this again.',
     effect: 'none',
-    input: { id: text('The grant or call that is pending.'), person_token },
-    async run(input, broker, wait_ms) {
+    input: { id: text('The grant or call that is pending.'), fields, person_token },
+    async run({ fields, ...input }, broker, wait_ms) {
+      const paths = fields && parsePaths(fields);
       const answer = await broker.request('request/wait', { ...input, wait_ms, max_bytes: outputBytes });
-      if (answer.call) return callReply(answer.call);
+      if (answer.call) return replyTo(broker, answer.call, paths, input.person_token);
       if (answer.grant) return decisionReply(answer.grant);
       throw new Error('The broker answered with neither a grant nor a call.');
     },
@@ -138,22 +176,18 @@ Variables, globs, substitutions and other redirections are refused. There is no 
 
   read_output: tool({
     title: "Read a call's output",
-    description: `Pages or searches the output of a call, finished or still running, without making it again. \
+    description: `Pages, searches or picks JSON fields from the output of a call, finished or still running, without making it again. \
 Output is kept until the grant ends.`,
     effect: 'none',
     input: {
       call: text("The call's id."),
-      stream: StreamName.describe('Default: body or stdout.').optional(),
-      offset: z.int().min(0).describe('The byte to start at, such as the last next_offset.').optional(),
+      stream: choice('Default: body or stdout.', [...StreamName.options, 'headers']).optional(),
+      fields,
+      offset: count('The byte to start at, such as the last next_offset.').optional(),
       search: text('Gives the lines that hold this text, in any case, each after its offset.').optional(),
       person_token,
     },
-    async run(input, broker) {
-      for (let max_bytes = replyBytes - 500; ; max_bytes = Math.floor(max_bytes / 2)) {
-        const page = pageText(await broker.request('output/read', { ...input, max_bytes }));
-        if (sizeOf(page) <= replyBytes) return { text: page };
-      }
-    },
+    run: (input, broker) => outputReply(broker, input),
   }),
 
   status: tool({
@@ -164,18 +198,21 @@ Output is kept until the grant ends.`,
     input: {
       grant: text('The grant to show.').optional(),
       check: text('A call to try without sending it, as TARGET ACTION.').optional(),
+      offset,
       person_token,
     },
-    async run({ grant, check, person_token }, broker) {
+    async run({ grant, check, offset = 0, person_token }, broker) {
       if (check)
         return checkReply(await broker.request('call/check', { grant, action: check, person_token }));
-      if (grant) return { text: grantText(await broker.request('grant/show', { grant, person_token })) };
-      const { grants, not_shown = 0 } = await broker.request('grant/list', { person_token });
+      if (grant)
+        return { text: grantText(await broker.request('grant/show', { grant, person_token }), offset) };
+      const newest = { limit: offset + 100, person_token };
+      const { grants, not_shown = 0 } = await broker.request('grant/list', newest);
       // An older grant than these may still be live.
       const active =
-        not_shown > 0 ? await broker.request('grant/list', { state: 'active', person_token }) : undefined;
+        not_shown > 0 ? await broker.request('grant/list', { state: 'active', ...newest }) : undefined;
       const older = active?.grants.filter((view) => !grants.some(({ grant }) => grant === view.grant)) ?? [];
-      return grantsReply([...grants, ...older], grants.length + not_shown);
+      return grantsReply([...grants, ...older], grants.length + not_shown, offset);
     },
   }),
 

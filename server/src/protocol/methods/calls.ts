@@ -25,6 +25,8 @@ const call = {
   wait_ms: WaitMs,
   /** With false, a call that needs approval answers `pending` at once. */
   wait_for_approval: z.boolean().optional(),
+  /** If no rule of the grant covers the call, asks a person about this one call, in place of a refusal. */
+  ask_once: z.boolean().optional(),
   person_token: PersonToken,
   upload: UploadHeader.optional(),
   ...OutputOptions.shape,
@@ -68,6 +70,7 @@ export const callMethods = {
       superseded_by: true,
       nearest_rule: true,
       request: true,
+      can_ask_once: true,
     }).extend({
       verdict: z.enum(['allow', 'ask', 'refuse']),
       reason: z.enum(reasons).optional(),

@@ -18,6 +18,7 @@ import { requireGrant, requireRun } from '../../../core/grants/lookup';
 type CallParams = Waiting & {
   grant?: string;
   timeout?: string;
+  ask_once?: boolean;
   person_token?: string;
   upload?: UploadHeader;
 };
@@ -56,6 +57,7 @@ export function callHandlers(parts: BrokerParts): Handlers<typeof callMethods> {
       const submissionOf = (input?: Input): Submission => ({
         grant,
         timeout,
+        askOnce: params.ask_once,
         channel: channel.name,
         parse: (targets) => channel.parseCall(params, targets, input),
         ...arrival,
