@@ -11,7 +11,7 @@ import type { Receive, Write } from './save-output.main';
 
 type PrintedRefusal = Pick<
   CallResult,
-  'reason' | 'hint' | 'ended_at' | 'superseded_by' | 'nearest_rule' | 'request'
+  'reason' | 'hint' | 'ended_at' | 'superseded_by' | 'nearest_rule' | 'request' | 'can_ask_once'
 >;
 
 /** JSON and a terminal get text. A pipe, or a `file` to save in, gets the exact bytes. Only JSON waits for them all. */
@@ -35,9 +35,11 @@ export function refusalLines({
   hint,
   nearest_rule,
   request,
+  can_ask_once,
 }: PrintedRefusal) {
   const command = request && requestCommand(request);
-  return keyValues({ reason, ended_at, superseded_by, hint, nearest_rule, request: command });
+  const ask_once = can_ask_once && 'To ask a person for just this call, make it again with --ask-once.';
+  return keyValues({ reason, ended_at, superseded_by, hint, nearest_rule, ask_once, request: command });
 }
 
 function requestCommand({ duration, ...terms }: NonNullable<PrintedRefusal['request']>) {
@@ -59,7 +61,7 @@ export async function showCall(
   client: Requester,
   first: CallResult,
   { output: file, person_token }: { output?: string; person_token?: string },
-): Promise<void> {
+): Promise<CallResult> {
   const receive: Receive = (write) =>
     receiveOutput(client, first, write, { encoding: outputOptions(cli, file).encoding, person_token });
   const printed = { stdout: new RemoteOutput(process.stdout), stderr: new RemoteOutput(process.stderr) };
@@ -81,14 +83,15 @@ export async function showCall(
   }
   if (lostBroker) {
     showLostBroker(cli, first.call, file === undefined ? undefined : false);
-    return;
+    return first;
   }
 
   // After a 304 the file that is there is the right one.
   const fallsShort = result.truncated || (saved === false && result.status !== 304);
   process.exitCode = exitCodeOf(result) || (fallsShort ? exitCodes.failed : exitCodes.done);
-  if (cli.json) cli.show({ ...result, saved }, []);
+  if (cli.json) cli.show({ ...result, warning: first.warning, saved }, []);
   else cli.note(statusLines(result, outputOptions(cli, file), saved));
+  return result;
 }
 
 function showLostBroker(cli: Cli, call: string, saved: false | undefined): void {

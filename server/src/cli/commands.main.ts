@@ -24,6 +24,7 @@ import { roleCommands } from './commands/roles';
 import { setUpCommands } from './commands/set-up';
 import { targetCommands } from './commands/targets';
 import { tokenCommands } from './commands/tokens';
+import { withCurlJson } from './curl';
 import { type CommandGroup, runProgram } from './program';
 
 /** Every command, in the order that help lists them. A heavy one loads its work with `import('./NAME.main')`. */
@@ -51,4 +52,4 @@ const commands: Record<string, CommandGroup[]> = {
   Recovering: [storeRecoveryCommands],
 };
 
-export const main = (words: string[]): Promise<void> => runProgram(commands, words);
+export const main = (words: string[]): Promise<void> => runProgram(commands, withCurlJson(words));

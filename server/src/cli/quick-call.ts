@@ -1,7 +1,7 @@
 /** A call to the local broker, without loading commander or ws: they would cost more than the call. */
 import { parseArgs } from 'node:util';
 import { connect } from '../sdk/connect';
-import { httpCall, sshCall } from './calls';
+import { bodyOf, httpCall, sshCall } from './calls';
 import { Cli } from './cli';
 
 const common = {
@@ -15,6 +15,9 @@ const forHttp = {
   header: { type: 'string', short: 'H', multiple: true },
   data: { type: 'string', short: 'd' },
   output: { type: 'string', short: 'o' },
+  silent: { type: 'boolean', short: 's' },
+  'show-error': { type: 'boolean', short: 'S' },
+  location: { type: 'boolean', short: 'L' },
 } as const;
 
 /** Undefined for any other command line, which the whole program then runs or explains. */
@@ -23,17 +26,28 @@ export function quickCall([command, ...args]: string[]): Promise<void> | undefin
   if ((command !== 'http' && command !== 'ssh') || CURFEW_URL || CURFEW_TOKEN_FILE) return undefined;
   const parsed = parse(args, command === 'http' ? forHttp : common);
   if (!parsed) return undefined;
-  const { grant, json, 'no-wait': noWait, ...rest } = parsed.values;
-  const [first, second, ...more] = parsed.positionals;
+  const { grant, json, 'no-wait': noWait, timeout, output, header: headers, data } = parsed.values;
+  const words = parsed.positionals;
+  if (command === 'http' && data === undefined && words.length === 1 && words[0]?.includes('/'))
+    words.unshift('GET');
+  const [first, second, ...more] = words;
   if (first === undefined || second === undefined || more.length > 0) return undefined;
   const cli = new Cli({ json }, connect);
-  const call = command === 'http' ? httpCall : sshCall;
-  return cli.run(() => call(cli, first, second, { ...rest, grant, wait: !noWait }));
+  const options = { grant, timeout, output, wait: !noWait };
+  if (command === 'ssh') return cli.run(() => sshCall(cli, first, second, options));
+  // Otherwise it may be the value of curl's --json.
+  if (![first, second].every((word) => /^[^\s{[@]/.test(word))) return undefined;
+  return cli.run(() => httpCall(cli, { method: first, url: second, headers, ...bodyOf(data) }, options));
 }
 
 function parse(args: string[], options: typeof common) {
   try {
-    const parsed = parseArgs({ args, options, allowPositionals: true, tokens: true });
+    const parsed = parseArgs({
+      args,
+      options: options as typeof forHttp,
+      allowPositionals: true,
+      tokens: true,
+    });
     const names = parsed.tokens.flatMap((token) => (token.kind === 'option' ? token.name : []));
     // parseArgs keeps only the last value of a repeated option.
     const single = names.filter((name: string) => name !== 'header');

@@ -33,8 +33,8 @@ export class RemoteOutput {
   }
 }
 
-export async function printRemote(text: string): Promise<void> {
-  const output = new RemoteOutput(process.stdout);
+export async function printRemote(text: string, stream: NodeJS.WriteStream = process.stdout): Promise<void> {
+  const output = new RemoteOutput(stream);
   await output.write(Buffer.from(text));
   output.end();
 }

@@ -5,6 +5,7 @@ import type { GrantView } from '../../protocol/grant';
 import { ruleFields } from '../../words/labels';
 import { parseDuration } from '../../words/time';
 import { keyValues, outputOptions, refusalLines, showCall } from '../call-result';
+import { fieldsView, showKeptFields, withFieldsOption } from '../call-views';
 import { type Cli, exitCodes } from '../cli';
 import { type AgentOptions, forPerson, wholeNumber, withAgentOptions } from '../options';
 import { checkWritable } from '../output-file';
@@ -17,6 +18,7 @@ interface OutputFlags extends AgentOptions {
   offset?: number;
   maxBytes?: number;
   search?: string;
+  fields?: string[];
 }
 
 export const requestCommands: CommandGroup = (program, cli) => {
@@ -45,28 +47,36 @@ export const requestCommands: CommandGroup = (program, cli) => {
       showDecision(cli, answer?.grant ?? asked);
     });
 
-  withAgentOptions(program.subcommand('wait', 'wait for a grant’s decision or a call’s result'))
+  withAgentOptions(
+    withFieldsOption(program.subcommand('wait', 'wait for a grant’s decision or a call’s result')),
+  )
     .argument('<id>', 'a grant or a call')
     .option('--timeout <duration>', 'exit with 75 if it is still pending after this long', parseDuration)
     .option('-o, --output <file>', 'save the call’s output')
     .examples('curfew wait $CALL --timeout 45s')
-    .action(async (id: string, options: AgentOptions & { timeout?: number; output?: string }) => {
-      const { timeout: wait_ms, output } = options;
-      if (output !== undefined) checkWritable(output);
-      const [person, reading] = [await forPerson(options), outputOptions(cli, output)];
-      // A stream that had begun would go on past `--timeout`.
-      const stream = reading.stream && wait_ms === undefined;
-      const client = await cli.connect();
-      const { grant, call } = await client.request('request/wait', {
-        id,
-        wait_ms,
-        ...reading,
-        stream,
-        ...person,
-      });
-      if (grant) showDecision(cli, grant);
-      if (call) await showCall(cli, client, call, { output, ...person });
-    });
+    .action(
+      async (
+        id: string,
+        options: AgentOptions & { timeout?: number; output?: string; fields?: string[] },
+      ) => {
+        const { timeout: wait_ms, output } = options;
+        if (output !== undefined) checkWritable(output);
+        const view = fieldsView(options.fields);
+        const [person, reading] = [await forPerson(options), view?.reading ?? outputOptions(cli, output)];
+        // A stream that had begun would go on past `--timeout`.
+        const stream = reading.stream && wait_ms === undefined;
+        const client = await cli.connect();
+        const { grant, call } = await client.request('request/wait', {
+          id,
+          wait_ms,
+          ...reading,
+          stream,
+          ...person,
+        });
+        if (grant) showDecision(cli, grant);
+        if (call) await (view?.show ?? showCall)(cli, client, call, { output, ...person });
+      },
+    );
 
   withAgentOptions(
     program.subcommand('check', 'say whether a call would be allowed, and why, without sending it'),
@@ -88,7 +98,9 @@ export const requestCommands: CommandGroup = (program, cli) => {
     });
 
   withAgentOptions(
-    program.subcommand('output <call>', 'page or search a call’s kept output, without making it again'),
+    withFieldsOption(
+      program.subcommand('output <call>', 'page or search a call’s kept output, without making it again'),
+    ),
   )
     .choice('--stream <name>', 'which output', ['body', 'stdout', 'stderr'])
     .option('--offset <n>', 'start at this byte', wholeNumber)
@@ -97,8 +109,14 @@ export const requestCommands: CommandGroup = (program, cli) => {
     .examples('curfew output $CALL --search timeout')
     .action(async (call: string, options: OutputFlags) => {
       const { stream, offset, maxBytes: max_bytes, search } = options;
-      const read = { call, stream, offset, max_bytes, search, ...(await forPerson(options)) };
-      const page = await (await cli.connect()).request('output/read', read);
+      const output = { call, stream, ...(await forPerson(options)) };
+      if (options.fields) {
+        await showKeptFields(cli, output, options.fields);
+        return;
+      }
+      const page = await (
+        await cli.connect()
+      ).request('output/read', { ...output, offset, max_bytes, search });
       if (cli.json) {
         cli.show(page, []);
         return;
