@@ -46,6 +46,8 @@ describe('the hint for a refused command', () => {
   it('does not offer @triage where it would not help, or is there already', () => {
     assert.doesNotMatch(judge(rules, 'worker df -h; rm /a').hint, /triage/);
     assert.doesNotMatch(judge(rules, 'worker kubectl get secrets -n shop').hint, /triage/);
+    for (const path of ['/proc/1/environ', '/var/log/../a', 'app.log'])
+      assert.doesNotMatch(judge(rules, `worker cat ${path}`).hint, /triage/, path);
     assert.doesNotMatch(judge(['worker @triage'], 'worker cat /a').hint, /most other reads/);
   });
 });

@@ -6,7 +6,7 @@ import { type BoundPreset, itemsOf, parametersOf, presetWarnings, presetWords } 
 import { isSettingWithin } from './presets/values';
 import { presetExamples, programsOf } from './rules/compare';
 import { outsideReads } from './rules/matcher';
-import { comparedWords } from './rules/mismatch';
+import { comparedWords } from './rules/nearest';
 import { type CommandPattern, isExactCommand, isWild, oneArgument, type SshPattern } from './rules/pattern';
 import { launches, runsCommands } from './rules/resemble';
 

@@ -1,20 +1,16 @@
 /** What an agent is told of a command that no rule covers: what is in the way, and which rules to request. */
-import { posix } from 'node:path';
 import { quoted } from '../../../core/rules/catalog';
-import { oncePer, remembered } from '../../../core/rules/lookup';
 import { hasNeverMark } from '../../../core/rules/marks';
 import type { Advice, Finding, Rule } from '../../../core/rules/matcher';
-import type { Preset } from '../../../protocol/preset';
 import type { Mode, RuleText } from '../../../protocol/rule';
 import type { Target } from '../../../protocol/target';
 import { closest, sharedStart } from '../../matching';
 import { bindWithoutBounds, type BoundPreset } from '../../preset-settings';
 import { printWords, type Step } from '../../shell-words';
-import { filterObjection } from '../presets';
-import { knowsProgram, matchPreset, presetObjection } from '../presets/match';
+import { matchPreset } from '../presets/match';
 import { triage } from '../presets/triage';
 import type { SshCall } from './call';
-import { commandObjection, comparedWords } from './mismatch';
+import { comparedWords, nearestOf } from './nearest';
 import { exactAction, isExactCommand, patternAsWritten, type SshPattern } from './pattern';
 
 type SshRule = Rule<SshPattern>;
@@ -105,64 +101,10 @@ function listOf(all: string[]): string {
   return names.slice(0, mostListed).join(', ') + more;
 }
 
-function nearestOf(
-  rules: SshRule[],
-  step: SshCall['steps'][number],
-  onePath: Step,
-): [nearest?: SshRule, why?: string] {
-  const [path = '', ...rest] = step.words;
-  const bare = { ...step, words: [posix.basename(path), ...rest] };
-  const hasProgram = (one: Step) => rules.some((rule) => nearness(rule, one) > 1.1);
-  if (path.includes('/') && !hasProgram(step) && hasProgram(bare))
-    return [
-      closest(rules, (rule) => nearness(rule, bare)),
-      `the rules name the program ${quoted(posix.basename(path))}, with no folder`,
-    ];
-  const nearest = closest(rules, (rule) => nearness(rule, step));
-  return [nearest, objection(nearest, step, onePath) ?? step.obstacle];
-}
-
-const widest = oncePer(bindWithoutBounds);
-const fitsAtWidest = oncePer((_step: Step) => new Map<Preset, boolean>());
-
-/** The step's words, the values of its options, and the first folders of its paths. */
-const namesIn = oncePer(({ words }: Step) => {
-  const values = words.flatMap((word) => [word, word.replace(/^--[\w-]+=|^-\w/, '')]);
-  const folders = values.flatMap((value) =>
-    value.startsWith('/') ? value.split('/', 6).map((_, at, parts) => parts.slice(0, at + 1).join('/')) : [],
-  );
-  return new Set([...values, ...folders]);
-});
-
-/**
- * Nearest is a preset that only its settings keep from covering the step, then a rule with the same program and verb,
- * then a preset that knows the program. Shared names break ties.
- */
-function nearness({ pattern }: SshRule, step: Step): number {
-  const shareOf = (names: string[]) =>
-    names.filter((name) => namesIn(step).has(name)).length / (names.length + 1);
-  if (pattern.kind === 'command')
-    return (
-      0.1 + sharedStart(comparedWords(pattern.words), comparedWords(step.words)) + shareOf(pattern.words)
-    );
-  if (!knowsProgram(pattern, step)) return 0.1;
-  const { preset, values } = pattern;
-  const couldFit = remembered(fitsAtWidest(step), preset, () => matchPreset(widest(preset), step));
-  return (couldFit ? 3 : 2) + shareOf([...values.values()].flatMap((value) => value.split(','))) / 10;
-}
-
-function objection(nearest: SshRule | undefined, step: Step, onePath: Step): string | undefined {
-  const pattern = nearest?.pattern;
-  const byRule =
-    pattern?.kind === 'preset'
-      ? presetObjection(pattern, onePath)
-      : pattern && commandObjection(pattern, step);
-  return byRule ?? filterObjection(step);
-}
+const whole = bindWithoutBounds(triage);
 
 /** Names @triage with the settings that it would need, if it covers all the steps. It has every built-in read. */
 function triageOffer(steps: Step[]): string | undefined {
-  const whole = widest(triage);
   const covers = (bound: BoundPreset) => steps.every((step) => matchPreset(bound, step));
   if (!covers(whole)) return undefined;
   const without = (name: string) => new Map([...whole.values].filter(([other]) => other !== name));
