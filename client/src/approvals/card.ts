@@ -9,6 +9,8 @@ import { Page } from '../ui/page';
 import { errorText, plain } from '../ui/text';
 import { decidedCard, settledBy } from './settled';
 
+const widerId = (request: PendingRequest) => (request.kind === 'call' ? request.wider?.id : undefined);
+
 /** Holds the one value that its page shows, and signs that. */
 export class Card {
   private readonly page: Page<ToCard, FromCard>;
@@ -19,7 +21,7 @@ export class Card {
   constructor(
     extension: vscode.Uri,
     private readonly broker: Broker,
-    private readonly request: PendingRequest,
+    private request: PendingRequest,
     private readonly replace?: () => Promise<void>,
   ) {
     this.shown = { request, revisable: replace !== undefined };
@@ -32,7 +34,8 @@ export class Card {
       onMessage: (message) =>
         void (message.do === 'describe' ? this.describe(message.narrowing) : this.act(message)),
     });
-    const refresh = () => void Promise.all([this.checkStillWaiting(), this.checkTranscript()]);
+    const refresh = () =>
+      void Promise.all([this.checkStillWaiting(), this.checkTranscript(), this.checkWider()]);
     const watching = broker.onDidChange(refresh);
     this.panel.onDidDispose(() => void watching.dispose());
     refresh();
@@ -70,11 +73,15 @@ export class Card {
     await this.checkStillWaiting();
   }
 
-  private async decide(message: Extract<FromCard, { do: 'approve' | 'deny' }>): Promise<void> {
+  private async decide(message: Extract<FromCard, { do: 'approve' | 'add-rules' | 'deny' }>): Promise<void> {
     try {
       const approver = await this.broker.approver();
       if (message.do === 'deny') await approver.deny(this.request, message.note);
-      else await approver.approve(this.request, message.narrowing, { transcript: message.transcript });
+      else if (message.do === 'approve')
+        await approver.approve(this.request, message.narrowing, { transcript: message.transcript });
+      // The offer changed as the person clicked, and the page is about to show the new one.
+      else if (widerId(this.request) !== message.wider) return;
+      else await approver.approve(this.request, undefined, { addRules: true });
       this.panel.dispose();
     } catch (error) {
       this.update(await this.afterFailure(error));
@@ -102,6 +109,15 @@ export class Card {
     if (kind !== 'grant') return;
     const transcript = await this.broker.request('transcript/offer', { grant }).catch(() => undefined);
     if (transcript && !isDeepStrictEqual(transcript, this.shown.transcript)) this.update({ transcript });
+  }
+
+  /** If the grant is widened for another call while this card is open, this call's offer builds on that. */
+  private async checkWider(): Promise<void> {
+    if (widerId(this.request) === undefined) return;
+    const request = await this.broker.request('request/show', { id: this.request.id }).catch(() => undefined);
+    if (!request || this.busy || widerId(request) === widerId(this.request)) return;
+    this.request = request;
+    this.update({ request });
   }
 
   /** A request that no longer waits is shown as it was decided, or else as it was made: never with this card's changes. */

@@ -94,7 +94,7 @@ function wholeCall(card: CallCard): string {
 
 function briefCall(card: CallCard): string {
   const input = card.inputSize === undefined ? '' : `, with ${plural(card.inputSize, 'byte')} of input`;
-  const asked = `asks to ${card.verb} “${brief(card.line)}” on ${card.target}${input}.`;
+  const asked = `asks to ${card.verb} “${brief(card.line)}” on ${card.target}${input}${card.isOutside ? ', outside its grant' : ''}.`;
   return `${whereAndWho(card, brief)} ${asked}${risk(card)} ${reminder(card)} Review it to see the whole request.`;
 }
 

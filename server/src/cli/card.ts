@@ -1,7 +1,7 @@
 /** A request's card, laid out for a terminal. What would be permitted comes last, next to the question. */
 import type { PendingRequest } from '../protocol/request';
 import type { Narrowing } from '../protocol/terms';
-import { type CallCard, cardOf, type GrantCard, type RequestCard } from '../words/card';
+import { type CallCard, cardOf, type CardRule, type GrantCard, type RequestCard } from '../words/card';
 import { excludedLines } from '../words/labels';
 import { plural } from '../words/text';
 import { formatDuration } from '../words/time';
@@ -12,7 +12,7 @@ export function cardLines(request: PendingRequest, narrowing?: Narrowing): strin
   const card = cardOf(request, narrowing);
   return [
     '',
-    `${environments(card)}: ${card.kind === 'grant' ? 'a request for access' : 'a call to approve'}, ${card.id}`,
+    `${environments(card)}: ${heading(card)}, ${card.id}`,
     ...facts({
       ...agentFacts(card),
       For: card.subject,
@@ -26,6 +26,7 @@ export function cardLines(request: PendingRequest, narrowing?: Narrowing): strin
     ...facts({ Task: card.task, Purpose: card.purpose, 'Done when': card.doneWhen, Owner: card.owner }),
     ...(card.kind === 'grant' ? grantLines(card) : callLines(card)),
     ...facts({ Tracker: card.tracking?.words, WARNING: card.warnings }),
+    ...(card.kind === 'call' ? widerLines(card) : []),
     '',
   ];
 }
@@ -34,7 +35,7 @@ export function cardLines(request: PendingRequest, narrowing?: Narrowing): strin
 export function briefLines(request: PendingRequest): string[] {
   const card = cardOf(request);
   return [
-    `${card.id}  ${card.kind}  ${environments(card)}`,
+    `${card.id}  ${card.kind}  ${environments(card)}${card.kind === 'call' && card.isOutside ? '  outside the grant' : ''}`,
     ...facts({
       Agent: card.agent.name,
       Task: card.task,
@@ -45,6 +46,11 @@ export function briefLines(request: PendingRequest): string[] {
       Lapses: until(card.lapsesAt),
     }),
   ];
+}
+
+function heading(card: RequestCard): string {
+  if (card.kind === 'grant') return 'a request for access';
+  return card.isOutside ? 'a call OUTSIDE THE GRANT to approve' : 'a call to approve';
 }
 
 const environments = (card: RequestCard) =>
@@ -68,22 +74,38 @@ function grantLines(card: GrantCard): string[] {
   const end = card.endsAt(now);
   return [
     'What it may do (allow: with no prompt; ask: a prompt for each call)',
-    ...card.rules.flatMap(({ verdict, text, meaning, effects, warnings, sideEffect }, place) =>
-      facts({
-        [`${place + 1} ${verdict}`]: [
-          text,
-          `${meaning.replace(/\.$/, '')} · ${effects.line}`,
-          ...warnings.map((warning) => `WARNING: ${warning}`),
-          sideEffect && `With your changes, it ${sideEffect}.`,
-        ],
-      }),
-    ),
+    ...card.rules.flatMap((rule, place) => ruleLines(`${place + 1} ${rule.verdict}`, rule)),
     ...facts({
       Refused: excludedLines(card),
       'Proved by': card.proofs,
       Replaces: card.replaces,
       'At most': card.limits,
       Lasts: `${formatDuration(end - now)}, until about ${at(end)}`,
+    }),
+  ];
+}
+
+function ruleLines(label: string, { text, meaning, effects, warnings, sideEffect }: CardRule): string[] {
+  return facts({
+    [label]: [
+      text,
+      `${meaning.replace(/\.$/, '')} · ${effects.line}`,
+      ...warnings.map((warning) => `WARNING: ${warning}`),
+      sideEffect && `With your changes, it ${sideEffect}.`,
+    ],
+  });
+}
+
+function widerLines({ wider, grantEndsAt }: CallCard): string[] {
+  if (!wider) return [];
+  return [
+    `Only if you also add ${wider.what} to the grant (allow: with no prompt; ask: a prompt for each call)`,
+    ...wider.added.flatMap((rule) => ruleLines(`+ ${rule.verdict}`, rule)),
+    ...facts({
+      Keeps: wider.kept.map(({ verdict, text }) => `${verdict} ${text}`),
+      Refused: excludedLines(wider),
+      Replaces: `${wider.replaces ?? ''}, with the same end: ${at(grantEndsAt)}`,
+      'At most': wider.limits,
     }),
   ];
 }

@@ -22,6 +22,7 @@ export interface NarrowingOptions {
 export interface OfferOptions {
   yes?: boolean;
   transcript?: boolean;
+  addRules?: boolean;
 }
 
 export const yesOption = ['-y, --yes', 'do not ask for confirmation'] as const;
@@ -51,8 +52,13 @@ export function narrowingOf(request: PendingRequest, options: NarrowingOptions):
   return { duration_ms, drop: places(options.drop), ask: places(options.ask) };
 }
 
-export function decisionLine({ id, kind, grant }: Result<'request/decide'>, approved: boolean): string {
+export function decisionLine(
+  { id, kind, grant }: Result<'request/decide'>,
+  approved: boolean,
+  addRules = false,
+): string {
   if (!approved) return `Denied ${id}.`;
+  if (addRules) return `Approved ${id}. It runs under ${grant.grant}, which has the added rules.`;
   if (kind === 'call') return `Approved ${id}. It runs once.`;
   return `Approved ${id}${grant.ends_at ? `, until ${until(grant.ends_at)}` : ''}.`;
 }
@@ -71,17 +77,24 @@ export async function offer(
   cli: Cli,
   { client, approver }: ApproverLogin,
   request: PendingRequest,
-  { yes, narrowing, transcript }: OfferOptions & { narrowing?: Narrowing },
+  { yes, narrowing, transcript, addRules }: OfferOptions & { narrowing?: Narrowing },
 ): Promise<boolean> {
+  const wider = request.kind === 'call' && request.wider;
+  if (addRules && !wider) throw invalid('This request offers no rules to add.', 'Leave out --add-rules.');
+  const question = addRules
+    ? 'Approve, and add to the grant?'
+    : wider
+      ? 'Approve once? (To add to the grant, use --add-rules.)'
+      : 'Approve?';
   const kept = transcript ? await transcriptLines(client, request) : [];
   if (!yes || !cli.json) cli.note([...cardLines(request, narrowing), ...kept]);
-  if (!yes && !(await confirm('Approve?', 'To approve without being asked, add --yes.'))) {
+  if (!yes && !(await confirm(question, 'To approve without being asked, add --yes.'))) {
     cli.show({ id: request.id, kind: request.kind, approved: false }, 'Not approved.');
     process.exitCode = exitCodes.failed;
     return false;
   }
-  const decided = await approver.approve(request, narrowing, { transcript });
-  cli.show({ ...decided, approved: true }, decisionLine(decided, true));
+  const decided = await approver.approve(request, narrowing, { transcript, addRules });
+  cli.show({ ...decided, approved: true }, decisionLine(decided, true, addRules));
   return true;
 }
 

@@ -45,10 +45,12 @@ function findingLines(findings: Findings): string[] {
     ...grants.map(
       (each) => `grant: ${each.grant}, ${plural(each.records, 'record')}, ${completeness[each.completeness]}`,
     ),
-    ...approvals.map(({ request, decision, approver, key }) =>
+    ...approvals.map(({ request, decision, approver, key, outside_rules, widened_for }) =>
       key === null
         ? `approval: ${request} allowed by a role, with no signature`
-        : `approval: ${request} ${decision === 'approve' ? 'approved' : 'denied'} by ${approver}, signed by the enrolled key ${key}`,
+        : `approval: ${request} ${decision === 'approve' ? 'approved' : 'denied'} by ${approver}, signed by the enrolled key ${key}` +
+          (outside_rules ? '; the call was outside its grant’s rules' : '') +
+          (widened_for ? `; it added rules for the call ${widened_for}` : ''),
     ),
     `first_key: ${first_key ?? 'none'}`,
     ...checkpoints.map(({ size, timestamp, ledger }) => {

@@ -100,7 +100,8 @@ class RequestPrompter {
   private async decide(request: PendingRequest, signal: AbortSignal): Promise<void> {
     const { cli } = this;
     const { approver } = this.session;
-    const choices = `y approve, n deny, ${request.kind === 'grant' ? 'l less, ' : ''}s skip`;
+    const canAdd = request.kind === 'call' && request.wider !== undefined;
+    const choices = `y approve${canAdd ? ' once, a approve and add to the grant' : ''}, n deny, ${request.kind === 'grant' ? 'l less, ' : ''}s skip`;
     let narrowing: Narrowing | undefined;
     cli.note(cardLines(request));
     let settleMs = Math.max(typeAheadMs, this.withdrawnAt + afterWithdrawalMs - Date.now());
@@ -108,6 +109,10 @@ class RequestPrompter {
       const answer = (await ask(`Approve? [${choices}]`, { settleMs, signal })).trim().toLowerCase();
       if (/^y(es)?$/.test(answer)) {
         cli.note(decisionLine(await approver.approve(request, narrowing), true));
+        return;
+      }
+      if (/^a(dd)?$/.test(answer) && canAdd) {
+        cli.note(decisionLine(await approver.approve(request, undefined, { addRules: true }), true, true));
         return;
       }
       if (/^no?$/.test(answer)) {

@@ -14,7 +14,7 @@ import { ClockWatch } from './grants/clock-watch';
 import { OpenCalls } from './gate/open-calls';
 import { events } from '../protocol/events';
 import { Stops } from './grants/stops';
-import { Succession } from './grants/refusals';
+import { Succession } from './grants/succession';
 import { GrantIndex } from './grants/grant-index';
 
 /** Goes up with every governance record. Targets, marks, presets, credentials and roles change in no other way. */

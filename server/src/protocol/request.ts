@@ -25,6 +25,8 @@ export const CallContent = z.object({
   /** The call is cancelled if it runs for longer than this. */
   timeout_ms: Count,
   on_end: OnEnd,
+  /** No rule of `grant` covers the call. */
+  outside_rules: z.literal(true).optional(),
 });
 export type CallContent = z.infer<typeof CallContent>;
 
@@ -63,6 +65,16 @@ export type PendingGrant = z.infer<typeof PendingGrant>;
 
 const ShownBytes = z.object({ encoding: z.enum(['text', 'base64']), data: z.string() });
 
+/** A grant that a person may approve together with a call outside the rules. It supersedes the call's own. */
+export const WiderGrant = z.object({
+  id: z.string(),
+  content: Terms,
+  /** How many of its rules are new. They come last. */
+  added: Count,
+  ...RuleViews.shape,
+});
+export type WiderGrant = z.infer<typeof WiderGrant>;
+
 export const PendingCall = z.object({
   kind: z.literal('call'),
   ...pending,
@@ -81,6 +93,8 @@ export const PendingCall = z.object({
   input: ShownBytes.optional(),
   /** In place of `input`, for one that is too large to show: its first bytes. Earlier clients show only a warning. */
   input_start: ShownBytes.optional(),
+  /** Only `request/show` gives it. It takes a signature of its own, so approving the call alone never grants it. */
+  wider: WiderGrant.optional(),
 });
 export type PendingCall = z.infer<typeof PendingCall>;
 
@@ -128,6 +142,8 @@ export interface ToCard {
 /** What the card answers. */
 export const FromCard = z.discriminatedUnion('do', [
   z.object({ do: z.literal('approve'), narrowing: Narrowing.optional(), transcript: z.boolean().optional() }),
+  /** `wider` is the id of the grant that the card showed. */
+  z.object({ do: z.literal('add-rules'), wider: z.string() }),
   z.object({ do: z.literal('deny'), note: z.string().optional() }),
   z.object({ do: z.literal('revise') }),
   z.object({ do: z.literal('describe'), narrowing: Narrowing }),

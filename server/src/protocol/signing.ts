@@ -11,6 +11,7 @@ import {
   verify,
 } from 'node:crypto';
 import type { Enrolee, Enrolment } from './approver';
+import { invalid } from './errors';
 import type { Params } from './methods';
 import { narrow } from './narrow';
 import type { PendingRequest, SignedStatement, Statement } from './request';
@@ -92,16 +93,30 @@ export function decidedContent(request: PendingRequest, narrowing?: Narrowing) {
   return request.kind === 'grant' ? narrow(request.content, narrowing) : request.content;
 }
 
+/** The statement that approves the wider grant that comes with a call. It reads as that of any other grant. */
+export function widerStatementFor(request: PendingRequest, salt: string): Statement {
+  if (request.kind !== 'call' || !request.wider)
+    throw invalid('This request offers no rules to add.', 'Approve it as it is, or deny it.');
+  const { id, content } = request.wider;
+  return statementFor({ ...request, id }, 'approve', content, salt);
+}
+
 /** Signs the request as the person saw it. The result is the parameters of `request/decide`. */
 export function signDecision(
   privateKey: KeyObject,
   request: PendingRequest,
-  choice: { decision: Statement['decision']; narrowing?: Narrowing; note?: string },
+  {
+    addRules,
+    ...choice
+  }: { decision: Statement['decision']; narrowing?: Narrowing; note?: string; addRules?: boolean },
 ): Params<'request/decide'> {
   const salt = randomBytes(16).toString('base64');
-  const statement = statementFor(request, choice.decision, decidedContent(request, choice.narrowing), salt);
-  const signature = sign(null, canonical(statement), privateKey).toString('base64');
-  return { id: request.id, ...choice, salt, signature };
+  const signed = (statement: Statement) => sign(null, canonical(statement), privateKey).toString('base64');
+  const signature = signed(
+    statementFor(request, choice.decision, decidedContent(request, choice.narrowing), salt),
+  );
+  const wider = addRules && { wider_signature: signed(widerStatementFor(request, salt)) };
+  return { id: request.id, ...choice, salt, signature, ...wider };
 }
 
 export function isStatementSigned({ statement, public_key, signature }: SignedStatement): boolean {

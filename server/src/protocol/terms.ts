@@ -30,6 +30,8 @@ export const Terms = z.object({
   max_calls: Count.optional(),
   rate_per_min: Count.optional(),
   supersedes: z.string().optional(),
+  /** The call for which an approver added rules. It is then the grant that it supersedes, with those rules too. */
+  widened_for: z.string().optional(),
   /** Digests of where each target points, and of what each preset permits. */
   targets: z.array(z.object({ name: z.string(), digest: z.string() })),
   presets: z.array(z.object({ name: z.string(), digest: z.string() })),

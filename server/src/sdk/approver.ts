@@ -11,12 +11,12 @@ export interface Approver {
   readonly view: ApproverView;
   /**
    * Signs `request` exactly as given, so pass the very value that the person saw. With `transcript`, a grant's
-   * approval also starts a capture of its task.
+   * approval also starts a capture of its task. With `addRules`, a call's approval also grants its `wider`.
    */
   approve(
     request: PendingRequest,
     narrowing?: Narrowing,
-    options?: { transcript?: boolean },
+    options?: { transcript?: boolean; addRules?: boolean },
   ): Promise<Result<'request/decide'>>;
   deny(request: PendingRequest, note?: string): Promise<Result<'request/decide'>>;
   enrol(enrolee: Enrolee): Promise<ApproverView>;
@@ -39,10 +39,10 @@ export async function logIn(client: Requester, key: KeyObject): Promise<Approver
   const signature = sign(null, loginMessage(store, challenge), key).toString('base64');
   return {
     view: await client.request('approver/login', { public_key: publicKeyOf(key), signature }),
-    approve: async (request, narrowing, { transcript } = {}) =>
+    approve: async (request, narrowing, { transcript, addRules } = {}) =>
       client.request(
         transcript ? 'transcript/approve' : 'request/decide',
-        signDecision(key, request, { decision: 'approve', narrowing }),
+        signDecision(key, request, { decision: 'approve', narrowing, addRules }),
       ),
     deny: async (request, note) =>
       client.request('request/decide', signDecision(key, request, { decision: 'deny', note })),

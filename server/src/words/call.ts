@@ -1,9 +1,11 @@
 /** How a call is put to a person. Apart from its labels, this shows only the content that their approval signs. */
 import type { PendingCall } from '../protocol/request';
 
+export const outsideWarning = 'This call is outside the grant: none of its rules covers it.';
+
 export function callWords({ content, labels }: Pick<PendingCall, 'content' | 'labels'>) {
-  // The card has places of its own for the first six. What is left is the channel's.
-  const { grant, target, target_digest, input, timeout_ms, on_end, ...own } = content;
+  // The card has places of its own for the first seven. What is left is the channel's.
+  const { grant, target, target_digest, input, timeout_ms, on_end, outside_rules, ...own } = content;
   const { method, url, headers = [], command, ...others } = own;
   const start = [command, [method, url].filter(Boolean).join(' ')].filter(Boolean);
   const named = Object.entries(others).map(

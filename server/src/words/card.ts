@@ -17,6 +17,7 @@ import { formatDuration, localTime } from './time';
 export type GrantCard = ReturnType<typeof grantCard>;
 export type CallCard = ReturnType<typeof callCard>;
 export type RequestCard = GrantCard | CallCard;
+export type Wider = NonNullable<CallCard['wider']>;
 export type CardRule = GrantCard['rules'][number];
 
 /** With a `narrowing`, the request must be what `request/show` gives for it. */
@@ -72,7 +73,9 @@ function callCard(request: PendingCall) {
   return {
     kind: 'call' as const,
     ...commonParts(request),
-    title: 'Approve this call?',
+    title: content.outside_rules ? 'Approve this call outside the grant?' : 'Approve this call?',
+    isOutside: content.outside_rules === true,
+    wider: widerOf(request),
     label: words.line,
     proposedBy: undefined,
     ...words,
@@ -85,6 +88,23 @@ function callCard(request: PendingCall) {
     irreversible: request.class === 'irreversible',
     effects: effectsOf(request),
     grantEndsAt: request.ends_at,
+  };
+}
+
+/** The grant that the person may approve with the call, in place of the one that it is outside of. */
+function widerOf({ wider, ...call }: PendingCall) {
+  if (!wider) return undefined;
+  const { rules, excluded, limits, replaces } = grantCard({ ...call, ...wider, kind: 'grant' }, {});
+  const kept = rules.length - wider.added;
+  return {
+    id: wider.id,
+    /** Such as `the rule` or `2 rules`. */
+    what: wider.added === 1 ? 'the rule' : plural(wider.added, 'rule'),
+    added: rules.slice(kept),
+    kept: rules.slice(0, kept),
+    excluded,
+    limits: limits && `${limits}, counting this call and any made meanwhile`,
+    replaces,
   };
 }
 

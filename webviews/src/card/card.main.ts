@@ -1,6 +1,6 @@
 import { html, nothing } from 'lit';
 import type { FromCard, ToCard } from '../../../server/src/protocol/request';
-import { cardOf, type RequestCard } from '../../../server/src/words/card';
+import { cardOf, type RequestCard, type Wider } from '../../../server/src/words/card';
 import { formatDuration, localTime } from '../../../server/src/words/time';
 import { connectToHost, icon, link, notice, GuardedPage, useStyles, valueOf } from '../parts';
 import {
@@ -10,6 +10,7 @@ import {
   grantSections,
   transcriptChoice,
   wantsTranscript,
+  widerSection,
 } from './grant';
 import { attestedFacts, callSections, header, purposeSection } from './sections';
 import { styles } from './styles';
@@ -78,7 +79,7 @@ class CardPage extends GuardedPage {
     const problem = checked.problem ?? error;
     const more =
       card.kind === 'call'
-        ? 'The call goes on below'
+        ? `The ${card.wider ? 'call and its rules go' : 'call goes'} on below`
         : `Scroll to see ${card.rules.length === 1 ? 'the rule' : `all ${card.rules.length} rules`}`;
     const cue = html`<span class="more">${link([icon('arrow-down'), more], this.pageDown)}</span>`;
     const lapse = html`<p class="lapse quiet">
@@ -90,7 +91,7 @@ class CardPage extends GuardedPage {
       <div class="details" role="region" aria-label="The request" tabindex="0" @scroll=${this.lookForEnd}>
         ${attestedFacts(card)} ${purposeSection(card, revise)}
         ${card.kind === 'call' ? callSections(card, !settled) : form && grantSections(card, form)}
-        ${settled ? nothing : lapse}
+        ${settled ? nothing : [card.kind === 'call' ? widerSection(card) : nothing, lapse]}
       </div>
       <footer>
         ${settled ? nothing : this.decision(card, checked)}
@@ -108,6 +109,20 @@ class CardPage extends GuardedPage {
     return (
       !this.choices || (this.choices.drop.join() === drop.join() && this.choices.ask.join() === ask.join())
     );
+  }
+
+  private addRulesButton({ id, added }: Wider, ready: boolean) {
+    const addRules = () => {
+      if (ready) this.send({ do: 'add-rules', wider: id });
+    };
+    return html`<vscode-button
+      secondary
+      ?disabled=${!ready}
+      aria-disabled=${String(!ready)}
+      @click=${addRules}
+    >
+      Approve and Add ${added.length === 1 ? 'the Rule' : `${added.length} Rules`}
+    </vscode-button>`;
   }
 
   private decision(card: RequestCard, { narrowing, problem }: CheckedChoices) {
@@ -130,6 +145,7 @@ class CardPage extends GuardedPage {
         <vscode-button ?disabled=${!ready} aria-disabled=${String(!ready)} @click=${approve}>
           ${label}
         </vscode-button>
+        ${card.kind === 'call' && card.wider ? this.addRulesButton(card.wider, ready) : nothing}
         <vscode-button secondary @click=${deny}>Deny</vscode-button>
         <vscode-textfield
           .label=${'Note for the agent, sent with a denial'}

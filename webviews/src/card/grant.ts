@@ -5,7 +5,12 @@ import type { TranscriptOffer } from '../../../server/src/features/retention/pro
 import { isCurfewError } from '../../../server/src/protocol/errors';
 import { narrow } from '../../../server/src/protocol/narrow';
 import type { Narrowing, Terms } from '../../../server/src/protocol/terms';
-import { type CardRule, type GrantCard, transcriptWords } from '../../../server/src/words/card';
+import {
+  type CallCard,
+  type CardRule,
+  type GrantCard,
+  transcriptWords,
+} from '../../../server/src/words/card';
 import { visible } from '../../../server/src/words/text';
 import { formatDuration, localTime, parseDuration, withShortUnits } from '../../../server/src/words/time';
 import { code, facts, icon, isChecked, literal, notice, section, valueOf } from '../parts';
@@ -66,9 +71,7 @@ export function wantsTranscript(offer: TranscriptOffer | undefined, choices: Cho
 }
 
 export function grantSections(card: GrantCard, form: GrantForm) {
-  const excluded = card.excluded.map(
-    ({ text, except }) => html`<div>${code(text)}${except.map((kept) => html`, except ${code(kept)}`)}</div>`,
-  );
+  const excluded = excludedItems(card);
   return [
     section(
       'What it may do',
@@ -80,6 +83,47 @@ export function grantSections(card: GrantCard, form: GrantForm) {
     ),
     section('For how long', limits(card, form)),
   ];
+}
+
+/** For a call outside the grant: the rules that the person may add, and all else that the new grant would have. */
+export function widerSection({ wider, grantEndsAt }: CallCard) {
+  if (!wider) return nothing;
+  const added = wider.added.map(
+    (rule) =>
+      html`<li class="signed">
+        ${icon('add')}
+        <div class="rule">${ruleWords(rule)}</div>
+        <span class="mode">${modeWords[rule.verdict]}</span>
+      </li>`,
+  );
+  const rest = facts({
+    'It keeps': wider.kept.map(
+      ({ text, verdict }) => html`<div>${code(text)} <span class="quiet">${modeWords[verdict]}</span></div>`,
+    ),
+    'Always refused': wider.excluded.length > 0 && excludedItems(wider),
+    'Same end': localTime(grantEndsAt, Date.now()),
+    'At most': wider.limits,
+    Replaces: wider.replaces && code(wider.replaces),
+  });
+  const body = html`<ul class="rules">
+      ${added}
+    </ul>
+    ${rest}`;
+  return section(`If you add ${wider.what}`, body, 'Approve Once adds nothing');
+}
+
+function excludedItems({ excluded }: Pick<GrantCard, 'excluded'>) {
+  return excluded.map(
+    ({ text, except }) => html`<div>${code(text)}${except.map((kept) => html`, except ${code(kept)}`)}</div>`,
+  );
+}
+
+function ruleWords(rule: CardRule) {
+  return html`${code(rule.text)}
+    <div>${literal(rule.meaning)}</div>
+    <div class="quiet">${literal(rule.effects.line)}</div>
+    ${rule.sideEffect ? html`<div class="side-effect">With your changes, it ${rule.sideEffect}.</div>` : nothing}
+    ${rule.warnings.map((warning) => notice('warning', warning))}`;
 }
 
 function ruleItem(rule: CardRule, place: number, form: GrantForm, all: CardRule[]) {
@@ -94,11 +138,7 @@ function ruleItem(rule: CardRule, place: number, form: GrantForm, all: CardRule[
       ><span class="unseen">Keep ${visible(rule.text)}</span></vscode-checkbox
     >
     <div class="rule">
-      ${code(rule.text)}
-      <div>${literal(rule.meaning)}</div>
-      <div class="quiet">${literal(rule.effects.line)}</div>
-      ${rule.sideEffect ? html`<div class="side-effect">With your changes, it ${rule.sideEffect}.</div>` : nothing}
-      ${rule.warnings.map((warning) => notice('warning', warning))}
+      ${ruleWords(rule)}
       <div role="status">
         ${place === choices.latest ? sideEffects(all.filter((other) => other !== rule)) : nothing}
       </div>

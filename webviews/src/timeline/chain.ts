@@ -86,6 +86,7 @@ function approverStep({ record, grant, call }: Detail): ChainStep {
       denied && 'Denied the request',
       approved && `${granted} at ${moment(approved.time)}`,
       once && `Approved this call at ${moment(once.time)}`,
+      once && termsOf(grant)?.widened_for === record.call && 'Added rules for it',
       record.reason === 'approval_denied' && 'Denied this call',
     ],
   };
@@ -124,6 +125,7 @@ function callSteps({ record, grant, call }: Detail): ChainStep[] {
       term: ['call', textOf(record.call)],
       notes: [
         joined(record.target, record.environment, record.destination),
+        call.some(({ outside_rules }) => outside_rules) && 'Outside the rules when it was made',
         ...rules.map((rule) => `Rule: ${rule}`),
         credential && `Credential: ${credential}`,
       ],

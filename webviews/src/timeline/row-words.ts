@@ -32,6 +32,12 @@ export function rowWords(row: Row, isRaw = false): RowWords {
   const approver = textOf(recordOf(row.records, 'call_approved')?.approver);
   if (approver)
     badges.push({ text: 'Approved', tone: 'approval', hint: `${approver} approved this one call` });
+  if (row.records.some(({ outside_rules }) => outside_rules))
+    badges.push({
+      text: 'Outside rules',
+      tone: 'write',
+      hint: 'No rule covered it, and the agent asked for this one call',
+    });
   if (lead.redirect_of)
     badges.push({
       text: 'Redirect',

@@ -43,6 +43,7 @@ export const approvalCommands: CommandGroup = (program, cli) => {
     .option('--for <duration>', 'give less time than was asked for')
     .repeatable('--drop <n>', 'leave out the rule with this number')
     .repeatable('--ask <n>', 'make the rule with this number prompt for each call')
+    .option('--add-rules', 'for a call outside the grant: also add the rules that its card shows')
     .option(...transcriptOption)
     .examples('curfew approve $ID', 'curfew approve $ID --for 10m --drop 3 --ask 2')
     .action(async (id: string, options: NarrowingOptions & OfferOptions) => {

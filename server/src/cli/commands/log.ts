@@ -172,6 +172,7 @@ const shownFields = [
   'reason',
   'source',
   'probe',
+  'outside_rules',
   'approver',
   'by',
   'protected',

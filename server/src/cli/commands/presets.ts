@@ -48,9 +48,10 @@ export const presetCommands: CommandGroup = (program, cli) => {
   program
     .subcommand('settings', 'show the store’s settings, after changing those that are given')
     .option('--max-grant <duration>', 'the longest that a grant may last')
-    .examples('curfew settings --max-grant 2h')
-    .action(async ({ maxGrant }: { maxGrant?: string }) => {
-      const settings = await approverRequest(cli, 'settings/set', { max_grant: maxGrant });
-      cli.show(settings, `max_grant: ${settings.max_grant}`);
+    .option('--lapse <duration>', 'how long a request waits for a person, from 1m to 8h')
+    .examples('curfew settings --max-grant 2h', 'curfew settings --lapse 30m')
+    .action(async ({ maxGrant, lapse }: { maxGrant?: string; lapse?: string }) => {
+      const settings = await approverRequest(cli, 'settings/set', { max_grant: maxGrant, lapse });
+      cli.show(settings, [`max_grant: ${settings.max_grant}`, `lapse: ${settings.lapse}`]);
     });
 };

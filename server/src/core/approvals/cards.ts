@@ -1,15 +1,18 @@
 import { beyondRoles } from '../identity/roles';
 import { runView } from '../identity/runs';
 import { limits } from '../../protocol/limits';
-import type { PendingGrant } from '../../protocol/request';
+import type { CallContent, PendingCall, PendingGrant } from '../../protocol/request';
 import type { RunView } from '../../protocol/run';
 import type { Narrowing } from '../../protocol/terms';
+import { outsideWarning } from '../../words/call';
+import type { Permitted } from '../gate/call';
+import { inputWarnings } from '../input';
 import type { Grant } from '../grants/grant';
 import { narrowedRuleViews, ruleViews } from './rule-views';
 import type { State } from '../state';
 
 /** What the cards for a grant and for its calls have in common. */
-export function cardBasis(grant: Grant, state: State) {
+function cardBasis(grant: Grant, state: State) {
   const run = state.runs.require(grant.run);
   const warnings: string[] = [];
   if (!run.process.attested)
@@ -33,6 +36,35 @@ function hostWarning({ process, conversation, mcp_server }: RunView): string | u
     ? 'it ends about a minute after you quit Codex'
     : 'quitting Codex does not end the grant';
   return `This is a long-lived host. ${reach}, and ${end}. To avoid the host, start Codex with: curfew run -- codex`;
+}
+
+export function callCard(
+  permitted: Permitted,
+  content: CallContent,
+  state: State,
+): Omit<PendingCall, 'requested_at' | 'lapses_at'> {
+  const { call, grant, action, channel, target, by } = permitted;
+  const { task, purpose, owner, done_when } = grant.terms;
+  const basis = cardBasis(grant, state);
+  // As a warning, it is shown also by a client that does not know of such calls.
+  const outside = content.outside_rules ? [outsideWarning] : [];
+  return {
+    kind: 'call',
+    id: call.id,
+    ...basis,
+    warnings: [...outside, ...basis.warnings, ...permitted.warnings, ...inputWarnings(action.input)],
+    targets: [state.registry.view(target)],
+    content,
+    labels: channel.labels,
+    task,
+    purpose,
+    owner: owner ?? grant.approval?.approver ?? '',
+    done_when,
+    ends_at: grant.approval?.ends.at ?? '',
+    class: permitted.class,
+    on_end: content.on_end,
+    by,
+  };
 }
 
 export function grantCard(grant: Grant, state: State, narrowing?: Narrowing): PendingGrant {

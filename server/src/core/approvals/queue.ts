@@ -8,8 +8,14 @@ import type { Deadline } from '../../protocol/events/grants';
 import { limits } from '../../protocol/limits';
 import type { Params } from '../../protocol/methods';
 import { endOf } from '../../protocol/narrow';
-import type { PendingCall, PendingGrant, PendingRequest, SignedStatement } from '../../protocol/request';
-import { decidedContent, isStatementSigned, statementFor } from '../../protocol/signing';
+import type {
+  PendingCall,
+  PendingGrant,
+  PendingRequest,
+  SignedStatement,
+  Statement,
+} from '../../protocol/request';
+import { decidedContent, isStatementSigned, statementFor, widerStatementFor } from '../../protocol/signing';
 import type { Narrowing, Terms } from '../../protocol/terms';
 import { deadlineIn, timeLeft } from '../grants/deadline';
 import type { Endings } from '../grants/endings';
@@ -18,7 +24,11 @@ import { alreadySuperseded } from '../grants/end-causes';
 import { narrowedTerms, scopeOf } from '../grants/scope';
 import type { ShownInput } from '../input';
 import type { Context } from '../state';
+import { redactionVersion } from '../rules';
 import { grantCard } from './cards';
+import { type Fate, fateOf, gone } from './fates';
+import { prepareRuleViews, ruleViews } from './rule-views';
+import type { Widening } from './widening';
 
 type Decided = Params<'request/decide'>;
 /** Gives more events for a grant's approval. They are recorded with it, so all take effect or none does. */
@@ -36,17 +46,18 @@ type ByRole = { approver: string; role: string };
 export type Answer =
   ({ kind: 'approve' } & Signed) | ({ kind: 'deny' } & Signed) | { kind: 'lapsed' | 'ended' };
 
-type Fate = { kind: Answer['kind']; approver?: string };
-
 /** A call that waits for a person. It lives in memory only, so a restart lets it lapse. */
 export interface HeldCall {
   id: string;
-  grant: Grant;
+  /** Its own, or the one that has widened that since. */
+  grant(): Grant;
   /** Drawn from the policy at the time of the call, so it is the authority on who may approve. */
   card(): PendingCall;
-  /** Only `show` gives it. */
+  /** Only `show` gives these two. `wider` stays the same for as long as `grant` does. */
+  wider(): Widening | undefined;
   shownInput: ShownInput;
   lapses: Deadline;
+  lapseMs: number;
   /** Called exactly once. Resolves when the answer is on disk. */
   answer(answer: Answer): Promise<void>;
 }
@@ -78,8 +89,19 @@ export class ApprovalQueue {
     this.endings.endAllDue();
     this.sweep();
     const grants = this.pendingGrants().map((grant) => this.cardOf(grant));
-    const calls = [...this.held.values()].map((call) => this.tracked(call.card(), call.grant));
+    const calls = [...this.held.values()].map((call) => this.tracked(call.card(), call.grant()));
     return [...grants, ...calls].sort((a, b) => a.requested_at.localeCompare(b.requested_at));
+  }
+
+  /** Works out the rule views that `show` will need, without holding up other clients. */
+  async prepare(id: string): Promise<void> {
+    const held = this.held.get(id);
+    const terms = held?.wider()?.content;
+    const grants =
+      held && terms
+        ? [{ run: held.grant().run, terms }]
+        : this.pendingGrants().filter((grant) => grant.id === id);
+    await prepareRuleViews(grants, this.context.state);
   }
 
   /** Throws, saying what became of it, unless the request is still pending. */
@@ -87,9 +109,9 @@ export class ApprovalQueue {
     this.endings.endAllDue();
     this.sweep();
     const held = this.held.get(id);
-    const card = held?.card();
+    const card = held && { ...held.card(), ...held.shownInput, wider: this.widerOf(held) };
     // Drawing the card checks the grant's deadline again, which may release the call.
-    if (held && card && this.held.has(id)) return this.tracked({ ...card, ...held.shownInput }, held.grant);
+    if (held && card && this.held.has(id)) return this.tracked(card, held.grant());
     const grant = this.context.state.grants.get(id);
     if (grant && stateOf(grant) === 'pending' && !this.deciding.has(id)) return this.cardOf(grant, narrowing);
     if (!grant) throw gone(this.fates.get(id));
@@ -102,24 +124,27 @@ export class ApprovalQueue {
     return this.changes.take(async () => {
       if (!this.context.state.approvers.canApprove(approver)) throw lacksDuty('approve');
       const request = this.show(decided.id);
-      const { decision, narrowing, salt, signature, note } = decided;
+      const { decision, narrowing, salt, signature, wider_signature, note } = decided;
       const statement = statementFor(request, decision, decidedContent(request, narrowing), salt);
-      const approval = { statement, public_key: approver.public_key, signature };
-      if (!isStatementSigned(approval)) {
-        throw new CurfewError(
-          'not_permitted',
-          'The signature does not cover this request.',
-          'Look at it again, then decide.',
-        );
-      }
-      const signed = { approver: approver.person, approval, salt, note };
+      const signed = {
+        approver: approver.person,
+        approval: checkSigned(statement, approver, signature),
+        salt,
+        note,
+      };
+      const ofWider =
+        wider_signature && checkSigned(widerStatementFor(request, salt), approver, wider_signature);
       if (request.kind === 'grant') return this.decideGrant(decided, signed, alongside);
       if (alongside) throw invalid('That is a call, not a grant.', 'Approve it by itself.');
 
-      if (decision === 'approve') checkBy(request.by, approver.person);
-      const { grant } = this.held.get(request.id) as HeldCall;
+      const call = this.held.get(request.id) as HeldCall;
+      if (decision === 'approve') {
+        checkBy(request.by, approver.person);
+        if (ofWider && request.wider)
+          await this.approveWider(call, request.wider, { ...signed, approval: ofWider });
+      }
       await this.release(request.id, { kind: decision, ...signed });
-      return grant;
+      return call.grant();
     });
   }
 
@@ -138,15 +163,20 @@ export class ApprovalQueue {
 
   /** Lets go of the held calls that have lapsed, or whose grant has ended. */
   sweep(): void {
-    for (const [id, { grant, lapses }] of this.held) {
-      const kind = grant.end ? 'ended' : timeLeft(lapses, this.context.clock) === 0 ? 'lapsed' : undefined;
+    for (const [id, call] of this.held) {
+      if (this.deciding.has(id)) continue;
+      const kind = call.grant().end
+        ? 'ended'
+        : timeLeft(call.lapses, this.context.clock) === 0
+          ? 'lapsed'
+          : undefined;
       if (kind) this.release(id, { kind }).catch(this.context.report);
     }
   }
 
   /** The refusal for a run that has too many requests waiting. */
   tooManyPending(run: string): CurfewError | undefined {
-    const runs = [...this.pendingGrants(), ...[...this.held.values()].map(({ grant }) => grant)].map(
+    const runs = [...this.pendingGrants(), ...[...this.held.values()].map((call) => call.grant())].map(
       (grant) => grant.run,
     );
     if ([...runs, ...this.arriving].filter((other) => other === run).length < limits.pendingPerRun)
@@ -166,43 +196,76 @@ export class ApprovalQueue {
   }
 
   private async decideGrant({ id, decision, narrowing }: Decided, signed: Signed, alongside?: Alongside) {
-    const { grants, registry, settings } = this.context.state;
-    const grant = grants.require(id);
+    const grant = this.context.state.grants.require(id);
     if (decision === 'deny') {
-      await this.record({ kind: 'grant_denied', ...about(grant), ...signed });
+      await this.record(id, { kind: 'grant_denied', ...about(grant), ...signed });
       return grant;
     }
     const terms = narrowedTerms(grant.terms, narrowing);
-    for (const rule of scopeOf(terms, registry).rules)
-      if (rule.mode === 'allow') checkBy(rule.by, signed.approver);
-    if (terms.duration_ms > settings.maxGrantMs) {
-      const longest = formatDuration(settings.maxGrantMs);
-      throw invalid(`A grant lasts ${longest} at most.`, `Shorten it as you approve, with --for ${longest}.`);
-    }
+    this.checkMayGrant(terms, signed.approver);
     await this.approve(grant, terms, signed, alongside?.(grant));
     return grant;
   }
 
   private async approve(grant: Grant, terms: Terms, by: Signed | ByRole, alongside?: Event[]) {
-    const { state, clock } = this.context;
+    const { clock } = this.context;
     const ends = deadlineIn(endOf(terms, clock.now()) - clock.now(), clock);
-    await this.record({ kind: 'grant_approved', ...about(grant), ...by, terms, ends }, alongside);
-    if (terms.supersedes === undefined) return;
-    // Other requests to supersede the same grant end before the next decision is taken.
-    for (const other of state.grants.open())
-      if (other.terms.supersedes === terms.supersedes) this.endings.endIfMissed(other);
+    await this.record(grant.id, { kind: 'grant_approved', ...about(grant), ...by, terms, ends }, alongside);
   }
 
+  /** Records the wider grant, which supersedes the call's own. The call moves to it: see `InFlightCalls`. */
+  private async approveWider(
+    call: HeldCall,
+    { id, content: terms }: Widening,
+    signed: Signed,
+  ): Promise<void> {
+    const { clock } = this.context;
+    const old = call.grant();
+    if (old.end || !old.approval) throw gone({ kind: 'ended' });
+    const { ends } = old.approval;
+    this.checkMayGrant(
+      { ...terms, duration_ms: timeLeft(ends, clock) },
+      signed.approver,
+      'Approve the call once.',
+    );
+    const grant = { ...about(old), grant: id, terms };
+    const asked = {
+      lapses: call.lapses,
+      lapse_ms: call.lapseMs,
+      links_any_word: old.linksAnyWord,
+      redaction: redactionVersion,
+    };
+    const request: Event = { kind: 'grant_requested', ...grant, ...asked };
+    await this.record(call.id, { kind: 'grant_approved', ...grant, ...signed, ends }, [request]);
+  }
+
+  private checkMayGrant(terms: Terms, approver: string, ifTooLong?: string): void {
+    const { registry, settings } = this.context.state;
+    for (const rule of scopeOf(terms, registry).rules) if (rule.mode === 'allow') checkBy(rule.by, approver);
+    if (terms.duration_ms <= settings.maxGrantMs) return;
+    const longest = formatDuration(settings.maxGrantMs);
+    throw invalid(
+      `A grant lasts ${longest} at most.`,
+      ifTooLong ?? `Shorten it as you approve, with --for ${longest}.`,
+    );
+  }
+
+  /** Records a decision on the request with this id. */
   private async record(
+    id: string,
     decision: Event<'grant_approved' | 'grant_denied'>,
     alongside: Event[] = [],
-  ): Promise<void> {
-    this.deciding.add(decision.grant);
+  ) {
+    this.deciding.add(id);
     try {
       await this.context.recorder.recordAll([...alongside, decision]);
     } finally {
-      this.deciding.delete(decision.grant);
+      this.deciding.delete(id);
     }
+    if (decision.kind === 'grant_denied' || decision.terms.supersedes === undefined) return;
+    // Other requests to supersede the same grant end before the next decision is taken.
+    for (const other of this.context.state.grants.open())
+      if (other.terms.supersedes === decision.terms.supersedes) this.endings.endIfMissed(other);
   }
 
   private async release(id: string, answer: Answer): Promise<void> {
@@ -210,6 +273,13 @@ export class ApprovalQueue {
     this.held.delete(id);
     this.fates.set(id, { kind: answer.kind, approver: 'approver' in answer ? answer.approver : undefined });
     await call?.answer(answer);
+  }
+
+  private widerOf(call: HeldCall): PendingCall['wider'] {
+    const wider = call.wider();
+    return (
+      wider && { ...wider, ...ruleViews({ run: call.grant().run, terms: wider.content }, this.context.state) }
+    );
   }
 
   private tracked<Card extends PendingRequest>(card: Card, grant: Grant): Card {
@@ -221,26 +291,23 @@ export class ApprovalQueue {
   }
 }
 
+function checkSigned(
+  statement: Statement,
+  { public_key }: ApproverIdentity,
+  signature: string,
+): SignedStatement {
+  const approval = { statement, public_key, signature };
+  if (!isStatementSigned(approval))
+    throw new CurfewError(
+      'not_permitted',
+      'The signature does not cover this request.',
+      'Look at it again, then decide.',
+    );
+  return approval;
+}
+
 function checkBy(by: string | undefined, approver: string): void {
   if (by !== undefined && by !== approver) {
     throw new CurfewError('not_permitted', `Only ${by} may approve this.`, `Ask ${by} to decide it.`);
   }
-}
-
-function fateOf({ end, approval, deniedBy }: Grant): Fate {
-  if (deniedBy !== undefined) return { kind: 'deny', approver: deniedBy };
-  if (!end || approval) return { kind: 'approve', approver: approval?.approver };
-  return { kind: end.source === 'lapsed' ? 'lapsed' : 'ended' };
-}
-
-function gone({ kind, approver }: Partial<Fate> = {}): CurfewError {
-  const again = 'Nothing was run. The agent can ask again.';
-  if (kind === 'lapsed')
-    return new CurfewError('approval_expired', 'Lapsed: nobody decided it in time.', again);
-  if (kind === 'ended') return new CurfewError('grant_ended', 'Its grant has ended.', again);
-  // A decision that is still on its way to the ledger has no approver yet.
-  const how = approver === undefined ? '' : `: ${approver} ${kind === 'deny' ? 'denied' : 'approved'} it`;
-  if (kind)
-    return new CurfewError('already_decided', `It has already been decided${how}.`, 'See: curfew pending');
-  return new CurfewError('not_found', 'No such request is waiting.', 'See: curfew pending');
 }

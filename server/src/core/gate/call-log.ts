@@ -34,6 +34,7 @@ export class CallLog {
     await this.context.recorder.record({
       kind: 'call_held',
       ...about,
+      outside_rules: call.outside && true,
       protected: protectedPart(facts, respelled),
     });
   }
@@ -45,6 +46,7 @@ export class CallLog {
       ...about,
       approver,
       approval,
+      outside_rules: call.outside && true,
       protected: { salt },
     });
   }
@@ -58,6 +60,7 @@ export class CallLog {
       ...about,
       approver: approver?.person ?? grant.approval?.approver ?? '',
       mode: approver ? 'ask' : 'allow',
+      outside_rules: call.outside && true,
       rules: approved.rules.map((rule) => policy.rules.indexOf(rule)),
       effect: approved.class,
       on_end: approved.onEnd,
@@ -117,6 +120,7 @@ export class CallLog {
       probe: call.probe,
       uncounted: state.openCalls.isIntended(call.id) ? true : undefined,
       under_way: begun || queued || call.redirect || call.wasUploading ? true : undefined,
+      outside_rules: begun ? call.outside && true : undefined,
       approver: denial?.approver,
       approval: denial?.approval,
       protected: facts && protectedPart(facts),

@@ -3,6 +3,7 @@
  * only an `Approved` call can be recorded, and only a `Recorded` one can be sent.
  */
 import type { CallFacts } from '../../protocol/events/calls';
+import type { RuleText } from '../../protocol/rule';
 import type { Target } from '../../protocol/target';
 import type { Grant } from '../grants/grant';
 import type { Refusal } from '../grants/refusals';
@@ -42,6 +43,8 @@ export type Call = Arrival & {
   channel: string;
   /** As the caller gave them. */
   given: Pick<Submission, 'grant' | 'timeout'>;
+  /** No rule of its grant covers it, and the agent asks for it. Its grant may not pin its target, so this does. */
+  outside?: { targetDigest: string };
 } & (
     | { grant: Grant; parsed: ParsedCall; timeoutMs: number; flaw?: undefined }
     /** It has no grant, or cannot be read. The `flaw` is told in its turn among the checks. */
@@ -57,6 +60,8 @@ export interface Permitted extends Permission {
   target: Target;
   credential: SavedCredential;
   timeoutMs: number;
+  /** For a call outside the rules: those that would cover it. */
+  missing?: RuleText[];
   approver?: ApproverIdentity;
 }
 

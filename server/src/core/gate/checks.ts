@@ -1,16 +1,16 @@
 /** The checks that depend only on the state, the call and the time, in their order. */
-import { formatDuration } from '../../words/time';
-import type { RuleText } from '../../protocol/rule';
 import { credentialFor, noCredential, type Caller, lapseOf } from '../identity/caller';
 import type { Grant } from '../grants/grant';
 import { endedRefusal, type Refusal, refusalOf, unapprovedRefusal } from '../grants/refusals';
 import { policyOf } from '../grants/scope';
-import { requestOf } from '../grants/terms';
 import type { ApproverIdentity } from '../identity/approvers';
 import { disabledError } from '../identity/subjects';
 import { decideByPolicy } from '../rules';
 import type { State } from '../state';
+import { targetDigest } from '../targets/registry';
+import { refusalByRules } from './advice';
 import type { Call, Permitted } from './call';
+import { decideOutside } from './outside';
 
 /** What is known of a call from earlier on its way. */
 export interface Earlier {
@@ -26,19 +26,18 @@ export function runChecks(state: State, call: Call, now: number, earlier: Earlie
   if (barred) return barred;
   if (call.flaw) return call.flaw;
 
-  const { grant, caller, parsed, timeoutMs } = call;
+  const { grant, caller, parsed, timeoutMs, outside } = call;
   const { approver } = earlier;
   const policy = policyOf(grant, state);
   let { permitted } = earlier;
   if (permitted?.policy !== policy) {
-    const decision = decideByPolicy(policy, parsed);
-    if (decision.verdict === 'refuse') {
-      const { reason, hint, nearest, missing } = decision;
-      return { reason, hint, nearest_rule: nearest, request: missing && widerRequest(grant, missing, now) };
-    }
+    const decision = outside ? decideOutside(policy, parsed, state.registry) : decideByPolicy(policy, parsed);
+    if (decision.verdict === 'refuse') return refusalByRules(state, call, decision, now);
     const credential = credentialFor(caller, parsed.target, state.registry);
     if (!credential) return refusalOf(noCredential(caller, parsed.target));
     const target = state.registry.requireTarget(parsed.target);
+    if (outside && outside.targetDigest !== targetDigest(target))
+      return makeItAgain(`The target ${target.name} has changed since the call was made.`);
     permitted = { call, grant, policy, target, credential, timeoutMs, approver, ...decision };
   }
   return checkApprover(state, permitted) ?? permitted;
@@ -106,14 +105,4 @@ export const nowNeedsApproval = makeItAgain('The call came to need approval whil
 
 function makeItAgain(why: string): Refusal {
   return { reason: 'not_permitted', hint: `${why} Make it again.` };
-}
-
-/** A request for the same grant with the missing rules, for the time and the calls that it has left. */
-function widerRequest(grant: Grant, missing: RuleText[], now: number): Refusal['request'] {
-  const { id, terms, approval, callsUsed } = grant;
-  const same = requestOf({ ...terms, rules: [...terms.rules, ...missing] });
-  const minutesLeft = Math.ceil((Date.parse(approval?.ends.at ?? '') - now) / 60_000);
-  const duration = formatDuration(Math.min(minutesLeft * 60_000, terms.duration_ms));
-  const max_calls = terms.max_calls && Math.max(1, terms.max_calls - callsUsed);
-  return { ...same, duration, max_calls, supersedes: id };
 }

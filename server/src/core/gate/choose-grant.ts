@@ -2,22 +2,18 @@
  * The grant for a call that names none. docs/concepts.md has the table. The choice gives no access: the call
  * then goes through every check as if it had named that grant. Pure.
  */
-import { formatDuration } from '../../words/time';
 import { orNothing } from '../../protocol/errors';
 import type { Target } from '../../protocol/target';
 import { addressOf } from '../channel';
-import { endedSince, type Grant, stateOf } from '../grants/grant';
+import { endedSince, type Grant } from '../grants/grant';
 import { sameTask } from '../../words/grant';
-import { deniedHint, type Refusal } from '../grants/refusals';
-import { policyWithoutGrant, scopeOf, targetsOf } from '../grants/scope';
-import { textsByMode } from '../grants/terms';
+import type { Refusal } from '../grants/refusals';
+import { coverageOf, targetsOf } from '../grants/scope';
 import type { Caller } from '../identity/caller';
-import { decideByPolicy, type ParsedCall } from '../rules';
+import type { ParsedCall } from '../rules';
 import type { State } from '../state';
 import type { Submission } from './call';
-import { checkStops } from './checks';
 
-const suggestedMs = 30 * 60_000;
 const mostNamed = 5;
 
 /** Undefined if no grant has to do with the call. With a `task`, only its grants count. */
@@ -25,20 +21,23 @@ export function chooseGrant(
   state: State,
   caller: Caller,
   parse: Submission['parse'],
-  task?: string,
+  { task, askOnce }: { task?: string; askOnce?: boolean },
 ): Grant | Refusal | undefined {
   const read = (grant: Grant) => orNothing(() => parse(targetsOf(grant, state.registry)));
   const coverage = (grant: Grant) => coverageOf(state, grant, read(grant));
   const covered = (grant: Grant) => (coverage(grant) ?? 'excluded') !== 'excluded';
-  const approved = grantsOf(state, caller)
+  const approved = state.grants
+    .ownedBy(caller)
     .filter(({ approval, terms }) => approval && (task === undefined || sameTask(terms.task, task)))
     .sort(lastApprovedFirst);
   const [live, ended] = [approved.filter(({ end }) => !end), approved.filter(({ end }) => end)];
+  const unclearToAsk =
+    askOnce && live.length > 0 ? ambiguous(`You have grants on several tasks: ${named(live)}.`) : undefined;
   const covering = live.map((grant) => ({ grant, how: coverage(grant) })).filter(({ how }) => how);
 
   const latest = covering[0]?.grant;
   // With no cover, a live grant still says which of its rules came nearest, and how to widen it.
-  if (!latest) return ended.find(covered) ?? nearestOnOneTask(live, read);
+  if (!latest) return ended.find(covered) ?? nearestOnOneTask(live, read) ?? unclearToAsk;
 
   if (covering.some(({ grant }) => !onSameTask(grant, latest)))
     return ambiguous(
@@ -64,56 +63,11 @@ export function chooseGrant(
   const unclear = checkOnePlace(state, targets, parse);
   if (unclear) return unclear;
 
-  // An exclusion wins, then an `ask` rule. The checks find each again in the grant that has it.
-  const strictest =
-    covering.find(({ how }) => how === 'excluded') ?? covering.find(({ how }) => how === 'ask');
+  // An exclusion wins, then an `ask` rule, and `[otherwise]` comes last. The checks find each again in the grant that has it.
+  const [strictest] = ['excluded', 'ask', 'allow'].flatMap((one) =>
+    covering.filter(({ how }) => how === one),
+  );
   return strictest?.grant ?? latest;
-}
-
-/** The refusal for a call that `chooseGrant` found no grant for, with a request that would cover it. */
-export function refuseWithoutGrant(state: State, caller: Caller, parsed: ParsedCall): Refusal {
-  const stopped = checkStops(state, caller.run.run);
-  if (stopped) return stopped;
-  const decision = decideByPolicy(policyWithoutGrant(caller.subject, state), parsed);
-  if (decision.verdict !== 'refuse') throw new Error('A call was permitted with no rules.');
-  const { reason, hint, missing } = decision;
-  if (!missing) return { reason, hint };
-
-  // A request to copy would invite the agent to put the same question to a person again.
-  const requested = (wanted: string) =>
-    grantsOf(state, caller).findLast(
-      (grant) => stateOf(grant) === wanted && coverageOf(state, grant, parsed),
-    );
-  const [pending, denied] = [requested('pending'), requested('denied')];
-  const uncovered = 'No grant of this run covers the call.';
-  if (pending)
-    return { reason, hint: `${uncovered} ${pending.id} would, but nobody has approved it yet. Wait for it.` };
-  if (denied) {
-    const answer = deniedHint(denied.deniedBy ?? '', denied.note);
-    return { reason, hint: `${uncovered} Ask the person before you request ${denied.id} again. ${answer}` };
-  }
-
-  return {
-    reason,
-    hint: `${uncovered} Request access, with your own task and purpose, and with all that the task needs.`,
-    request: {
-      task: `${parsed.target}-access`,
-      purpose: `Use ${parsed.target}.`,
-      duration: formatDuration(Math.min(suggestedMs, state.settings.maxGrantMs)),
-      ...textsByMode(missing),
-    },
-  };
-}
-
-function grantsOf({ grants }: State, { run, subject }: Caller): Grant[] {
-  return grants.ofRun(run.run).filter(({ terms }) => terms.subject === subject);
-}
-
-/** What the grant's own rules say of the call, or undefined if they do not reach it. */
-function coverageOf({ registry }: State, grant: Grant, parsed: ParsedCall | undefined) {
-  const decision = parsed && decideByPolicy(scopeOf(grant.terms, registry), parsed);
-  if (decision?.verdict !== 'refuse') return decision?.verdict;
-  return decision.dropped ? 'excluded' : undefined;
 }
 
 /** A call that leaves out its target, such as a bare path, would go to another place under each grant. */

@@ -11,6 +11,7 @@ import type { TaskTracking } from '../grants/grant';
 import type { Caller } from '../identity/caller';
 import type { Sent, Senders } from '../sender';
 import type { Context } from '../state';
+import { withNextStep } from './advice';
 import {
   type Approved,
   type Call,
@@ -70,11 +71,14 @@ export class Gate {
 
   /** What would become of a call. Nothing is recorded or sent. */
   async check(caller: Caller, submission: Submission): Promise<Permitted | Refusal> {
-    return this.permit(await this.parse(caller, submission));
+    const call = await this.parse(caller, submission);
+    const checked = this.permit(call);
+    return isRefusal(checked) ? withNextStep(this.context, this.parts.endings, call, checked) : checked;
   }
 
   private async pass(call: Call, progress: InFlightCall): Promise<Finished> {
     // 1. Permitted: the grant is in force and covers it, the channel can send it, and no limit is used up.
+    // A call outside the rules gets this far only if the agent asked for it, and then always needs a person.
     const permitted = this.permit(call, { approver: call.redirect?.approver });
     if (isRefusal(permitted)) return this.refuse(progress, permitted);
     if (call.probe) return this.refuse(progress, probeNotSent);
@@ -232,7 +236,8 @@ export class Gate {
     progress.moveTo({ name: 'refused' });
     await this.parts.log.refused(progress.call, refusal, { queued, denial });
     const hint = progress.call.redirect ? `${redirectRefused} ${refusal.hint}` : refusal.hint;
-    return { result: { outcome: 'denied', ...refusal, hint } };
+    const advised = await withNextStep(this.context, this.parts.endings, progress.call, { ...refusal, hint });
+    return { result: { outcome: 'denied', ...advised } };
   }
 
   /** Every call gets a result, whatever goes wrong on its way. */

@@ -1,14 +1,16 @@
 /** Calls that wait for a person: what the person signs, what they are shown, and their answer. */
 import { isoTime } from '../../platform/clock';
-import { limits } from '../../protocol/limits';
 import type { CallContent } from '../../protocol/request';
 import { digestOf } from '../../protocol/signing';
 import type { Answer, ApprovalQueue, HeldCall, Signed } from '../approvals/queue';
 import { deadlineIn } from '../grants/deadline';
 import { deniedHint, endedRefusal, type Refusal, refusalOf } from '../grants/refusals';
-import { cardBasis } from '../approvals/cards';
+import { callCard } from '../approvals/cards';
+import { widen } from '../approvals/widening';
+import type { Grant } from '../grants/grant';
+import { oncePer } from '../rules/lookup';
 import type { ApproverIdentity } from '../identity/approvers';
-import { inputWarnings, shownInput } from '../input';
+import { shownInput } from '../input';
 import type { Context } from '../state';
 import { targetDigest } from '../targets/registry';
 import { isRefusal, type Permitted } from './call';
@@ -24,8 +26,8 @@ const lapsed: Refusal = {
 };
 
 export class HeldCalls {
-  /** By the digest of their content. */
-  private readonly waiting = new Map<string, InFlightCall>();
+  /** Each with the digest of what it sends. */
+  private readonly waiting = new Map<InFlightCall, string>();
 
   constructor(
     private readonly context: Context,
@@ -44,10 +46,11 @@ export class HeldCalls {
   ): Promise<ApproverIdentity | Denial | Required<Pick<Finished, 'result' | 'next'>>> {
     const { grant } = permitted;
     const content = contentOf(permitted);
-    // A new mark can change `on_end` while the call waits, and must not make a repeat look like another call.
-    const key = digestOf({ ...content, on_end: undefined });
+    // A new mark or a wider grant can change these while the call waits, and must not make a repeat look like another call.
+    const key = digestOf({ ...content, on_end: undefined, grant: undefined, outside_rules: undefined });
     this.queue.sweep();
-    const identical = this.waiting.get(key);
+    const [identical] =
+      [...this.waiting].find(([{ call }, its]) => its === key && call.grant === grant) ?? [];
     if (identical) {
       await identical.takenUp;
       return { result: { outcome: 'pending' }, next: identical };
@@ -56,10 +59,10 @@ export class HeldCalls {
     if (tooMany) return refusalOf(tooMany);
 
     const stopWaiting = () => {
-      this.waiting.delete(key);
+      this.waiting.delete(progress);
       progress.moveTo({ name: 'answered' });
     };
-    this.waiting.set(key, progress);
+    this.waiting.set(progress, key);
     progress.moveTo({ name: 'held' });
     return new Promise((resolve, reject) => {
       // The person's decision is acknowledged only when its record is on disk.
@@ -70,13 +73,15 @@ export class HeldCalls {
           resolve(written.then(() => ({ person: given.approver, public_key: given.approval.public_key })));
           await written;
         } else {
-          resolve(given.kind === 'deny' ? deniedBy(given) : (endedRefusal(grant) ?? lapsed));
+          resolve(
+            given.kind === 'deny' ? deniedBy(given) : (endedRefusal(progress.call.grant ?? grant) ?? lapsed),
+          );
           await progress.done;
         }
       };
       const show = async () => {
         await this.log.held(permitted);
-        this.queue.hold({ ...this.card(permitted, content, judge), answer });
+        this.queue.hold({ ...this.offer(permitted, content, judge), answer });
         progress.takeUp();
       };
       const shown = this.queue.reserve(grant.run, show);
@@ -86,51 +91,37 @@ export class HeldCalls {
   }
 
   /** What a person signs is fixed now. Who may approve the call, its class and its warnings follow the policy. */
-  private card(
+  private offer(
     held: Permitted,
     content: CallContent,
     judge: () => Permitted | Refusal,
   ): Omit<HeldCall, 'answer'> {
     const { state, clock } = this.context;
-    const { call, grant, action } = held;
-    const { task, purpose, owner, done_when } = grant.terms;
-    const requested_at = isoTime(clock.now());
-    const lapses = deadlineIn(limits.pendingMs, clock);
+    const { lapseMs } = state.settings;
+    const lapses = deadlineIn(lapseMs, clock);
+    const times = { requested_at: isoTime(clock.now()), lapses_at: lapses.at };
+    const grant = () => held.call.grant ?? held.grant;
+    const widerThan = oncePer((own: Grant) => widen(own, held, state));
     return {
-      id: call.id,
+      id: held.call.id,
       grant,
       lapses,
-      shownInput: shownInput(action.input),
+      lapseMs,
+      shownInput: shownInput(held.action.input),
       card() {
         const judged = judge();
-        const current = isRefusal(judged) ? held : judged;
-        const basis = cardBasis(grant, state);
-        return {
-          kind: 'call',
-          id: call.id,
-          ...basis,
-          warnings: [...basis.warnings, ...current.warnings, ...inputWarnings(action.input)],
-          targets: [state.registry.view(current.target)],
-          requested_at,
-          lapses_at: lapses.at,
-          content,
-          labels: held.channel.labels,
-          task,
-          purpose,
-          owner: owner ?? grant.approval?.approver ?? '',
-          done_when,
-          ends_at: grant.approval?.ends.at ?? '',
-          class: current.class,
-          on_end: content.on_end,
-          by: current.by,
-        };
+        return { ...callCard(isRefusal(judged) ? held : judged, content, state), ...times };
+      },
+      wider() {
+        const judged = judge();
+        return isRefusal(judged) || !judged.missing ? undefined : widerThan(grant());
       },
     };
   }
 }
 
 /** What a person approves: everything that the agent or the grant decides about how the call runs. */
-function contentOf({ grant, channel, target, action, timeoutMs, onEnd }: Permitted): CallContent {
+function contentOf({ call, grant, channel, target, action, timeoutMs, onEnd }: Permitted): CallContent {
   const { input } = action;
   return {
     grant: grant.id,
@@ -140,6 +131,7 @@ function contentOf({ grant, channel, target, action, timeoutMs, onEnd }: Permitt
     input: input && { size: input.size, sha256: input.sha256 },
     timeout_ms: timeoutMs,
     on_end: onEnd,
+    outside_rules: call.outside && true,
   };
 }
 

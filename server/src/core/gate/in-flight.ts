@@ -5,12 +5,13 @@ import { limits } from '../../protocol/limits';
 import { formatDuration } from '../../words/time';
 import type { Grant } from '../grants/grant';
 import { endedRefusal } from '../grants/refusals';
-import { scopeOf } from '../grants/scope';
+import { policyOf, scopeOf } from '../grants/scope';
 import { decideByPolicy } from '../rules';
 import { bytesHeld, type KeptStreams } from '../output';
 import type { Sent } from '../sender';
 import type { Context } from '../state';
 import type { Approved, Call } from './call';
+import { decideOutside } from './outside';
 
 export interface Finished {
   result: Omit<CallResult, 'call' | 'truncated'>;
@@ -29,6 +30,8 @@ export class InFlightCall {
   stage: Stage = { name: 'arrived' };
   /** The grant whose end governs it: its own, or a successor that covers it. */
   under: Grant | undefined;
+  /** The grant that it was made under. */
+  readonly first: Grant | undefined;
   readonly output = new CallOutput();
   readonly cancel = new AbortController();
   /** Resolves when it is approved, is shown to a person, or has finished. */
@@ -43,7 +46,7 @@ export class InFlightCall {
     onFinish: (finished: Finished, wasTakenUp: boolean) => void,
   ) {
     let resolveDone: (finished: Finished) => void;
-    this.under = call.grant;
+    this.under = this.first = call.grant;
     this.takenUp = new Promise((resolve) => (this.resolveTakenUp = resolve));
     this.done = new Promise((resolve) => (resolveDone = resolve));
     this.finish = (finished) => {
@@ -71,7 +74,8 @@ export class InFlightCalls {
   private keptBytes = 0;
 
   constructor(private readonly context: Context) {
-    context.state.grants.events.on('ended', (grant) => this.onEnd(grant));
+    // First, so that a waiting call has moved to a wider grant before anything else sees its own as ended.
+    context.state.grants.events.prependListener('ended', (grant) => this.onEnd(grant));
   }
 
   get(id: string): InFlightCall | undefined {
@@ -110,24 +114,35 @@ export class InFlightCalls {
   private onEnd(grant: Grant): void {
     for (const progress of this.running.values()) {
       const { under, stage, cancel, done } = progress;
-      if (under !== grant || (stage.name === 'sent' && this.handOver(progress))) continue;
+      if (under !== grant || this.handOver(progress, stage.name)) continue;
       if (stage.name !== 'sent' || stage.approved.onEnd !== 'finish') cancel.abort();
       else void done.then(this.context.clock.after(limits.finishGraceMs, () => cancel.abort()));
     }
     for (const [id, { progress }] of this.kept)
-      if (progress.under === grant && !this.handOver(progress)) this.drop(id);
+      if (progress.under === grant && !this.handOver(progress, 'finished')) this.drop(id);
   }
 
   /** Passes the call to the grant that superseded its own, if that one covers it. */
-  private handOver(progress: InFlightCall): boolean {
-    const { grants, registry } = this.context.state;
-    const { call, under, stage } = progress;
-    const successor = grants.get(under?.supersededBy ?? '');
-    if (!successor || successor.end || successor.run !== call.caller.run.run || !call.parsed) return false;
-    const { verdict } = decideByPolicy(scopeOf(successor.terms, registry), call.parsed);
-    if (verdict === 'refuse' || (verdict === 'ask' && !stage.approved?.approver)) return false;
+  private handOver(progress: InFlightCall, at: Stage['name'] | 'finished'): boolean {
+    const { call, under } = progress;
+    const successor = this.context.state.grants.get(under?.supersededBy ?? '');
+    if (!successor || successor.end || successor.run !== call.caller.run.run) return false;
+    const isWidened = successor.terms.widened_for !== undefined;
+    // A call that waits for a person goes on waiting, and is then checked and recorded under the wider grant.
+    if (isWidened && (at === 'held' || at === 'answered')) call.grant = successor;
+    else if (at !== 'sent' && at !== 'finished') return false;
+    else if (!isWidened && !this.covers(successor, progress)) return false;
     progress.under = successor;
     return true;
+  }
+
+  private covers(grant: Grant, { call: { parsed, outside }, stage }: InFlightCall): boolean {
+    const { state } = this.context;
+    if (!parsed) return false;
+    const { verdict } = outside
+      ? decideOutside(policyOf(grant, state), parsed, state.registry)
+      : decideByPolicy(scopeOf(grant.terms, state.registry), parsed);
+    return verdict === 'allow' || (verdict === 'ask' && stage.approved?.approver !== undefined);
   }
 
   private keep(progress: InFlightCall, { streams = {} }: Finished): void {
@@ -152,7 +167,8 @@ async function finishedOrHeld(progress: InFlightCall): Promise<void> {
 }
 
 /** What the caller is told of a call that was sent. If its grant's end cut it short, that is said too. */
-export function resultOf({ cancel, under, stage }: InFlightCall, sent: Sent): Finished['result'] {
+export function resultOf(progress: InFlightCall, sent: Sent): Finished['result'] {
+  const { cancel, under, stage } = progress;
   const { outcome, status, headers, exitCode, signal, remote, error } = sent;
   const interrupted = cancel.signal.aborted && outcome !== 'ok' && outcome !== 'remote_error';
   return {
@@ -164,9 +180,14 @@ export function resultOf({ cancel, under, stage }: InFlightCall, sent: Sent): Fi
     remote,
     error: error?.message,
     error_class: error?.class,
-    hint: error?.hint ?? (error?.class === 'timeout' ? timeoutHint(stage.approved) : undefined),
+    hint: error?.hint ?? (error?.class === 'timeout' ? timeoutHint(stage.approved) : widenedHint(progress)),
     ...(interrupted && under && endedRefusal(under)),
   };
+}
+
+function widenedHint({ first, under }: InFlightCall): string | undefined {
+  if (!first || under === first || !under?.terms.widened_for || under.end) return undefined;
+  return `A person added rules to your grant. ${under.id} has replaced ${first.id}, with the same end. Use it from now on.`;
 }
 
 function timeoutHint(approved: Approved | undefined): string | undefined {

@@ -6,12 +6,15 @@ import { limits } from '../../protocol/limits';
 import type { Target } from '../../protocol/target';
 import type { Grant } from '../grants/grant';
 import { type Refusal, refusalOf } from '../grants/refusals';
-import { targetsOf } from '../grants/scope';
+import { coverageOf, targetsOf } from '../grants/scope';
 import type { Caller } from '../identity/caller';
 import type { ParsedCall } from '../rules';
 import type { State } from '../state';
+import { targetDigest } from '../targets/registry';
+import { refuseWithoutGrant } from './advice';
 import { type Call, isRefusal, type Submission } from './call';
-import { chooseGrant, refuseWithoutGrant } from './choose-grant';
+import { checkStops } from './checks';
+import { chooseGrant } from './choose-grant';
 
 const unknownGrant: Refusal = {
   reason: 'grant_unknown',
@@ -25,19 +28,30 @@ const unknownTarget: Refusal = {
 
 /** `named` is the grant that the submission names, if it names one that exists. */
 export function callOf(state: State, caller: Caller, submission: Submission, named: Grant | undefined): Call {
-  const { grant: id, timeout, parse, ...arrival } = submission;
+  const { grant: id, timeout, parse, askOnce, ...arrival } = submission;
   const call = { id: newId('c'), caller, given: { grant: id, timeout }, ...arrival };
   const read = onceForEachSet(parse);
   const choice =
     id === undefined
-      ? chooseGrant(state, caller, read, arrival.redirect?.task)
+      ? chooseGrant(state, caller, read, { task: arrival.redirect?.task, askOnce })
       : (named ?? state.succession.refusal(id) ?? unknownGrant);
   const [grant, refusal] = choice && isRefusal(choice) ? [undefined, choice] : [choice, undefined];
   try {
     const timeoutMs = timeoutOf(timeout);
     const parsed = grant ? readUnder(grant, read, state.registry) : read(state.registry.targets());
-    if (grant) return { grant, parsed, timeoutMs, ...call };
-    return { ...call, parsed, flaw: refusal ?? refuseWithoutGrant(state, caller, parsed) };
+    if (!grant) {
+      const flaw =
+        refusal ?? checkStops(state, caller.run.run) ?? refuseWithoutGrant(state, caller, parsed, askOnce);
+      return { ...call, parsed, flaw };
+    }
+    const target = askOnce && !coverageOf(state, grant, parsed) && state.registry.target(parsed.target);
+    return {
+      grant,
+      parsed,
+      timeoutMs,
+      ...call,
+      outside: target ? { targetDigest: targetDigest(target) } : undefined,
+    };
   } catch (error) {
     if (!isCurfewError(error)) throw error;
     // A channel's own words for this speak of the grant's targets.

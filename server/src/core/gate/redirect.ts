@@ -20,7 +20,7 @@ export function redirectOf(
   if (call.redirect?.to) return undefined;
   return {
     // If the gate chose the grant it chooses again, so that an `ask` rule in the task's other grants still wins.
-    grant: call.given.grant,
+    grant: call.given.grant && grant.id,
     channel: call.channel,
     timeout: call.given.timeout,
     redirect: step,

@@ -84,6 +84,9 @@ export function missedEnd({ run, terms, approval }: Grant, state: State): Omit<E
     if (digestOf(underMatcher(registry, terms.matcher).preset(name) ?? null) !== digest)
       return { source: 'preset_changed', ...byBroker, reason: `The preset ${name} has changed.` };
   }
+  // A revoke that came while a grant was being widened holds for the wider one too.
+  const before = terms.widened_for && state.grants.get(terms.supersedes ?? '')?.end;
+  if (before && before.source !== 'superseded') return before;
   const late = approval ? undefined : alreadySuperseded(terms, state);
   return late && { source: 'superseded', ...byBroker, reason: late.message };
 }

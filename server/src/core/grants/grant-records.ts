@@ -1,5 +1,6 @@
 /** How a grant's own records build it up: as they are written, and when it is read back from the ledger. */
 import type { Event } from '../../protocol/events';
+import { limits } from '../../protocol/limits';
 import type { Entry } from '../../store/ledger';
 import type { Grant } from './grant';
 
@@ -14,6 +15,7 @@ export function requestedGrant(event: Event<'grant_requested'>, { seq, time }: E
     terms: event.terms,
     requestedAt: time,
     lapses: event.lapses,
+    lapseMs: event.lapse_ms ?? limits.defaultLapseMs,
     proposedBy: event.proposed_by,
     linksAnyWord: event.links_any_word,
     callsUsed: 0,
@@ -43,6 +45,13 @@ export function applyChange(grant: Grant, event: GrantChange, { seq, time }: Ent
       grant.closure = event.closure;
       grant.recentCalls = [];
   }
+}
+
+/** A widened grant has only what its predecessor had left, also of the calls made while the person decided. */
+export function carryLimits(from: Grant, to: Grant): void {
+  const left = (from.terms.max_calls ?? Infinity) - from.callsUsed;
+  to.callsUsed = Math.max(0, (to.terms.max_calls ?? 0) - left);
+  to.recentCalls = from.recentCalls;
 }
 
 /** A call counts from its intent, and stops counting if its outcome says that nothing was sent. */

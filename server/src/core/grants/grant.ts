@@ -21,6 +21,7 @@ export interface Grant {
   terms: Terms;
   requestedAt: string;
   lapses: Deadline;
+  lapseMs: number;
   proposedBy?: string;
   /** Without it, only the first word of its task can link it to a tracker's item. */
   linksAnyWord?: true;
@@ -36,6 +37,7 @@ export interface Grant {
   mustBeNamed?: true;
   supersededBy?: string;
   closure?: Closure;
+  /** What counts against `max_calls`. */
   callsUsed: number;
   /** The uptime of each call in the last minute, kept only under a rate limit. */
   recentCalls: number[];

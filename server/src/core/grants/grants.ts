@@ -3,12 +3,13 @@ import { BoundedMap } from '../../platform/bounded-map';
 import { CurfewError } from '../../protocol/errors';
 import type { Event } from '../../protocol/events';
 import { erasedBy, type Gone, type Entry, type Projection } from '../../store/ledger';
+import type { Caller } from '../identity/caller';
 import type { Runs } from '../identity/runs';
 import { eventOf } from '../recorder';
 import { endCauseOf } from './end-causes';
-import { type End, endedSince, type Grant, isOpen, isSettled } from './grant';
+import { type End, endedSince, type Grant, isOpen, isOwn, isSettled } from './grant';
 import { sameTask } from '../../words/grant';
-import { applyChange, countCall, type GrantChange, requestedGrant } from './grant-records';
+import { applyChange, carryLimits, countCall, type GrantChange, requestedGrant } from './grant-records';
 
 export const rateWindowMs = 60_000;
 /** A live run keeps this many settled grants, for its calls that name no grant. */
@@ -25,7 +26,7 @@ export function noSuchGrant(): CurfewError {
  * other from the ledger.
  */
 export class Grants implements Projection {
-  readonly name = 'grants/4';
+  readonly name = 'grants/5';
   readonly forgetsErased = true;
   readonly savesCopies = true;
   /** `ended` fires in the same tick as the end; `changed` also at a decision and a closure. */
@@ -54,14 +55,22 @@ export class Grants implements Projection {
     return [...this.opened];
   }
 
+  inMemory(): Grant[] {
+    return [...this.byId.values()];
+  }
+
   /** Those that are open, or still owe the ledger their end or their closure. */
   unsettled(): Grant[] {
-    return [...this.byId.values()].filter((grant) => !isSettled(grant));
+    return this.inMemory().filter((grant) => !isSettled(grant));
   }
 
   /** The grants of a run that has not exited, ended ones included, oldest first. See `mustBeNamed`. */
   ofRun(run: string): readonly Grant[] {
     return this.byLiveRun.get(run) ?? [];
+  }
+
+  ownedBy(caller: Caller): Grant[] {
+    return this.ofRun(caller.run.run).filter((grant) => isOwn(grant, caller));
   }
 
   /** Takes effect at once. A grant keeps its first end. */
@@ -152,6 +161,7 @@ export class Grants implements Projection {
     applyChange(grant, event, entry);
     const replaced = event.kind === 'grant_approved' && this.byId.get(event.terms.supersedes ?? '');
     if (replaced) replaced.supersededBy ??= grant.id;
+    if (replaced && grant.terms.widened_for) carryLimits(replaced, grant);
     if (!isOpen(grant)) this.opened.delete(grant);
     this.events.emit('changed', grant);
     if (isSettled(grant)) this.release(grant);

@@ -2,12 +2,10 @@ import type { CallResult } from '../../protocol/call';
 import type { EndSource } from '../../protocol/closure';
 import type { CurfewError, Reason } from '../../protocol/errors';
 import type { Grant } from './grant';
-import type { Entry, Projection } from '../../store/ledger';
-import { eventOf } from '../recorder';
 
 export type Refusal = { reason: Reason; hint: string } & Pick<
   CallResult,
-  'ended_at' | 'superseded_by' | 'nearest_rule' | 'request' | 'retry_after_ms'
+  'ended_at' | 'superseded_by' | 'nearest_rule' | 'request' | 'can_ask_once' | 'retry_after_ms'
 >;
 
 export function refusalOf({ reason, message, hint }: CurfewError): Refusal {
@@ -34,15 +32,14 @@ export function deniedHint(approver: string, note: string | undefined): string {
   return `Denied by ${approver}${note ? `: ${note}` : '.'}`;
 }
 
-/** Why nothing may be done under a grant that has ended. */
-export function endedRefusal({
-  end,
-  supersededBy,
-}: Pick<Grant, 'end' | 'supersededBy'>): Refusal | undefined {
+const doNotRetry = 'Do not retry. If work remains, ask the person or request a new grant.';
+
+/** Why nothing may be done under a grant that has ended, and the agent's `next` step. */
+export function endedRefusal(
+  { end, supersededBy }: Pick<Grant, 'end' | 'supersededBy'>,
+  next = supersededBy ? `Use ${supersededBy}.` : doNotRetry,
+): Refusal | undefined {
   if (!end) return undefined;
-  const next = supersededBy
-    ? `Use ${supersededBy}.`
-    : 'Do not retry. If work remains, ask the person or request a new grant.';
   // The agent may not know which item its task was linked to.
   const item = end.by.startsWith('system:tracker:') && end.reason ? `${end.reason} ` : '';
   const hint = `The grant ended because ${endWords[end.source]}. ${item}${next}`;
@@ -55,30 +52,4 @@ export function unapprovedRefusal({ id, deniedBy, note, approval }: Grant): Refu
   return approval
     ? undefined
     : { reason: 'grant_pending', hint: `Nobody has approved it yet. Wait for ${id}.` };
-}
-
-/** The grants that were open when this ledger took over. Their records stayed with the old one. */
-export class Succession implements Projection {
-  readonly name = 'succession/1';
-  readonly takes = ['succession'] as const;
-  readonly forgetsErased = true;
-  private known = { at: '', grants: [] as string[] };
-
-  refusal(grant: string): Refusal | undefined {
-    const { at, grants } = this.known;
-    return grants.includes(grant) ? endedRefusal({ end: { at, source: 'succession', by: '' } }) : undefined;
-  }
-
-  apply(entry: Entry): void {
-    const event = eventOf(entry, this.takes);
-    if (event.kind === 'succession') this.known = { at: entry.time, grants: event.grants_ended ?? [] };
-  }
-
-  save() {
-    return this.known;
-  }
-
-  load(saved: ReturnType<Succession['save']>): void {
-    this.known = saved;
-  }
 }

@@ -5,19 +5,19 @@ import { newId } from '../../platform/ids';
 import { within } from '../../platform/wait';
 import { CurfewError, invalid } from '../../protocol/errors';
 import type { GrantRequest } from '../../protocol/grant';
-import { limits } from '../../protocol/limits';
 import type { Role } from '../../protocol/subject';
 import type { Terms } from '../../protocol/terms';
 import { redactionVersion } from '../rules';
 import { deadlineIn } from './deadline';
 import type { ApprovalQueue } from '../approvals/queue';
 import type { Endings } from './endings';
-import { byBroker, type Grant } from './grant';
+import { byBroker, type Grant, isOwn } from './grant';
 import { alreadySuperseded } from './end-causes';
 import { copyRuleViews, prepareRuleViews } from '../approvals/rule-views';
 import { RepeatLimit } from '../../platform/rate-limit';
 import type { Context } from '../state';
 import { termsFor, requestOf, withFile } from './terms';
+import { leftByRestart } from './restarts';
 import { findGrant, requireGrant, requireRun } from './lookup';
 
 /** Turns what is asked for into a pending grant. */
@@ -39,7 +39,7 @@ export class Requests {
     await this.repeats.wait(caller.run, unapproved.length);
     const old =
       request.supersedes === undefined ? undefined : await requireGrant(this.context, request.supersedes);
-    if (old && (old.run !== caller.run.run || old.terms.subject !== caller.subject)) {
+    if (old && !isOwn(old, caller) && !(await leftByRestart(this.context, caller, [old])).length) {
       throw new CurfewError(
         'wrong_run',
         'A run can supersede only its own grants.',
@@ -154,13 +154,14 @@ export class Requests {
     const refusal = this.refusalOf(caller, terms);
     if (refusal) return this.refuse(caller, terms, refusal);
     const grant = newId('g');
-    const lapses = deadlineIn(limits.pendingMs, clock);
+    const { lapseMs } = state.settings;
     const event = {
       kind: 'grant_requested',
       grant,
       ...whoAsked(caller, terms),
       terms,
-      lapses,
+      lapses: deadlineIn(lapseMs, clock),
+      lapse_ms: lapseMs,
       proposed_by: proposedBy,
       links_any_word: true,
       redaction: redactionVersion,

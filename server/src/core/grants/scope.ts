@@ -4,7 +4,7 @@ import { droppedRules, narrow } from '../../protocol/narrow';
 import type { Role } from '../../protocol/subject';
 import type { Target } from '../../protocol/target';
 import type { Narrowing, Terms } from '../../protocol/terms';
-import { parseRule, type Policy } from '../rules';
+import { decideByPolicy, type ParsedCall, parseRule, type Policy } from '../rules';
 import type { Registry } from '../targets/registry';
 import type { Grant } from './grant';
 import type { State } from '../state';
@@ -37,6 +37,14 @@ export function scopeOf(terms: Terms, registry: Registry): Policy {
 /** The grant's targets as they were approved, with their latest marks. */
 export function targetsOf({ terms }: Pick<Grant, 'terms'>, registry: Registry): Target[] {
   return scopeOf(terms, registry).catalog.targets();
+}
+
+/** What the grant's own rules say of the call, or undefined if they do not reach it. */
+export function coverageOf({ registry }: State, grant: Grant, parsed: ParsedCall | undefined) {
+  const decision = parsed && decideByPolicy(scopeOf(grant.terms, registry), parsed);
+  if (decision?.verdict === 'ask' && decision.rules.every(({ otherwise }) => otherwise)) return 'otherwise';
+  if (decision?.verdict !== 'refuse') return decision?.verdict;
+  return decision.dropped ? 'excluded' : undefined;
 }
 
 /** The terms that an approval gives. Those of matcher version 1 have no way to record a dropped `allow` rule. */
@@ -86,15 +94,4 @@ export function policyOf(grant: ScopedGrant, state: State): Policy {
   };
   policies.set(terms, { version, approval, policy });
   return policy;
-}
-
-/** Permits nothing. Its refusals say which rules a grant would need, or that no grant would help. */
-export function policyWithoutGrant(subject: string, { subjects, registry }: State): Policy {
-  const roles = subjects.rolesOf(subject);
-  return {
-    catalog: registry,
-    rules: [],
-    dropped: [],
-    roles: roles && { subject, rules: rulesOfRoles(roles, registry, undefined) },
-  };
 }

@@ -32,6 +32,8 @@ export interface CallRow {
   effect?: ActionClass;
   /** Who approved this very call. */
   approver?: string;
+  /** No rule covered it. With `added`, its approver added one. */
+  outside?: 'once' | 'added';
   outcome: Line;
   /** Only if it is revealed. */
   error?: Line;
@@ -77,6 +79,7 @@ export class CallTally {
 
   private ledger: string | undefined;
   private readonly open = new Map<string, Begun>();
+  private readonly widenedFor = new Set<string>();
   /** The grants that the latest attempts with an ended token were recorded against. */
   private tokenAttempts = { time: '', grants: new Set<string | undefined>() };
 
@@ -88,11 +91,17 @@ export class CallTally {
     const event = eventOf(entry);
     if (event.kind === 'call_held') {
       this.open.set(event.call, { ...this.begin(entry, event), isHeld: true });
+    } else if (event.kind === 'grant_approved' && event.terms.widened_for) {
+      this.widenedFor.add(event.terms.widened_for);
     } else if (event.kind === 'call_approved') {
       this.approvals.set(event.approver, (this.approvals.get(event.approver) ?? 0) + 1);
     } else if (event.kind === 'call_intent') {
       const approver = event.mode === 'ask' ? event.approver : undefined;
-      this.open.set(event.call, Object.assign(this.begin(entry, event), { effect: event.effect, approver }));
+      const outside = event.outside_rules && (this.widenedFor.delete(event.call) ? 'added' : 'once');
+      this.open.set(
+        event.call,
+        Object.assign(this.begin(entry, event), { effect: event.effect, approver, outside }),
+      );
     } else if (event.kind === 'call_result') {
       const call = this.end(entry, event, resultWords(event));
       const isUnknown = event.outcome === 'unknown' || event.remote === 'may_still_run';

@@ -21,6 +21,8 @@ import {
 import { askerWords, summaryOf } from './summary';
 import { effects, endWords } from './wording';
 
+const outsideWords = { once: ', once, outside the rules', added: ', outside the rules, adding to them' };
+
 const mostGrants = 50;
 const mostRules = 20;
 const longestRule = 300;
@@ -102,8 +104,10 @@ function changes(history: History, log: string): Blocks {
       Target: ({ target = '' }) => quote(target),
       Call: ({ action }) => action,
       Effect: ({ effect }) => (effect ? effects[effect] : 'Not on record'),
-      Approved: ({ approver, effect }) =>
-        approver === undefined ? effect && 'With the grant' : say`By ${quote(approver)}`,
+      Approved: ({ approver, effect, outside }) =>
+        approver === undefined
+          ? effect && 'With the grant'
+          : say`By ${quote(approver)}${outside && outsideWords[outside]}`,
       Outcome: ({ outcome }) => outcome,
       Record: recordOf,
     }),
@@ -180,6 +184,7 @@ async function grantSection(grant: ReportedGrant, place: number): Promise<Blocks
     'Done when': quote(terms.done_when ?? ''),
     Asked: say`At ${dateAndTime(grant.requestedAt)}, by ${askerWords(grant)}`,
     Replaces: quote(terms.supersedes ?? ''),
+    'Rules added for the call': quote(terms.widened_for ?? ''),
     Targets: firstOf(
       grant.targets.map(
         ({ name, environment, address, account }) =>

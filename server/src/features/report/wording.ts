@@ -48,8 +48,14 @@ const refusals: Partial<Record<Reason, string>> = {
   invalid_request: 'The call was malformed',
 };
 
-export function refusalWords({ reason, approver, told_of_successor }: Event<'call_refused'>): Line {
-  if (approver !== undefined) return say`Denied by ${quote(approver)}`;
+export function refusalWords({
+  reason,
+  approver,
+  told_of_successor,
+  outside_rules,
+}: Event<'call_refused'>): Line {
+  if (approver !== undefined)
+    return say`Denied by ${quote(approver)}${outside_rules && ', outside the rules'}`;
   if (told_of_successor) return say`Its grant had been renewed, so it was told to use the new one`;
   return [refusals[reason] ?? sentence(reason)];
 }

@@ -2,7 +2,6 @@ import { type Grant, stateOf, type TaskTracking } from '../../core/grants/grant'
 import { sameTask } from '../../words/grant';
 import { isoTime } from '../../platform/clock';
 import { CurfewError } from '../../protocol/errors';
-import { limits } from '../../protocol/limits';
 import type { TrackerItem, Tracking } from '../../protocol/grant';
 import { describeTracking } from './describe';
 import type { TrackerContext } from './feature';
@@ -207,6 +206,6 @@ export class TrackerMonitor implements TaskTracking {
 }
 
 /** No grant outlives a boot, so this holds whatever the wall clock has been set to since. */
-function requestedUptime({ lapses }: Grant): number {
-  return lapses.uptime_ms - limits.pendingMs;
+function requestedUptime({ lapses, lapseMs }: Grant): number {
+  return lapses.uptime_ms - lapseMs;
 }

@@ -48,15 +48,15 @@ export class Results {
     const streams = waiting.stream && waiting.max_bytes === undefined;
     for (let progress = first; ;) {
       const { call, stage, done } = progress;
-      const grant = chosenGrant(first) && call.grant?.id;
       const ms =
         until === undefined || stage.name === 'refused' ? undefined : Math.max(0, until - clock.uptime());
       if (stage.name === 'held' && waiting.wait_for_approval === false)
-        return { ...pending(progress), grant };
+        return { ...pending(progress), grant: chosenGrant(first, progress) };
       const wait = <T>(work: Promise<T>) => within(clock, work, { ms, signal });
       const finished = await (streams
         ? this.streams.startOrFinish(progress, waiting, session, wait)
         : wait(done));
+      const grant = chosenGrant(first, progress);
       if (!finished) return { ...pending(progress), grant };
       if ('outcome' in finished) return { ...finished, grant };
       if (finished.next) {
@@ -185,9 +185,9 @@ export class Results {
   }
 }
 
-/** The caller is told the grant only if the gate chose it. */
-function chosenGrant({ call }: InFlightCall): string | undefined {
-  return call.given.grant === undefined ? call.grant?.id : undefined;
+/** The caller is told the grant only if the gate chose it, or if the call has moved to a wider one. */
+function chosenGrant(first: InFlightCall, { call: { grant } } = first): string | undefined {
+  return grant?.id === first.call.given.grant ? undefined : grant?.id;
 }
 
 function checkOwner(caller: Caller, run: string, subject: string): void {

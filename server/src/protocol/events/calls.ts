@@ -56,13 +56,17 @@ const facts = CallFacts.shape;
 /** The call had an intent and never left, so it is taken off the grant's count. */
 const uncounted = z.literal(true).optional();
 
+/** No rule of its grant covered the call when it was made, and the agent asked a person for it. */
+const outside_rules = z.literal(true).optional();
+
 export const callEvents = {
   /** The call waits for a person. */
-  call_held: event('action', { ...facts, protected: Protected }),
+  call_held: event('action', { ...facts, outside_rules, protected: Protected }),
   call_approved: event('action', {
     ...facts,
     approver: Personal,
     approval: SignedStatement,
+    outside_rules,
     protected: z.object({ salt: z.string() }),
   }),
   /** On disk before anything is sent. */
@@ -71,6 +75,7 @@ export const callEvents = {
     /** Of this call if it was asked for, and otherwise of the grant. */
     approver: Personal,
     mode: Mode,
+    outside_rules,
     /** Places in the grant's rules. */
     rules: z.array(Count),
     effect: ActionClass,
@@ -115,6 +120,7 @@ export const callEvents = {
     /** The grant had been renewed or widened, and this refusal is how its agent learned the new id. */
     told_of_successor: z.literal(true).optional(),
     uncounted,
+    outside_rules,
     approver: Personal.optional(),
     approval: SignedStatement.optional(),
     protected: Protected.optional(),

@@ -9,7 +9,7 @@ const by = Personal;
 
 export const governanceEvents = {
   store_set_up: event('governance', { store: z.string(), org: z.string(), person: Personal }),
-  settings_changed: event('governance', { by, max_grant_ms: Count }),
+  settings_changed: event('governance', { by, max_grant_ms: Count, lapse_ms: Count.optional() }),
   master_key_rotated: event('governance', { by }),
   backup_started: event('governance', { by, file: Personal }),
 

@@ -38,6 +38,8 @@ export const grantEvents = {
     ...about,
     terms: Terms,
     lapses: Deadline,
+    /** How long it was given until then. Without it, ten minutes. */
+    lapse_ms: Count.optional(),
     proposed_by: Personal.optional(),
     /** Without it, only the first word of the task can link it to a tracker's item. */
     links_any_word: z.literal(true).optional(),

@@ -100,6 +100,8 @@ export const grantMethods = {
       note: Prose.optional(),
       salt: Salt,
       signature: Signature,
+      /** Approves a call's `wider` grant too, signed with the same salt. */
+      wider_signature: Signature.optional(),
     },
     z.object({ id: z.string(), kind: z.enum(['grant', 'call']), grant: GrantView }),
   ),

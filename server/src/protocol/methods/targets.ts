@@ -108,7 +108,7 @@ export const targetMethods = {
   /** Changes the settings that are given, and answers with all of them. */
   'settings/set': method(
     'configure',
-    { max_grant: z.string().optional() },
-    z.object({ max_grant: z.string() }),
+    { max_grant: z.string().optional(), lapse: z.string().optional() },
+    z.object({ max_grant: z.string(), lapse: z.string() }),
   ),
 };

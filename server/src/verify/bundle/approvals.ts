@@ -13,6 +13,10 @@ export interface Approval {
   approver: string;
   /** The id of the key that signed. Null for a grant that a role allowed with nobody present. */
   key: string | null;
+  /** A call that no rule of its grant covered. */
+  outside_rules?: true;
+  /** A grant that added rules for this call. */
+  widened_for?: string;
 }
 
 /** Set-up writes genesis, the store's name and then the one key that vouches for itself. */
@@ -26,7 +30,8 @@ const Decided = z.object({
   approver: z.string(),
   approval: SignedStatement.optional(),
   role: z.string().optional(),
-  terms: z.unknown().optional(),
+  outside_rules: z.literal(true).optional(),
+  terms: z.looseObject({ widened_for: z.string().optional() }).optional(),
   salt: z.string().optional(),
 });
 
@@ -63,7 +68,10 @@ function enrol(record: Disclosed, store: string, enrolled: Enrolled): void {
 }
 
 function checkDecision(record: Disclosed, store: string, enrolled: Enrolled): Approval {
-  const { kind, grant, call, run, approver, approval, role, terms, salt } = fieldsOf(Decided, record);
+  const { kind, grant, call, run, approver, approval, role, outside_rules, terms, salt } = fieldsOf(
+    Decided,
+    record,
+  );
   const decision = kind.endsWith('_approved') ? 'approve' : 'deny';
   const said = { seq: record.seq, request: call ?? grant, decision, approver } as const;
   if (!approval && kind === 'grant_approved' && role !== undefined) return { ...said, key: null };
@@ -92,5 +100,6 @@ function checkDecision(record: Disclosed, store: string, enrolled: Enrolled): Ap
       'is signed by a key that its approver could not approve with',
     );
   }
-  return { ...said, key };
+  const widened_for = terms?.widened_for;
+  return { ...said, key, ...(outside_rules && { outside_rules }), ...(widened_for && { widened_for }) };
 }

@@ -55,14 +55,16 @@ function checkApproved(own: Disclosed[], erasedActions: Range[]): void {
   let granted: Disclosed | undefined;
   const approvers = new Map<unknown, unknown>();
   for (const record of own) {
-    const { kind, call, redirect_of, mode, approver } = record.event ?? { kind: '' };
+    const { kind, call, redirect_of, mode, approver, outside_rules } = record.event ?? { kind: '' };
     if (kind === 'grant_approved') granted = record;
     if (kind === 'call_approved') approvers.set(call, approver);
     if (kind !== 'call_intent') continue;
     if (!granted)
       throw damageAt(record, 'record_missing', "is a call, and its grant's approval is not in the bundle");
     const decider =
-      mode === 'ask' ? (approvers.get(call) ?? approvers.get(redirect_of)) : granted.event?.approver;
+      mode === 'ask' || outside_rules
+        ? (approvers.get(call) ?? approvers.get(redirect_of))
+        : granted.event?.approver;
     const mayBeErased = decider === undefined && overlap(erasedActions, [granted.seq, record.seq]) > 0;
     if (decider !== approver && !mayBeErased) {
       throw damageAt(

@@ -66,12 +66,13 @@ function callSummary(record: ExportedRecord): Html {
   if (record.probe)
     return html`<div>${action}</div>
       ${phrases({ "the broker's own attempt, answered": reason })}`;
+  const outside = record.outside_rules ? 'the rules' : undefined;
   const allowedBy = record.mode === 'allow' ? 'under a grant from' : 'approved by';
   const decider = kind === 'call_refused' ? 'denied by' : allowedBy;
   return html`<div>
       ${action}${record.concealed.includes('protected') && html` <span class="dim">(values withheld)</span>`}
     </div>
-    ${phrases({ by: actor, for: subject, reason, [decider]: approver, credential })}`;
+    ${phrases({ outside, by: actor, for: subject, reason, [decider]: approver, credential })}`;
 }
 
 function otherSummary(record: ExportedRecord): Html {

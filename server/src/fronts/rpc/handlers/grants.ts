@@ -105,10 +105,7 @@ export function grantHandlers(
     async 'request/show'({ id, narrowing }) {
       // So that the refusal for an old request says what became of it.
       await findGrant(parts, id);
-      await prepareRuleViews(
-        approvals.pendingGrants().filter((grant) => grant.id === id),
-        state,
-      );
+      await approvals.prepare(id);
       return approvals.show(id, narrowing);
     },
     async 'request/decide'(decided, { approver }) {

@@ -3,6 +3,7 @@ import { ruleProblems } from '../../../core/grants/rule-problems';
 import { withShell } from '../../../core/targets/shell';
 import { formatDuration, parseDuration } from '../../../words/time';
 import { CurfewError, invalid } from '../../../protocol/errors';
+import { limits } from '../../../protocol/limits';
 import type { credentialMethods, targetMethods } from '../../../protocol/methods/targets';
 import { readPreset } from '../../../core/documents/preset';
 import type { Handlers } from '../../../features/feature';
@@ -12,6 +13,7 @@ export function targetHandlers({
   state,
   recorder,
   targets,
+  changes,
 }: BrokerParts): Handlers<typeof targetMethods & ReturnType<typeof credentialMethods>> {
   const { registry, grants, settings } = state;
 
@@ -74,13 +76,24 @@ export function targetHandlers({
         return {};
       }),
 
-    async 'settings/set'({ max_grant }, { person: by }) {
-      if (max_grant !== undefined) {
-        const max_grant_ms = parseDuration(max_grant);
-        const reserved = max_grant_ms < settings.maxGrantMs;
-        await recorder.record({ kind: 'settings_changed', by, max_grant_ms }, { reserved });
-      }
-      return { max_grant: formatDuration(settings.maxGrantMs) };
-    },
+    'settings/set': ({ max_grant, lapse }, { person: by }) =>
+      changes.take(async () => {
+        const max_grant_ms = max_grant === undefined ? settings.maxGrantMs : parseDuration(max_grant);
+        const lapse_ms = lapse === undefined ? settings.lapseMs : parseLapse(lapse);
+        const reserved = max_grant_ms < settings.maxGrantMs && lapse_ms <= settings.lapseMs;
+        if ((max_grant ?? lapse) !== undefined)
+          await recorder.record({ kind: 'settings_changed', by, max_grant_ms, lapse_ms }, { reserved });
+        return { max_grant: formatDuration(settings.maxGrantMs), lapse: formatDuration(settings.lapseMs) };
+      }),
   };
+}
+
+function parseLapse(text: string): number {
+  const ms = parseDuration(text);
+  const { least, most } = limits.lapseMs;
+  if (ms >= least && ms <= most) return ms;
+  throw invalid(
+    `A request cannot wait for ${formatDuration(ms)}.`,
+    `Give a lapse from ${formatDuration(least)} to ${formatDuration(most)}.`,
+  );
 }
