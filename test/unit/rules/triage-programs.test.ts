@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { judge } from './fixtures';
+import { flagsOf } from '../../../server/src/channels/ssh/presets/reading';
+import { builtInPresets, catalogOf, judge, readPreset, worker } from './fixtures';
 
 const rule =
   '@triage folder=/var/log,/srv/shop url=http://localhost:8080/health,http://localhost:9090/api/* sudo=yes';
@@ -220,6 +221,63 @@ describe("@triage's programs", () => {
       );
     });
   }
+});
+
+describe('@triage beside the other built-in presets', () => {
+  /** Each flag after its program and verb, such as `docker logs --tail`. */
+  const flagsIn = (...names: string[]) =>
+    builtInPresets
+      .filter(({ name }) => names.includes(name))
+      .flatMap(({ commands = [] }) => commands)
+      .flatMap((command) =>
+        (command.verbs ?? [{ names: [''] }]).flatMap((verb) =>
+          verb.names.flatMap((name) =>
+            ['', ...flagsOf(command).keys(), ...flagsOf(verb).keys()].map(
+              (flag) => `${command.program} ${name} ${flag}`,
+            ),
+          ),
+        ),
+      );
+
+  it('lists every program, verb and flag of theirs that the real program has', () => {
+    const own = new Set(flagsIn('triage'));
+    const theirs = flagsIn('kubectl-read', 'journal-read', 'systemd-read', 'docker-read', 'host-health');
+    const unreal = /^docker image.* (-s|--size|-n|--last)$|^kubectl rollout history (-w|--watch|--timeout)/;
+    assert.deepEqual(
+      theirs.filter((flag) => !own.has(flag) && !unreal.test(flag)),
+      [],
+    );
+  });
+});
+
+describe("an approver's own preset", () => {
+  const presetOf = (command: object, more = {}) =>
+    readPreset(
+      JSON.stringify({ name: 'own', summary: 'Own', commands: [{ program: 'tool', ...command }], ...more }),
+    );
+
+  for (const [command, runs, refused] of [
+    [
+      { optional: { '-b': '<number>' }, flags: ['-q'] },
+      ['-b', '-b -1', '-b2', '-b -q'],
+      ['-bq', '-b x', '-b --rm'],
+    ],
+    [{ style: 'words', flags: ['-all', '-q', '-v'] }, ['-all -q'], ['-qv', '-al', '--']],
+    [{ style: 'posix', flags: ['-q'], operands: { each: '<text>' } }, ['-q a b'], ['a -q']],
+    [{ phrases: [['--arg', '<name>', '<text>']] }, ['--arg a -x --arg b c'], ['--arg a', '--arg -x a']],
+  ] as const) {
+    it(`reads ${JSON.stringify(command)}`, () => {
+      const within = catalogOf([worker], [presetOf(command)]);
+      const isAllowed = (rest: string) =>
+        judge(['worker @own'], `worker tool ${rest}`, within).verdict === 'allow';
+      assert.deepEqual([...runs, ...refused].filter(isAllowed), runs);
+    });
+  }
+
+  it('cannot name a parameter in a phrase, where it would not be checked', () => {
+    const parameters = { unit: { kind: 'name', words: 'for $' } };
+    assert.throws(() => presetOf({ phrases: [['-u', '$unit']] }, { parameters }), /A phrase cannot name/);
+  });
 });
 
 describe("a preset's objection names the real obstacle", () => {
