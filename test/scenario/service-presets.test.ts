@@ -141,6 +141,12 @@ describe('service presets, through the real broker', function () {
       await store.approve(grant);
       assert.ok((await read('GET k8s/api/v1/namespaces/billing/secrets')).includes(btoa(plantedSecret)));
     });
+
+    it('under namespace=*, carries kubectl get -A, and still no Secrets', async () => {
+      await store.grant({ allow: ['k8s @kubernetes-read namespace=*'] });
+      assert.match(await kubectl('get all,ingress,events -A'), /billing +pod\/invoices-0/);
+      await assert.rejects(kubectl('get secrets -A'), /Forbidden/);
+    });
   });
 
   describe('@prometheus-read on Prometheus', () => {

@@ -1,7 +1,7 @@
 import type { Client } from '../../server/src/sdk/client';
 import { startHttpsServer } from './https-server';
 
-const passedOn = /^(accept|content-type|content-encoding|git-protocol|user-agent)$/;
+const passedOn = /^(accept|content-type|content-encoding|git-protocol|range|user-agent)$/;
 
 /**
  * A plain server on loopback that makes each request a call to a target, so that a real tool such as kubectl can

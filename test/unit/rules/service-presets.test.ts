@@ -83,6 +83,19 @@ describe('service presets', () => {
       (end) => `GET /logs${end}`,
     ),
   });
+  it('@s3-read takes the bucket from a host of AWS that names one', () => {
+    const within = catalogOf([httpTarget('s3', 'https://logs.s3.eu-west-1.amazonaws.com')]);
+    const verdicts = ['/?list-type=2', '/minio/app.log', '/?policy'].map(
+      (path) => judge(['s3 @s3-read bucket=logs'], `s3 GET ${path}`, within).verdict,
+    );
+    assert.deepEqual(verdicts, ['allow', 'allow', 'refuse']);
+    assert.throws(() => rulesOf(['s3 @s3-read bucket=web'], within), /s3 is the bucket logs/);
+  });
+  table('@kubernetes-read namespace=*', {
+    allow: ['GET /api/v1/pods', 'GET /apis/apps/v1/deployments', 'GET /api/v1/namespaces'],
+    refuse: ['GET /api/v1/secrets', 'GET /api/v1/nodes', 'GET /apis/oauth.openshift.io/v1/oauthaccesstokens'],
+  });
+  table('@kubernetes-read namespace=shop*', { refuse: ['GET /api/v1/pods'] });
   table('@git-read repo=*', {
     allow: ['POST /a/b.git/git-upload-pack'],
     refuse: ['GET /a/b.git/info/refs', 'POST /a/b/c/git-upload-pack'],

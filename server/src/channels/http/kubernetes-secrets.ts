@@ -3,6 +3,7 @@ import { oncePer } from '../../core/rules/lookup';
 import type { Target } from '../../protocol/target';
 import type { HttpCall } from './rules/call';
 import { pathsMayMeet } from './rules/compare';
+import { hostedBucket } from './rules/hosted-bucket';
 import { isHttp } from './rules/locate';
 import { loosen } from './rules/match';
 import { parseRoute, type Route } from './rules/route';
@@ -31,7 +32,7 @@ const baseOf = oncePer((target: Target) => (isHttp(target) ? segmentsOf(target.e
 const returnsBody = (method: string) => method !== 'HEAD' && method !== 'OPTIONS';
 
 export function routeReachesSecrets({ method, segments, below, actions }: Route, target: Target): boolean {
-  if (!returnsBody(method) || actions) return false;
+  if (!returnsBody(method) || actions || hostedBucket(target)) return false;
   // Below a gateway's base, the API may start at the rule's own first segment.
   return [[...baseOf(target), ...segments], segments].some((parts) =>
     reachesSecrets(loosen(parts, true), below),

@@ -34,6 +34,14 @@ const kubernetesRead: Preset = {
     `GET /api/v1/namespaces/$namespace/${coreResource}/{name}/{part=status|scale}`,
     `GET ${inGroup}/namespaces/$namespace/{resource}/{name}/{part=status|scale}`,
     'GET /api/v1/namespaces/$namespace/pods/{name}/log log=container,previous,follow,tailLines,sinceSeconds,sinceTime',
+    // `kubectl get -A`. In other groups such a path may be a cluster-wide resource, which can hold tokens.
+    ...[
+      `/api/v1/${coreResource}`,
+      '/apis/{group=apps|batch|autoscaling|policy|events.k8s.io|discovery.k8s.io}/{version}/{resource}',
+      '/apis/networking.k8s.io/v1/{resource=ingresses|networkpolicies}',
+      '/apis/metrics.k8s.io/{version}/pods',
+      '/api/v1/namespaces',
+    ].map((path) => `if namespace=* GET ${path} ${listKeys}`),
     // `kubectl auth can-i` and `whoami`. The server answers these and stores nothing.
     'POST /apis/authorization.k8s.io/v1/{review=selfsubjectaccessreviews|selfsubjectrulesreviews}',
     'POST /apis/authentication.k8s.io/v1/selfsubjectreviews',
@@ -102,9 +110,9 @@ const getting = [
   'log=versionId,partNumber,attributes,tagging',
 ].join(' ');
 
-const s3Read: Preset = {
+export const s3Read: Preset = {
   name: 's3-read',
-  summary: 'List and get S3 objects, at /BUCKET/KEY',
+  summary: 'List and get S3 objects',
   class: 'read',
   parameters: { bucket: { kind: 'name', words: 'in the bucket $' } },
   routes: [

@@ -102,7 +102,7 @@ function objection(route: Route, call: HttpCall): string | undefined {
 /** A preset's routes are not in its rule's text, so say what it is for. */
 function presetObjection(pattern: HttpPattern): string | undefined {
   return pattern.kind === 'preset'
-    ? `@${pattern.preset.name} is for this: ${presetWords(pattern)}`
+    ? `it is outside @${pattern.preset.name} (${presetWords(pattern)})`
     : undefined;
 }
 

@@ -1,15 +1,19 @@
 import type { PresetReader } from '../../../core/rules/matcher';
 import { invalid } from '../../../protocol/errors';
 import { bindPreset, parametersOf, splitSettings, unbounded } from '../../preset-settings';
-import { servicePresets } from '../service-presets';
+import { s3Read, servicePresets } from '../service-presets';
+import { routesOn } from './hosted-bucket';
 import { type HttpPattern, parseRoute, type Route } from './route';
 
 const mostRoutes = 2000;
 /** `$name`, or `{+name}` for a value whose slashes stay. */
 const parameterInRoute = /\$([a-z][a-z\d-]*)|\{\+([a-z][a-z\d-]*)\}/;
+/** `if namespace=* ROUTE` counts only in a rule that sets no bound on that parameter. */
+const onlyIfOpen = /^if\s+([a-z][a-z\d-]*)=\*\s+/;
+/** `except ROUTE` takes its calls out of all the other routes. */
 const exception = /^except\s+(?!\/)/;
 
-/** An HTTP preset is a list of routes. One that starts with `except` takes its calls out of all the others. */
+/** An HTTP preset is a list of routes, in which `$name` stands for a setting. */
 export const presets: PresetReader<HttpPattern> = {
   builtIn: (matcher) => (matcher > 1 ? servicePresets : []),
   owns: ({ routes }) => routes !== undefined,
@@ -21,18 +25,22 @@ export const presets: PresetReader<HttpPattern> = {
       Array.from(route.matchAll(every), ([, name, path = '']) => name ?? path),
     );
   },
-  parse(preset, settings, matcher = 1) {
+  parse(preset, settings, matcher = 1, target) {
     const bound = bindPreset(preset, splitSettings(settings));
     const routesOf = (texts: string[]) =>
       texts
         .flatMap((text) => expand(matcher > 1 ? withChoices(text, bound.values) : text, bound.values))
         .map((text) => withPlainNames(parseRoute(text, matcher), bound.values));
-    const texts = preset.routes ?? [];
+    const texts = (preset.routes ?? []).flatMap((text) => {
+      const [prefix = '', name] = onlyIfOpen.exec(text) ?? [];
+      return !name || bound.values.get(name) === unbounded ? text.slice(prefix.length) : [];
+    });
     const except = routesOf(
       texts.filter((text) => exception.test(text)).map((text) => text.replace(exception, '')),
     );
     const routes = routesOf(texts.filter((text) => !exception.test(text)));
-    return { ...bound, routes: except.length > 0 ? routes.map((route) => ({ ...route, except })) : routes };
+    const all = except.length > 0 ? routes.map((route) => ({ ...route, except })) : routes;
+    return { ...bound, routes: preset === s3Read && target ? routesOn(target, all, matcher) : all };
   },
 };
 
