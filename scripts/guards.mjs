@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
 const gate = 'unit/gate/gate';
+const habits = 'unit/rules/habits';
 
 /** Promise, guard, file from server/src, the guard's text, what replaces it, and the test. */
 const guards = [
@@ -19,8 +20,28 @@ const guards = [
     "{ ...decideByPolicy(policy, parsed), verdict: 'allow', rules: [], action: parsed.action }",
     gate,
   ],
+  [1, 'a glob that climbs', 'channels/ssh/habits/expand', 'mayClimb(word)', 'false', habits],
+  [1, 'a glob among files', 'channels/ssh/habits/paths', ' && isAmongFiles(it)', '', habits],
+  [1, 'a glob under a mark', 'channels/ssh/habits/meanings', 'this.mayMatch(word)', 'false', habits],
+  [1, 'habits in version 1', 'channels/ssh/rules/call', 'hasStdin)), inVersion1 }', 'hasStdin)) }', habits],
   [1, 'an unread body', 'channels/http/rules/parameters', '!body || ', '', 'unit/uploads/sending'],
   [1, 'an override in an upload', 'channels/http/index', '\n  uploadInspector,', '', 'unit/uploads/sending'],
+  [
+    1,
+    "a route's conditions",
+    'channels/http/rules/match',
+    'unmetCondition(route.conditions, call)',
+    'false',
+    'unit/rules/service-presets',
+  ],
+  [
+    1,
+    "a preset's exceptions",
+    'channels/http/rules/match',
+    '!exceptionFor(route, call)',
+    'true',
+    'unit/rules/service-presets',
+  ],
   [1, 'dropped rules', 'core/rules/policy', 'policy.dropped.length === 0', 'true', 'scenario/dropped-rules'],
   [
     2,

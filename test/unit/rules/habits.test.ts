@@ -22,7 +22,7 @@ function sends(rules: string[], lines: (string | [string, string])[]) {
 /** Each line, with what its hint must say. */
 function refuses(rules: string[], lines: [string, RegExp][]) {
   for (const [command, hint] of lines) {
-    it(`${rules.join(' + ')} refuses ${JSON.stringify(command)}`, () => {
+    it(`${rules.join(' + ')} refuses ${JSON.stringify(command.slice(0, 100))}`, () => {
       const decision = decided(rules, command);
       assert.equal(decision.reason, 'out_of_scope');
       assert.match(decision.hint, hint);
@@ -91,6 +91,7 @@ describe('shell habits', () => {
         ['RAILS_ENV=test; deploy', /just before it/],
         ['timeout 5 reboot', /"reboot"/],
         ['timeout -s HUP 5 deploy', /timeout SECONDS COMMAND/],
+        ['timeout 5 -v deploy', /timeout SECONDS COMMAND/],
         ['sudo deploy', /no sudo/],
         ['/usr/bin/deploy', /deploy/],
         ['cd /tmp && deploy', /cd needs a rule of its own/],
@@ -275,6 +276,11 @@ describe('shell habits', () => {
         ['x=a; cat /var/log/${x:-b}', /not certain/],
         ['for x in a b; do uptime && break; done', /break or continue/],
         ['for a in {1..50}; do for b in {1..50}; do uptime; done; done', /over 100 commands/],
+        [`cd /var/log/${'a'.repeat(30_000)} && cat ${'a '.repeat(15_000)}`, /over 128 KiB/],
+        [`e=; for a in {1..50}; do uptime ${'$e '.repeat(20_000)}; done`, /over 128 KiB/],
+        [`${'a=1 '.repeat(15_000)}; uptime`, /over 100 commands/],
+        [`echo ${'{a,b}"$(echo '.repeat(50)}a${')"'.repeat(50)}; uptime`, /a substitution/],
+        ['x=a; cat /var/log/$x{1,2}', /variable in quotes/],
         [`uptime ${'{a,b}'.repeat(40)}`, /over 100 words/],
         [`a=1234; ${'a=$a$a; '.repeat(60)}echo $a`, /over 128 KiB/],
       ],

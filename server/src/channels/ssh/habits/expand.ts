@@ -27,7 +27,9 @@ export class Expander {
 
   /** The words that a command gets for one of its arguments. */
   words(word: Word, values: Values, substitute?: Substitute): string[] {
-    return this.read(word, (part) => this.choices(part, values, substitute))
+    // Braces would repeat a substitution, and nested ones without bound.
+    const hasBraces = word.parts?.some(({ type }) => type === 'BraceExpansion');
+    return this.read(word, (part) => this.choices(part, values, hasBraces ? undefined : substitute))
       .flatMap((text) => text.split(gap).filter(Boolean))
       .map((text) => this.checked(text.replace(/\ud802/gu, '')));
   }
@@ -65,8 +67,9 @@ export class Expander {
     return texts;
   }
 
-  private spend(characters: number): void {
-    this.characters += characters;
+  /** Counts text that the line grows to. An empty piece counts too, since reading it takes time. */
+  spend(characters: number): void {
+    this.characters += Math.max(characters, 1);
     if (this.characters > 2 * limits.commandBytes)
       throw new NotPlain('over 128 KiB of words once it is written out', 'Split it into several calls.');
   }

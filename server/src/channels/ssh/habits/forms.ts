@@ -59,7 +59,7 @@ export function formsOf(command: LineCommand): Forms {
 const duration = String.raw`\d{1,6}(\.\d{1,3})?[smh]?`;
 const signal = '((SIG)?(INT|TERM|KILL)|2|9|15)';
 const timeoutArguments = new RegExp(
-  `^((--foreground|--preserve-status|(-k\n?|--kill-after=)${duration}|(-s\n?|--signal=)${signal})\n)*${duration}\n`,
+  `^((--foreground|--preserve-status|(-k\n?|--kill-after=)${duration}|(-s\n?|--signal=)${signal})\n)*${duration}\n(?!-)`,
 );
 
 /** Takes off one `sudo` and one `timeout`, in either order. `before` is how they are sent. */
@@ -80,7 +80,7 @@ function unwrap(words: string[]) {
 function lengthOfWrapper(words: string[]): number {
   if (words[0] === 'sudo') return words[1] === '-n' ? 2 : 1;
   if (words[0] !== 'timeout') return 0;
-  const text = words.slice(1, 9).map((word) => `${word.replaceAll('\n', ' ')}\n`);
+  const text = words.slice(1, 10).map((word) => `${word.replaceAll('\n', ' ')}\n`);
   const [own] = timeoutArguments.exec(text.join('')) ?? [];
   return own?.split('\n').length ?? 0;
 }

@@ -110,8 +110,8 @@ class LineReader {
     const assignments = prefix.filter((part) => part.type === 'Assignment');
     const read = (word: Word) => this.value(word);
     if (!name && redirects.length === 0) {
-      this.countOne();
       for (const assignment of assignments) {
+        this.countOne();
         const [variable, value] = toVariable(assignment, read);
         if (environment.test(variable)) throw forPrograms(variable);
         this.assigned.add(variable);
@@ -149,6 +149,8 @@ class LineReader {
       feeds: [],
       ...more,
     };
+    // Any word may be a path in any of those folders.
+    this.expander.spend(words.length * this.possibleFolders.join('').length);
     const relative = words.find((word) => isGlob(word) && !patternOf(word).startsWith('/'));
     if (relative !== undefined && command.folder === undefined) throw relativePattern(relative);
     if (/^(break|continue)$/.test(words[0] ?? '') && this.loops.includes('words'))

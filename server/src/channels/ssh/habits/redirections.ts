@@ -14,6 +14,7 @@ const spellings = new Map([
 
 /** Starts with a space, unless it is empty. Throws `NotPlain`. */
 export function printRedirections(redirections: readonly Redirection[]): string {
+  if (redirections.length > 10) throw new NotPlain('over 10 redirections in a row', 'Use fewer.');
   return redirections.map((redirection) => ` ${printOne(redirection)}`).join('');
 }
 
