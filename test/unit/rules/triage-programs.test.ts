@@ -296,6 +296,8 @@ describe("a preset's objection names the real obstacle", () => {
     [rule, 'docker compose down', /"compose down" is not one of compose ps, /],
     [rule, 'find /var/log -delete', /"-delete" is not a permitted flag/],
     [rule, 'curl -sL localhost:8080/health', /"-L" is not a permitted flag/],
+    [rule, 'jq env /var/log/a.json', /"env" must be /],
+    [rule, 'psql -c x', /it may only have --version, -V/],
     [rule, 'ps -eo environ', /-o must be columns such as/],
     ['@triage', 'find /var/log', /"\/var\/log" needs folder= in the rule/],
     ['@triage', 'curl localhost/health', /needs url= in the rule/],

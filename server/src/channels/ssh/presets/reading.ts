@@ -113,6 +113,7 @@ export class Reading {
 
   /** How many words follow the first that is refused. Of a program's entries, the one with fewest is the one meant. */
   wordsLeft(bound: BoundPreset): number {
+    if (this.wantsFixedFlag()) return Infinity;
     const refused = [
       firstRefused(this.options, bound),
       firstRefused(this.operands, bound),
@@ -170,6 +171,12 @@ export class Reading {
     return this.command.verbs !== undefined && !this.verb;
   }
 
+  /** The entry is only for the likes of `--version`, and the command has none of them. */
+  private wantsFixedFlag(): boolean {
+    const names = this.command.verbs?.flatMap((verb) => verb.names) ?? [];
+    return this.wantsVerb() && names.every((name) => name.startsWith('-'));
+  }
+
   /** Those that go on from the words read so far. */
   private listVerbs(): string {
     const names = (this.command.verbs ?? []).flatMap((verb) => verb.names);
@@ -185,8 +192,10 @@ export class Reading {
     const isOneWord = !/\s/.test(word);
     this.verb = verbs.find(({ names }) => isOneWord && names.includes(spoken));
     const begun = verbs.some(({ names }) => isOneWord && names.some((name) => name.startsWith(`${spoken} `)));
-    const subject = word.startsWith('-') ? quoted(spoken) : `the verb ${quoted(spoken)}`;
-    if (!this.verb && !begun) return `${subject} is not one of ${this.listVerbs()}`;
+    if (!this.verb && !begun) {
+      if (this.wantsFixedFlag()) return `it may only have ${this.listVerbs()}`;
+      return `the verb ${quoted(spoken)} is not one of ${this.listVerbs()}`;
+    }
     this.verbWords = `${spoken} `;
     return undefined;
   }
