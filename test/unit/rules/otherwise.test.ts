@@ -132,6 +132,12 @@ describe('a grant with an [otherwise] rule', () => {
   const terms = { allow: ['ops GET /status'], ask: ['ops [otherwise] GET /**'] };
   const check = async (action, grant?) => (await t.agent.request('call/check', { grant, action })).verdict;
 
+  it('leaves to another grant on its task the calls that one allows', async () => {
+    await t.grant({ allow: terms.allow });
+    await t.grant({ allow: [], ask: terms.ask });
+    assert.deepEqual([await check('ops GET /status'), await check('ops GET /keys')], ['allow', 'ask']);
+  });
+
   for (const [narrowing, expected] of [
     [{}, ['allow', 'ask']],
     [{ ask: [0] }, ['ask', 'ask']],
