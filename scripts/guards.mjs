@@ -42,6 +42,22 @@ const guards = [
     'true',
     'unit/rules/service-presets',
   ],
+  [
+    1,
+    'a script beside a never mark',
+    'channels/ssh/rules/matcher',
+    '\n  hiddenFromMarks,',
+    '',
+    'unit/rules/catch-all',
+  ],
+  [
+    1,
+    'a second -n',
+    'channels/ssh/rules/pattern',
+    '!given.doubtful.has(name) && ',
+    '',
+    'unit/rules/kubectl-options',
+  ],
   [1, 'dropped rules', 'core/rules/policy', 'policy.dropped.length === 0', 'true', 'scenario/dropped-rules'],
   [
     2,
