@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
 const gate = 'unit/gate/gate';
+const askOnce = 'unit/gate/ask-once';
 const habits = 'unit/rules/habits';
 
 /** Promise, guard, file from server/src, the guard's text, what replaces it, and the test. */
@@ -58,6 +59,23 @@ const guards = [
     '',
     'unit/rules/kubectl-options',
   ],
+  [
+    1,
+    'dropped rules, when asked once',
+    'core/gate/outside',
+    'dropped: policy.dropped',
+    'dropped: []',
+    askOnce,
+  ],
+  [
+    4,
+    'a signature for added rules',
+    'core/approvals/queue',
+    'checkSigned(widerStatementFor(request, salt), approver, wider_signature)',
+    'signed.approval',
+    askOnce,
+  ],
+  [4, 'the limits that are left', 'core/grants/grants', 'carryLimits(replaced, grant)', '', askOnce],
   [1, 'dropped rules', 'core/rules/policy', 'policy.dropped.length === 0', 'true', 'scenario/dropped-rules'],
   [
     2,
