@@ -266,10 +266,8 @@ describe('editor: a first run on a machine with no keychain, step by step', func
       await window.agent.start('curfew.connectAgent');
       await window.pick(name);
       await window.dialog.getByText(/tools are allowed by name/).waitFor();
-      await window.screenshot('connect-question');
       await window.confirm(button);
       await window.toast(outcome).waitFor();
-      await window.screenshot('connect-' + name);
     }
     const saved = (file: string) => readFileSync(join(editor.home, file), 'utf8');
     assert.doesNotMatch(saved('.codex/config.toml'), /approve/);

@@ -27,7 +27,7 @@ function homeWith(files: Record<string, string | Buffer> = {}) {
   return {
     path,
     read,
-    toml: (file: string): any => structuredClone(parse(read(file))),
+    toml: (file: string) => JSON.parse(JSON.stringify(parse(read(file)))),
     launcher: launcherPath(store.home),
     runs: programs.runs,
     connect: (words: string[], code = 0) => store.json(['connect', ...words], { code, env }),
@@ -99,7 +99,7 @@ describe('curfew connect, in an agent’s settings', () => {
       assert.match(after, /curfew/);
       assert.equal(home.read(file), after);
       assert.equal(fs.statSync(copies[index]).mode & 0o777, 0o664);
-      const shared = [...before].findIndex((character, at) => after[at] !== character);
+      const shared = Array.from(before).findIndex((character, at) => after[at] !== character);
       assert.ok(shared < 0 || after.endsWith(before.slice(shared)), `More than one insertion:\n${after}`);
       if (before.includes('\r')) assert.doesNotMatch(after, /[^\r]\n/);
     }

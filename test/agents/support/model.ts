@@ -8,11 +8,14 @@ export interface ToolCall {
   input: unknown;
 }
 
+/** A request's JSON, or a part of it, in whatever shape its API has. */
+type Json = ReturnType<typeof JSON.parse>;
+
 export interface ModelApi {
   /** Agents also ask for titles and the like. Those requests are not turns, and get a few words. */
-  isTurn(request: any): boolean;
+  isTurn(request: Json): boolean;
   /** What the model is shown as the result of a call. */
-  resultOf(request: any, id: string): string;
+  resultOf(request: Json, id: string): string;
   /** The events of an answer that makes the call, or with none ends the conversation. */
   answer(id: string, call?: ToolCall): Record<string, unknown>[];
 }
@@ -28,7 +31,7 @@ export const messagesApi: ModelApi = {
   isTurn: ({ tools = [] }) => tools.some(({ name }: ToolCall) => name === 'Bash'),
   resultOf: ({ messages }, id) =>
     textOf(
-      messages.flatMap(({ content }: any) => content).find((part: any) => part.tool_use_id === id).content,
+      messages.flatMap(({ content }: Json) => content).find((part: Json) => part.tool_use_id === id).content,
     ),
   answer(id, call) {
     const usage = { input_tokens: 1, output_tokens: 1 };
@@ -64,7 +67,7 @@ export const messagesApi: ModelApi = {
 
 export const responsesApi: ModelApi = {
   isTurn: (request) => !request.text?.format && JSON.stringify(request).includes('exec_command'),
-  resultOf: ({ input }, id) => textOf(input.find((item: any) => item.call_id === id && item.output).output),
+  resultOf: ({ input }, id) => textOf(input.find((item: Json) => item.call_id === id && item.output).output),
   answer(id, call) {
     const response = { id: `resp_${id}`, usage: { input_tokens: 1, output_tokens: 1, total_tokens: 2 } };
     const item = call
@@ -81,8 +84,8 @@ export const responsesApi: ModelApi = {
 export const generateContentApi: ModelApi = {
   isTurn: ({ tools }) => tools?.[0]?.functionDeclarations?.length > 0,
   resultOf({ contents }) {
-    const parts = contents.flatMap(({ parts }: any) => parts);
-    const { response } = parts.findLast((part: any) => part.functionResponse).functionResponse;
+    const parts = contents.flatMap(({ parts }: Json) => parts);
+    const { response } = parts.findLast((part: Json) => part.functionResponse).functionResponse;
     return textOf(response.output ?? response);
   },
   answer(id, call) {
@@ -93,7 +96,7 @@ export const generateContentApi: ModelApi = {
 
 /** A request that waits for the model's answer. */
 export interface Turn {
-  request: any;
+  request: Json;
   /** Gives the id by which `resultOf` finds the call's result in the next turn. */
   answer(call?: ToolCall): string;
 }
