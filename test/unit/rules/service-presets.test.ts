@@ -96,6 +96,15 @@ describe('service presets', () => {
     refuse: ['GET /api/v1/secrets', 'GET /api/v1/nodes', 'GET /apis/oauth.openshift.io/v1/oauthaccesstokens'],
   });
   table('@kubernetes-read namespace=shop*', { refuse: ['GET /api/v1/pods'] });
+  it('a namespace that is dropped, or asks, is not read through a list of all', () => {
+    const [all, billing] = ['*', 'billing'].map((name) => `ops @kubernetes-read namespace=${name}`);
+    const verdicts = (policy) =>
+      ['/api/v1/pods', '/api/v1/namespaces/shop/pods'].map(
+        (path) => decideByPolicy(policy, request('GET', path, '', [])).verdict,
+      );
+    assert.deepEqual(verdicts(policyOf([all], [billing])), ['refuse', 'allow']);
+    assert.deepEqual(verdicts(policyOf([all, `?${billing}`], [])), ['ask', 'allow']);
+  });
   table('@git-read repo=*', {
     allow: ['POST /a/b.git/git-upload-pack'],
     refuse: ['GET /a/b.git/info/refs', 'POST /a/b/c/git-upload-pack'],
@@ -336,7 +345,7 @@ describe('the warning of Kubernetes Secrets', () => {
       (text) => text.includes('Secrets'),
     );
 
-  for (const [action, base] of [
+  for (const [action, base = ''] of [
     ['GET /api/v1/namespaces/checkout/**'],
     ['GET /api/v1/namespaces/checkout/{kind}'],
     ['GET /api/v1/namespaces/checkout/%73ecrets/db'],
@@ -352,7 +361,7 @@ describe('the warning of Kubernetes Secrets', () => {
     ['GET /*/v1/secrets', '/k8s/clusters/c-1'],
     ['@s3-read bucket=api'],
   ]) {
-    it(`is on ${action} ${base ?? ''}`, () => assert.ok(warns(action, base)));
+    it(`is on ${action} ${base}`, () => assert.ok(warns(action, base)));
   }
 
   for (const action of [

@@ -115,11 +115,13 @@ export function parseHttpCall(request: HttpRequest, targets: Target[]): HttpCall
   return call;
 }
 
+const restricted = ({ routes, wider }: HttpPattern) => (wider?.length ? [...routes, ...wider] : routes);
+
 /** A request is one part. */
 function wholeOf(call: HttpCall): CallPart<HttpPattern> {
   return {
     matches: ({ routes }) => routes.some((route) => matchRoute(route, call)),
-    resembles: ({ routes }) => routes.some((route) => resemblesRoute(route, call)),
+    resembles: (pattern) => restricted(pattern).some((route) => resemblesRoute(route, call)),
     ownClass() {
       const { action, path, parameters } = call;
       // `GET /?Action=…` is how AWS takes writes too.
@@ -135,7 +137,7 @@ function wholeOf(call: HttpCall): CallPart<HttpPattern> {
       const namesPath = (route: Route) =>
         route.template === best.template || (route.segments.some(hasChoices) && call.splitPath.fits(route));
       const guards = (route: Route) => (!isExact || namesPath(route)) && resemblesRoute(route, call);
-      return asking.filter(({ pattern }) => pattern.routes.some(guards));
+      return asking.filter(({ pattern }) => restricted(pattern).some(guards));
     },
   };
 }

@@ -31,16 +31,22 @@ export const presets: PresetReader<HttpPattern> = {
       texts
         .flatMap((text) => expand(matcher > 1 ? withChoices(text, bound.values) : text, bound.values))
         .map((text) => withPlainNames(parseRoute(text, matcher), bound.values));
-    const texts = (preset.routes ?? []).flatMap((text) => {
-      const [prefix = '', name] = onlyIfOpen.exec(text) ?? [];
-      return !name || bound.values.get(name) === unbounded ? text.slice(prefix.length) : [];
-    });
-    const except = routesOf(
-      texts.filter((text) => exception.test(text)).map((text) => text.replace(exception, '')),
-    );
-    const routes = routesOf(texts.filter((text) => !exception.test(text)));
-    const all = except.length > 0 ? routes.map((route) => ({ ...route, except })) : routes;
-    return { ...bound, routes: preset === s3Read && target ? routesOn(target, all, matcher) : all };
+    const lines = { routes: [] as string[], except: [] as string[], wider: [] as string[] };
+    for (const text of preset.routes ?? []) {
+      const [prefix = '', name] = onlyIfOpen.exec(text) ?? exception.exec(text) ?? [];
+      const kind = name
+        ? bound.values.get(name) === unbounded
+          ? 'routes'
+          : 'wider'
+        : prefix
+          ? 'except'
+          : 'routes';
+      lines[kind].push(text.slice(prefix.length));
+    }
+    const except = routesOf(lines.except);
+    const all = routesOf(lines.routes).map((route) => (except.length > 0 ? { ...route, except } : route));
+    const routes = preset === s3Read && target ? routesOn(target, all, matcher) : all;
+    return { ...bound, routes, wider: routesOf(lines.wider) };
   },
 };
 

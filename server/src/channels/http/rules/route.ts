@@ -45,7 +45,11 @@ export interface Route {
 }
 
 /** One route, or those that a preset stands for. */
-export type HttpPattern = ({ kind: 'route'; text: string } | BoundPreset) & { routes: Route[] };
+export type HttpPattern = ({ kind: 'route'; text: string } | BoundPreset) & {
+  routes: Route[];
+  /** They read what the pattern names along with more. It does not cover them, but it restricts them. */
+  wider?: Route[];
+};
 
 export const patternOf = (route: Route): HttpPattern => ({
   kind: 'route',
