@@ -77,7 +77,7 @@ describe('a rule that the approver drops, through the real broker', () => {
     assert.match(card, /Refused +api GET \/api\/\*\*\n +except api GET \/api\/health/);
     assert.match(
       (await withoutSecond(narrowInWide)).card,
-      /1 allow +api GET \/api\/\*\*\n.*\n +WARNING: "api GET \/api\/customers\/\*\*" was dropped/,
+      /1 allow +api GET \/api\/\*\*\n.*\n.*Kubernetes.*\n +WARNING: "api GET \/api\/customers\/\*\*" was dropped/,
     );
   });
 

@@ -16,14 +16,17 @@ import {
 } from './rules/route';
 
 const warnings: [(route: Route, target: Target) => boolean, string][] = [
-  [coversEveryPath, 'A wildcard covers the whole target. Even reads can expose secrets and personal data.'],
+  [
+    coversEveryPath,
+    'A wildcard covers the whole target. Even reads can expose personal data and secrets, such as Kubernetes Secrets.',
+  ],
   [({ method }) => method === '*', 'It covers every method, DELETE too.'],
   [
     ({ method, template, actions }) => method === 'POST' && template === '/' && !actions,
     'On an API that is all POST /, this covers every action. Add action=Name to narrow it.',
   ],
   [
-    routeReachesSecrets,
+    (route, target) => !coversEveryPath(route) && routeReachesSecrets(route, target),
     'If the target is Kubernetes, it can read Secrets: passwords, tokens and keys. @kubernetes-read leaves them out.',
   ],
   [
