@@ -95,13 +95,25 @@ function checkValue(name: string, parameter: PresetParameter, value: string): st
 
 const urlSetting = /^https?:\/\/[\w.-]+(:\d+)?(?<path>\/[\w.:=@/-]*)\*?$/;
 
-function checkFolder(name: string, { except = [] }: PresetParameter, path: string): string {
+function checkFolder(name: string, parameter: PresetParameter, path: string): string {
   if (!isPlainPath(path)) throw invalid(`${name} must be an absolute path with no . or .. in it.`);
   const folder = `/${path.split('/').filter(Boolean).join('/')}`;
-  const barred = except.find((other) => `${folder}/`.startsWith(`${other}/`));
+  const barred = exceptionFor(parameter, folder);
   if (barred)
     throw invalid(`${name} cannot be in ${barred}.`, 'Leave it out, or name a command in a rule of its own.');
   return folder;
+}
+
+/** The entry of a parameter's `except` that the path is, or lies in. */
+export function exceptionFor({ except }: PresetParameter, path: string): string | undefined {
+  const names = path.split('/').filter(Boolean);
+  return except?.find((entry) => {
+    if (entry.startsWith('/')) return `/${names.join('/')}/`.startsWith(`${entry}/`);
+    const [start = '', end] = entry.split('*');
+    return names.some((name) =>
+      end === undefined ? name === start : name.startsWith(start) && name.endsWith(end),
+    );
+  });
 }
 
 export function isPlainPath(path: string): boolean {

@@ -62,7 +62,7 @@ export const PresetParameter = z.strictObject({
   optional: z.boolean().optional(),
   /** Lets a `folder` be a comma-separated list too. Without it, a comma is part of the folder's name. */
   list: z.boolean().optional(),
-  /** A path in or above one of these folders is refused, whatever `folder` a rule gives. */
+  /** Refused whatever `folder` a rule gives: a path in or above one of these folders, or with such a name, as `*.key`. */
   except: Texts.optional(),
   /** An ending that names the same thing, such as `.service`. */
   suffix: Text.optional(),

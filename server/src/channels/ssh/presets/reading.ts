@@ -2,7 +2,7 @@
 import type { PresetArguments, PresetCommand, PresetValue } from '../../../protocol/preset';
 import { quoted } from '../../../core/rules/catalog';
 import { oncePer, remembered } from '../../../core/rules/lookup';
-import { bindPreset, type BoundPreset } from '../../preset-settings';
+import { bindPreset, type BoundPreset, exceptionFor, parametersOf } from '../../preset-settings';
 import { accepts, choicesOf, describeValue, GivenTexts, setsBound } from './values';
 
 export type Objection = string | undefined;
@@ -273,6 +273,11 @@ function firstRefused(list: Given[], bound: BoundPreset): Given | undefined {
 function objectionTo({ option, value, text = '' }: Given, bound: BoundPreset): string {
   const subject = option ?? quoted(text);
   const choices = choicesOf(value);
+  const [exception] = parametersOf(bound.preset).flatMap(
+    ([name, parameter]) => (choices.includes(`$${name}`) && exceptionFor(parameter, text)) || [],
+  );
+  if (exception)
+    return `the preset leaves out ${subject}, like the rest of ${exception}, since it may hold a secret`;
   const lacksSetting = choices.every(
     (choice) => choice.startsWith('$') && !bound.values.has(choice.slice(1)),
   );

@@ -1,7 +1,7 @@
 import { parseDuration } from '../../../words/time';
 import type { PresetParameter, PresetValue } from '../../../protocol/preset';
 import { remembered, SortedTexts } from '../../../core/rules/lookup';
-import { isPlainPath, itemsOf, unbounded, type BoundPreset } from '../../preset-settings';
+import { exceptionFor, isPlainPath, itemsOf, unbounded, type BoundPreset } from '../../preset-settings';
 import { kinds } from './kinds';
 import { addressOf, isListed } from './urls';
 
@@ -114,13 +114,14 @@ function testFor(parameter: PresetParameter, texts: string[]): SettingTest {
 }
 
 /** What a text must be even where the rule sets no bound. */
-function isWellFormed(text: string, { kind, syntax, except }: PresetParameter): boolean {
+function isWellFormed(text: string, parameter: PresetParameter): boolean {
+  const { kind, syntax, except } = parameter;
   if (kind === 'url') return addressOf(text) !== undefined;
   // Docker puts the name in a URL, where `../images/x` leads to another kind of object.
   if (syntax === 'container') return /^[a-z\d][\w.-]*$/i.test(text);
   if (!except) return true;
   const path = withSlash(text.replace(/\/+/g, '/'));
-  return isPlainPath(path) && !except.map(withSlash).some((it) => path.startsWith(it) || it.startsWith(path));
+  return isPlainPath(path) && !exceptionFor(parameter, path) && !except.some((it) => it.startsWith(path));
 }
 
 function urlTest(texts: string[]): SettingTest {

@@ -1,5 +1,6 @@
 import type { Preset } from '../../../../protocol/preset';
 import { fileReaders } from './files';
+import { words } from './notation';
 import { programs } from './programs';
 import { textTools } from './text';
 
@@ -16,8 +17,15 @@ export const triage: Preset = {
       words: 'with files under $ and whatever links among them point to',
       optional: true,
       list: true,
-      // The first two lead to the memory and environment of processes. To gawk, the others are network addresses.
-      except: ['/proc', '/dev', '/inet', '/inet4', '/inet6'],
+      except: [
+        // These lead to the memory and environment of processes, and into every other folder.
+        ...words('/proc /dev'),
+        // To gawk, these are network addresses.
+        ...words('/inet /inet4 /inet6'),
+        // Usual names of keys and passwords. This stops a slip, and no more: a glob or `grep -r` still reaches them.
+        ...words(`.env .env.* *.env *.key *key.pem privkey* *.p12 *.pfx *.jks .ssh id_rsa id_ecdsa id_ed25519 .kube .aws
+          .netrc .pgpass .git-credentials *htpasswd shadow secrets secrets.*`),
+      ],
     },
     context: { kind: 'name', words: 'with kubectl in the context $', optional: true },
     url: { kind: 'url', words: 'with GET requests from the host to $', optional: true },
