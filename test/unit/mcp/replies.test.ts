@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import assert from 'node:assert/strict';
 import { callReply } from '../../../server/src/fronts/mcp/call-reply';
 import { targetsReply } from '../../../server/src/fronts/mcp/target-reply';
+import { replier } from '../../../server/src/fronts/mcp/calls';
 import { replyBytes, sizeOf } from '../../../server/src/fronts/mcp/reply';
 import { readReply } from '../../support/mcp-client';
 
@@ -80,6 +81,19 @@ describe('MCP replies', () => {
       ),
       { seed: 482 },
     );
+  });
+
+  it('still gives a call’s id if its kept output never comes', async () => {
+    const silent = { request: () => new Promise<never>(() => undefined) };
+    const cut = {
+      call: 'c_1',
+      outcome: 'ok',
+      truncated: true,
+      body: '{"a":',
+      streams: { body: stream },
+    } as const;
+    const { fields } = readReply((await replier(silent, { fields: ['a'] }, 0)(cut)).text);
+    assert.deepEqual([fields.outcome, fields.call], ['partial', 'c_1']);
   });
 
   it('gives a ready request as JSON, whatever characters it holds', () => {

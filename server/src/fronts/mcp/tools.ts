@@ -1,15 +1,12 @@
 /** The eight tools. */
-import { type CallResult, StreamName } from '../../protocol/call';
-import type { Requester } from '../../sdk/client';
-import { notesOnCut, pickResult } from '../../sdk/fields/output';
-import { type FieldPath, parsePaths } from '../../sdk/fields/paths';
+import { StreamName } from '../../protocol/call';
 import { choice, commandLine, count, document, duration, flag, pairs, rate, text, texts } from './arguments';
-import { callReply, checkReply, outputBytes } from './call-reply';
+import { checkReply, outputBytes } from './call-reply';
+import { makeCall, replier } from './calls';
 import { decisionReply, endingReply, grantsReply, grantText } from './grant-reply';
 import { headers, httpTogether } from './http-arguments';
 import { outputReply } from './output-reply';
 import { readyRequest } from './ready-requests';
-import type { ToolReply } from './reply';
 import { targetsReply } from './target-reply';
 import { tool } from './tool';
 
@@ -35,32 +32,15 @@ const callOptions = {
   ).optional(),
   person_token,
 };
-const backgroundAfterMs = 1000;
-
-function howToWait({ no_wait, background }: { no_wait?: boolean; background?: boolean }, waitMs: number) {
-  const wait_ms = background ? Math.min(waitMs, backgroundAfterMs) : waitMs;
-  return { wait_ms, wait_for_approval: !no_wait, max_bytes: outputBytes };
-}
-
-/** A result with only the fields at `paths`, or if its JSON is cut, with what the agent needs of the rest. */
-async function replyTo(
-  broker: Requester,
-  result: CallResult,
-  paths?: FieldPath[],
-  person_token?: string,
-): Promise<ToolReply> {
-  const shown = paths ? await pickResult(broker, result, paths, person_token) : result;
-  const reply = callReply(shown);
-  if ('picked' in shown || !reply.isCut) return reply;
-  return callReply({ ...shown, ...(await notesOnCut(broker, result, person_token)) });
-}
 
 const ruleGuide = `Each rule is TARGET ACTION, with paths relative to the target's address:
   ops GET /checkout/status    (any query)
   ops GET /checkout/**    (anything below; * or {name} is one segment)
   worker systemctl status *    (* is one argument that is not an option; a last ** is any arguments)
-  worker @journal-read unit=checkout max-since=1h    (a preset from list_targets; prefer these for reads)
+  worker @triage folder=/var/log sudo=yes    (every built-in read on a host, kubectl too; start an incident with this)
+  prom @prometheus-read    (a preset from list_targets; prefer these for reads)
   worker [stdin] tee /etc/app.conf    (the command may be given input)
+  worker [otherwise] kubectl **    (in ask only: without [otherwise], allowed kubectl reads would ask too)
   worker **    (in ask only: whatever no other rule covers)`;
 
 export const tools = {
@@ -119,7 +99,7 @@ The person may narrow it, so read the rules in the answer.\n${ruleGuide}`,
   http: tool({
     title: 'Make an HTTP call',
     description:
-      'Sends one HTTP request under a grant. Curfew adds the credential, so send no Authorization.',
+      'Sends one HTTP request under a grant. Curfew adds the credential, so send no Authorization. Put parameters in query. For large JSON, give fields.',
     effect: 'target',
     input: {
       method: text('Such as POST. Default: GET.').optional(),
@@ -134,18 +114,16 @@ The person may narrow it, so read the rules in the answer.\n${ruleGuide}`,
       ...callOptions,
     },
     together: httpTogether,
-    async run({ no_wait, background, fields, method = 'GET', ...call }, broker, waitMs) {
-      const paths = fields && parsePaths(fields);
-      const params = { ...howToWait({ no_wait, background }, waitMs), method, ...call };
-      return replyTo(broker, await broker.request('call/http', params), paths, call.person_token);
-    },
+    run: ({ method = 'GET', ...call }, broker, waitMs) =>
+      makeCall(broker, 'call/http', { method, ...call }, waitMs),
   }),
 
   ssh: tool({
     title: 'Run a command over SSH',
     description: `Runs one command line on an SSH target under a grant. Each command in it needs a rule. \
-2>&1 is free, and so are grep, head, tail, wc, sort, uniq and cut after a pipe. \
-Variables, globs, substitutions and other redirections are refused. There is no terminal.`,
+Filters such as grep and head after a pipe, 2>/dev/null, || true, echo headings and timeout need none. \
+cd, globs in a granted folder and for loops over words work too. \
+$(…) as an argument and redirections to files are refused: run the inner command first. There is no terminal.`,
     effect: 'target',
     input: {
       target: text("The target's name."),
@@ -153,11 +131,7 @@ Variables, globs, substitutions and other redirections are refused. There is no 
       stdin: document('Input for the command. Its rule must have the [stdin] option.').optional(),
       ...callOptions,
     },
-    async run({ no_wait, background, fields, ...call }, broker, waitMs) {
-      const paths = fields && parsePaths(fields);
-      const params = { ...howToWait({ no_wait, background }, waitMs), ...call };
-      return replyTo(broker, await broker.request('call/ssh', params), paths, call.person_token);
-    },
+    run: (call, broker, waitMs) => makeCall(broker, 'call/ssh', call, waitMs),
   }),
 
   wait: tool({
@@ -166,9 +140,9 @@ Variables, globs, substitutions and other redirections are refused. There is no 
     effect: 'none',
     input: { id: text('The grant or call that is pending.'), fields, person_token },
     async run({ fields, ...input }, broker, wait_ms) {
-      const paths = fields && parsePaths(fields);
+      const replyTo = replier(broker, { fields, ...input }, wait_ms);
       const answer = await broker.request('request/wait', { ...input, wait_ms, max_bytes: outputBytes });
-      if (answer.call) return replyTo(broker, answer.call, paths, input.person_token);
+      if (answer.call) return replyTo(answer.call);
       if (answer.grant) return decisionReply(answer.grant);
       throw new Error('The broker answered with neither a grant nor a call.');
     },
