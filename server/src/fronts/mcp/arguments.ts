@@ -121,7 +121,7 @@ export function pairs(description: string, separator: '=' | ':') {
       return typeof text === 'string' ? name + separator + text : one;
     });
   };
-  const fromItem = (item: unknown) => {
+  const fromItem = (item: unknown): unknown[] => {
     if (Array.isArray(item)) return item.length === 2 && typeof item[1] !== 'object' ? joined(item) : [item];
     if (!isObject(item)) return [item];
     const names = Object.keys(item).sort().join();

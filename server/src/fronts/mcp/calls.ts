@@ -28,7 +28,7 @@ export async function makeCall<M extends 'call/http' | 'call/ssh'>(
   const replyTo = replier(broker, input, waitMs);
   const wait_ms = background ? Math.min(waitMs, backgroundAfterMs) : waitMs;
   const params = { ...call, wait_ms, wait_for_approval: !no_wait, max_bytes: outputBytes };
-  return replyTo((await broker.request(method, params as Params<M>)) as CallResult);
+  return replyTo(await broker.request(method, params as Params<M>));
 }
 
 /**

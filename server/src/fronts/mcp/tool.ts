@@ -32,7 +32,7 @@ const annotations: Record<Effect, ToolAnnotations> = {
 };
 
 export function tool<Shape extends z.ZodRawShape>(definition: Definition<Shape>) {
-  const { title, description, effect, input, run, together = (given) => given } = definition;
+  const { title, description, effect, input, run, together = (given: Given) => given } = definition;
   const schema = z.strictObject(input);
   return {
     listing: { title, description, inputSchema: listedOnly(schema), annotations: annotations[effect] },
