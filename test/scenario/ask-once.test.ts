@@ -58,9 +58,11 @@ describe('an agent that needs a call outside its grant', function () {
     assert.equal(code, 0, stdout);
     assert.match(stdout, new RegExp(`${once} approved by dana.*outside its grant’s rules`));
     assert.match(stdout, new RegExp(`approved by dana.*added rules for the call ${added}`));
-    // Its records are under two grants.
-    await store.json(['audit', 'export', '--call', added, '--format', 'bundle', '-o', 'call.html']);
-    assert.equal((await store.cli(['audit', 'verify', 'call.html'])).code, 0);
+    // The call's records are under two grants, and each must be whole without the other.
+    for (const { grant } of (await store.admin.request('grant/list', {})).grants) {
+      await store.json(['audit', 'export', '--grant', grant, '--format', 'bundle', '-o', `${grant}.html`]);
+      assert.match((await store.cli(['audit', 'verify', `${grant}.html`])).stdout, /records, complete/);
+    }
   });
 
   it('costs one decision over MCP, made in curfew watch', async () => {
@@ -78,6 +80,18 @@ describe('an agent that needs a call outside its grant', function () {
       terminal.close();
       await agent.close();
     }
+  });
+
+  it('may have an upload, which is still there once the rules are added', async () => {
+    await store.grant({ allow: ['worker uptime'] });
+    const input = Buffer.alloc(9 * 2 ** 20, 'a');
+    const words = ['ssh', 'worker', 'wc -c', '--stdin', '--ask-once', '--no-wait'];
+    const { call } = await store.json(words, { code: 75, input });
+    assert.match(
+      (await store.cli(['approve', call, '--add-rules', '--yes'])).stderr,
+      /worker \[stdin] wc -c/,
+    );
+    assert.equal((await store.cli(['wait', call])).stdout, `${input.length}\n`);
   });
 
   it('waits as long as an approver has set', async () => {

@@ -168,6 +168,23 @@ describe('a call outside the rules', () => {
     assert.equal((await ask(undefined)).reason, 'grant_ambiguous');
   });
 
+  it('with no grant named, is not stopped by an earlier grant, but by another task’s that has ended since', async () => {
+    const revoke = (grant) => t.broker.person.request('grant/revoke', { grant });
+    await revoke(await t.grant({ allow: ['ops GET /queue'] }));
+    await t.grant();
+    assert.equal((await ask(undefined)).outcome, 'pending');
+    await revoke(await t.grant({ task: 'INC-9', allow: ['ops GET /queue'] }));
+    assert.equal((await ask(undefined)).reason, 'grant_ended');
+  });
+
+  it('does not pass its approval on to a redirect', async () => {
+    t.server.respond = (_, response) => response.writeHead(302, { location: '/keys' }).end();
+    const { call } = await ask(await t.grant());
+    await t.broker.approve(call);
+    const { reason, can_ask_once } = await result(call);
+    assert.deepEqual([reason, can_ask_once, t.server.requests.length], ['out_of_scope', undefined, 1]);
+  });
+
   describe('approved with its rules', () => {
     it('runs with no second prompt, under a grant that ends when the old one would have', async () => {
       const grant = await narrowed(['ops GET /api/**', 'ops GET /api/keys'], [1]);

@@ -31,13 +31,20 @@ export function chooseGrant(
     .filter(({ approval, terms }) => approval && (task === undefined || sameTask(terms.task, task)))
     .sort(lastApprovedFirst);
   const [live, ended] = [approved.filter(({ end }) => !end), approved.filter(({ end }) => end)];
-  const unclearToAsk =
-    askOnce && live.length > 0 ? ambiguous(`You have grants on several tasks: ${named(live)}.`) : undefined;
   const covering = live.map((grant) => ({ grant, how: coverage(grant) })).filter(({ how }) => how);
 
   const latest = covering[0]?.grant;
-  // With no cover, a live grant still says which of its rules came nearest, and how to widen it.
-  if (!latest) return ended.find(covered) ?? nearestOnOneTask(live, read) ?? unclearToAsk;
+  if (!latest) {
+    // With no cover, a live grant still says which of its rules came nearest, and how to widen it.
+    const nearest = nearestOnOneTask(live, read);
+    if (!askOnce || live.length === 0) return ended.find(covered) ?? nearest;
+    if (!nearest) return ambiguous(`You have grants on several tasks: ${named(live)}.`);
+    // The call is asked for under that grant, unless it is the work of another task that has ended since.
+    return (
+      ended.find((grant) => endedSince(grant, nearest) && !onSameTask(grant, nearest) && covered(grant)) ??
+      nearest
+    );
+  }
 
   if (covering.some(({ grant }) => !onSameTask(grant, latest)))
     return ambiguous(
