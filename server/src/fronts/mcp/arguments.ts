@@ -179,7 +179,7 @@ export const commandLine = (description: string) =>
   kind(z.string(), description, (value) => {
     if (!Array.isArray(value) || value.length < 2) return asText(value);
     const words = value.map(asText);
-    if (!words.every((word) => typeof word === 'string')) return value;
+    if (!words.every((word) => typeof word === 'string')) return words;
     if (/\s/.test(words[0] ?? '') || words.some((word) => /^(?:\|\|?|&&?|;|<|\d?>.*)$/.test(word)))
       throw new Unclear(
         'This list is not just one program and its arguments.',
