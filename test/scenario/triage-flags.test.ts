@@ -8,19 +8,28 @@ import { quote } from '../../server/src/channels/shell-words';
 import { flagsOf } from '../../server/src/channels/ssh/presets/reading';
 import { triage } from '../../server/src/channels/ssh/presets/triage';
 import { words } from '../../server/src/channels/ssh/presets/triage/notation';
-import { programs } from '../../server/src/channels/ssh/presets/triage/programs';
 import { exampleOf } from '../../server/src/channels/ssh/presets/values';
 import type { PresetArguments } from '../../server/src/protocol/preset';
 import { findProgram, needsCondaProgram, needsProgram } from '../support/programs';
 import { needsSealing, sealedShell } from '../support/sealed';
 
+const programs = triage.commands!;
+
 const debianPackages = {
   procps: 'uptime free top vmstat slabtop pgrep pmap ps w sysctl',
   psmisc: 'pstree fuser',
   sysstat: 'iostat mpstat pidstat sar',
-  'util-linux': 'prlimit lslocks lsns ipcs lsblk findmnt mountpoint dmesg lscpu lsmem last whereis',
+  'util-linux': 'prlimit lslocks lsns ipcs lsblk findmnt mountpoint dmesg lscpu lsmem last whereis namei',
   mount: 'mount swapon',
-  coreutils: 'df uname date nproc id who',
+  coreutils:
+    'df uname date nproc id who ls du stat readlink cat head tail wc sort uniq cut tr paste nl fold od numfmt',
+  grep: 'grep egrep fgrep',
+  gzip: 'zcat',
+  diffutils: 'diff cmp',
+  bsdextrautils: 'column',
+  binutils: 'strings',
+  ripgrep: 'rg',
+  ...Object.fromEntries(words('sed gawk mawk jq tree file openssl git').map((name) => [name, name])),
   findutils: 'find',
   hostname: 'hostname',
   login: 'lastlog',
@@ -48,13 +57,15 @@ const builtIntoBash = ['type', 'ulimit'];
 const unchecked = ['lvs', 'vgs', 'pvs', 'resolvectl', 'coredumpctl', 'chronyc', 'crictl'];
 /** These pass over an unknown flag in silence, and none of their listed flags takes a value. */
 const silent = ['pidof', 'nslookup'];
+/** These are, or pass their flags on to, a program that is checked. */
+const otherNames = ['awk', 'zgrep', 'zegrep'];
 
 const unknownFlag =
-  /(unrecognized|unknown|invalid|unsupported|garbage) (\w+ )?(option|flag|predicate|variable)|is unknown|illegal option( character| --| -.$)|not (recognised|understood)|bad (usage|command line)/im;
+  /(unrecognized|unknown|invalid|unsupported|garbage) (\w+ )?(option|flag|predicate|variable)|is unknown|illegal option( character| --| -.$)|not (recognised|understood)|bad (usage|command line)|wasn't expected|not an option|invalid argument -`|unexpected '%'/im;
 const missingValue =
-  /(requires|needs|missing) (an? )?(argument|parameter|value)|takes a value|must follow|not followed by|must be followed|missing -.* value|lsof: no .* specified|argument `(\S+)' to `\4'|incomplete/i;
+  /(requires|needs|missing) (an? )?(argument|parameter|value)|takes a value|must follow|not followed by|must be followed|missing -.* value|lsof: no .* specified|argument `(\S+)' to `\4'|incomplete|requires a value|lacks argument|no directory given/i;
 /** These answer every mistake alike. */
-const usageOnly = words('iostat mpstat pidstat sar dig ip');
+const usageOnly = words('iostat mpstat pidstat sar dig ip gawk');
 const usage = /^ ?usage:|^invalid option/im;
 
 /** Values where the preset's own example is one that the program rejects. */
@@ -63,6 +74,7 @@ const samples = {
   pidstat: { '-p': '1', '-T': 'ALL' },
   sar: { '-P': 'ALL', '-n': 'DEV', '-m': 'ALL' },
   dig: { '-t': 'A' },
+  gawk: { '-v': 'n=1' },
 };
 /** The preset demands a value that the program could do without. */
 const demanded = ['sar -f', 'ps -u'];
@@ -87,7 +99,7 @@ function usesOf(program: string) {
     const verb = command.verbs?.[0];
     // `docker compose` is the program docker-compose.
     if (verb?.names[0].startsWith('compose')) return [];
-    if (program === 'find') return flagsIn(command, operandsOf(command), []);
+    if (program === 'find' || program === 'rg') return flagsIn(command, operandsOf(command), []);
     return [
       ...flagsIn(command, [], verb ? [...words(verb.names[0]), ...operandsOf(verb)] : operandsOf(command)),
       ...(command.verbs ?? []).flatMap((each) =>
@@ -114,7 +126,9 @@ function disagreements(program: string) {
   const script = [[...uses[0].before, '-%', ...uses[0].after], ...lines].map((line) =>
     line.length > 0 ? `timeout 3 ${launch} ${line.map(quote).join(' ')} </dev/null 2>&1 >/dev/null` : ':',
   );
-  const [control, ...answers] = sealedShell()(script.join("; echo '<end>'\n")).split('<end>\n');
+  // Outside a repository, git reads no flag.
+  const setUp = program === 'git' ? `${launch} init -q 2>/dev/null\n` : '';
+  const [control, ...answers] = sealedShell()(setUp + script.join("; echo '<end>'\n")).split('<end>\n');
   const says = (complaint: RegExp, text: string) =>
     complaint.test(text) || (usageOnly.includes(program) && usage.test(text));
   assert.ok(says(unknownFlag, control), `A made-up flag gave: ${control}`);
@@ -155,6 +169,6 @@ describe("the flags of @triage's programs are the real programs' own, and take a
     const withFlags = new Set(
       programs.map(({ program }) => program).filter((name) => usesOf(name).length > 0),
     );
-    assert.deepEqual([...withFlags].sort(), [...checked, ...unchecked, ...silent].sort());
+    assert.deepEqual([...withFlags].sort(), [...checked, ...unchecked, ...silent, ...otherNames].sort());
   });
 });

@@ -80,6 +80,8 @@ export class Expander {
     if (part.type === 'Literal') return [part.value];
     this.hasExpanded = true;
     if (part.type === 'BraceExpansion') return braceChoices(part.text);
+    const counted = part.type === 'CommandExpansion' ? sequenceOf(part.text) : undefined;
+    if (counted) return [counted.join(gap)];
     if (part.type === 'Glob') {
       if (/[$`'"\\]|.\].|^\*./.test(part.text)) throw oddPattern();
       return [wildcard(part.text)];
@@ -137,6 +139,12 @@ export class Expander {
       throw new NotPlain(`over ${mostGlobs} patterns`, 'Split it into several calls.');
     return word;
   }
+}
+
+/** What `$(seq 5)` or `$(seq 1 5)` prints. */
+function sequenceOf(text: string): string[] | undefined {
+  const [, from = '1', to] = /^\$\(seq (?:(\d+) )?(\d+)\)$/.exec(text) ?? [];
+  return Number(from) <= Number(to) ? braceChoices(`{${from}..${to ?? ''}}`) : undefined;
 }
 
 function braceChoices(text: string): string[] {

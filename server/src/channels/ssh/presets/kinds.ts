@@ -28,6 +28,7 @@ export const kinds = new Map<string, Kind>([
   ['<host>', matching(/^[\w:][\w.:-]{0,252}$/, 'localhost', 'a host name or address')],
   // Programs put such a name in a URL, where `..` leads to another kind of object.
   ['<object>', matching(/^(?!.*\.\.)\w[\w.@:/-]{0,252}$/, 'probe', 'a name')],
+  ['<revision>', matching(/^\w[\w./~^-]{0,252}$/, 'HEAD', 'a revision or a path')],
   ['<package>', matching(/^[\w*][\w.+:*-]{0,252}$/, 'probe', 'a name')],
   // No program takes it for a flag, nor find for a file or the end of `-exec`.
   ['<pattern>', matching(/^(?![-+;]|.*\{\})./s, 'probe', 'a pattern')],

@@ -2,7 +2,7 @@
 import type { PresetArguments, PresetCommand, PresetValue } from '../../../protocol/preset';
 import { quoted } from '../../../core/rules/catalog';
 import { oncePer, remembered } from '../../../core/rules/lookup';
-import { bindPreset, type BoundPreset, exceptionFor, parametersOf } from '../../preset-settings';
+import { bindPreset, type BoundPreset, exceptionFor, isPlainPath, parametersOf } from '../../preset-settings';
 import { accepts, choicesOf, describeValue, GivenTexts, setsBound } from './values';
 
 export type Objection = string | undefined;
@@ -62,7 +62,7 @@ export class Reading {
     this.queue = words.toReversed();
     this.unlisted = this.readAll(skipsUnlistedFlags);
     this.descends =
-      ['du', 'find', 'tree'].includes(command.program) ||
+      ['du', 'find', 'rg', 'tree'].includes(command.program) ||
       [...this.seen].some(({ names }) => names.includes('--recursive')) ||
       words.some((word) => /^-[A-Za-z]*R|^--[a-z-]*recursive$/.test(word));
     this.badOperands = this.readOperands();
@@ -273,11 +273,10 @@ function firstRefused(list: Given[], bound: BoundPreset): Given | undefined {
 function objectionTo({ option, value, text = '' }: Given, bound: BoundPreset): string {
   const subject = option ?? quoted(text);
   const choices = choicesOf(value);
-  const [exception] = parametersOf(bound.preset).flatMap(
-    ([name, parameter]) => (choices.includes(`$${name}`) && exceptionFor(parameter, text)) || [],
+  const isLeftOut = parametersOf(bound.preset).some(
+    ([name, parameter]) => choices.includes(`$${name}`) && exceptionFor(parameter, text),
   );
-  if (exception)
-    return `the preset leaves out ${subject}, like the rest of ${exception}, since it may hold a secret`;
+  if (isLeftOut && isPlainPath(text)) return `${subject} may hold a secret, so the preset leaves it out`;
   const lacksSetting = choices.every(
     (choice) => choice.startsWith('$') && !bound.values.has(choice.slice(1)),
   );

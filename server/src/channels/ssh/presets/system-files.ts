@@ -24,7 +24,8 @@ const listed = new RegExp(
     String.raw`/proc/${ofKernel} /proc/net/${ofNetwork} /proc/(?:\d+|self)/${ofProcess}
     /proc/sys/(?:fs|kernel|net|vm)(?:/${segment})+ /sys/fs/cgroup(?:/${segment})+
     /sys/class/net/${segment}/(?:mtu|operstate|speed|carrier|statistics/\w+) /sys/block/${segment}/(?:stat|queue/\w+)
-    /sys/kernel/mm/transparent_hugepage/\w+ /etc/${ofEtc}`,
+    /sys/kernel/mm/transparent_hugepage/\w+ /sys/devices/system/(?:cpu|node|clocksource)(?:/${segment})+
+    /etc/${ofEtc}`,
   )}$`,
 );
 

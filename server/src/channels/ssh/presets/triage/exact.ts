@@ -15,8 +15,10 @@ const versions = {
 /** For each program, its arguments. None may be the start of another. */
 const reports = {
   'firewall-cmd': '--state, --list-all, --list-ports, --list-services, --get-active-zones',
+  crontab: '-l',
   dmidecode: '-t memory, -t system, -t processor, -s system-product-name, -s system-manufacturer',
   fdisk: '-l',
+  hwclock: '--show, -r',
   ipvsadm: '-Ln, -L -n, -ln',
   nfsstat: '-c, -s, -m',
   ntpq: '-p, -pn, -np',

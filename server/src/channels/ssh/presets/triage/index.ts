@@ -8,7 +8,7 @@ import { textTools } from './text';
 export const triage: Preset = {
   name: 'triage',
   summary:
-    'Read the state and logs of the host, its services and containers, and every Kubernetes namespace that its kubectl reaches, but no Secret objects',
+    'Read the state, logs and settings (environment variables too) of the host, its services and containers, and every Kubernetes namespace that its kubectl reaches, but no Secret objects',
   class: 'read',
   sudo: true,
   parameters: {

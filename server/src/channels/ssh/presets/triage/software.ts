@@ -55,4 +55,29 @@ const packages: PresetCommand[] = [
   },
 ];
 
-export const software = [...lookups, ...packages];
+const revisions = { each: '<revision>' };
+const history = {
+  flags:
+    listed(`-NUM, --oneline, --stat, --shortstat, --name-only, --name-status, --graph, --all, --reverse, --merges,
+    --no-merges, --first-parent, --decorate, --no-color, --abbrev-commit`),
+  options: {
+    ...taking('<text>', '--since, --until, --author, --grep, --date'),
+    '-n --max-count': '<number>',
+  },
+  optional: taking('<pattern>', '--pretty, --format'),
+  operands: revisions,
+};
+
+/** What was deployed, but no file's content: a repository may reach above the folder. `status` and `diff` write its index. */
+const git: PresetCommand = {
+  program: 'git',
+  flags: ['--no-pager'],
+  options: { '-C': '$folder' },
+  verbs: [
+    { names: ['log'], ...history },
+    { names: ['rev-parse'], flags: listed('--short, --abbrev-ref, --show-toplevel'), operands: revisions },
+    { names: ['describe'], flags: listed('--tags, --always, --long'), operands: revisions },
+  ],
+};
+
+export const software = [...lookups, ...packages, git];

@@ -13,6 +13,10 @@ const grepFlags = listed(`-E --extended-regexp, -F --fixed-strings, -G --basic-r
   -h --no-filename, -H --with-filename, -l --files-with-matches,
   -L --files-without-match, -s --no-messages, --line-buffered,
   --color --color=never --color=always --color=auto`);
+const grepCounts = taking(
+  '<number>',
+  '-A --after-context, -B --before-context, -C --context, -m --max-count',
+);
 
 /** The first operand is the pattern, unless `-e` gives one. */
 function withEitherPattern(command: PresetCommand, each: string[], leastFiles = 0): PresetCommand[] {
@@ -31,7 +35,7 @@ function withEitherPattern(command: PresetCommand, each: string[], leastFiles = 
 const greps = ['grep', 'egrep', 'fgrep'].flatMap((program) => {
   const flags = [...grepFlags, '-I', '-b --byte-offset', '-z --null-data', '--no-group-separator', '-NUM'];
   const options = {
-    ...taking('<number>', '-A --after-context, -B --before-context, -C --context, -m --max-count'),
+    ...grepCounts,
     ...taking('<text>', '--include, --exclude, --exclude-dir'),
   };
   // With no operand, a recursive grep reads the working folder. `-R` would follow every link that it meets.
@@ -49,6 +53,19 @@ const zgreps = ['zgrep', 'zegrep'].flatMap((program) =>
   ]),
 );
 
+/** Not listed: `--pre` and `-z` run programs, and `-L` follows links. With no operand it reads the working folder. */
+const ripgrep = withEitherPattern(
+  {
+    program: 'rg',
+    flags:
+      listed(`-F --fixed-strings, -i --ignore-case, -S --smart-case, -v --invert-match, -w --word-regexp, -c --count,
+      -o --only-matching, -n --line-number, -N --no-line-number, -l --files-with-matches, --no-heading`),
+    options: { ...grepCounts, ...taking('<pattern>', '-g --glob, -t --type') },
+  },
+  ['$folder'],
+  1,
+);
+
 const sed: PresetCommand = {
   program: 'sed',
   style: 'posix',
@@ -59,6 +76,7 @@ const counts = taking('<number>', '-n --lines, -c --bytes');
 export const textTools: PresetCommand[] = [
   ...greps,
   ...zgreps,
+  ...ripgrep,
   ...['awk', 'gawk', 'mawk'].map((program): PresetCommand => ({
     program,
     style: 'posix',
@@ -82,7 +100,8 @@ export const textTools: PresetCommand[] = [
   },
   { program: 'zcat', flags: ['-f --force'], operands: { each: '$folder' } },
   ...['bzcat', 'xzcat', 'zstdcat'].map((program) => ({ program, operands: { each: '$folder' } })),
-  ...['tac', 'rev'].map((program) => ({ program, operands: files })),
+  // With no terminal, a pager only prints.
+  ...['tac', 'rev', 'less', 'more'].map((program) => ({ program, operands: files })),
   { program: 'head', flags: ['-NUM', '-q --quiet', '-v --verbose'], options: counts, operands: files },
   {
     program: 'tail',
@@ -125,6 +144,7 @@ export const textTools: PresetCommand[] = [
   { program: 'paste', flags: ['-s --serial'], options: taking('<text>', '-d --delimiters'), operands: files },
   { program: 'nl', options: { '-b': ['a', 't'], '-w': '<number>', '-s': '<text>' }, operands: files },
   { program: 'fold', flags: ['-s --spaces'], options: taking('<number>', '-w --width'), operands: files },
+  { program: 'od', flags: listed('-a, -b, -c, -x'), operands: files },
   { program: 'strings', options: taking('<number>', '-n'), operands: { each: '$folder' } },
   {
     program: 'numfmt',
