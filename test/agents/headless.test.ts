@@ -131,6 +131,15 @@ for (const { agent, refusesTool, refusesShell, asksForHttp, elsewhere } of cases
         assert.ok(JSON.parse(fields.request_access).allow.includes('ops GET /orders'));
       });
 
+      it('makes that one call once it has asked as it was told, and a person has approved', async () => {
+        const call = { method: 'GET', url: `${ops.url}/orders`, ask_once: true, no_wait: true };
+        const { outcome, call: id } = readReply(await model.call('http', call)).fields;
+        assert.deepEqual([outcome, reached('/orders')], ['pending', []]);
+        await store.approve(id);
+        assert.equal(readReply(await model.call('wait', { id })).fields.outcome, 'ok');
+        assert.equal(reached('/orders').length, 1);
+      });
+
       it('may not run `curfew` in its shell, though the grant covers the call', async () => {
         assert.match(
           await model.use(agent.shellCall(`curfew http GET ${ops.url}/checkout/by-shell`)),

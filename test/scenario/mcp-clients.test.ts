@@ -1,6 +1,10 @@
 import assert from 'node:assert/strict';
+import { instructions } from '../../server/src/fronts/mcp/instructions';
+import { startHttpsServer } from '../support/https-server';
 import { startMcp } from '../support/mcp-client';
-import { emptyStore } from '../support/store';
+import { needsSshd, startSshd } from '../support/sshd';
+import { stopAfterSuite } from '../support/stop-after-suite';
+import { emptyStore, startStore } from '../support/store';
 
 describe('curfew mcp, when a tool fails', () => {
   for (const handshake of ['initialize', 'discover'] as const) {
@@ -24,4 +28,27 @@ describe('curfew mcp, when a tool fails', () => {
       assert.equal(replies[0].fields.outcome, 'error');
     });
   }
+});
+
+describe('the MCP server’s instructions', () => {
+  const [firstParagraph] = instructions.split('\n\n');
+
+  it('have a first paragraph that Codex shows whole', () => {
+    assert.ok(firstParagraph.length <= 250, `${firstParagraph.length} characters`);
+  });
+
+  describe('given an SSH host and an API', () => {
+    needsSshd();
+    const stopLater = stopAfterSuite();
+
+    it('name only presets that list_targets offers', async () => {
+      const [store, host, ops] = await Promise.all([startStore(), startSshd(), startHttpsServer()]);
+      const agent = await startMcp(store.env);
+      stopLater(store, host, ops, { stop: agent.close });
+      await store.addSshTarget('box', host);
+      await store.addHttpTarget('ops', ops);
+      const { text } = await agent.call('list_targets');
+      for (const preset of firstParagraph.match(/@[\w-]+/g)!) assert.ok(text.includes(preset), text);
+    });
+  });
 });
