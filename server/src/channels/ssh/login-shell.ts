@@ -55,7 +55,8 @@ function isReadAlike(command: string): boolean {
 
 /** If a startup file sets nullglob, a glob with no match leaves no word, and `grep -r key` searches the home folder. */
 function withoutNullglob(command: string): string {
-  const hasGlob = /[*?[]/.test(command.replace(/'[^']*'|"[^"'$]*"|\\./g, ''));
+  // Double quotes are not skipped, since a `"$(…)"` may hold a glob. A lone program has neither.
+  const hasGlob = !loneProgram.test(command) && /[*?[]/.test(command.replace(/'[^']*'|\\./g, ''));
   return hasGlob ? `\${BASH_VERSION+shopt -u nullglob}; ${command}` : command;
 }
 

@@ -179,6 +179,8 @@ describe('a glob for an account whose startup file sets nullglob', () => {
     writeFileSync(join(host.sshd.home, '.bashrc'), 'shopt -s nullglob\n');
     assert.match(stdout(await run('shopt nullglob'))!, /\bon\b/);
     assert.equal(stdout(await run('args /none/*')), '/none/*\0');
+    assert.equal(stdout(await run(': "$(:)"; args /none/*; : "$(:)"')), '/none/*\0');
+    assert.equal(stdout(await run('printf %s "$(args /none/* | wc -c)"')), '8');
   });
 });
 
