@@ -112,12 +112,18 @@ describe('shell habits', () => {
     );
     sends(['sudo systemctl restart api'], ['sudo systemctl restart api', 'sudo -n systemctl restart api']);
     sends([triage], [['sudo /usr/bin/ss -ltn', 'sudo -n /usr/bin/ss -ltn']]);
+    sends([triage], [['sudo timeout -s KILL 1 uptime', 'sudo -n timeout --foreground -s KILL 1 uptime']]);
+    refuses(['sudo MODE=* deploy'], [['sudo timeout 5 MODE=a/b deploy', /timeout/]]);
     refuses(['@host-health'], [['sudo uptime', /sudo/]]);
     refuses(['@journal-read unit=api'], [['/usr/bin/journalctl -u db', /-u must be api/]]);
     refuses(
       [triage],
       [
         ['sudo -u postgres uptime', /sudo/],
+        ...['-s KILL', '-s9', '--signal=SIGKILL', '-k 1', '--kill-after=1'].map((flag): [string, RegExp] => [
+          `timeout ${flag} 1 sudo tail -f /var/log/a >/dev/null 2>&1`,
+          /with no option/,
+        ]),
         ['/tmp/bin/uptime', /uptime/],
         ["sudo sh -c 'uptime'", /send the commands themselves/],
       ],
@@ -349,6 +355,8 @@ describe('shell habits', () => {
         "awk '{print}' /var/log/secret/key",
         'zgrep a /var/log/secret/key.gz',
         'jq . /var/log//secret/key',
+        'journalctl --file=/var/log/secret/a.journal',
+        'journalctl -qD/var/log/secret',
         'find /var/log -name key',
         'tree /var/log',
         'cd /var/log && grep -r key',
@@ -360,6 +368,15 @@ describe('shell habits', () => {
           line,
         );
       assert.equal(dropping(folder, 'ls /var/log'), 'allow');
+    });
+
+    it('holds for the words that Curfew adds to what it sends', () => {
+      for (const [mark, line] of [
+        ['test **', '[ -f /var/log/a ]'],
+        ['sudo -n **', 'timeout 5 sudo uptime'],
+        ['timeout --foreground **', 'timeout 5 uptime'],
+      ])
+        assert.equal(decided([triage], line, marked(worker, { [mark]: 'never' })).reason, 'not_permitted');
     });
 
     it('follows a cd that a rule of its own covers', () => {
@@ -410,6 +427,14 @@ describe('shell habits', () => {
         ['allow', 'allow', 'refuse', 'refuse', 'ask'],
       );
     });
+  });
+
+  it('suggests an ask rule, and no allow rule, for a file that may hold a secret', () => {
+    const modeFor = (path: string) => decided([], `sudo cat ${path}`).missing[0].mode;
+    for (const path of ['/proc/1/environ', '/proc/*/environ', '/var/../proc/1/mem', '/dev/sda', '/srv/.env'])
+      assert.equal(modeFor(path), 'ask', path);
+    for (const path of ['/srv/notes', '/srv/*.log', '/proc/1/status'])
+      assert.equal(modeFor(path), 'allow', path);
   });
 
   it('logs the commands of a line, and not its habits', () => {

@@ -14,6 +14,8 @@ import type { Usage } from './usage';
 export interface CallStep extends Step {
   /** What its habit asks of a rule, where the nearest rule has no objection of its own. */
   obstacle?: string;
+  /** It is a `cd` or a heading that needs a rule only because of a later command. */
+  isForLaterCommand?: boolean;
   /** An ACTION that covers it. */
   action?: () => string | undefined;
 }
@@ -31,6 +33,7 @@ export function stepOf(usage: Usage): CallStep {
     mergesErrors,
     words: hasOpenWords ? words.map(shown) : words,
     ...(obstacle && { obstacle }),
+    isForLaterCommand: usage.movesOthers || (isHeading(command) && command.feeds.length > 0),
     action: () => (hasOpenWords ? presetFor(usage) : exactAction(named)),
   };
 }
@@ -55,7 +58,8 @@ function obstacleOf({ command, forms, hasOpenWords, movesOthers, movesSudo }: Us
   if (program === 'set') return 'with no rule, it may set only -e, -u, -x and -o pipefail';
   if (program === 'test' || program === '[')
     return 'it may test one absolute path in a granted folder, as in -f PATH';
-  if (program === 'timeout') return 'write it as timeout SECONDS COMMAND, and only the command needs a rule';
+  if (program === 'timeout')
+    return 'write it as timeout SECONDS COMMAND, with no option, and only the command needs a rule';
   if (/^(ba)?sh$/.test(program ?? ''))
     return 'send the commands themselves, each with its own sudo if it needs one';
   return undefined;

@@ -58,8 +58,9 @@ export function formsOf(command: LineCommand): Forms {
 
 const duration = String.raw`\d{1,6}(\.\d{1,3})?[smh]?`;
 const signal = '((SIG)?(INT|TERM|KILL)|2|9|15)';
+/** `timeout` would take an option or a variable of `sudo` for the program. */
 const timeoutArguments = new RegExp(
-  `^((--foreground|--preserve-status|(-k\n?|--kill-after=)${duration}|(-s\n?|--signal=)${signal})\n)*${duration}\n(?!-)`,
+  `^((--foreground|--preserve-status|(-k\n?|--kill-after=)${duration}|(-s\n?|--signal=)${signal})\n)*${duration}\n(?!-|\\w+=)`,
 );
 
 /** Takes off one `sudo` and one `timeout`, in either order. `before` is how they are sent. */
@@ -82,7 +83,10 @@ function lengthOfWrapper(words: string[]): number {
   if (words[0] !== 'timeout') return 0;
   const text = words.slice(1, 10).map((word) => `${word.replaceAll('\n', ' ')}\n`);
   const [own] = timeoutArguments.exec(text.join('')) ?? [];
-  return own?.split('\n').length ?? 0;
+  if (own === undefined) return 0;
+  const length = own.split('\n').length;
+  // sudo cannot pass a KILL on, so its command would go on as root after the call had ended.
+  return words[length] === 'sudo' && /^(-k|--kill)|KILL|(-s\n?|--signal=)9/m.test(own) ? 0 : length;
 }
 
 /** These tell no more of a path than `stat` does. */

@@ -13,6 +13,9 @@ import { isOpen, mayShareStart, patternOf, segmentsOf } from './globs';
 import type { LineCommand } from './line';
 import { patternsOf } from './paths';
 
+/** As in `--file=/a` and `-qD/a`. */
+const attachedPath = /^(?:--[\w-]+=|-\w+)(\/.*)/s;
+
 export class Meanings {
   /** Its words as they are written, and as paths in each folder that it may be in. */
   private readonly spellings: string[][];
@@ -28,13 +31,14 @@ export class Meanings {
     const inFolders = command.possibleFolders.map((folder) =>
       written.map((word, at) => (at === 0 || word.startsWith('-') ? word : posix.resolve(folder, word))),
     );
-    const files = paths
-      .map(patternOf)
-      .flatMap((path) =>
-        path.startsWith('/') ? path : command.possibleFolders.map((it) => `${it}/${path}`),
-      );
-    const added = all[0]?.sent.includes('-n') ? ['-n'] : [];
-    const words = [...written, ...added, ...files, ...inFolders.flat()];
+    const attached = read ? written.flatMap((word) => attachedPath.exec(word)?.[1] ?? []) : [];
+    const files = [...paths.map(patternOf), ...attached].flatMap((path) =>
+      path.startsWith('/') ? path : command.possibleFolders.map((it) => `${it}/${path}`),
+    );
+    // What is sent has words of its own, such as the `-n` of sudo, and `test` for `[`.
+    const sent = patternsOf(all[0]?.sent ?? command.words);
+    const isSent = new Set(sent);
+    const words = [...sent, ...written.filter((word) => !isSent.has(word)), ...files, ...inFolders.flat()];
     this.spellings = [written, ...inFolders];
     this.step = { ...command, words };
     this.paths = new SortedTexts(files.map((path) => posix.normalize(`${path}/`)));

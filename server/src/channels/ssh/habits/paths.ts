@@ -1,10 +1,13 @@
 /** Which words of a command are paths. The built-in presets know: they are the words that a `folder` bounds. */
+import { posix } from 'node:path';
 import { oncePer } from '../../../core/rules/lookup';
-import type { BoundPreset } from '../../preset-settings';
+import { type BoundPreset, exceptionFor, parametersOf } from '../../preset-settings';
 import type { Step } from '../../shell-words';
 import { widestReads } from '../presets';
 import { matchPreset, readingsOf } from '../presets/match';
 import { Reading } from '../presets/reading';
+import { systemFile } from '../presets/system-files';
+import { triage } from '../presets/triage';
 import { fixedFolderOf, isGlob, isOpen, patternOf } from './globs';
 import { pathIn } from './scope';
 
@@ -51,6 +54,12 @@ function readAsGiven(given: string[], folder: string | undefined): FileRead | un
     }
   }
   return undefined;
+}
+
+/** True for a path that `@triage` leaves out of every folder, such as `/proc/1/environ`. To read one is no routine read. */
+export function mayHoldSecret(word: string): boolean {
+  const path = posix.normalize(patternOf(word));
+  return !systemFile.accepts(path) && parametersOf(triage).some(([, it]) => exceptionFor(it, path));
 }
 
 export const patternsOf = oncePer((words: string[]) => (words.some(isOpen) ? words.map(patternOf) : words));

@@ -13,7 +13,7 @@ import { type Form, type Forms, formsOf } from './forms';
 import { isOpen, patternOf, shown } from './globs';
 import type { LineCommand } from './line';
 import { Meanings } from './meanings';
-import { coversEveryMatch, patternsOf } from './paths';
+import { coversEveryMatch, mayHoldSecret, patternsOf } from './paths';
 
 /** How many paths of one command may each lie in another rule's folder. */
 const mostSplitPaths = 10;
@@ -104,7 +104,8 @@ export class Usage {
       matches,
       resembles,
       ignores: ({ matcher }) => matcher === 1,
-      ownClass: () => (this.needsNoRule || this.isRead() ? 'read' : 'unclassed'),
+      ownClass: () =>
+        this.needsNoRule || (this.isRead() && !this.forms.paths.some(mayHoldSecret)) ? 'read' : 'unclassed',
       guards(asking, matching) {
         // After a cd, even a rule's very words may name another file.
         const isNamed = command.possibleFolders.length === 0 && namesExactly(matching);
