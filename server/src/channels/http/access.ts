@@ -20,7 +20,7 @@ export class HttpAccess {
   private last: { base: Scrubber; key: string; scrubber: Scrubber } | undefined;
 
   constructor(
-    endpoint: HttpEndpoint,
+    readonly endpoint: HttpEndpoint,
     readonly stored: string,
     clock: Clock,
     readonly target?: string,

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Clock } from '../../platform/clock';
 import type { Sender, Sending } from '../../core/sender';
 import { AccessByGrant } from '../access-by-grant';
@@ -14,7 +15,13 @@ export function createHttpSender({ clock }: { clock: Clock }): Sender<HttpEndpoi
 
   function accessFor({ grant, action, endpoint, credential }: Sending<HttpEndpoint, HttpAction>): HttpAccess {
     const { target } = action;
-    const found = accesses.of(grant.id).find((each) => each.target === target && each.stored === credential);
+    // A call outside the rules may be for a target that the grant lacks, which can change while the grant lives.
+    const found = accesses
+      .of(grant.id)
+      .find(
+        (each) =>
+          each.target === target && each.stored === credential && isDeepStrictEqual(each.endpoint, endpoint),
+      );
     return found ?? accesses.add(grant.id, new HttpAccess(endpoint, credential, clock, target));
   }
 
