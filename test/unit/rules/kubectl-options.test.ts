@@ -51,6 +51,11 @@ describe('a rule for a command', () => {
       ['kubectl -n shop exec api -- ls -n bank'],
       ['kubectl exec api -- ls -n shop', 'kubectl exec api -n shop -c vault -- ls'],
     ],
+    [
+      'kubectl expose deploy/api -l app=api -n shop',
+      ['kubectl expose deploy/api -l app=api -n shop'],
+      ['kubectl expose deploy/api --selector app=api -n shop'],
+    ],
     ['kubectl logs -f -n shop *', ['kubectl -n shop logs -f api'], ['kubectl logs -f -n bank api']],
     [
       'sudo -n kubectl -n shop rollout restart *',

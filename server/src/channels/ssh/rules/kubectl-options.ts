@@ -51,6 +51,8 @@ export const readKubectl = oncePer((words: string[]): KubectlArguments | undefin
     rest: words.slice(0, start + 1),
     doubtful: new Set(),
   };
+  /** Under `kubectl expose`, -l is --labels, and --selector is another option. */
+  const mayMeanLabels = words.includes('expose');
   const queue = words.slice(start + 1).reverse();
   /** The word may be the value of the option before it. */
   let mayBeValue = false;
@@ -60,7 +62,7 @@ export const readKubectl = oncePer((words: string[]): KubectlArguments | undefin
     const isSure: boolean = !mayBeValue && !mayHaveEnded;
     if (word === '--' && isSure) return { ...found, rest: [...found.rest, word, ...queue.reverse()] };
     const [name, attached] = splitOption(word);
-    const option = isSure ? longNameOf(name) : undefined;
+    const option = isSure && !(name === '-l' && mayMeanLabels) ? longNameOf(name) : undefined;
     const value = option && (attached ?? queue.pop());
     if (option && value !== undefined) {
       remembered(found.options, option, () => []).push(value);
