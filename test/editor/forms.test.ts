@@ -221,7 +221,7 @@ describe('editor: forms', function () {
     await form.shows('Duration', 'soon');
     await checkLooks(window, form, 'grant-access');
 
-    const rules = 'ops GET /status\n\nworker uptime\nworker **';
+    const rules = 'ops GET /status\n\nworker uptime\nworker [cancel, otherwise] kubectl **\nworker **';
     await form.fill({ Rules: rules, Duration: '30d' });
     await form.mended();
     await form.press('Review');
@@ -233,7 +233,13 @@ describe('editor: forms', function () {
     const granted = await desk.activeOn('OPS-7');
     assert.deepEqual(
       [granted.run, ...granted.rules.map(({ mode, text }) => `${mode} ${text}`)],
-      [run, 'allow ops GET /status', 'allow worker uptime', 'ask worker **'],
+      [
+        run,
+        'allow ops GET /status',
+        'allow worker uptime',
+        'ask worker [otherwise,cancel] kubectl **',
+        'ask worker **',
+      ],
     );
   });
 

@@ -62,7 +62,7 @@ describe('editor: sidebar and palette', function () {
     await window.rowAction('Needs longer', 'Renew Grant');
     await window.approveCard();
     await endsBy(old.grant, 'superseded');
-    await window.row(/^Renewed, .*Needs longer/).waitFor();
+    await window.row(/^Replaced, .*Needs longer/).waitFor();
     const renewed = await desk.activeOn(old.task);
     await window.rowAction(`${old.task}, 1 live grant`, 'Close Task');
     await endsBy(renewed.grant, 'task_closed');

@@ -37,7 +37,7 @@ export async function grantAccess(broker: Broker, review: (request: PendingReque
       const rules = rulesIn(
         fields.lines('Rules', {
           placeholder: examples.slice(0, 3).join('\n'),
-          help: `One on each line: a target (${targets.map(({ name }) => name).join(', ')}), then what the agent may do there. For anything, with a prompt each time, write ** after the target.`,
+          help: `One on each line: a target (${targets.map(({ name }) => name).join(', ')}), then what the agent may do there. For anything, with a prompt each time, write ** after the target. A rule with [otherwise] after the target prompts too.`,
           check: (text) => checkRules(broker, rulesIn(text)),
         }),
       );

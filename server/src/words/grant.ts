@@ -33,7 +33,7 @@ export function isLateAttempt({ reason, probe, under_way, told_of_successor }: R
 export const callsLeftRunning = ({ closure }: Pick<GrantView, 'closure'>) =>
   closure?.in_flight.filter(({ remote }) => remote === 'may_still_run').length ?? 0;
 
-const endNames: Partial<Record<string, string>> = { superseded: 'Renewed', succession: 'Ledger replaced' };
+const endNames: Partial<Record<string, string>> = { superseded: 'Replaced', succession: 'Ledger replaced' };
 
 /** How a grant ended, in a word or two. */
 export const endName = (source = 'ended') => endNames[source] ?? sentence(source);

@@ -74,7 +74,7 @@ describe('a task’s report', () => {
         ['7 Failed, status 503'],
         [
           '1 The grant does not cover it',
-          '1 Its grant had been renewed, so it was told to use the new one',
+          '1 Its grant had been replaced, so it was told to use the new one',
           '1 Denied by on-call',
         ],
         ['1 Its grant had ended'],

@@ -44,7 +44,7 @@ const looks = {
   call_approved: ['check', 'approval', 'Call approved'],
   call_intent: ['arrow-right', 'quiet', 'Call allowed'],
   call_refused: ['close', 'warning', 'Call refused'],
-  told_of_successor: ['arrow-swap', 'quiet', 'Sent on to the renewed grant'],
+  told_of_successor: ['arrow-swap', 'quiet', 'Sent on to the newer grant'],
   probe_refused: ['shield', 'good', 'Probe refused'],
   late_attempt: ['warning', 'alarm', 'Attempt after the end'],
   call_succeeded: ['pass', 'call', 'Call succeeded'],

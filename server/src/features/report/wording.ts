@@ -56,7 +56,7 @@ export function refusalWords({
 }: Event<'call_refused'>): Line {
   if (approver !== undefined)
     return say`Denied by ${quote(approver)}${outside_rules && ', outside the rules'}`;
-  if (told_of_successor) return say`Its grant had been renewed, so it was told to use the new one`;
+  if (told_of_successor) return say`Its grant had been replaced, so it was told to use the new one`;
   return [refusals[reason] ?? sentence(reason)];
 }
 
