@@ -79,6 +79,19 @@ describe("an item's history", () => {
     assert.equal((await timesOf(grant))[0], '16:01:00');
   });
 
+  it('ends a grant that was given more rules between the close and the poll', async () => {
+    await t.addTracker('github');
+    const grant = await t.linkedGrant();
+    t.broker.clock.advance(5000);
+    closeAndReopen();
+    t.broker.clock.advance(10_000);
+    const { call } = await t.call(grant, 'GET /queue', { ask_once: true });
+    const shown = await t.broker.person.request('request/show', { id: call });
+    const wider = await t.broker.approver.approve(shown, undefined, { addRules: true });
+    // A request hurries the next poll.
+    await eventually(async () => assert.equal((await t.show(wider.grant.grant)).end_source, 'task_closed'));
+  });
+
   it('is read only while the item has changed lately', async () => {
     const { item, requests } = await t.addTracker('github');
     await t.linkedGrant();

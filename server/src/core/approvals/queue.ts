@@ -237,6 +237,7 @@ export class ApprovalQueue {
     };
     const request: Event = { kind: 'grant_requested', ...grant, ...asked };
     await this.record(call.id, { kind: 'grant_approved', ...grant, ...signed, ends }, [request]);
+    if (call.grant().end) throw gone({ kind: 'ended' });
   }
 
   private checkMayGrant(terms: Terms, approver: string, ifTooLong?: string): void {

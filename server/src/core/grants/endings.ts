@@ -97,8 +97,9 @@ export class Endings {
     );
   }
 
-  /** Ends these grants now. One that has ended already keeps its first end. */
-  async end(grants: Grant[], end: Omit<End, 'at'>): Promise<EndedGrants> {
+  /** Ends these grants now. One that has ended already keeps its first end, but added rules do not save it. */
+  async end(named: Grant[], end: Omit<End, 'at'>): Promise<EndedGrants> {
+    const grants = named.map((grant) => this.context.state.grants.continuing(grant));
     for (const grant of grants) this.endNow(grant, end);
     return this.whenWritten(grants, true);
   }

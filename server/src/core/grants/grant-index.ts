@@ -74,6 +74,8 @@ export class GrantIndex implements Projection {
     summary.lastSeq = entry.seq;
     switch (event.kind) {
       case 'call_intent':
+        if (event.outside_rules && event.target)
+          summary.targets = [...new Set([...summary.targets, event.target])];
         if (event.rules.some((place) => summary.unusedRules[place]))
           summary.unusedRules = summary.unusedRules.map((text, at) =>
             event.rules.includes(at) ? null : text,

@@ -2,7 +2,7 @@
 import type { Event } from '../../protocol/events';
 import { limits } from '../../protocol/limits';
 import type { Entry } from '../../store/ledger';
-import type { Grant } from './grant';
+import { type Grant, startOf } from './grant';
 
 export type GrantChange = Event<'grant_approved' | 'grant_denied' | 'grant_ended' | 'grant_closed'>;
 
@@ -48,7 +48,8 @@ export function applyChange(grant: Grant, event: GrantChange, { seq, time }: Ent
 }
 
 /** A widened grant has only what its predecessor had left, also of the calls made while the person decided. */
-export function carryLimits(from: Grant, to: Grant): void {
+export function carryOver(from: Grant, to: Grant): void {
+  to.continues = { ids: [...(from.continues?.ids ?? []), from.id], start: startOf(from) };
   const left = (from.terms.max_calls ?? Infinity) - from.callsUsed;
   to.callsUsed = Math.max(0, (to.terms.max_calls ?? 0) - left);
   to.recentCalls = from.recentCalls;

@@ -9,7 +9,7 @@ import { eventOf } from '../recorder';
 import { endCauseOf } from './end-causes';
 import { type End, endedSince, type Grant, isOpen, isOwn, isSettled } from './grant';
 import { sameTask } from '../../words/grant';
-import { applyChange, carryLimits, countCall, type GrantChange, requestedGrant } from './grant-records';
+import { applyChange, carryOver, countCall, type GrantChange, requestedGrant } from './grant-records';
 
 export const rateWindowMs = 60_000;
 /** A live run keeps this many settled grants, for its calls that name no grant. */
@@ -53,6 +53,11 @@ export class Grants implements Projection {
   /** Those that are pending or active. */
   open(): Grant[] {
     return [...this.opened];
+  }
+
+  /** The open grant that took this one's place when rules were added, or else this one. */
+  continuing(grant: Grant): Grant {
+    return (grant.end && this.open().find(({ continues }) => continues?.ids.includes(grant.id))) ?? grant;
   }
 
   inMemory(): Grant[] {
@@ -161,7 +166,7 @@ export class Grants implements Projection {
     applyChange(grant, event, entry);
     const replaced = event.kind === 'grant_approved' && this.byId.get(event.terms.supersedes ?? '');
     if (replaced) replaced.supersededBy ??= grant.id;
-    if (replaced && grant.terms.widened_for) carryLimits(replaced, grant);
+    if (replaced && grant.terms.widened_for) carryOver(replaced, grant);
     if (!isOpen(grant)) this.opened.delete(grant);
     this.events.emit('changed', grant);
     if (isSettled(grant)) this.release(grant);

@@ -58,6 +58,8 @@ export class CallTally {
   };
   /** Those that any call named. */
   readonly targets = new Set<string | undefined>();
+  /** The environment of each target that a call outside the rules was for. No grant need have such a target. */
+  readonly outsideTargets = new Map<string, string>();
   /** How many single calls each person approved. */
   readonly approvals = new Map<string, number>();
 
@@ -98,6 +100,7 @@ export class CallTally {
     } else if (event.kind === 'call_intent') {
       const approver = event.mode === 'ask' ? event.approver : undefined;
       const outside = event.outside_rules && (this.widenedFor.delete(event.call) ? 'added' : 'once');
+      if (outside && event.target) this.outsideTargets.set(event.target, event.environment ?? '');
       this.open.set(
         event.call,
         Object.assign(this.begin(entry, event), { effect: event.effect, approver, outside }),

@@ -37,6 +37,9 @@ export function summaryOf(history: History, asOf: string): Summary {
   const places = telling
     .flatMap(({ targets }) => targets)
     .filter(({ name }) => !isSomeCalls || calls.targets.has(name));
+  const outside = [...calls.outsideTargets]
+    .map(([name, environment]) => ({ name, environment }))
+    .filter(({ name }) => !places.some((place) => place.name === name));
   return {
     warnings: warningsOf(history),
     facts: {
@@ -46,9 +49,9 @@ export function summaryOf(history: History, asOf: string): Summary {
         '; ',
       ),
       Where: named(
-        places
-          .sort((a, b) => Number(b.production) - Number(a.production))
-          .map(({ name, environment }) => say`${quote(name)} in ${quote(environment)}`),
+        [...outside, ...places.sort((a, b) => Number(b.production) - Number(a.production))].map(
+          ({ name, environment }) => say`${quote(name)} in ${quote(environment)}`,
+        ),
       ),
       'Approved by': approvalWords(history),
       When: periodWords(approved),

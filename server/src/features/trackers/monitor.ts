@@ -1,4 +1,4 @@
-import { type Grant, stateOf, type TaskTracking } from '../../core/grants/grant';
+import { type Grant, startOf, stateOf, type TaskTracking } from '../../core/grants/grant';
 import { sameTask } from '../../words/grant';
 import { isoTime } from '../../platform/clock';
 import { CurfewError } from '../../protocol/errors';
@@ -167,7 +167,8 @@ export class TrackerMonitor implements TaskTracking {
       .open()
       .filter(
         (grant) =>
-          requestedUptime(grant) <= uptime && this.linksOf(grant).some((other) => sameItem(other, link)),
+          startOf(grant).requestedUptime <= uptime &&
+          this.linksOf(grant).some((other) => sameItem(other, link)),
       );
     this.endGrants(reached, { ...link, via: 'poll', at }).catch(report);
     this.sync();
@@ -194,7 +195,7 @@ export class TrackerMonitor implements TaskTracking {
           const { active = false, since = Infinity } = keys.get(key) ?? {};
           keys.set(key, {
             active: active || grant.approval !== undefined,
-            since: Math.min(since, requestedUptime(grant)),
+            since: Math.min(since, startOf(grant).requestedUptime),
           });
         }
       }
@@ -203,9 +204,4 @@ export class TrackerMonitor implements TaskTracking {
     for (const grant of state.grants.open())
       if (grant.approval) outages.update(grant, this.statusesOf(grant), recorder, () => this.syncSoon());
   }
-}
-
-/** No grant outlives a boot, so this holds whatever the wall clock has been set to since. */
-function requestedUptime({ lapses, lapseMs }: Grant): number {
-  return lapses.uptime_ms - lapseMs;
 }

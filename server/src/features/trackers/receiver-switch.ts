@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Grant } from '../../core/grants/grant';
+import { type Grant, startOf } from '../../core/grants/grant';
 import { sameTask } from '../../words/grant';
 import { isoTime } from '../../platform/clock';
 import { messageOf } from '../../protocol/errors';
@@ -145,5 +145,5 @@ async function actOnWebhook(
  * and the tracker is not polled, the grant ends.
  */
 function predates(grant: Grant, { closedAt }: CloseEvent, { poll }: Tracker): boolean {
-  return Date.parse(grant.approval?.at ?? grant.requestedAt) <= closedAt + (poll ? 0 : skewMs);
+  return Date.parse(startOf(grant).at) <= closedAt + (poll ? 0 : skewMs);
 }
