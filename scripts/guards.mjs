@@ -59,12 +59,21 @@ const guards = [
     '',
     'unit/rules/kubectl-options',
   ],
+  [1, 'dropped rules, when asked once', 'core/gate/outside', 'dropsCall(each, call)', 'false', askOnce],
   [
     1,
-    'dropped rules, when asked once',
+    'a script beside a never mark, when asked once',
     'core/gate/outside',
-    'dropped: policy.dropped',
-    'dropped: []',
+    "unnamed.verdict === 'refuse'",
+    'false',
+    'unit/rules/outside',
+  ],
+  [
+    6,
+    'an end that names an earlier id',
+    'core/grants/endings',
+    'this.context.state.grants.continuing(grant)',
+    'grant',
     askOnce,
   ],
   [
@@ -75,7 +84,7 @@ const guards = [
     'signed.approval',
     askOnce,
   ],
-  [4, 'the limits that are left', 'core/grants/grants', 'carryLimits(replaced, grant)', '', askOnce],
+  [4, 'the limits that are left', 'core/grants/grants', 'carryOver(replaced, grant)', '', askOnce],
   [1, 'dropped rules', 'core/rules/policy', 'policy.dropped.length === 0', 'true', 'scenario/dropped-rules'],
   [
     2,

@@ -5,9 +5,12 @@ import { parseScope } from '../../../server/src/core/grants/scope';
 import { decideByPolicy } from '../../../server/src/core/rules';
 import { emptyState } from '../../../server/src/core/state';
 import { targetDigest } from '../../../server/src/core/targets/registry';
+import { limits } from '../../../server/src/protocol/limits';
 import { signDecision } from '../../../server/src/protocol/signing';
+import { streamExport } from '../../../server/src/sdk/export';
 import { eventually } from '../../support/eventually';
 import { startHttpsServer } from '../../support/https-server';
+import { verify } from '../exports/billing';
 import { minute, rig } from '../grants/rig';
 import { parseCall, worker } from '../rules/fixtures';
 
@@ -25,6 +28,8 @@ describe('a call outside the rules', () => {
     await t.broker.approve(grant, { drop });
     return grant;
   };
+
+  const revoke = (grant) => t.broker.person.request('grant/revoke', { grant });
 
   it('is refused with nobody asked, and told that it can be asked for', async () => {
     const { reason, can_ask_once } = await t.call(await t.grant(), 'GET /queue');
@@ -73,6 +78,13 @@ describe('a call outside the rules', () => {
     assert.equal(t.server.requests.length, 0);
   });
 
+  it('waits within the run’s limit on requests', async () => {
+    const grant = await t.grant();
+    for (let n = 0; n < limits.pendingPerRun; n++) await ask(grant, `GET /queue/${n}`);
+    assert.equal((await ask(grant)).reason, 'too_many_pending');
+    assert.equal((await waiting()).length, limits.pendingPerRun);
+  });
+
   describe('cannot be asked for', () => {
     async function assertBarred(call, reason) {
       assert.equal((await call({})).can_ask_once, undefined);
@@ -91,6 +103,29 @@ describe('a call outside the rules', () => {
         await assertBarred((more) => t.call(grant, 'GET /customers/1', more), 'out_of_scope');
       });
     }
+
+    it('under a rule dropped from another grant of the task, live or finished, until it is approved', async () => {
+      const first = await narrowed(['ops GET /status', 'ops GET /customers/**'], [1]);
+      const second = await t.grant();
+      for (const grant of [second, undefined])
+        await assertBarred((more) => t.call(grant, 'GET /customers/1', more), 'out_of_scope');
+      await t.agent.request('grant/finish', { grant: first });
+      await assertBarred((more) => t.call(second, 'GET /customers/1', more), 'out_of_scope');
+
+      const otherTask = await t.grant({ task: 'INC-9' });
+      assert.equal((await t.call(otherTask, 'GET /customers/1')).can_ask_once, true);
+      await revoke(await t.grant({ allow: ['ops GET /customers/**'] }));
+      assert.equal((await t.call(second, 'GET /customers/1')).can_ask_once, true);
+    });
+
+    it('under a dropped rule for a target that the grant after a restart lacks', async () => {
+      await t.broker.addTarget('billing', { url: `${t.server.url}/billing`, ca: t.server.ca });
+      const old = await narrowed(['ops GET /status', 'billing GET /**'], [1]);
+      t.agent.exit();
+      t.agent = t.broker.agent();
+      const grant = await t.grant((await t.call(old)).request);
+      await assertBarred((more) => t.call(grant, 'GET', { url: 'billing/cards', ...more }), 'out_of_scope');
+    });
 
     it('beyond the subject’s roles', async () => {
       await t.broker.person.request('role/set', { name: 'reader', allow: ['ops GET /status'] });
@@ -160,6 +195,29 @@ describe('a call outside the rules', () => {
     }
   });
 
+  describe('to a target that its grant lacks', () => {
+    async function callOther(grant, trust) {
+      await t.broker.addTarget('other', { url: `${t.server.url}/other`, ...trust });
+      const { call } = await ask(grant, 'GET', { url: 'other/a' });
+      await t.broker.approve(call);
+      return (await result(call)).outcome;
+    }
+
+    it('does not use the connections of an earlier target of that name', async () => {
+      const grant = await t.grant();
+      assert.equal(await callOther(grant, { ca: t.server.ca }), 'ok');
+      await t.broker.person.request('target/remove', { name: 'other' });
+      assert.deepEqual([await callOther(grant, {}), t.server.requests.length], ['transport_error', 1]);
+    });
+
+    it('is found under that target in the report and the timeline', async () => {
+      await callOther(await t.grant(), { ca: t.server.ca });
+      const { markdown } = await t.broker.person.request('task/report', { task: 'INC-482' });
+      assert.match(markdown, /Where.*other.*ops/);
+      assert.equal((await t.broker.person.request('timeline/read', { target: 'other' })).lanes.length, 1);
+    });
+  });
+
   it('needs no grant named, while the run has grants on just one task', async () => {
     assert.match((await ask(undefined)).hint, /takes an active grant/);
     const grant = await t.grant();
@@ -169,7 +227,6 @@ describe('a call outside the rules', () => {
   });
 
   it('with no grant named, is not stopped by an earlier grant, but by another task’s that has ended since', async () => {
-    const revoke = (grant) => t.broker.person.request('grant/revoke', { grant });
     await revoke(await t.grant({ allow: ['ops GET /queue'] }));
     await t.grant();
     assert.equal((await ask(undefined)).outcome, 'pending');
@@ -278,13 +335,75 @@ describe('a call outside the rules', () => {
     it('does not outlive a revoke that comes while it is being recorded', async () => {
       const grant = await t.grant();
       const shown = await card((await ask(grant)).call);
-      await Promise.allSettled([
-        t.broker.approver.approve(shown, undefined, { addRules: true }),
-        new Promise(setImmediate).then(() => t.broker.person.request('grant/revoke', { grant })),
+      await Promise.all([
+        assert.rejects(t.broker.approver.approve(shown, undefined, { addRules: true }), {
+          reason: 'grant_ended',
+        }),
+        new Promise(setImmediate).then(() => revoke(grant)),
       ]);
       const { grants } = await t.broker.person.request('grant/list', {});
       assert.deepEqual(new Set(grants.map(({ end_source }) => end_source)), new Set(['revoked']));
       assert.deepEqual([(await result(shown.id)).reason, t.server.requests.length], ['grant_ended', 0]);
+    });
+
+    for (const method of ['grant/finish', 'grant/revoke'] as const) {
+      it(`ends at a ${method} that names the grant by an earlier id, also after a restart`, async () => {
+        const grant = await t.grant();
+        const second = await addRules((await ask(grant, 'GET /a')).call);
+        const third = await addRules((await ask(second.grant, 'GET /b')).call);
+        await t.broker.restart();
+        const { grants } = await t.agent.request(method, { grant });
+        assert.deepEqual([grants[0].grant, grants[0].state], [third.grant, 'ended']);
+        assert.equal((await t.call(third.grant)).reason, 'grant_ended');
+      });
+    }
+
+    it('ends at the old deadline, to the instant', async () => {
+      const grant = await t.grant();
+      t.broker.clock.sleep(29 * minute);
+      const { call } = await ask(grant);
+      const wider = await addRules(call);
+      await result(call);
+      const late = await card((await ask(wider.grant, 'GET /b')).call);
+      t.broker.clock.sleep(minute);
+      await assert.rejects(t.broker.approver.approve(late, undefined, { addRules: true }), /has ended/);
+      assert.equal((await t.show(wider.grant)).end_source, 'expired');
+    });
+
+    it('is granted once if two decisions come together', async () => {
+      const grant = await t.grant();
+      const [a, b] = [
+        await card((await ask(grant, 'GET /a')).call),
+        await card((await ask(grant, 'GET /b')).call),
+      ];
+      const decided = await Promise.allSettled(
+        [a, a, b].map((shown) => t.broker.approver.approve(shown, undefined, { addRules: true })),
+      );
+      assert.deepEqual(
+        decided.map(({ status }) => status),
+        ['fulfilled', 'rejected', 'rejected'],
+      );
+      assert.deepEqual([(await result(a.id)).outcome, t.server.requests.length], ['ok', 1]);
+      assert.deepEqual(
+        (await waiting()).map(({ id }) => id),
+        [b.id],
+      );
+    });
+
+    it('leaves evidence that verifies if the broker restarts while another call waits', async () => {
+      const grant = await t.grant();
+      const left = (await ask(grant, 'GET /b')).call;
+      const { call } = await ask(grant, 'GET /a');
+      const wider = await addRules(call);
+      await result(call);
+      await t.show(grant);
+      await t.broker.restart();
+      await revoke(wider.grant);
+      assert.equal((await t.show(wider.grant)).closure.verified, true);
+      assert.equal((await t.broker.log({ call: left })).at(-1).kind, 'call_refused');
+      let bundle = '';
+      await streamExport(t.broker.person, { format: 'bundle', task: 'INC-482' }, (text) => (bundle += text));
+      assert.match(JSON.stringify(await verify(bundle)), /"complete".*"complete"/);
     });
 
     it('keeps a version 1 grant’s rules at version 1', () => {

@@ -131,6 +131,14 @@ describe('a call that names no grant', () => {
     assert.deepEqual([reason, hint.includes(grant), t.server.requests.length], ['out_of_scope', true, 0]);
   });
 
+  it('is told of a built-in preset that would cover it, also with no grant at all', async () => {
+    assert.match(
+      (await call('GET /api/v1/namespaces/shop/pods')).hint,
+      /@kubernetes-read namespace=shop covers/,
+    );
+    assert.doesNotMatch((await call()).hint, /@/);
+  });
+
   it('is offered no second request while one that would cover it waits', async () => {
     await pending({ allow: ['ops GET /status'] });
     assert.equal((await call()).request, undefined);

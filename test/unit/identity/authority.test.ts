@@ -134,7 +134,7 @@ describe('whose authority a call has', () => {
   });
 
   describe("with a person's token", () => {
-    let issuer: OidcIssuer, client: Client, token: string;
+    let issuer: OidcIssuer, client: Client, secret: string, token: string;
     before(async () => (issuer = await startOidcIssuer()));
     after(() => issuer.stop());
     beforeEach(async () => {
@@ -142,7 +142,7 @@ describe('whose authority a call has', () => {
       clock.jump(Date.now() - clock.now());
       token = await issuer.tokenFor('support-1');
       const { id: client_id, secret: value } = issuer.client;
-      ({ client } = await system({}, [
+      ({ client, secret } = await system({}, [
         { kind: 'token-exchange', token_url: issuer.tokenUrl, client_id, secret: { value } },
       ]));
       await person.request('issuer/set', { issuer: issuer.url, audience: issuer.audience, roles: ['job'] });
@@ -185,6 +185,24 @@ describe('whose authority a call has', () => {
         assert.equal(the.server.requests.length, 0);
       });
     }
+
+    it('after a restart, the agent is led back to a grant only while it acts for the same person', async () => {
+      const { connect, clock } = the.broker;
+      const grant = await the.grant({ person_token: token }, client);
+      clock.sleep(leaseMs);
+      const again = connect(secret);
+      for (const person_token of [await issuer.tokenFor('support-2'), undefined]) {
+        for (const named of [grant, undefined])
+          assert.doesNotMatch(
+            JSON.stringify(await get(again, named, person_token)),
+            new RegExp(`INC-482|${grant}`),
+          );
+        await assert.rejects(again.request('grant/request', { ...terms, supersedes: grant, person_token }), {
+          reason: 'wrong_run',
+        });
+      }
+      assert.equal((await get(again, grant, token)).request?.supersedes, grant);
+    });
 
     it('a renewed grant still names the agent, and is served by its token exchange', async () => {
       const grant = await the.grant({ person_token: token }, client);

@@ -14,7 +14,7 @@ import { rulesOfRoles } from '../identity/roles';
 import { type Decision, decideByPolicy, type ParsedCall, type Policy } from '../rules';
 import type { Context, State } from '../state';
 import type { Call } from './call';
-import { decideOutside } from './outside';
+import { decideOutside, othersOnTask } from './outside';
 
 const minute = 60_000;
 const suggestedMs = 30 * minute;
@@ -23,14 +23,16 @@ const uncovered = 'No grant of this run covers the call.';
 /** For a call that its grant's rules refuse: a request that would cover it, and whether it may be asked for once. */
 export function refusalByRules(
   state: State,
-  { grant, parsed, redirect }: Call & { grant: Grant; parsed: ParsedCall },
+  { grant, parsed, redirect, outside }: Call & { grant: Grant; parsed: ParsedCall },
   { reason, hint, nearest, missing }: Extract<Decision, { verdict: 'refuse' }>,
   now: number,
 ): Refusal {
   const canAsk =
     reason === 'out_of_scope' &&
     !redirect &&
-    decideOutside(policyOf(grant, state), parsed, state.registry).verdict === 'ask';
+    !outside &&
+    decideOutside(policyOf(grant, state), parsed, state.registry, othersOnTask(state, grant)).verdict ===
+      'ask';
   return {
     reason,
     hint,
@@ -49,16 +51,21 @@ export function refuseWithoutGrant(
 ): Refusal {
   const decision = decideByPolicy(policyWithoutGrant(caller.subject, state), parsed);
   if (decision.verdict !== 'refuse') throw new Error('A call was permitted with no rules.');
-  const { reason, hint, missing } = decision;
+  const { reason, hint, missing, offer } = decision;
   if (!missing) return { reason, hint };
   const asked = alreadyAsked(
     state.grants.ownedBy(caller).filter((grant) => coverageOf(state, grant, parsed)),
   );
   if (asked) return { reason, hint: `${uncovered} ${asked}` };
-  const notOnce = askOnce ? ' Asking for one call takes an active grant.' : '';
+  const sentences = [
+    uncovered,
+    askOnce && 'Asking for one call takes an active grant.',
+    'Request access, with your own task and purpose, and with all that the task needs.',
+    offer,
+  ];
   return {
     reason,
-    hint: `${uncovered}${notOnce} Request access, with your own task and purpose, and with all that the task needs.`,
+    hint: sentences.filter(Boolean).join(' '),
     request: {
       task: `${parsed.target}-access`,
       purpose: `Use ${parsed.target}.`,

@@ -10,7 +10,7 @@ import type { State } from '../state';
 import { targetDigest } from '../targets/registry';
 import { refusalByRules } from './advice';
 import type { Call, Permitted } from './call';
-import { decideOutside } from './outside';
+import { decideOutside, othersOnTask } from './outside';
 
 /** What is known of a call from earlier on its way. */
 export interface Earlier {
@@ -31,7 +31,9 @@ export function runChecks(state: State, call: Call, now: number, earlier: Earlie
   const policy = policyOf(grant, state);
   let { permitted } = earlier;
   if (permitted?.policy !== policy) {
-    const decision = outside ? decideOutside(policy, parsed, state.registry) : decideByPolicy(policy, parsed);
+    const decision = outside
+      ? decideOutside(policy, parsed, state.registry, othersOnTask(state, grant))
+      : decideByPolicy(policy, parsed);
     if (decision.verdict === 'refuse') return refusalByRules(state, call, decision, now);
     const credential = credentialFor(caller, parsed.target, state.registry);
     if (!credential) return refusalOf(noCredential(caller, parsed.target));

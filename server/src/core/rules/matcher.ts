@@ -100,6 +100,8 @@ export interface ReadyCall<A extends Action = Action> {
 /** What an agent is told of a call that rules do not cover. */
 export interface Advice {
   hint: string;
+  /** The sentence of `hint` that names a built-in preset for the call. */
+  offer?: string;
   /** The text of the rule that came closest. */
   nearest?: string;
   /** Rules that would cover the call, ready to request. */

@@ -18,13 +18,17 @@ interface Scope {
 }
 
 /** A channel's advice, checked against what it cannot see: the whole grant, and the approvers' presets. */
-export function checkedAdvice({ hint, missing }: Advice, call: ParsedCall, scope: Scope): Advice {
+export function checkedAdvice({ hint, offer, missing }: Advice, call: ParsedCall, scope: Scope): Advice {
   if (!missing) return { hint };
   const own = builtInPresets(scope.catalog.channels).find(
     ({ name }) => hint.includes(`@${name}`) && hidesBuiltIn(name, scope.catalog),
   );
   const caveat = own ? ` But here @${own.name} is an approver's own preset, not the built-in one.` : '';
-  return { hint: hint + caveat, missing: workingSuggestion(missing, call, scope) };
+  return {
+    hint: hint + caveat,
+    offer: offer && offer + caveat,
+    missing: workingSuggestion(missing, call, scope),
+  };
 }
 
 /**
@@ -58,7 +62,10 @@ function workingSuggestion(
     if (decide(kept, call, latest).verdict === 'refuse') return false;
     return excluding({ dropped, kept }, call, target, channel).length === 0;
   };
-  const options = channel.runsCommands && call.input ? ' [stdin]' : '';
-  const catchAll: RuleText[] = [{ text: `${target.name}${options} **`, mode: 'ask' }];
-  return [missing, catchAll].find(works);
+  return [missing, [catchAllFor(call, catalog)]].find(works);
+}
+
+export function catchAllFor({ target, channel, input }: ParsedCall, { channels }: Catalog): RuleText {
+  const hasStdin = input && channels.some(({ name, runsCommands }) => name === channel && runsCommands);
+  return { text: `${target}${hasStdin ? ' [stdin]' : ''} **`, mode: 'ask' };
 }

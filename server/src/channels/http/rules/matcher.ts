@@ -67,11 +67,10 @@ function advise(rules: Rule<HttpPattern>[], call: HttpCall, mode: Mode): Advice 
   const keys = near && path.fits(near.route) ? near.route.query.map(({ key }) => key) : [];
   const why = near && (objection(near.route, call) ?? presetObjection(near.rule.pattern));
   const preset = builtInCovering(call);
-  const offer = preset
-    ? ` If ${call.target} is that service, ${preset} covers this call and similar reads.`
-    : '';
+  const offer = preset && `If ${call.target} is that service, ${preset} covers this call and similar reads.`;
   return {
-    hint: `No rule covers this call${why ? `: ${why}` : ''}.${offer}`,
+    hint: `No rule covers this call${why ? `: ${why}` : ''}.${offer ? ` ${offer}` : ''}`,
+    ...(offer && { offer }),
     ...(near && { nearest: near.rule.text }),
     missing: [ruleFor(call, keys, mode)],
   };

@@ -50,16 +50,16 @@ export function advise(
     ),
   );
   const isTriage = nearest?.pattern.kind === 'preset' && nearest.pattern.preset.name === triage.name;
+  const mayOffer = !call.input && !isTriage && !uncovered.some((each) => each.step.obstacle);
+  const offer = mayOffer ? triageOffer(uncovered.map((each) => each.step)) : undefined;
   const sentences = [
     `No rule covers ${nameOf(step, call)} here${why ? `: ${why}` : ''}.`,
     others.length > 0 && `Also not covered: ${listOf(others.map((each) => nameOf(each.step, call)))}.`,
-    !call.input &&
-      !isTriage &&
-      !uncovered.some((each) => each.step.obstacle) &&
-      triageOffer(uncovered.map((each) => each.step)),
+    offer,
   ];
   return {
     hint: sentences.filter(Boolean).join(' '),
+    ...(offer && { offer }),
     ...(nearest && { nearest: nearest.text }),
     missing: [...new Map(missing.map((rule) => [rule.text, rule])).values()],
   };
