@@ -1,4 +1,5 @@
 /** What becomes of the calls under a rule that the approver dropped. */
+import { orNothing } from '../../protocol/errors';
 import type { Target } from '../../protocol/target';
 import type { Channel } from '../channel';
 import { tryParseAction } from './call';
@@ -8,8 +9,8 @@ import { isCatchAll } from './rule';
 
 /**
  * The dropped rules that exclude the call. One excludes all that it matches, in any spelling, except under a
- * kept rule that lies inside it. A dropped catch-all excludes nothing, and a dropped `[otherwise]` rule nothing
- * that is allowed.
+ * kept rule that lies inside it, and what a kept rule of the same preset has in common with it. A dropped catch-all
+ * excludes nothing, and a dropped `[otherwise]` rule nothing that is allowed.
  */
 export function excluding(
   rules: { dropped: Rule[]; kept: Rule[] },
@@ -26,12 +27,34 @@ export function excluding(
       if (rule.otherwise && isAllowed) return false;
       const matches = part.matches(rule.pattern);
       if (!matches && !part.resembles(rule.pattern, rule)) return false;
+      const isPresetKept = covering.some(({ pattern }) => pattern.preset?.name === rule.pattern.preset?.name);
+      const common = matches && isPresetKept ? withoutNames(rule, target, channel) : undefined;
+      if (common && part.matches(common)) return false;
       return !covering.some(
         (other) => isInside(other, rule, channel) || (!matches && isLookalike(other, rule, target, channel)),
       );
     });
   });
   return [...new Set(found)];
+}
+
+/** For each kind of setting, a value that names nothing real. */
+const nothing = { name: 'none.invalid/none', folder: '/none.invalid', url: 'http://none.invalid/', age: '*' };
+const unnamed = new WeakMap<Rule, Pattern | undefined>();
+
+/** What a rule's preset covers whichever names it is given, such as Kubernetes discovery. Undefined if it has none. */
+function withoutNames(rule: Rule, target: Target, { presets }: Channel): Pattern | undefined {
+  const { preset, text } = rule.pattern;
+  if (!preset || unnamed.has(rule)) return unnamed.get(rule);
+  const given = Object.entries(preset.parameters ?? {}).filter(([name]) => text.includes(` ${name}=`));
+  const settings = given.map(([name, { kind }]) => `${name}=${nothing[kind]}`);
+  if (preset.sudo) settings.push('sudo=yes');
+  if (given.some(([, { kind }]) => kind !== 'age'))
+    unnamed.set(
+      rule,
+      orNothing(() => presets?.parse(preset, settings.join(' '), rule.matcher, target)),
+    );
+  return unnamed.get(rule);
 }
 
 /** `false` only means that there is no proof. The catch-all covers only what no other rule does, so none lies inside it. */
