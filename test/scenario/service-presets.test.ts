@@ -235,6 +235,7 @@ describe('service presets, through the real broker', function () {
           'logs/../payroll/b',
           'logs?policy',
           'logs/?acl',
+          'logs/?tagging',
           'logs//?policy',
         ].map((path) => `GET s3/${path}`),
         'PUT s3/logs/new',

@@ -79,16 +79,17 @@ describe('service presets', () => {
     ],
   });
   table('@s3-read bucket=logs', {
-    refuse: ['?prefix=a;policy', '?Policy', '?%70olicy', '/a?acl', `?${'k'.repeat(300)}`].map(
+    refuse: ['?prefix=a;policy', '?Policy', '?%70olicy', '/a?acl', '/?tagging', `?${'k'.repeat(300)}`].map(
       (end) => `GET /logs${end}`,
     ),
   });
+  table('@s3-read bucket=logs', { allow: ['GET /logs/a?tagging'] });
   it('@s3-read takes the bucket from a host of AWS that names one', () => {
     const within = catalogOf([httpTarget('s3', 'https://logs.s3.eu-west-1.amazonaws.com')]);
-    const verdicts = ['/?list-type=2', '/minio/app.log', '/?policy'].map(
+    const verdicts = ['/?list-type=2', '/minio/app.log?tagging', '/?policy', '/?tagging'].map(
       (path) => judge(['s3 @s3-read bucket=logs'], `s3 GET ${path}`, within).verdict,
     );
-    assert.deepEqual(verdicts, ['allow', 'allow', 'refuse']);
+    assert.deepEqual(verdicts, ['allow', 'allow', 'refuse', 'refuse']);
     assert.throws(() => rulesOf(['s3 @s3-read bucket=web'], within), /s3 is the bucket logs/);
   });
   table('@kubernetes-read namespace=*', {
@@ -104,6 +105,41 @@ describe('service presets', () => {
       );
     assert.deepEqual(verdicts(policyOf([all], [billing])), ['refuse', 'allow']);
     assert.deepEqual(verdicts(policyOf([all, `?${billing}`], [])), ['ask', 'allow']);
+  });
+  it('a mark, an ask rule and a dropped rule also hold at the legacy path for a watch', () => {
+    const [rule, route] = [
+      'ops @kubernetes-read namespace=shop',
+      'GET /api/v1/namespaces/shop/configmaps/**',
+    ];
+    const call = request('GET', '/api/v1/watch/namespaces/shop/configmaps', '', []);
+    const decisions = [
+      judge([rule], call, marked(ops, { [route]: 'never' })),
+      judge([rule, `?ops ${route}`], call),
+      decideByPolicy(policyOf([rule], [`ops ${route}`]), call),
+    ];
+    assert.deepEqual(
+      decisions.map(({ verdict }) => verdict),
+      ['refuse', 'ask', 'refuse'],
+    );
+  });
+  it('@git-read takes a compressed fetch, and nothing that could name the service for a push', () => {
+    const post = (query: string, body: string | Buffer, ...headers: string[]) =>
+      judge(
+        ['ops @git-read repo=acme/*'],
+        request('POST', `/acme/new/git-upload-pack${query}`, body, headers),
+      ).verdict;
+    const verdicts = [
+      post(
+        '',
+        gzipSync('0000'),
+        'Content-Type: application/x-git-upload-pack-request',
+        'Content-Encoding: gzip',
+      ),
+      post('?service=git-receive-pack', ''),
+      post('', 'service=git-receive-pack', 'Content-Type: application/x-www-form-urlencoded'),
+      post('', '--a', 'Content-Type: multipart/form-data; boundary=a'),
+    ];
+    assert.deepEqual(verdicts, ['allow', 'refuse', 'refuse', 'refuse']);
   });
   table('@git-read repo=*', {
     allow: ['POST /a/b.git/git-upload-pack'],
@@ -340,8 +376,8 @@ describe('GraphQL', () => {
 });
 
 describe('the warning of Kubernetes Secrets', () => {
-  const warns = (action: string, base = '') =>
-    viewOf([`k8s ${action}`], catalogOf([httpTarget('k8s', `https://k8s.invalid${base}`)])).warnings.some(
+  const warns = (action: string, base = '', host = 'k8s.invalid') =>
+    viewOf([`k8s ${action}`], catalogOf([httpTarget('k8s', `https://${host}${base}`)])).warnings.some(
       (text) => text.includes('Secrets'),
     );
 
@@ -357,6 +393,11 @@ describe('the warning of Kubernetes Secrets', () => {
     ['GET /api/v1/*'],
     ['GET /**'],
     ['GET /k8s/clusters/c-1/api/v1/secrets'],
+    ['GET /k8s/clusters/c-1/**'],
+    ['GET /k8s/**'],
+    ['GET /clusters/*/*/v1/secrets', '/k8s'],
+    ['GET /api/v1/namespaces/checkout/** action=List'],
+    ['GET /** action=List'],
     ['GET /namespaces/shop/**', '/api/v1'],
     ['GET /*/v1/secrets', '/k8s/clusters/c-1'],
     ['@s3-read bucket=api'],
@@ -368,9 +409,25 @@ describe('the warning of Kubernetes Secrets', () => {
     'GET /api/v1/namespaces/*/pods/**',
     'GET /apis/**',
     'GET /checkout/**',
+    'GET /k8s/clusters/c-1/apis/**',
+    'POST / action=List*',
     '@kubernetes-read namespace=*',
   ])
     it(`is not on ${action}`, () => assert.ok(!warns(action)));
+
+  it('is not on a public service, but is on a host that only looks like one', () => {
+    const hosts = [
+      'api.datadoghq.com',
+      'acme.okta.com',
+      'github.com.acme.invalid',
+      'a.gr7.eu-west-1.eks.amazonaws.com',
+    ];
+    for (const action of ['GET /api/v1/**', 'GET /**'])
+      assert.deepEqual(
+        hosts.map((host) => warns(action, '', host)),
+        [false, false, true, true],
+      );
+  });
 
   it('is on the card of one call, and the suggested rule asks', () => {
     const call = 'ops GET /api/v1/namespaces/shop/secrets/db';

@@ -47,7 +47,6 @@ const kubernetesRead: Preset = {
     'POST /apis/authentication.k8s.io/v1/selfsubjectreviews',
     // Another API group may have secrets of its own.
     'except * /apis/*/*/namespaces/*/secrets/**',
-    'except * /apis/*/*/watch/namespaces/*/secrets/**',
   ],
 };
 
@@ -96,7 +95,8 @@ const gitRead: Preset = {
   parameters: { repo },
   routes: ['.git', ''].flatMap((ending) => [
     `GET /{+repo}${ending}/info/refs?service=git-upload-pack`,
-    `POST /{+repo}${ending}/git-upload-pack`,
+    // Older versions of Gitea take `service=git-receive-pack` on any path for a push, which can create a repository.
+    `POST /{+repo}${ending}/git-upload-pack without=service`,
   ]),
 };
 
@@ -119,6 +119,8 @@ export const s3Read: Preset = {
     `GET /$bucket ${listing}`,
     `GET /$bucket/ ${listing}`,
     `GET /$bucket/** ${getting}`,
+    // `/BUCKET/` also fits the route for objects, and its tags are among the bucket's settings.
+    'except * /*?tagging=*',
     // Not a bucket but MinIO's admin API, which `bucket=*` would reach.
     'except * /minio/**',
   ],

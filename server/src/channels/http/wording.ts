@@ -3,7 +3,7 @@ import type { RuleWording } from '../../core/channel-wording';
 import { oncePer } from '../../core/rules/lookup';
 import { presetWarnings, presetWords } from '../preset-settings';
 import type { Target } from '../../protocol/target';
-import { routeReachesSecrets } from './kubernetes-secrets';
+import { mayBeKubernetes, routeReachesSecrets } from './kubernetes-secrets';
 import { partsMayMeet } from './rules/compare';
 import { boundRepositories } from './rules/conditions';
 import {
@@ -15,11 +15,14 @@ import {
   type Route,
 } from './rules/route';
 
+const wholeTarget = 'A wildcard covers the whole target. Even reads can expose personal data and secrets';
+
 const warnings: [(route: Route, target: Target) => boolean, string][] = [
   [
-    coversEveryPath,
-    'A wildcard covers the whole target. Even reads can expose personal data and secrets, such as Kubernetes Secrets.',
+    (route, target) => coversEveryPath(route) && mayBeKubernetes(target),
+    `${wholeTarget}, such as Kubernetes Secrets.`,
   ],
+  [(route, target) => coversEveryPath(route) && !mayBeKubernetes(target), `${wholeTarget}.`],
   [({ method }) => method === '*', 'It covers every method, DELETE too.'],
   [
     ({ method, template, actions }) => method === 'POST' && template === '/' && !actions,
@@ -65,6 +68,7 @@ function routeWords({ method, template, segments, below, query, actions, conditi
     ...query.map(({ key, value }) => (value === undefined ? `with any one ${key}` : `with ${key}=${value}`)),
     ...(actions ? [`for the action ${actions.join(' or ')}`] : []),
     ...(conditions?.keys ? [`with no query key but ${conditions.keys.join(' or ')}`] : []),
+    ...(conditions?.without ? [`with no ${conditions.without.join(' or ')} in the query or a form`] : []),
     ...(conditions?.graphql ? [`for a GraphQL ${conditions.graphql.join(' or ')}`] : []),
     ...(repositories ? [`in the repository ${repositories.join(' or ')}`] : []),
   ].join(', ');

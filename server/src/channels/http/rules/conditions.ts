@@ -4,11 +4,13 @@ import { invalid } from '../../../protocol/errors';
 import type { HttpCall } from './call';
 import { type Repositories, repositoriesQueried, repositoriesSearched } from './github';
 import { graphqlOf } from './graphql';
-import { looseKey, soleValue } from './parameters';
+import { contentTypes, looseKey, soleValue } from './parameters';
 
 export interface Conditions {
   /** The only query keys that the call may have. It has no body. */
   keys?: string[];
+  /** Keys that neither the query nor a form body may have. */
+  without?: string[];
   /** Keys whose values are logged, if the query or a form body has them. */
   log?: string[];
   /** The kinds of operation that the body may be. */
@@ -20,6 +22,7 @@ export interface Conditions {
 const key = /^[\w.[\]-]+$/;
 const items: Record<keyof Conditions, RegExp> = {
   keys: key,
+  without: key,
   log: key,
   graphql: /^(query|mutation)$/,
   'github-repo': /^(\*|[\w.-]+\/([\w.-]+|[\w.-]*\*))$/,
@@ -34,7 +37,7 @@ export function parseConditions(words: string[]): Conditions | undefined {
     if (!name || conditions[name] || !values.every((value) => items[name].test(value))) {
       throw invalid(
         `${quoted(word)} cannot follow the path.`,
-        'These can, once each: action=DescribeInstances,List* keys=a,b log=a,b graphql=query github-repo=OWNER/NAME. Write a space in a path as %20.',
+        'These can, once each: action=DescribeInstances,List* keys=a,b without=a,b log=a,b graphql=query github-repo=OWNER/NAME. Write a space in a path as %20.',
       );
     }
     conditions[name] = values;
@@ -53,8 +56,10 @@ export function boundRepositories(conditions: Conditions | undefined): string[] 
 
 /** Why the call does not certainly meet the conditions. */
 export function unmetCondition(conditions: Conditions, call: HttpCall): string | undefined {
-  const { keys, log, graphql } = conditions;
+  const { keys, without, log, graphql } = conditions;
   if (log && call.parameters.hidden) return 'the body is encoded or too long to log';
+  const barred = without?.find((name) => mayHaveKey(call, name));
+  if (barred) return `it may not have ${barred} in its query or a form`;
   if (keys) {
     if (call.input?.size) return 'it may have no body';
     const other = otherKey(keys, call);
@@ -91,6 +96,7 @@ export function areConditionsInside(inner: Conditions = {}, outer: Conditions = 
   const isWithin = (name: string) => allowed?.some((other) => fitsName(other, name));
   return (
     isPart(inner.keys, outer.keys) &&
+    (outer.without ?? []).every((name) => inner.without?.includes(name)) &&
     isPart(inner.graphql, outer.graphql) &&
     (!outer.log || inner.log !== undefined) &&
     (!allowed || (!inner.graphql === !outer.graphql && own?.every(isWithin) === true))
@@ -101,6 +107,13 @@ export function repositoriesRead({ graphql }: Conditions, call: HttpCall): Repos
   if (!graphql) return repositoriesSearched(soleValue(call.parameters, 'q') ?? '');
   const request = graphqlOf(call);
   return typeof request === 'string' ? request : repositoriesQueried(request);
+}
+
+/** A body that cannot be read counts unless it has a type that is no form's. git compresses its longer requests. */
+function mayHaveKey({ parameters, action }: HttpCall, name: string): boolean {
+  if (parameters.anywhere.has(looseKey(name))) return true;
+  const types = contentTypes(action.headers);
+  return parameters.hidden && (types.length === 0 || types.some((type) => /urlencoded|multipart/.test(type)));
 }
 
 function otherKey(keys: string[], { parameters: { query, anywhere } }: HttpCall): string | undefined {

@@ -16,7 +16,14 @@ export function hostedBucket(target: Target): string | undefined {
 export function routesOn(target: Target, routes: Route[], matcher: number): Route[] {
   const bucket = hostedBucket(target);
   if (!bucket) return routes;
-  const own = routes.filter(({ segments: [first = ''] }) => fitsPart(first, bucket));
+  const inBucket = (all: Route[]): Route[] =>
+    all
+      .filter(({ segments: [first = ''] }) => fitsPart(first, bucket))
+      .map(({ text, except }) => ({
+        ...parseRoute(text.replace(/ \/[^/? ]+\/?/, ' /'), matcher),
+        except: except && inBucket(except),
+      }));
+  const own = inBucket(routes);
   if (own.length === 0) throw invalid(`${target.name} is the bucket ${bucket}.`, `Write bucket=${bucket}.`);
-  return own.map(({ text }) => parseRoute(text.replace(/ \/[^/ ]+\/?/, ' /'), matcher));
+  return own;
 }

@@ -75,9 +75,14 @@ export function loose(segment: string): string {
   return name.slice(0, end).trim().toUpperCase().toLowerCase();
 }
 
-/** The path as forgiving servers read it: those that split on an encoded slash, and those that do not. */
+/**
+ * The path as forgiving servers read it: those that split on an encoded slash, and those that do not. Kubernetes
+ * gives the objects of `/namespaces/…` at `/watch/namespaces/…` too.
+ */
 export function looseReadings(path: string): string[][] {
-  return [fullyDecoded(path).split(/[/\\]/), path.split('/')].map((parts) =>
-    parts.map(loose).filter(Boolean),
-  );
+  return [fullyDecoded(path).split(/[/\\]/), path.split('/')].flatMap((parts) => {
+    const names = parts.map(loose).filter(Boolean);
+    const watch = names.findIndex((name, at) => name === 'watch' && names[at + 1] === 'namespaces');
+    return watch < 0 ? [names] : [names, names.toSpliced(watch, 1)];
+  });
 }
