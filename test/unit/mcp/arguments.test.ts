@@ -65,6 +65,14 @@ describe('an MCP tool’s arguments', () => {
       { method: 'POST', body: '{ "id": 1234567890123456789 }' },
     ],
     ['http', { method: 'POST', body: 'null' }, { method: 'POST', body: 'null' }],
+    ['http', { body: 'a=1' }, { method: 'POST', body: 'a=1' }],
+    ['http', { method: '', body: { a: 1 } }, { method: 'POST', body: '{"a":1}', headers: [json] }],
+    ['http', { body: '{}', body_base64: 'YQ==' }, { method: 'POST', body_base64: 'YQ==' }],
+    ['http', { body: '{}' }, {}],
+    ['http', { body: 'null' }, {}],
+    ['http', { method: 'GET', body: '{}' }, { body: '{}' }],
+    ['ssh', { command: '["ls", "a b"]' }, { command: "ls 'a b'" }],
+    ['ssh', { command: '[ "a" ]' }, { command: '[ "a" ]' }],
     ['http', { timeout: 30, no_wait: 'True' }, { timeout: '30s', no_wait: true }],
     ['http', { timeout: '2.5', no_wait: 'false' }, { timeout: '3s' }],
     [
@@ -110,7 +118,6 @@ describe('an MCP tool’s arguments', () => {
   }
 
   const unclear: [tool: string, given: object, fault: RegExp][] = [
-    ['http', { body: 'a=1' }, /^method: There is a body/],
     ['http', { method: 'POST', body: { id: 2 ** 60 } }, /^body: .*digits/],
     ['http', { query: { id: 2 ** 60 } }, /^query: .*digits/],
     ['http', { method: 'POST', body: { a: 1 }, headers: 'Content-Type: text/csv' }, /^body: .*Content-Type/],

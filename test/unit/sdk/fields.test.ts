@@ -98,6 +98,14 @@ describe('picking fields from JSON', () => {
 
   it('takes an empty list as an answer', () => {
     assert.deepEqual(picked('{"items":[]}', 'items[].name'), { text: '{"items":[]}\n', paging: [] });
+    assert.deepEqual(picked('{"items":null}', 'items[].name'), { text: '{"items":null}\n', paging: [] });
+    assert.deepEqual(picked('{"labels":{}}', 'labels.*'), { text: '{"labels":{}}\n', paging: [] });
+    assert.match(picked('{"status":null}', 'status.phase').error!, /Nothing matches/);
+  });
+
+  it('does not repeat a long name in the notes, however much lies below it', () => {
+    const text = `${`{"${'n'.repeat(10_000)}":`.repeat(100)}{"next":1}${'}'.repeat(100)}`;
+    assert.ok(JSON.stringify(picked(text, 'a')).length < 1000);
   });
 
   it('keeps what leads to the next page, or says that the answer is incomplete', () => {

@@ -176,7 +176,9 @@ export const rate = (description: string) =>
 
 /** A command line, or a list of a program and its arguments, each of which is then quoted. */
 export const commandLine = (description: string) =>
-  kind(z.string(), description, (value) => {
+  kind(z.string(), description, (given) => {
+    // A list as JSON text. The shell's `[ "a" ]` is JSON too, but has no comma.
+    const value = typeof given === 'string' && /^\s*\[\s*"[^"]*"\s*,/.test(given) ? decoded(given) : given;
     if (!Array.isArray(value) || value.length < 2) return asText(value);
     const words = value.map(asText);
     if (!words.every((word) => typeof word === 'string')) return words;

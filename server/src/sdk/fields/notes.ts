@@ -5,6 +5,8 @@ import { pathTo, type Step } from './paths';
 const mostPaging = 16;
 const outlineBytes = 900;
 const namesEach = 30;
+/** A longer name is data, and would be repeated in every path below it. */
+const longestName = 80;
 
 /** Names that lead to a next page, or say that an answer is incomplete. In lower case, with no punctuation. */
 const pagingName =
@@ -18,6 +20,7 @@ export function pagingLines(values: Json[]): string[] {
     for (const [source, member] of value && isObject(value) ? value.members : []) {
       if (lines.length === mostPaging) return;
       const name = nameOf(source);
+      if (name.length > longestName) continue;
       if (!pagingName.test(name.toLowerCase().replace(/[^a-z]/g, ''))) {
         if (isObject(member)) visit(member, pathTo(path, name));
         continue;
@@ -46,10 +49,12 @@ export function outline(values: Json[], starts: Step[][] = [[]]): string[] {
     const members = new Map<string, Json[]>();
     for (const [source, member] of objects.slice(0, 100).flatMap((object) => object.members)) {
       const name = nameOf(source);
-      members.set(name, [...(members.get(name) ?? []).slice(0, 100), member]);
+      const examples = members.get(name) ?? [];
+      if (examples.length < 100) examples.push(member);
+      members.set(name, examples);
     }
     if (members.size === 0) continue;
-    const names = [...members.keys()].filter((name) => name.length <= 80).slice(0, namesEach);
+    const names = [...members.keys()].filter((name) => name.length <= longestName).slice(0, namesEach);
     const rest = members.size > names.length ? `, and ${members.size - names.length} more` : '';
     const line = `${path || '.'} has ${names.join(', ')}${rest}`;
     if ((room -= Buffer.byteLength(line)) < 0 && lines.size > 0) break;

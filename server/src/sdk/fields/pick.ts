@@ -40,26 +40,35 @@ export function pick(values: Json[], paths: FieldPath[]): Picked {
 
 /** Undefined if no path finds anything in `value`. */
 function cutDown(value: Json, places: Place[]): Json | undefined {
-  const arrived = places.filter(({ search, depth }) => depth === search.path.steps.length);
-  for (const { search } of arrived) search.isFound = true;
-  const going = places.filter((place) => !arrived.includes(place));
+  const going: Place[] = [];
+  for (const place of places) {
+    if (place.depth < place.search.path.steps.length) going.push(place);
+    else place.search.isFound = true;
+  }
   // Also where the whole value is kept, so that a longer path is known to match or not.
   const part = going.length > 0 ? partOf(value, going) : undefined;
-  return arrived.length > 0 ? value : part;
+  return going.length < places.length ? value : part;
 }
 
 function partOf(value: Json, places: Place[]): Json | undefined {
-  const stuck = new Set(places);
-  const onwards = (move: (step: Step | undefined) => 0 | 1 | false) =>
-    places.flatMap((place) => {
+  const moved = places.map(() => false);
+  // This runs for every value on the way, so it makes nothing for a path that does not move.
+  const onwards = (move: (step: Step | undefined) => 0 | 1 | false) => {
+    const next: Place[] = [];
+    places.forEach((place, index) => {
       const steps = move(place.search.path.steps[place.depth]);
-      if (steps === false) return [];
-      stuck.delete(place);
-      return { search: place.search, depth: place.depth + steps };
+      if (steps === false) return;
+      moved[index] = true;
+      next.push(steps ? { search: place.search, depth: place.depth + 1 } : place);
     });
+    return next;
+  };
 
   let part: Json | undefined;
-  if (Array.isArray(value)) {
+  if (value === 'null' || (isObject(value) && value.members.length === 0)) {
+    // Go writes null for an empty list, so to `[]` and `.*` these are answers too.
+    if (onwards((step) => step === 'every' && 1).length > 0) part = value;
+  } else if (Array.isArray(value)) {
     if (value.length === 0) return value;
     const items = value.flatMap((item, index) => {
       const next = onwards((step) => movesTo(step, index, value.length));
@@ -78,7 +87,9 @@ function partOf(value: Json, places: Place[]): Json | undefined {
     });
     if (members.length > 0) part = { members };
   }
-  for (const { search, depth } of stuck) search.missedAt = Math.max(search.missedAt, depth);
+  places.forEach(({ search, depth }, index) => {
+    if (!moved[index]) search.missedAt = Math.max(search.missedAt, depth);
+  });
   return part;
 }
 
