@@ -110,6 +110,22 @@ describe('curfew connect, in an agent’s settings', () => {
     assert.deepEqual(stamps(), first);
   });
 
+  it('keeps what else Claude Code has in an earlier entry', async () => {
+    const saved = { type: 'stdio', command: 'earlier', args: [], env: { LANG: 'C' } };
+    const home = homeWith({ '.claude.json': JSON.stringify({ mcpServers: { curfew: saved } }) });
+    await home.connect(['claude']);
+    const entry = JSON.stringify({ ...saved, command: home.launcher, args: ['mcp'] });
+    assert.ok(JSON.stringify(home.runs()).includes(JSON.stringify(entry)));
+  });
+
+  it('changes nothing for any agent if one file cannot be written', async () => {
+    // Unlike a read-only mode, a file in the place of its folder stops root too.
+    const home = homeWith({ '.codex': '' });
+    const { error } = await home.connect(['cursor', 'claude', 'codex'], 2);
+    assert.match(error, /^Cannot write .*config\.toml/);
+    assert.deepEqual([home.runs(), fs.existsSync(home.path('.cursor'))], [[], false]);
+  });
+
   it('writes through a link whose file is not there yet', async () => {
     const [home, real] = [homeWith({ '.codex/other': '' }), join(scratch(), 'config.toml')];
     fs.symlinkSync(real, home.path(codexFile));
@@ -144,6 +160,8 @@ describe('curfew connect, in an agent’s settings', () => {
       '{"mcpServers": {"curfew": {"excludeTools": ["ssh"]}}, "tools": {"exclude": ["mcp_curfew_http"]}}',
       ['http', 'ssh'],
     ],
+    [geminiFile, '{"mcp": {"allowed": ["other"]}}', toolNames],
+    [geminiFile, '{"mcp": {"allowed": []}}', []],
     [mine, rule('toolName = "mcp_curfew_*"\ndecision = "ask_user"\npriority = 5'), toolNames],
     [
       mine,
@@ -186,6 +204,7 @@ describe('curfew connect, in an agent’s settings', () => {
     [claudeFile, '{"permissions": {"allow": "Read"}}', /permissions\.allow should hold a list/],
     [claudeFile, '{"permissions": {}, "permissions": {}}', /may be there twice/],
     ['.claude.json', '{"mcpServers":', /is not JSON/],
+    ['.claude.json', '{"mcpServers": {"curfew": {"url": "https://other.example"}}}', /already has a server/],
     [codexFile, 'model = "o"\nkey = planted-key\n', /is not TOML: see line 2\.$/],
     [codexFile, Buffer.from('# Zoë\n', 'latin1'), /is not UTF-8/],
     [codexFile, '[mcp_servers.curfew]\nurl = "https://other.example"\n', /already has a server named curfew/],

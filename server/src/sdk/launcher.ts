@@ -2,7 +2,7 @@
  * `bin/curfew` in the store: a path that agents' settings can keep. An update moves the extension, and
  * often the editor's Node too, so the script is rewritten to follow them.
  */
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isOlder, version } from '../protocol/version';
 
@@ -77,6 +77,10 @@ function batchFile({ node, script }: Launch, variables: [string, string][]): str
 /** A crash leaves the old file or the new. */
 export function replaceFileSync(path: string, text: string, mode: number): void {
   const draft = `${path}.${process.pid}`;
-  writeFileSync(draft, text, { mode, flush: true });
-  renameSync(draft, path);
+  try {
+    writeFileSync(draft, text, { mode, flush: true });
+    renameSync(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
+  }
 }

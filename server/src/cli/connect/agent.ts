@@ -1,6 +1,6 @@
 /** What `curfew connect` knows of one kind of agent. */
 import { invalid } from '../../protocol/errors';
-import { isTable, type SettingsFile } from './settings-file';
+import { isTable, type SettingsFile, type Table } from './settings-file';
 
 export interface KnownAgent {
   /** Its word for `curfew connect`, and its program. */
@@ -26,13 +26,19 @@ export interface Plan {
 
 /** Points the entry named `curfew` in the table `servers` at the server. What else the entry holds is kept. */
 export function setServer(file: SettingsFile, servers: string, { command, args }: ServerCommand): void {
+  savedServer(file, servers);
+  file.set([servers, 'curfew', 'command'], command);
+  file.set([servers, 'curfew', 'args'], args);
+}
+
+/** The entry named `curfew`, which is empty if there is none. Throws if it is some other server. */
+export function savedServer(file: SettingsFile, servers: string): Table {
   const entry = file.get([servers, 'curfew']);
   if (isTable(entry) && (entry.url ?? entry.httpUrl) !== undefined) {
     const hint = 'Nothing was changed. Rename or remove that entry, and connect again.';
     throw invalid(`${file.path} already has a server named curfew, at a URL.`, hint);
   }
-  file.set([servers, 'curfew', 'command'], command);
-  file.set([servers, 'curfew', 'args'], args);
+  return isTable(entry) ? entry : {};
 }
 
 /** Whether a name is one that an agent's permission entry stands for, where `*` is any text. */

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { isNamedBy, type KnownAgent, type Plan, type ServerCommand } from './agent';
+import { isNamedBy, type KnownAgent, type Plan, savedServer, type ServerCommand } from './agent';
 import { json, jsonFaultLine } from './json';
 import { type Format, SettingsFile } from './settings-file';
 
@@ -44,11 +44,15 @@ export const claude: KnownAgent = {
 
 /** A running Claude Code keeps rewriting the file that lists its servers, so its own command changes that one. */
 function addServer(path: string, { command, args }: ServerCommand): Plan['run'] {
-  const state = new SettingsFile(path, json);
-  const saved = (key: string) => state.get(['mcpServers', 'curfew', key]);
-  if (saved('command') === command && isDeepStrictEqual(saved('args'), args)) return undefined;
+  const saved = savedServer(new SettingsFile(path, json), 'mcpServers');
+  if (saved.command === command && isDeepStrictEqual(saved.args, args)) return undefined;
+  // It can only replace an entry whole, so what else that holds, such as `env`, is given again.
+  const words =
+    saved.command === undefined
+      ? ['add', '--scope', 'user', 'curfew', '--', command, ...args]
+      : ['add-json', '--scope', 'user', 'curfew', JSON.stringify({ ...saved, command, args })];
   return async (program) => {
-    const add = () => program('mcp', 'add', '--scope', 'user', 'curfew', '--', command, ...args);
+    const add = () => program('mcp', ...words);
     await add().catch(async (error: unknown) => {
       if (!String(error).includes('already exists')) throw error;
       await program('mcp', 'remove', '--scope', 'user', 'curfew');

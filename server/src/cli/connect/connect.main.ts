@@ -59,10 +59,11 @@ export async function connectAgents(cli: Cli, names: string[], leavePermissions 
     process.platform === 'win32'
       ? { command: 'cmd', args: ['/c', launcher, 'mcp'] }
       : { command: launcher, args: ['mcp'] };
-  // Every file is read before any is written, so one that does not parse leaves all as they were.
+  // Every file is read before any is written, so one that does not parse, or is read-only, leaves all as they were.
   const plans = [...new Set(names)]
     .map(choose)
     .map((known) => ({ known, plan: known.plan(server, leavePermissions ? undefined : toolNames) }));
+  for (const file of plans.flatMap(({ plan }) => plan.files)) file.checkWritable();
 
   const given = keptEnvironment(cli);
   // With no store here, the remote broker that was named before is the only one.

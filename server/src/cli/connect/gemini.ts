@@ -73,6 +73,7 @@ function isLimitedBy(settings: SettingsFile, tool: string): boolean {
     settings.list(keys)?.some((entry) => isNamedBy(String(entry), name));
   return (
     has(tool, 'mcpServers', 'curfew', 'includeTools') === false ||
+    (has('curfew', 'mcp', 'allowed') === false && settings.list(['mcp', 'allowed'])?.length !== 0) ||
     [
       has(tool, 'mcpServers', 'curfew', 'excludeTools'),
       has('curfew', 'mcp', 'excluded'),

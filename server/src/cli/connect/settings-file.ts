@@ -1,6 +1,6 @@
 /** A person's settings file, changed one value at a time. Its other text, mode and links stay as they are. */
 import * as fs from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, sep } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { invalid, messageOf } from '../../protocol/errors';
 import { replaceFileSync } from '../../sdk/launcher';
@@ -74,13 +74,26 @@ export class SettingsFile {
     throw invalid(message, correctIt);
   }
 
-  /** Writes nothing if nothing has changed. */
+  /** Throws if there is a change that `save` would not be permitted to write. */
+  checkWritable(): void {
+    this.ifChanged(() => {
+      // A new file needs the nearest folder that is there.
+      let path = this.path;
+      while (!fs.existsSync(path)) path = dirname(path);
+      fs.accessSync(path === this.path ? path : `${path}${sep}`, fs.constants.W_OK);
+    }, 'Nothing was changed. ');
+  }
+
   save(): void {
-    if (this.text === this.saved) return;
+    this.ifChanged(() => writeKeepingLinks(this.path, this.byteOrderMark + this.text));
+  }
+
+  private ifChanged(write: () => void, state = ''): void {
     try {
-      writeKeepingLinks(this.path, this.byteOrderMark + this.text);
+      if (this.text !== this.saved) write();
     } catch (error) {
-      throw invalid(`Cannot write ${this.path}: ${messageOf(error)}`, 'Make it writable, and connect again.');
+      const hint = `${state}Make it writable, and connect again. To add the server by hand, use --print.`;
+      throw invalid(`Cannot write ${this.path}: ${messageOf(error)}`, hint);
     }
   }
 
@@ -116,7 +129,6 @@ function writeKeepingLinks(path: string, text: string): void {
     fs.writeFileSync(path, text, { mode: 0o600, flush: true });
     return;
   }
-  fs.accessSync(path, fs.constants.W_OK);
   replaceFileSync(fs.realpathSync(path), text, stats.mode);
   fs.chmodSync(path, stats.mode);
 }
