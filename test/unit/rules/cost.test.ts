@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { decide, decideByPolicy } from '../../../server/src/core/rules';
+import { decide, decideByPolicy, describePolicy } from '../../../server/src/core/rules';
 import { countWork } from '../../support/count-work';
 import { catalogOf, ops, parseCall, policyOf, rulesOf, worker } from './fixtures';
 
@@ -123,4 +123,19 @@ describe('the work of deciding a call grows with the call plus the rules', () =>
       });
     });
   }
+});
+
+describe('the work of describing a rule', () => {
+  it('does not grow with the size of its preset', () => {
+    const workFor = (preset: string) => {
+      const policy = policyOf(
+        times(100, (n) => `worker @${preset} folder=/f${n}`),
+        [],
+      );
+      return countWork(() => describePolicy(policy));
+    };
+    // @triage has forty times as many commands.
+    const [small, large] = [workFor('file-read'), workFor('triage')];
+    assert.ok(large < 10 * small, `${large} for @triage, and ${small} for @file-read`);
+  });
 });

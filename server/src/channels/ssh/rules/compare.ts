@@ -1,6 +1,7 @@
 /** What dropped rules need to know: whether one pattern lies inside another, and examples of one. */
 import type { PresetArguments } from '../../../protocol/preset';
 import type { Target } from '../../../protocol/target';
+import { oncePer } from '../../../core/rules/lookup';
 import { fillerFor } from '../../matching';
 import { type BoundPreset, parametersOf } from '../../preset-settings';
 import { printWords, type Variable } from '../../shell-words';
@@ -39,12 +40,14 @@ export function programsOf(pattern: SshPattern): string[] {
 
 /** In the other example, a last `**` gets one more argument. */
 export function examples(pattern: SshPattern, target: Target, other?: boolean): string[] {
-  if (pattern.kind === 'preset') return presetExamples(pattern).map((words) => print(words));
+  if (pattern.kind === 'preset') return printedExamples(pattern);
   if (target.no_posix_shell) return [pattern.text];
   const filler = fillerFor(other);
   const words = pattern.words.map((word) => word.replace(oneArgument, filler));
   return [print(other && pattern.open ? [...words, filler] : words, pattern.variables)];
 }
+
+const printedExamples = oncePer((bound: BoundPreset) => presetExamples(bound).map((words) => print(words)));
 
 function print(words: string[], variables: Variable[] = []): string {
   return printWords({ joint: '', variables, words, mergesErrors: false });

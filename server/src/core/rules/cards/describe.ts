@@ -5,11 +5,11 @@ import type { Catalog } from '../catalog';
 import { defaultOnEnd } from '../decide';
 import { isInside } from '../dropped';
 import { gravest, hasNeverMark, patternOfMark } from '../marks';
-import type { Pattern, Rule } from '../matcher';
+import type { Rule } from '../matcher';
 import type { Policy } from '../policy';
 import { isCatchAll } from '../rule';
 import { markWords, outcomeOf, type RuleOutcome } from './outcome';
-import { examplesOf, firstExamplesOf, tryExample } from './sample';
+import { examplesForClass, firstExamplesOf, tryExample } from './sample';
 
 type Assessment = Pick<RuleView, 'class' | 'warnings'>;
 
@@ -96,18 +96,18 @@ function wordsOf({ pattern, stdin, otherwise }: Rule, channel: Channel | undefin
 function assess(rule: Rule, target: Target, channel: Channel): Assessment {
   const { pattern } = rule;
   const wording = channel.ruleWording;
-  /** The rule's answers to those examples of a pattern that it lets through. */
-  const permissionsFor = (tried: Pattern, on: Target) =>
-    firstExamplesOf(tried, on, channel).flatMap((example) => tryExample(rule, example, on, channel) ?? []);
+  /** The rule's answers to those of the examples that it lets through. */
+  const permissionsFor = (examples: string[], on: Target) =>
+    examples.flatMap((example) => tryExample(rule, example, on, channel) ?? []);
 
-  const permissions = permissionsFor(pattern, target);
+  const { examples, isPartial: isPartlyTried } = examplesForClass(rule, target, channel);
+  const permissions = permissionsFor(examples, target);
   // Those that name something which the rule would cover, were the mark not there.
   const marks = target.marks.filter((mark) => {
     const marked = patternOfMark(mark, target, channel);
-    return !isCatchAll(marked) && permissionsFor(marked, { ...target, marks: [] }).length > 0;
+    const named = isCatchAll(marked) ? [] : firstExamplesOf(marked, target, channel);
+    return permissionsFor(named, { ...target, marks: [] }).length > 0;
   });
-  const isPartlyTried =
-    firstExamplesOf(pattern, target, channel).length < examplesOf(pattern, target, channel).length;
   const isOpen = isCatchAll(pattern) || wording.breadth?.(pattern) === 'open';
   const actionClass = gravest([
     ...permissions.map((permission) => permission.class),

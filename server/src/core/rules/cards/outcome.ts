@@ -14,7 +14,7 @@ import { admitsCatchAll, hasNeverMark, patternOfMark } from '../marks';
 import type { ParsedCall, Pattern, Rule } from '../matcher';
 import { decideByPolicy, type Policy, type PolicyDecision } from '../policy';
 import { isCatchAll, printRule } from '../rule';
-import { examplesOf } from './sample';
+import { examplesOf, spread } from './sample';
 
 export interface RuleOutcome {
   /** No call under the rule gets more than this. */
@@ -329,14 +329,6 @@ class Comparison {
   private onTarget(rules: Rule[]): Rule[] {
     return rules.filter(({ target }) => target === this.target.name);
   }
-}
-
-const mostOfPreset = 32;
-
-/** A preset may list hundreds of commands. They fare alike but for other rules, whose overlaps are tried apart. */
-function spread(examples: string[]): string[] {
-  const stride = Math.ceil(examples.length / mostOfPreset);
-  return examples.filter((_, at) => at % stride === 0);
 }
 
 /** The characters in a pattern, and in those that it stands for. */
