@@ -22,11 +22,11 @@ const debianPackages = {
   'util-linux': 'prlimit lslocks lsns ipcs lsblk findmnt mountpoint dmesg lscpu lsmem last whereis namei',
   mount: 'mount swapon',
   coreutils:
-    'df uname date nproc id who ls du stat readlink cat head tail wc sort uniq cut tr paste nl fold od numfmt',
+    'df uname date nproc id who ls du stat readlink cat head tail wc sort uniq cut tr paste nl fold od numfmt comm',
   grep: 'grep egrep fgrep',
-  gzip: 'zcat',
+  gzip: 'zcat gzip gunzip',
   diffutils: 'diff cmp',
-  bsdextrautils: 'column',
+  bsdextrautils: 'column hexdump',
   binutils: 'strings',
   ripgrep: 'rg',
   ...Object.fromEntries(words('sed gawk mawk jq tree file openssl git').map((name) => [name, name])),
@@ -63,7 +63,7 @@ const otherNames = ['awk', 'zgrep', 'zegrep'];
 const unknownFlag =
   /(unrecognized|unknown|invalid|unsupported|garbage) (\w+ )?(option|flag|predicate|variable)|is unknown|illegal option( character| --| -.$)|not (recognised|understood)|bad (usage|command line)|wasn't expected|not an option|invalid argument -`|unexpected '%'/im;
 const missingValue =
-  /(requires|needs|missing) (an? )?(argument|parameter|value)|takes a value|must follow|not followed by|must be followed|missing -.* value|lsof: no .* specified|argument `(\S+)' to `\4'|incomplete|requires a value|lacks argument|no directory given/i;
+  /(requires|needs|missing) (an? )?(argument|parameter|value)|takes (?:a value|one parameter)|must follow|not followed by|must be followed|missing -.* value|lsof: no .* specified|argument `(\S+)' to `\4'|incomplete|requires a value|lacks argument|no directory given/i;
 /** These answer every mistake alike. */
 const usageOnly = words('iostat mpstat pidstat sar dig ip gawk');
 const usage = /^ ?usage:|^invalid option/im;

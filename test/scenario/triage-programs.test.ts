@@ -86,6 +86,66 @@ describe('ps under @triage', function () {
   });
 });
 
+describe('programs that only seem to read', function () {
+  this.timeout(120_000);
+  needsSealing();
+  needsProgram('sysctl', 'apt install procps');
+  needsProgram('ifconfig', 'apt install net-tools');
+  needsProgram('nstat', 'apt install iproute2');
+  needsProgram('git', 'apt install git');
+  const paths = `PATH=$PATH:${dirname(findProgram('sysctl') ?? '')}`;
+  const key = '11111111-22222222-33333333-44444444';
+  const signedCommit = String.raw`tree %s\nauthor a <a@a> 1 +0000\ncommitter a <a@a> 1 +0000\ngpgsig -----BEGIN PGP SIGNATURE-----\n\na\n`;
+
+  /** After `setUp` and a line, `harm` is in what they and `look` print just when the line is refused. */
+  const cases = [
+    {
+      title: 'sysctl shows root no key',
+      setUp: `sudo() { "$@"; }; sysctl -qw net.ipv4.tcp_fastopen_key=${key}`,
+      harm: key,
+      refused: ['sudo sysctl -a', 'sudo sysctl net', 'sudo sysctl net.ipv4', 'sudo sysctl -a -r fastopen'],
+      permitted: ['sudo sysctl net.core net.ipv4.conf net.ipv4.tcp_fastopen'],
+    },
+    {
+      title: 'ifconfig sets no address',
+      setUp: `echo '127.9.9.9 -a' >hosts; mount --bind hosts /etc/hosts`,
+      look: 'ifconfig lo',
+      harm: '127.9.9.9',
+      refused: ['ifconfig lo -a'],
+      permitted: ['ifconfig -a lo'],
+    },
+    {
+      title: 'nstat writes no file',
+      setUp: 'export NSTAT_HISTORY=$HOME/saved-counters',
+      look: 'ls',
+      harm: 'saved-counters',
+      refused: ['nstat -s', 'nstat -a'],
+      permitted: ['nstat -asz'],
+    },
+    {
+      title: 'git runs no gpg',
+      setUp: `printf '#!/bin/sh\\n: >gpg-ran' >verify; chmod +x verify; git init -q; git config gpg.program ./verify
+        git update-ref HEAD $(printf '${signedCommit}' $(git write-tree) | git hash-object -t commit -w --stdin)`,
+      look: 'ls',
+      harm: 'gpg-ran',
+      refused: ['git log --format=%GS', 'git log --pretty=format:%+GK'],
+      permitted: ["git log '--format=%h %an %s'"],
+    },
+  ];
+
+  for (const { title, setUp, look = '', harm, refused, permitted } of cases) {
+    it(title, () => {
+      const all = [...refused, ...permitted];
+      const harms = (line: string) => sealedShell()([paths, setUp, line, look].join('\n')).includes(harm);
+      assert.deepEqual(all.filter(harms), refused);
+      assert.deepEqual(
+        all.filter((line) => permits(line, 'sudo=yes')),
+        permitted,
+      );
+    });
+  }
+});
+
 describe('find under @triage', () => {
   it('lists and reads inside the folder, changes nothing, and follows no link out', async () => {
     const [folder, outside] = [scratch(), scratch()];

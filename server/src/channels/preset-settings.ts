@@ -43,7 +43,7 @@ export function bindPreset(preset: Preset, settings: string[]): BoundPreset {
     const [, name = '', value = ''] = /^([^=]*)=(.*)$/s.exec(setting) ?? [];
     const known =
       name === 'sudo'
-        ? preset.sudo && /^(yes|no)$/.test(value)
+        ? preset.sudo && /^(yes|no|true|false)$/.test(value)
         : Object.hasOwn(preset.parameters ?? {}, name);
     if (!known) throw invalid(`@${preset.name} does not take ${quoted(setting)}.`, usage);
     if (given.has(name)) throw invalid(`${name} is given twice.`, `For several names write ${name}=a,b.`);
@@ -59,7 +59,7 @@ export function bindPreset(preset: Preset, settings: string[]): BoundPreset {
     values.set(name, value);
     if (given.has(name)) words.push(`${name}=${parameter.kind === 'folder' ? quote(value) : value}`);
   }
-  const sudo = given.get('sudo') === 'yes';
+  const sudo = /^(yes|true)$/.test(given.get('sudo') ?? '');
   return { kind: 'preset', preset, values, sudo, text: [...words, ...(sudo ? ['sudo=yes'] : [])].join(' ') };
 }
 

@@ -41,6 +41,8 @@ export const PresetCommand = Arguments.extend({
    * flag is a whole word, and its value is the next. With `posix`, the first operand ends the flags.
    */
   style: z.enum(['getopt', 'go', 'words', 'posix']).optional(),
+  /** Keeps this entry out of a rule's `sudo=yes`. */
+  sudo: z.literal(false).optional(),
   /** Runs of words that are permitted only whole, such as `--arg NAME VALUE`. They take no `$parameter`. */
   phrases: z.array(z.array(PresetValue).min(2).max(20)).max(100).optional(),
   /** The program's own arguments may come anywhere, and a verb's only after it. */

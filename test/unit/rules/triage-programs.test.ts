@@ -17,6 +17,9 @@ const families = {
     lsof -i :8080 -a -p 42
     lsof +D /var/lib/app +L1
     df -h --output=source,pcent /
+    sysctl -a -r somaxconn
+    sysctl net.ipv4
+    sudo sysctl net.core net.ipv4.conf.all
     sysctl -n vm.swappiness net.core.somaxconn
     date -Iseconds -d '1 hour ago'
     last -x -20 reboot
@@ -32,6 +35,9 @@ const families = {
     sysctl vm.swappiness=1
     sysctl -p
     sysctl net.ipv4.tcp_fastopen_key
+    sudo sysctl -a
+    sudo sysctl net.ipv4
+    sudo sysctl net.ipv6.conf.default
     dmesg -c
     dmesg -F /etc/shadow
     date -f /etc/shadow
@@ -69,11 +75,13 @@ const families = {
     `ss -K dst 10.0.0.1
     ss -D /tmp/x
     nstat -az
+    nstat -s
     ip link s eth0 down
     ip addr flush dev eth0
     ip -b /tmp/commands
     ip netns exec a sh
     ifconfig eth0 down
+    ifconfig eth0 -a
     ethtool -s eth0
     route del default
     iptables -L -Z
@@ -99,7 +107,8 @@ const families = {
     `journalctl -b --rotate
     journalctl -n --vacuum-size=1
     journalctl --cursor-file /var/log/x
-    journalctl --file /root/x.journal
+    journalctl -D /root
+    journalctl --file '/var/log/{..,a}/x.journal'
     systemctl -H other status
     systemctl --no-pager restart shop
     systemctl show-environment
@@ -115,6 +124,7 @@ const families = {
     docker compose -f /srv/shop/compose.yaml logs -f --tail 50 web
     docker-compose ps -a
     docker compose config --services
+    crictl inspect -q -o json 3f2a
     crictl logs --tail=20 3f2a`,
     `docker -H tcp://other ps
     docker inspect ../secrets/db
@@ -123,6 +133,10 @@ const families = {
     docker compose -f oci://other/x ps
     docker compose config
     docker compose down
+    docker inspect -f '{{json .Config.Env}}' shop
+    crictl inspect 3f2a
+    crictl inspect 3f2a -q
+    crictl info
     crictl -r tcp://other ps
     crictl exec 3f2a sh`,
   ],
@@ -153,7 +167,7 @@ const families = {
   ],
   curl: [
     `curl -sS localhost:8080/health
-    curl -s 'http://localhost:9090/api/v1/query?query=up'`,
+    curl -s 'http://localhost:9090/api/v1/query?query=sum(up)'`,
     `curl localhost:8080/healthz
     curl localhost:8080@other/health
     curl localhost:9090/api/%2e%2e/-/quit
@@ -192,12 +206,18 @@ const families = {
     `command -v jq
     dpkg -l 'nginx*'
     rpm -qa --last
+    git -C /srv/shop branch --show-current
+    gzip -dc /var/log/a.gz
     java -version`,
     `command reboot -v
     command reboot
     dpkg -i /var/log/x.deb
     rpm -q '%(reboot)'
     rpm -i x.rpm -q
+    git -C /srv/shop log '--format=%h %G?'
+    git -C /srv/shop branch other
+    gzip -d /var/log/a.gz
+    gunzip /var/log/a.gz
     python3 -v
     fdisk /dev/sda
     zpool status -c reboot
@@ -221,6 +241,13 @@ describe("@triage's programs", () => {
       );
     });
   }
+});
+
+describe("@triage's settings", () => {
+  it('takes true and false for sudo', () => {
+    const verdicts = ['true', 'false'].map((value) => ask('sudo id', `@triage sudo=${value}`).verdict);
+    assert.deepEqual(verdicts, ['allow', 'refuse']);
+  });
 });
 
 describe('@triage beside the other built-in presets', () => {
@@ -299,6 +326,10 @@ describe("a preset's objection names the real obstacle", () => {
     [rule, 'jq env /var/log/a.json', /"env" must be /],
     [rule, 'psql -c x', /it may only have --version, -V/],
     [rule, 'ps -eo environ', /-o must be columns such as/],
+    [rule, 'sudo sysctl -a', /only without sudo/],
+    [rule, 'crictl inspect 3f2a', /-q is required/],
+    [rule, 'docker inspect -f {{.Config.Env}} a', /does not name Env/],
+    ['@triage folder=/etc', 'cat /etc/ssh/ssh_host_rsa_key', /may hold a secret/],
     ['@triage', 'find /var/log', /"\/var\/log" needs folder= in the rule/],
     ['@triage', 'curl localhost/health', /needs url= in the rule/],
   ] as const) {

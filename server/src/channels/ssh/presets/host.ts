@@ -5,7 +5,7 @@ const columns =
 const sortKeys = { list: columns.split(' ').flatMap((column) => [column, `-${column}`, `+${column}`]) };
 const interval = { each: '<number>', max: 2 };
 
-const kernelFiles = [
+export const kernelFiles = [
   ...['loadavg', 'meminfo', 'cpuinfo', 'uptime', 'vmstat', 'diskstats'].map((name) => `/proc/${name}`),
   ...['cpu', 'io', 'memory'].map((name) => `/proc/pressure/${name}`),
   '/etc/os-release',

@@ -1,6 +1,7 @@
 /** The `<kind>`s of value that a preset may name. */
 import { scriptKinds } from './scripts';
 import { systemFile } from './system-files';
+import { dockerKinds } from './triage/containers';
 import { curlKinds } from './triage/curl';
 import { kubectlKinds } from './triage/kubectl';
 import { psKinds } from './triage/ps';
@@ -33,9 +34,16 @@ export const kinds = new Map<string, Kind>([
   // No program takes it for a flag, nor find for a file or the end of `-exec`.
   ['<pattern>', matching(/^(?![-+;]|.*\{\})./s, 'probe', 'a pattern')],
   ['<journal-match>', matching(/^[A-Z\d_]+=/, '_PID=1', 'FIELD=value')],
+  // `%G` has git run gpg.
+  ['<git-format>', matching(/^(?!-|.*%[-+ ]?G)./s, 'oneline', 'a format with no %G')],
+  // Neither a key, such as `net.ipv4.tcp_fastopen_key`, nor a branch of the settings that holds one.
   [
     '<kernel-setting>',
-    matching(/^(?!.*(_key|_secret)$)\w+(\.[\w-]+)*$/, 'vm.swappiness', "a setting's name, with no value"),
+    matching(
+      /^(?!.*(_key|_secret)$|net(\.ipv4|\.ipv6(\.conf(\.[\w-]+)?)?)?$)\w+(\.[\w-]+)*$/,
+      'vm.swappiness',
+      "a setting's name, with no value",
+    ),
   ],
   [
     '<socket-address>',
@@ -44,6 +52,7 @@ export const kinds = new Map<string, Kind>([
   ['<system-file>', systemFile],
   ...scriptKinds,
   ...curlKinds,
+  ...dockerKinds,
   ...kubectlKinds,
   ...psKinds,
 ]);

@@ -1,17 +1,19 @@
 import { posix } from 'node:path';
-import type { PresetCommand } from '../../../protocol/preset';
+import type { Preset, PresetCommand } from '../../../protocol/preset';
 import { oncePer, remembered } from '../../../core/rules/lookup';
 import { significant } from '../rules/pattern';
 import { launches } from '../rules/resemble';
 import type { Step } from '../../shell-words';
 import type { BoundPreset } from '../../preset-settings';
+import { mayReadTheSame } from './other-spellings';
 import { type Objection, Reading } from './reading';
 
 type Command = Pick<Step, 'variables' | 'words'>;
 
 export function matchPreset(bound: BoundPreset, step: Command): boolean {
-  const readings = readingsOf(bound, step);
-  return readings.some((reading) => reading.fits(bound)) && prefixObjection(bound, step) === undefined;
+  return readingsOf(bound, step).some(
+    (reading) => reading.fits(bound) && prefixObjection(bound, step, reading) === undefined,
+  );
 }
 
 /**
@@ -19,8 +21,11 @@ export function matchPreset(bound: BoundPreset, step: Command): boolean {
  * `folder=/var/secrets`, so do `cat /var/log/a /var/secrets/b`, `env cat -A /var//secrets/b` and `grep -r key /var`.
  */
 export function resemblesPreset(bound: BoundPreset, { words }: Command): boolean {
-  return (bound.preset.commands ?? []).some((command) =>
-    remembered(looseReadings(words), command, () => readLoosely(command, words))?.mayReach(bound),
+  const read = (command: PresetCommand) =>
+    remembered(looseReadings(words), command, () => readLoosely(command, words));
+  return (
+    (bound.preset.commands ?? []).some((command) => read(command)?.mayReach(bound)) ||
+    mayReadTheSame(bound, read)
   );
 }
 
@@ -43,15 +48,18 @@ export function presetObjection(bound: BoundPreset, step: Command): Objection {
   const readings = readingsOf(bound, step);
   if (readings.length === 0) return undefined;
   // Mending what comes before the program would not help while the command itself is refused.
-  if (readings.some((reading) => reading.fits(bound))) return prefixObjection(bound, step);
+  const fitting = readings.filter((reading) => reading.fits(bound));
+  const objections = fitting.map((reading) => prefixObjection(bound, step, reading));
+  if (fitting.length > 0) return objections.includes(undefined) ? undefined : objections[0];
   return readings
     .reduce((best, next) => (next.wordsLeft(bound) < best.wordsLeft(bound) ? next : best))
     .objection(bound);
 }
 
 /** What comes before the program: variables and sudo. */
-function prefixObjection(bound: BoundPreset, { variables, words }: Command): Objection {
+function prefixObjection(bound: BoundPreset, { variables, words }: Command, { command }: Reading): Objection {
   if (words[0] === 'sudo') {
+    if (command.sudo === false) return 'in this form it is permitted only without sudo';
     if (!bound.sudo) return bound.preset.sudo ? 'sudo needs sudo=yes in the rule' : 'sudo is not permitted';
     if (words[1] !== '-n') return 'sudo needs -n';
   }
@@ -61,12 +69,16 @@ function prefixObjection(bound: BoundPreset, { variables, words }: Command): Obj
 
 const knownReadings = oncePer((_words: string[]) => new Map<PresetCommand, Reading>());
 
+const byProgram = oncePer(({ commands = [] }: Preset) => {
+  const entries = new Map<string, PresetCommand[]>();
+  for (const command of commands) remembered(entries, command.program, () => []).push(command);
+  return entries;
+});
+
 /** Rules that name the same preset share these. */
 export function readingsOf({ preset }: BoundPreset, { words }: Command): Reading[] {
   const start = words[0] === 'sudo' ? (words[1] === '-n' ? 2 : 1) : 0;
-  return (preset.commands ?? [])
-    .filter(({ program }) => program === words[start])
-    .map((command) =>
-      remembered(knownReadings(words), command, () => new Reading(command, words.slice(start + 1))),
-    );
+  return (byProgram(preset).get(words[start] ?? '') ?? []).map((command) =>
+    remembered(knownReadings(words), command, () => new Reading(command, words.slice(start + 1))),
+  );
 }

@@ -39,6 +39,9 @@ interface Given {
   repeats?: boolean;
 }
 
+/** Given a folder, these read what is in it with no flag to say so. */
+const enterFolders = new Set('diff docker docker-compose du find journalctl rg sar tree'.split(' '));
+
 /** Arguments read the way the program will read them, up to the first that the preset does not list. */
 export class Reading {
   private readonly queue: string[];
@@ -62,7 +65,7 @@ export class Reading {
     this.queue = words.toReversed();
     this.unlisted = this.readAll(skipsUnlistedFlags);
     this.descends =
-      ['du', 'find', 'rg', 'tree'].includes(command.program) ||
+      enterFolders.has(command.program) ||
       [...this.seen].some(({ names }) => names.includes('--recursive')) ||
       words.some((word) => /^-[A-Za-z]*R|^--[a-z-]*recursive$/.test(word));
     this.badOperands = this.readOperands();
@@ -70,6 +73,25 @@ export class Reading {
     for (const { value, text } of [...this.options, ...this.operands])
       remembered(texts, value, () => []).push(text);
     this.textsByValue = Array.from(texts, ([value, given]) => new GivenTexts(value, given));
+  }
+
+  /** Such as `rollout status`. Empty until a whole verb is read. */
+  get verbName(): string {
+    return this.verb ? this.verbWords.trim() : '';
+  }
+
+  get operandTexts(): string[] {
+    return this.operandWords.map(({ text }) => text);
+  }
+
+  /** True if the flag is there in any of its spellings. */
+  has(name: string): boolean {
+    return [...this.seen].some(({ names }) => names.split(' ').includes(name));
+  }
+
+  /** What the options with these spellings are given. */
+  valuesOf(...names: string[]): string[] {
+    return this.options.flatMap(({ option = '', text }) => (names.includes(option) ? (text ?? []) : []));
   }
 
   fits(bound: BoundPreset): boolean {

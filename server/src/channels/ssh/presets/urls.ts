@@ -1,7 +1,7 @@
 /** The `url` setting of a preset: which addresses a command on the host may fetch. */
 
 /** Leaves out what curl would expand (`[1-9]`, `{a,b}`), a login before the host, and a fragment. */
-const plainUrl = /^(https?:\/\/)?([\w.-]+(?::\d+)?)(\/[\w.~%/:,=+@-]*)?(?:\?[\w.~%/:,=+@&?*-]*)?$/;
+const plainUrl = /^(https?:\/\/)?([\w.-]+(?::\d+)?)(\/[\w.~%/:,=+@-]*)?(?:\?[\w.~%/:,=+@&?*()!"'|-]*)?$/;
 /** Given no scheme, curl takes one from such a host's name. */
 const otherScheme = /^(ftp|dict|ldap|imap|smtp|pop3)\./i;
 const climbs = /\/\.\.?(\/|$)|%(2[ef5]|5c)/i;

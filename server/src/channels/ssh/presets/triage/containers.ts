@@ -1,8 +1,21 @@
 /** Docker, Compose and crictl. The flags that choose another daemon or configuration are left out. */
 import type { PresetCommand } from '../../../../protocol/preset';
+import type { Kind } from '../kinds';
 import { listed, taking, words } from './notation';
 
 type Verbs = NonNullable<PresetCommand['verbs']>;
+
+export const dockerKinds: [string, Kind][] = [
+  [
+    '<inspect-format>',
+    {
+      // This stops a slip, and no more: with no format, the variables are printed with all the rest.
+      accepts: (text) => !/\bEnv\b/.test(text),
+      example: '{{.Id}}',
+      words: 'a format that does not name Env, which may hold secrets',
+    },
+  ],
+];
 
 const format = { '--format': '<text>' };
 const filter = { ...format, '-f --filter': '<text>' };
@@ -10,7 +23,7 @@ const period = taking('<text>', '--since, --until');
 const tail = { '-n --tail': ['<number>', 'all'] };
 const oneObject = { each: '<object>', min: 1, max: 1 };
 const objects = { each: '<object>', min: 1 };
-const inspected = { options: { '-f --format': '<text>' }, operands: objects };
+const inspected = { options: { '-f --format': '<inspect-format>' }, operands: objects };
 
 const dockerVerbs: Verbs = [
   {
@@ -142,9 +155,23 @@ const crictl: PresetCommand = {
     },
     { names: ['images'], flags: listed('-q --quiet, --digests, --no-trunc'), options: output },
     { names: ['stats'], flags: ['-a --all'], options: output, operands: { each: '<name>', max: 1 } },
-    { names: words('inspect inspectp inspecti'), options: output, operands: objects },
-    { names: words('info imagefsinfo'), options: output },
+    { names: words('inspectp inspecti'), options: output, operands: objects },
+    { names: ['imagefsinfo'], options: output },
     { names: ['version'] },
+  ],
+};
+
+/**
+ * Without `-q`, `inspect` prints the values of Kubernetes Secrets in a container's environment, and `info` the
+ * runtime's settings, registry passwords included. After an operand, crictl would not take `-q` for a flag.
+ */
+const quietly = { flags: ['-q --quiet'], required: ['-q'], options: output };
+const crictlStatus: PresetCommand = {
+  program: 'crictl',
+  style: 'posix',
+  verbs: [
+    { names: ['inspect'], ...quietly, operands: objects },
+    { names: ['info'], ...quietly },
   ],
 };
 
@@ -158,4 +185,5 @@ export const containers: PresetCommand[] = [
   },
   { program: 'docker-compose', style: 'go', options: project, verbs: composeVerbs },
   crictl,
+  crictlStatus,
 ];

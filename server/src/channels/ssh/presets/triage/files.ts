@@ -9,7 +9,7 @@ const pair = { ...paths, min: 2, max: 2 };
 export const fileReaders: PresetCommand[] = [
   {
     program: 'ls',
-    flags: listed(`-1, -c, -d, -F, -G, -i, -l, -n, -o, -p, -R, -s, -S, -t, -u, -v, -X, -Z, -a --all,
+    flags: listed(`-1, -c, -C, -d, -F, -g, -G, -i, -l, -n, -o, -p, -R, -s, -S, -t, -u, -v, -X, -Z, -a --all,
       -A --almost-all, -h --human-readable, -r --reverse, --full-time, --group-directories-first,
       --color --color=never --color=auto --color=always`),
     options: { '--time-style': '<text>', '--sort': '<name>', '--time': '<name>', '--block-size': '<name>' },
@@ -18,7 +18,7 @@ export const fileReaders: PresetCommand[] = [
   {
     program: 'du',
     flags: listed(`-b, -k, -m, -S, -s --summarize, -h --human-readable, -a --all, -c --total,
-      -x --one-file-system, --apparent-size, --inodes, --time`),
+      -x --one-file-system, --apparent-size, --si, --inodes, --time`),
     options: {
       '-d --max-depth': '<number>',
       '-t --threshold': '<number>',

@@ -188,6 +188,8 @@ const disks: PresetCommand[] = [
   },
 ];
 
+const sysctlLayout = '-n --values, -N --names, -e --ignore';
+
 const system: PresetCommand[] = [
   {
     program: 'dmesg',
@@ -197,11 +199,14 @@ const system: PresetCommand[] = [
     options: taking('<text>', '-l --level, -f --facility, --since, --until, --time-format'),
   },
   // An operand with `=` would set the value.
+  { program: 'sysctl', flags: listed(sysctlLayout), operands: { each: '<kernel-setting>' } },
+  // To root, these also show the kernel's keys.
   {
     program: 'sysctl',
-    flags: listed('-a --all, -A, -n --values, -N --names, -e --ignore'),
+    sudo: false,
+    flags: listed(`${sysctlLayout}, -a --all, -A`),
     options: { '-r --pattern': '<text>' },
-    operands: { each: '<kernel-setting>' },
+    operands: { each: ['<kernel-setting>', ...words('net net.ipv4 net.ipv6')] },
   },
   {
     program: 'uname',

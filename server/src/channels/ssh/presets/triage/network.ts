@@ -18,13 +18,13 @@ const sockets: PresetCommand[] = [
     flags:
       listed(`-a --all, -l --listening, -n --numeric, -p --programs, -e --extend, -o --timers, -s --statistics,
       -r --route, -i --interfaces, -g --groups, -t --tcp, -u --udp, -x --unix, -w --raw, -4, -6, -W --wide, -v --verbose,
-      --numeric-ports, --numeric-hosts`),
+      --inet, --inet6, --numeric-ports, --numeric-hosts`),
   },
-  // Without `-s` it saves the counters, which changes what the next person sees.
+  // Without `-a` and `-s` it keeps the counters in a file, which changes what the next person sees.
   {
     program: 'nstat',
     flags: listed('-a --ignore, -s --noupdate, -z --zeros, -j --json, -p --pretty'),
-    required: ['-s'],
+    required: ['-a', '-s'],
     operands: { each: '<text>' },
   },
 ];
@@ -41,8 +41,8 @@ const interfaces: PresetCommand[] = [
       -p -pretty --pretty, -br -brief --brief, -o -oneline --oneline, -c -color --color, -r -resolve`),
     options: { '-f -family': ['inet', 'inet6', 'link'] },
     verbs: [
-      { names: words('address addr a'), operands: filtered('show list ls sh s') },
-      { names: words('route ro r'), operands: filtered('show list ls sh get') },
+      { names: words('address addr a'), operands: filtered('show list ls l sh s') },
+      { names: words('route ro r'), operands: filtered('show list ls l sh get g') },
       { names: words('link l'), operands: filtered('show list ls sh') },
       { names: words('neighbour neighbor neigh n rule maddress maddr'), operands: filtered('show list') },
       { names: ['netns'], operands: { each: ['list', 'ls', 'show'], max: 1 } },
@@ -60,8 +60,8 @@ const interfaces: PresetCommand[] = [
     flags: listed('-a, -e, -n --numeric, -v --verbose'),
     options: { '-i --device': '<name>' },
   },
-  // A second operand would change the interface.
-  { program: 'ifconfig', style: 'words', flags: listed('-a, -s'), operands: { each: '<name>', max: 1 } },
+  // Whatever follows the interface is an address to give it, even if it looks like a flag.
+  { program: 'ifconfig', style: 'posix', flags: listed('-a, -s'), operands: { each: '<name>', max: 1 } },
   {
     program: 'ethtool',
     style: 'words',
@@ -107,7 +107,7 @@ const lookups: PresetCommand[] = [
     style: 'words',
     flags: ['-4', '-6', ...digSwitches.map((name) => `+${name} +no${name}`)],
     options: taking('<host>', '-x, -t, -q'),
-    operands: { each: ['<host>', '+time=*', '+timeout=*', '+tries=*', '+retry=*', '+ndots=*'] },
+    operands: { each: ['<host>', '+time=*', '+timeout=*', '+tries=*', '+retry=*', '+ndots=*', '+bufsize=*'] },
   },
   // Whatever follows the name is a server, even if it looks like a flag.
   {

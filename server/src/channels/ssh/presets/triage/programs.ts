@@ -8,7 +8,7 @@ import { curl } from './curl';
 import { exact } from './exact';
 import { find } from './find';
 import { host } from './host';
-import { helm, kubectl } from './kubectl';
+import { helm, kubectl, kubectlRaw } from './kubectl';
 import { network } from './network';
 import { ps } from './ps';
 import { software } from './software';
@@ -20,7 +20,8 @@ export const programs: PresetCommand[] = [
   ...network,
   ...systemd,
   ...containers,
-  ...kubectl,
+  kubectl,
+  kubectlRaw,
   helm,
   ...curl,
   find,

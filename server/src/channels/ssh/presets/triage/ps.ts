@@ -84,8 +84,8 @@ export const ps: PresetCommand[] = [
   },
   // Threads and a tree cannot be shown together, nor can `-o` go with a set format.
   ...['-H, --forest', '-L', '-T'].flatMap((view) => [
-    { program: 'ps', flags: listed(`${layout}, ${view}, -e, -f, -F, -l`), options: order },
-    { program: 'ps', flags: listed(`${layout}, ${view}, -e`), options: { ...order, ...format } },
+    { program: 'ps', flags: listed(`${layout}, ${view}, -A, -e, -f, -F, -l`), options: order },
+    { program: 'ps', flags: listed(`${layout}, ${view}, -A, -e`), options: { ...order, ...format } },
   ]),
   { program: 'ps', flags: listed(`${layout}, -e, -j, -H`), options: order },
 ];

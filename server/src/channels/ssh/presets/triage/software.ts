@@ -64,7 +64,7 @@ const history = {
     ...taking('<text>', '--since, --until, --author, --grep, --date'),
     '-n --max-count': '<number>',
   },
-  optional: taking('<pattern>', '--pretty, --format'),
+  optional: taking('<git-format>', '--pretty, --format'),
   operands: revisions,
 };
 
@@ -76,6 +76,7 @@ const git: PresetCommand = {
   verbs: [
     { names: ['log'], ...history },
     { names: ['rev-parse'], flags: listed('--short, --abbrev-ref, --show-toplevel'), operands: revisions },
+    { names: ['branch'], flags: ['--show-current'], required: ['--show-current'] },
     { names: ['describe'], flags: listed('--tags, --always, --long'), operands: revisions },
   ],
 };

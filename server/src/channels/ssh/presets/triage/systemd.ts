@@ -5,7 +5,7 @@
 import type { PresetCommand } from '../../../../protocol/preset';
 import { anyPath, listed, names, taking, words } from './notation';
 
-const journalctl: PresetCommand = {
+export const journalctl: PresetCommand = {
   program: 'journalctl',
   flags:
     listed(`--no-pager, --no-hostname, --no-full, --no-tail, --utc, --system, --user, -m --merge, -r --reverse,
@@ -18,7 +18,8 @@ const journalctl: PresetCommand = {
       `-u --unit, --user-unit, -t --identifier, -S --since, -U --until, -p --priority, --facility, -g --grep, -o --output,
       --output-fields, -c --cursor, --after-cursor, --namespace, -F --field`,
     ),
-    ...taking('$folder', '-D --directory, --file'),
+    // Not `--file`: journalctl expands it as a glob, in which `{..,a}` leads out of the folder.
+    '-D --directory': '$folder',
   },
   optional: { '-b --boot': ['<number>', '<id>', 'all'], '-n --lines': ['<number>', 'all'] },
   operands: { each: ['<journal-match>', '+', anyPath] },
@@ -34,22 +35,22 @@ const listing = {
   },
 };
 
-const systemctl: PresetCommand[] = [
-  {
-    program: 'systemctl',
-    ...listing,
-    verbs: [
-      {
-        names:
-          words(`status show cat is-active is-enabled is-failed list-dependencies list-units list-unit-files
-          list-timers list-sockets list-jobs list-automounts`),
-        operands: { each: '<text>' },
-      },
-      { names: words('is-system-running get-default') },
-    ],
-  },
-  { program: 'systemctl', ...listing },
-];
+export const systemctl: PresetCommand = {
+  program: 'systemctl',
+  ...listing,
+  verbs: [
+    {
+      names:
+        words(`status show cat is-active is-enabled is-failed list-dependencies list-units list-unit-files
+          list-timers list-sockets list-jobs list-automounts list-paths`),
+      operands: { each: '<text>' },
+    },
+    { names: words('is-system-running get-default') },
+  ],
+};
+
+/** With no verb, it lists units. */
+export const bareSystemctl: PresetCommand = { program: 'systemctl', ...listing };
 
 /** A program whose verbs take no operand, and that shows its status when it has no verb. */
 function showing(program: string, verbs: string, more: Partial<PresetCommand>): PresetCommand {
@@ -103,4 +104,4 @@ const others: PresetCommand[] = [
   },
 ];
 
-export const systemd = [journalctl, ...systemctl, ...others];
+export const systemd = [journalctl, systemctl, bareSystemctl, ...others];

@@ -36,7 +36,7 @@ const greps = ['grep', 'egrep', 'fgrep'].flatMap((program) => {
   const flags = [...grepFlags, '-I', '-b --byte-offset', '-z --null-data', '--no-group-separator', '-NUM'];
   const options = {
     ...grepCounts,
-    ...taking('<text>', '--include, --exclude, --exclude-dir'),
+    ...taking('<text>', '--include, --exclude, --exclude-dir, --binary-files'),
   };
   // With no operand, a recursive grep reads the working folder. `-R` would follow every link that it meets.
   const recursive = { program, flags: [...flags, '-r --recursive'], options };
@@ -90,6 +90,7 @@ export const textTools: PresetCommand[] = [
     flags: listed(`-r --raw-output, -j --join-output, -c --compact-output, -S --sort-keys, -s --slurp,
       -R --raw-input, -n --null-input, -e --exit-status, -M --monochrome-output,
       -C --color-output, -a --ascii-output, --tab, --unbuffered`),
+    options: { '--indent': '<decimal>' },
     phrases: [[['--arg', '--argjson'], '<text>', '<text>']],
     operands: { first: '<jq>', each: '$folder' },
   },
@@ -99,6 +100,14 @@ export const textTools: PresetCommand[] = [
     operands: files,
   },
   { program: 'zcat', flags: ['-f --force'], operands: { each: '$folder' } },
+  // Without `-c` they replace the file.
+  {
+    program: 'gzip',
+    flags: ['-c --stdout', '-d --decompress'],
+    required: ['-c', '-d'],
+    operands: { each: '$folder' },
+  },
+  { program: 'gunzip', flags: ['-c --stdout'], required: ['-c'], operands: { each: '$folder' } },
   ...['bzcat', 'xzcat', 'zstdcat'].map((program) => ({ program, operands: { each: '$folder' } })),
   // With no terminal, a pager only prints.
   ...['tac', 'rev', 'less', 'more'].map((program) => ({ program, operands: files })),
@@ -145,6 +154,8 @@ export const textTools: PresetCommand[] = [
   { program: 'nl', options: { '-b': ['a', 't'], '-w': '<number>', '-s': '<text>' }, operands: files },
   { program: 'fold', flags: ['-s --spaces'], options: taking('<number>', '-w --width'), operands: files },
   { program: 'od', flags: listed('-a, -b, -c, -x'), operands: files },
+  { program: 'hexdump', flags: ['-C'], options: taking('<decimal>', '-n'), operands: files },
+  { program: 'comm', flags: listed('-1, -2, -3'), operands: { each: '$folder', min: 2, max: 2 } },
   { program: 'strings', options: taking('<number>', '-n'), operands: { each: '$folder' } },
   {
     program: 'numfmt',
