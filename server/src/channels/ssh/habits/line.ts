@@ -13,6 +13,8 @@ import { common, pathIn, type Scope } from './scope';
 
 export const mostSteps = 100;
 const mostFolders = 10;
+/** Each level copies the layout of those inside it, once for each round of a loop. */
+const mostLevels = 20;
 
 /** Its words may be marked as `globs.ts` says. Its joint is `|` if its input is a pipe. */
 export interface LineCommand extends Step {
@@ -59,6 +61,7 @@ class LineReader {
   private possibleFolders: string[] = [];
   private isPiped = false;
   private count = 0;
+  private level = 0;
 
   read(script: ParsedScript): Line {
     const layout = this.list(script);
@@ -69,10 +72,13 @@ class LineReader {
   }
 
   private list({ commands }: { commands: readonly Statement[] }): Layout {
+    if (this.level++ > mostLevels)
+      throw new NotPlain(`groups or loops nested over ${mostLevels} deep`, 'Send a simpler command.');
     const statements = commands.map(({ command, background }) => {
       if (background) throw new NotPlain('a background job', 'Leave out the &, or make several calls.');
       return this.node(command);
     });
+    this.level--;
     return sequence(statements);
   }
 
@@ -208,8 +214,11 @@ class LineReader {
     const [first, wasPiped] = [this.commands.length, this.isPiped];
     const stages = commands.flatMap((node, at) => {
       const start = this.commands.length;
+      const { scope } = this;
       this.isPiped = wasPiped || at > 0;
-      const stage = commands.length > 1 ? this.inSubshell(() => this.node(node)) : this.node(node);
+      const stage = this.node(node);
+      // A stage's cd still counts as possible: ksh, and bash with lastpipe, run the last stage in the shell itself.
+      if (commands.length > 1) this.scope = scope;
       for (const earlier of this.commands.slice(first, start))
         earlier.feeds.push(...this.commands.slice(start));
       return [at > 0 ? ' | ' : '', ...sequence([stage]), operators[at] === '|&' ? ' 2>&1' : ''];
