@@ -197,6 +197,7 @@ describe('shell habits', () => {
       ['@file-read folder=/var/log', 'bin/report', 'sudo cat notes', 'cat ../notes'],
       [
         ['cd /var/log && bin/report', /rule of its own/],
+        ['true | cd /var/log; bin/report', /rule of its own/],
         ['cd /var/log && cat ../notes', /rule of its own/],
         ['cd /var/log && sudo cat notes', /sudo=yes/],
       ],
@@ -286,10 +287,21 @@ describe('shell habits', () => {
         [`e=; for a in {1..50}; do uptime ${'$e '.repeat(20_000)}; done`, /over 128 KiB/],
         [`${'a=1 '.repeat(15_000)}; uptime`, /over 100 commands/],
         [`echo ${'{a,b}"$(echo '.repeat(50)}a${')"'.repeat(50)}; uptime`, /a substitution/],
+        [`for a in {1..99}; do ${'{ '.repeat(20)}uptime${'; }'.repeat(20)}; done`, /over 20 deep/],
         ['x=a; cat /var/log/$x{1,2}', /variable in quotes/],
         [`uptime ${'{a,b}'.repeat(40)}`, /over 100 words/],
         [`a=1234; ${'a=$a$a; '.repeat(60)}echo $a`, /over 128 KiB/],
       ],
+    );
+  });
+
+  describe('system files', () => {
+    sends([triage], ['cat /sys/devices/system/node/node0/cpu0/online']);
+    refuses(
+      [triage],
+      ['subsystem/devices/cpu1/online', 'firmware_node/subsystem/devices/a/physical_node/config'].map(
+        (rest): [string, RegExp] => [`sudo cat /sys/devices/system/cpu/cpu0/${rest}`, /must be/],
+      ),
     );
   });
 
@@ -385,6 +397,7 @@ describe('shell habits', () => {
         'cd /srv/db && rm data',
         'cd /srv/app; cd ../db; rm ./data',
         'cd /srv/db; cd /none; rm data',
+        'true | cd /srv/db; rm data',
       ])
         assert.equal(decided(['cd **', 'rm **'], line, within).reason, 'not_permitted', line);
       assert.equal(

@@ -32,8 +32,11 @@ const listed = new RegExp(
 /** Such as `tcp_fastopen_key` and `stable_secret`. */
 const kernelSecret = /^\/proc\/sys\/.*_(key|secret)$/;
 
+/** Links out of `/sys/devices/system`, through which any device can be reached. */
+const linkToDevices = /^\/sys\/devices\/.*\/(subsystem|driver|device|\w+_node\d*)(\/|$)/;
+
 export const systemFile = {
-  accepts: (path: string) => listed.test(path) && !kernelSecret.test(path),
+  accepts: (path: string) => listed.test(path) && !kernelSecret.test(path) && !linkToDevices.test(path),
   example: '/proc/loadavg',
   words: 'a listed system file such as /proc/meminfo or /proc/PID/status',
 };
