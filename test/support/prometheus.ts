@@ -45,10 +45,12 @@ export async function startPrometheus(metrics = '') {
     '--web.enable-admin-api',
     '--web.enable-lifecycle',
   ];
-  const server = await startServerProcess(command, checkScraped, { cwd: folder }).catch(async (error: unknown) => {
-    await exporter.stop();
-    throw error;
-  });
+  const server = await startServerProcess(command, checkScraped, { cwd: folder }).catch(
+    async (error: unknown) => {
+      await exporter.stop();
+      throw error;
+    },
+  );
   return {
     url,
     query,
