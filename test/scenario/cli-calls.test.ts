@@ -136,6 +136,24 @@ describe('the CLI, for an agent', () => {
     assert.equal((await store.json(words, { code: 69 })).outcome, 'transport_error');
   });
 
+  it('leaves options after the program to the command, and refuses a mix with its own', async () => {
+    const allow = ['worker df -h /', 'worker ls -d -- /'];
+    const worker = ['--grant', await store.grant({ task: 'INC-483', allow }), 'worker'];
+    const run = (...words) => store.cli(['ssh', ...worker, ...words]);
+    assert.match((await run('df', '-h', '/')).stdout, /^Filesystem +Size/);
+    assert.equal((await run('ls', '-d', '--', '/')).stdout, '/\n');
+    assert.equal((await run('--', 'ls', '-d', '--', '/')).stdout, '/\n');
+    assert.match((await store.cli(['check', ...worker, 'df', '-h', '/'])).stdout, /^verdict=allow$/m);
+    const header = await store.cli(['check', '--grant', grant, 'ops', 'GET', '/read/a', '-HX-A: 1']);
+    assert.match(header.stdout, /^verdict=allow$/m);
+
+    const [mixed, slip] = [await run('df', '-h', '/', '--timeout', '5s'), await run('df -h /', '--no-wiat')];
+    assert.deepEqual([mixed.code, slip.code], [2, 2]);
+    assert.match(mixed.stderr, /--timeout could be the command’s or Curfew’s[^]*in quotes/);
+    assert.match(slip.stderr, /Unknown option '--no-wiat'/);
+    await store.admin.request('task/close', { task: 'INC-483' });
+  });
+
   it('passes on a command’s streams and exit code, and its standard input where asked', async () => {
     const missing = await store.cli(['ssh', '--grant', grant, 'worker', 'ls /no-such-file']);
     assert.deepEqual([missing.code, missing.stdout], [2, '']);

@@ -4,11 +4,24 @@ import { version } from '../protocol/version';
 import { connect } from '../sdk/connect';
 import { Cli } from './cli';
 import { each } from './options';
+import { withCommandMarked } from './remote-command';
 
 /** Commander's command, with a method for each kind of declaration that Curfew makes often. */
 export class CurfewCommand extends Command {
+  private endsInCommand = false;
+
   override createCommand(name?: string): CurfewCommand {
     return new CurfewCommand(name);
+  }
+
+  /** Its arguments are a target and a command, which may have options of its own. */
+  takesCommand(): this {
+    this.endsInCommand = true;
+    return this;
+  }
+
+  override parseOptions(words: string[]) {
+    return super.parseOptions(this.endsInCommand ? withCommandMarked(words, this.options) : words);
   }
 
   /** Adds a command below this one, and returns it. `usage` may name its arguments, as in `show <grant>`. */

@@ -30,6 +30,7 @@ export const callCommands: CommandGroup = (program, cli) => {
     program.subcommand('ssh <target>', 'run a command over SSH under a grant, and exit with its code'),
   )
     .argument('<command...>', 'one quoted command line; as with ssh, several words are joined by spaces')
+    .takesCommand()
     .option('--stdin', 'send standard input to the command, where its rule permits that')
     .examples("curfew ssh worker 'journalctl -u checkout | tail -50'")
     .action((target: string, words: string[], options: Options) =>

@@ -30,7 +30,7 @@ export const requestCommands: CommandGroup = (program, cli) => {
     .option('--no-wait', 'exit with 75 at once; `curfew wait` gives the decision')
     .examples(
       "curfew request --task INC-482 --purpose 'Find why checkout fails' --for 30m \\",
-      "  --allow 'ops GET /checkout/**' --allow 'worker @journal-read unit=checkout' \\",
+      "  --allow 'ops GET /checkout/**' --allow 'worker @triage folder=/var/log' \\",
       "  --ask 'worker systemctl restart checkout'",
       'curfew request --file INC-482.grant.yaml',
     )
@@ -82,6 +82,7 @@ export const requestCommands: CommandGroup = (program, cli) => {
     program.subcommand('check', 'say whether a call would be allowed, and why, without sending it'),
   )
     .argument('<action...>', 'TARGET ACTION, as one quoted argument or several')
+    .takesCommand()
     .option('--grant <id>', 'the grant to check it against (default: the one that a call would use)')
     .repeatable('-H, --header <header>', 'of an HTTP call: "Name: value"')
     .examples("curfew check 'worker systemctl restart checkout'")
