@@ -251,6 +251,11 @@ describe('the CLI, adding targets', () => {
     assert.deepEqual((await store.json(['target', 'remove', 'marked'])).ended_grants, [grant]);
   });
 
+  it('lists each preset as a rule writes it, with the settings that may be left out', async () => {
+    const { stdout } = await store.cli(['preset', 'list']);
+    assert.match(stdout, /^@file-read folder=\/FOLDER \[sudo=yes\]\n {2}List, read and search files/m);
+  });
+
   it('prints a preset in a form that it takes back', async () => {
     const { stdout } = await store.cli(['preset', 'show', 'journal-read']);
     await store.json(['preset', 'add', '-'], { input: stdout.replace('"journal-read"', '"our-journal"') });

@@ -1,5 +1,5 @@
 import { CurfewError } from '../../protocol/errors';
-import { table } from '../format';
+import { settingsHelp, usageOf } from '../../words/preset';
 import { readText } from '../input';
 import { approverRequest } from '../login';
 import { withBrokerOptions } from '../options';
@@ -12,13 +12,10 @@ export const presetCommands: CommandGroup = (program, cli) => {
     .subcommand('preset', 'list, show, add or remove the reviewed sets of calls that a rule can name')
     .examples('curfew preset show journal-read', 'curfew preset add ops-read.yaml');
 
-  withBrokerOptions(presets.subcommand('list', 'list them, with their parameters')).action(async () => {
+  withBrokerOptions(presets.subcommand('list', 'list them, each as a rule writes it')).action(async () => {
     const list = await all();
-    const rows = list.presets.map(({ name, parameters = {}, summary }) => [
-      [`@${name}`, ...Object.keys(parameters).map((parameter) => `${parameter}=`)].join(' '),
-      summary,
-    ]);
-    cli.show(list, table(['PRESET', 'PERMITS'], rows, 'There are no presets.'));
+    const entries = list.presets.flatMap((preset) => [usageOf(preset), `  ${preset.summary}`]);
+    cli.show(list, [...entries, '', settingsHelp]);
   });
 
   withBrokerOptions(

@@ -1,7 +1,10 @@
 import type { Preset } from '../../protocol/preset';
 import type { Target, TargetView } from '../../protocol/target';
 import { matcherVersion } from '../../protocol/terms';
+import { usageOf } from '../../words/preset';
 import { channelOf, type Channels } from '../channel';
+
+export { usageOf };
 
 /** The targets and presets that an approver has set up, as they are now. */
 export interface Catalog {
@@ -55,16 +58,6 @@ export function presetsFor(target: Target, presets: Preset[], channels: Channels
   return presets
     .filter((preset) => reader.owns(preset))
     .map((preset) => ({ name: preset.name, usage: usageOf(preset), summary: preset.summary }));
-}
-
-const placeholders = { name: 'NAME', folder: '/FOLDER', age: 'DURATION', url: 'URL' };
-
-export function usageOf(preset: Preset): string {
-  const parameters = Object.entries(preset.parameters ?? {}).map(([name, parameter]) => {
-    const text = `${name}=${placeholders[parameter.kind]}${parameter.list ? ',…' : ''}`;
-    return parameter.optional || parameter.default !== undefined ? `[${text}]` : text;
-  });
-  return [`@${preset.name}`, ...parameters, ...(preset.sudo ? ['[sudo=yes]'] : [])].join(' ');
 }
 
 /** Quotes a short piece of input for a message. */

@@ -1,5 +1,6 @@
 /** What an agent reads of targets and their presets. */
 import type { TargetView } from '../../protocol/target';
+import { settingsHelp } from '../../words/preset';
 import { lines, list, type ToolReply, replyBytes, sizeOf, thoseThatFit } from './reply';
 
 /** What presets get of a reply, however many targets there are. */
@@ -33,7 +34,7 @@ const presetEntry = ({ usage, summary }: TargetView['presets'][number]) =>
 function legendOf(targets: TargetView[], bytes: number): string {
   const presets = presetsOf(targets);
   if (presets.length === 0) return '';
-  const whole = `\n${presets.map(presetEntry).join('')}`;
+  const whole = `\n${presets.map(presetEntry).join('')}${lines({ settings: settingsHelp })}`;
   if (sizeOf(whole) <= bytes) return whole;
   const more = lines({ more: 'Search for @ to read of every preset in full, or for @NAME.' });
   const usages = presets.map(({ usage }) => lines({ preset: usage }, Infinity));
