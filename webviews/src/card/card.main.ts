@@ -80,7 +80,7 @@ class CardPage extends GuardedPage {
     const more =
       card.kind === 'call'
         ? `The ${card.wider ? 'call and its rules go' : 'call goes'} on below`
-        : `Scroll to see ${card.rules.length === 1 ? 'the rule' : `all ${card.rules.length} rules`}`;
+        : `Scroll to see ${['the rule', 'both rules'][card.rules.length - 1] ?? `all ${card.rules.length} rules`}`;
     const cue = html`<span class="more">${link([icon('arrow-down'), more], this.pageDown)}</span>`;
     const lapse = html`<p class="lapse quiet">
       Closing this tab decides nothing. The request lapses at ${localTime(card.lapsesAt, Date.now())}.
