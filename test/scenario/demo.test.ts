@@ -55,7 +55,7 @@ describe('curfew demo', () => {
     const { code, stdout, stderr } = await store.cli(['demo', '--json'], { env });
     assert.equal(code, 0, stdout + stderr);
     const story =
-      /INC-482[^]*HTTP 200[^]*out_of_scope[^]*active \(running\)[^]*grant_ended[^]*valid[^]*broken at/;
+      /INC-482[^]*HTTP 200[^]*out of memory[^]*out_of_scope[^]*active \(running\)[^]*grant_ended[^]*valid[^]*broken at/;
     assert.match(stderr, story);
     const { closure, restarts, first_bad_seq } = JSON.parse(stdout);
     assert.deepEqual(

@@ -7,7 +7,7 @@ import { localTime } from '../words/time';
 import type { DemoAgent, ToolAnswer } from './agent';
 import type { Narrator } from './narrator';
 import type { Person } from './person';
-import type { Production } from './production';
+import { commands, type Production } from './production';
 
 export interface DemoParts {
   narrator: Narrator;
@@ -17,8 +17,7 @@ export interface DemoParts {
   production: Production;
 }
 
-const status = 'systemctl status checkout-worker';
-const restart = 'systemctl restart checkout-worker';
+const { status, search, restart } = commands;
 
 /** Gives the grant's closure, or undefined if the person gave no grant. */
 export async function playIncident(parts: DemoParts): Promise<Closure | undefined> {
@@ -43,6 +42,7 @@ export async function playIncident(parts: DemoParts): Promise<Closure | undefine
     await narrator.act('curfew', 'The service echoed its token, so that was taken out.');
   }
   await run(status);
+  await run(search);
 
   await narrator.step('A call outside the rules never leaves.');
   if ((await get('/customers/export')).fields.request_access) {
@@ -80,7 +80,7 @@ async function requestGrant(parts: DemoParts): Promise<string | undefined> {
     task: 'INC-482',
     purpose: 'Find why checkout fails, and bring the worker back',
     duration: '30m',
-    allow: ['ops GET /checkout/status', `worker ${status}`],
+    allow: ['ops GET /checkout/status', 'worker @triage folder=/var/log'],
     ask: [`worker ${restart}`],
   });
   if (fields.state === 'active') {

@@ -12,6 +12,13 @@ interface Incident {
   received: number;
 }
 
+/** All that the worker can run. */
+export const commands = {
+  status: 'systemctl status checkout-worker',
+  search: 'grep FATAL /var/log/checkout.log',
+  restart: 'systemctl restart checkout-worker',
+};
+
 export type Production = Awaited<ReturnType<typeof startProduction>>;
 
 export async function startProduction() {
@@ -73,10 +80,12 @@ function holdsKey(login: ssh2.AuthContext, key: ssh2.ParsedKey): boolean {
 function execute(incident: Incident, command: string): [exitCode: number, output: string] {
   incident.received++;
   switch (command) {
-    case 'systemctl restart checkout-worker':
+    case commands.restart:
       incident.restarts++;
       return [0, ''];
-    case 'systemctl status checkout-worker':
+    case commands.search:
+      return [0, 'FATAL out of memory while warming the cache\n'];
+    case commands.status:
       return incident.restarts > 0
         ? [0, '● checkout-worker.service\n  Active: active (running)\n']
         : [3, '× checkout-worker.service\n  Active: failed (Result: oom-kill)\n'];
