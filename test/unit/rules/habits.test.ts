@@ -250,6 +250,16 @@ describe('shell habits', () => {
         ['for f in /var/log/*; do printf -v curfew_path1 /root/a; cat $f; done', /another name/],
       ],
     );
+    refuses(
+      ['sudo **', 'timeout 5 **', '@file-read folder=/sbin'],
+      [
+        'sudo /sbin/reb*',
+        'timeout 5 /sbin/reb*',
+        'timeout 5 sudo /sbin/reb*',
+        'sudo A=1 /sbin/reb*',
+        'for f in /sbin/reb*; do sudo $f; done',
+      ].map((line) => [line, /^No rule covers/]),
+    );
     refuses(['@triage folder=/'], [['cat /pro*/1/environ', misplaced]]);
 
     it('suggests a preset for the folder of a glob', () => {
@@ -367,7 +377,7 @@ describe('shell habits', () => {
         "awk '{print}' /var/log/secret/key",
         'zgrep a /var/log/secret/key.gz',
         'jq . /var/log//secret/key',
-        'journalctl --file=/var/log/secret/a.journal',
+        'journalctl --directory=/var/log/secret',
         'journalctl -qD/var/log/secret',
         'find /var/log -name key',
         'tree /var/log',
@@ -380,6 +390,21 @@ describe('shell habits', () => {
           line,
         );
       assert.equal(dropping(folder, 'ls /var/log'), 'allow');
+    });
+
+    it("holds for a glob that takes all of a marked folder, or gives a marked option's path", () => {
+      const verdictOn = (mark: string, line: string) =>
+        decided([triage, 'rm **'], line, marked(worker, { [mark]: 'never' })).verdict;
+      assert.deepEqual(
+        [
+          verdictOn('rm -rf /', 'rm -rf /*'),
+          verdictOn('rm -rf /srv/db', 'rm -fr /srv/d?/*'),
+          verdictOn('journalctl -D/var/log/a', 'for d in /var/log/*; do journalctl -D $d; done'),
+          verdictOn('rm -rf /', 'rm -rf /tmp/*'),
+          verdictOn('rm -rf /srv/db', 'rm -rf /srv/db/*.tmp'),
+        ],
+        ['refuse', 'refuse', 'refuse', 'allow', 'allow'],
+      );
     });
 
     it('holds for the words that Curfew adds to what it sends', () => {

@@ -9,7 +9,7 @@ import { resemblesRule } from '../rules/parts';
 import type { CommandPattern, SshPattern } from '../rules/pattern';
 import { resemblesCommand } from '../rules/resemble';
 import type { Forms } from './forms';
-import { isOpen, mayShareStart, patternOf, segmentsOf } from './globs';
+import { isOpen, mayShareStart, patternOf, segmentsOf, wildcard } from './globs';
 import type { LineCommand } from './line';
 import { patternsOf } from './paths';
 
@@ -60,19 +60,31 @@ export class Meanings {
     if (this.globs.length === 0)
       return rule ? resemblesRule(rule, this.step) : resemblesCommand(pattern, this.step.words);
     // A glob may give whichever path the pattern names, and as many arguments as `cat * *` has.
-    const words = [...this.step.words, ...pattern.words.slice(1).filter((word) => this.mayMatch(word))];
+    const named = pattern.words
+      .slice(1)
+      .filter((word) => this.mayMatch(word) || (!rule && this.mayEmpty(word)));
+    const words = [...this.step.words, ...named];
     return rule && pattern.words.length === 1
       ? resemblesRule(rule, this.step)
       : resemblesCommand(pattern, words.length > this.step.words.length ? words : this.step.words);
   }
 
   /** A mark on `secret.key` holds for a glob that could give that name, in whichever folder. */
-  private mayMatch(word: string): boolean {
+  private mayMatch(given: string): boolean {
+    const word = attachedPath.exec(given)?.[1] ?? given;
     const path = segmentsOf(word);
     if (word.startsWith('/'))
       return this.globs.some((it) => it.length === path.length && mayShareStart(it, path));
     const isRelative = this.spellings.length > 1 && !word.startsWith('-');
     return isRelative && this.globs.some((glob) => mayShareStart(glob.slice(-path.length), path));
+  }
+
+  /** A mark on `rm -rf /srv` holds for `rm -rf /srv/*`, which takes all that is in the folder. */
+  private mayEmpty(word: string): boolean {
+    const path = segmentsOf(word);
+    const isAllOfIt = (glob: string[]) =>
+      glob.length === path.length + 1 && glob.at(-1) === wildcard('*') && mayShareStart(glob, path);
+    return word.startsWith('/') && this.globs.some(isAllOfIt);
   }
 
   /** This goes by the path alone, whichever program reads it. */

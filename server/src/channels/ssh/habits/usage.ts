@@ -118,8 +118,11 @@ export class Usage {
   }
 }
 
-/** Words that start with an option are what follows `sudo`. */
-const mayLaunch = oncePer((words: string[]) => words[0]?.startsWith('-') === true || launches(words));
+/** What follows `sudo` or `timeout` may start with an option, a variable or a glob, and not with a known program. */
+const mayLaunch = oncePer((words: string[]) => {
+  const [first = ''] = words;
+  return /^-|=/.test(first) || isOpen(first) || launches(words);
+});
 
 /** The words before the first glob, if every glob is absolute. */
 const startOf = oncePer((step: Step): Step | undefined =>
