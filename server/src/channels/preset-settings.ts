@@ -1,5 +1,6 @@
 /** The `name=value` settings that a rule gives a preset. They are read and worded alike for every channel. */
 import { quoted, usageOf } from '../core/rules/catalog';
+import { oncePer } from '../core/rules/lookup';
 import { invalid } from '../protocol/errors';
 import type { Preset, PresetParameter } from '../protocol/preset';
 import { formatDuration, parseDuration } from '../words/time';
@@ -104,16 +105,21 @@ function checkFolder(name: string, parameter: PresetParameter, path: string): st
   return folder;
 }
 
+/** Each entry is a group of its own. */
+const patternFor = oncePer((except: string[]) => {
+  const groups = except.map((entry) => {
+    const source = entry.replace(/[^\w*]/g, '\\$&');
+    return entry.startsWith('/')
+      ? `(^${source.replaceAll('*', '\\*')}/)`
+      : `(/${source.replace(/\*(.*\*)?/, '[^/]*')}/)`;
+  });
+  return new RegExp(groups.join('|'));
+});
+
 /** The entry of a parameter's `except` that the path is, or lies in. */
 export function exceptionFor({ except }: PresetParameter, path: string): string | undefined {
-  const names = path.split('/').filter(Boolean);
-  return except?.find((entry) => {
-    if (entry.startsWith('/')) return `/${names.join('/')}/`.startsWith(`${entry}/`);
-    const [start = '', end] = entry.split('*');
-    return names.some((name) =>
-      end === undefined ? name === start : name.startsWith(start) && name.endsWith(end),
-    );
-  });
+  const groups = except && patternFor(except).exec(`/${path}/`.replace(/\/+/g, '/'));
+  return groups ? except.find((_, at) => groups[at + 1]) : undefined;
 }
 
 export function isPlainPath(path: string): boolean {
