@@ -8,6 +8,7 @@ import { outsideWarning } from '../../words/call';
 import type { Permitted } from '../gate/call';
 import { inputWarnings } from '../input';
 import type { Grant } from '../grants/grant';
+import type { HeldCall } from './queue';
 import { narrowedRuleViews, ruleViews } from './rule-views';
 import type { State } from '../state';
 
@@ -65,6 +66,11 @@ export function callCard(
     on_end: content.on_end,
     by,
   };
+}
+
+export function widerCard(call: HeldCall, state: State): PendingCall['wider'] {
+  const wider = call.wider();
+  return wider && { ...wider, ...ruleViews({ run: call.grant().run, terms: wider.content }, state) };
 }
 
 export function grantCard(grant: Grant, state: State, narrowing?: Narrowing): PendingGrant {

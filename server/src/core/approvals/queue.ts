@@ -25,9 +25,9 @@ import { narrowedTerms, scopeOf } from '../grants/scope';
 import type { ShownInput } from '../input';
 import type { Context } from '../state';
 import { redactionVersion } from '../rules';
-import { grantCard } from './cards';
+import { grantCard, widerCard } from './cards';
 import { type Fate, fateOf, gone } from './fates';
-import { prepareRuleViews, ruleViews } from './rule-views';
+import { prepareRuleViews } from './rule-views';
 import type { Widening } from './widening';
 
 type Decided = Params<'request/decide'>;
@@ -97,11 +97,8 @@ export class ApprovalQueue {
   async prepare(id: string): Promise<void> {
     const held = this.held.get(id);
     const terms = held?.wider()?.content;
-    const grants =
-      held && terms
-        ? [{ run: held.grant().run, terms }]
-        : this.pendingGrants().filter((grant) => grant.id === id);
-    await prepareRuleViews(grants, this.context.state);
+    const pending = this.pendingGrants().filter((grant) => grant.id === id);
+    await prepareRuleViews(held && terms ? [{ run: held.grant().run, terms }] : pending, this.context.state);
   }
 
   /** Throws, saying what became of it, unless the request is still pending. */
@@ -109,7 +106,7 @@ export class ApprovalQueue {
     this.endings.endAllDue();
     this.sweep();
     const held = this.held.get(id);
-    const card = held && { ...held.card(), ...held.shownInput, wider: this.widerOf(held) };
+    const card = held && { ...held.card(), ...held.shownInput, wider: widerCard(held, this.context.state) };
     // Drawing the card checks the grant's deadline again, which may release the call.
     if (held && card && this.held.has(id)) return this.tracked(card, held.grant());
     const grant = this.context.state.grants.get(id);
@@ -214,20 +211,13 @@ export class ApprovalQueue {
   }
 
   /** Records the wider grant, which supersedes the call's own. The call moves to it: see `InFlightCalls`. */
-  private async approveWider(
-    call: HeldCall,
-    { id, content: terms }: Widening,
-    signed: Signed,
-  ): Promise<void> {
+  private async approveWider(call: HeldCall, { id, content: terms }: Widening, signed: Signed) {
     const { clock } = this.context;
     const old = call.grant();
     if (old.end || !old.approval) throw gone({ kind: 'ended' });
     const { ends } = old.approval;
-    this.checkMayGrant(
-      { ...terms, duration_ms: timeLeft(ends, clock) },
-      signed.approver,
-      'Approve the call once.',
-    );
+    const forTimeLeft = { ...terms, duration_ms: timeLeft(ends, clock) };
+    this.checkMayGrant(forTimeLeft, signed.approver, 'Approve the call once.');
     const grant = { ...about(old), grant: id, terms };
     const asked = {
       lapses: call.lapses,
@@ -274,13 +264,6 @@ export class ApprovalQueue {
     this.held.delete(id);
     this.fates.set(id, { kind: answer.kind, approver: 'approver' in answer ? answer.approver : undefined });
     await call?.answer(answer);
-  }
-
-  private widerOf(call: HeldCall): PendingCall['wider'] {
-    const wider = call.wider();
-    return (
-      wider && { ...wider, ...ruleViews({ run: call.grant().run, terms: wider.content }, this.context.state) }
-    );
   }
 
   private tracked<Card extends PendingRequest>(card: Card, grant: Grant): Card {

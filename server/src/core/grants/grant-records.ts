@@ -2,7 +2,7 @@
 import type { Event } from '../../protocol/events';
 import { limits } from '../../protocol/limits';
 import type { Entry } from '../../store/ledger';
-import { type Grant, startOf } from './grant';
+import type { Grant } from './grant';
 
 export type GrantChange = Event<'grant_approved' | 'grant_denied' | 'grant_ended' | 'grant_closed'>;
 
@@ -45,6 +45,14 @@ export function applyChange(grant: Grant, event: GrantChange, { seq, time }: Ent
       grant.closure = event.closure;
       grant.recentCalls = [];
   }
+}
+
+/**
+ * When its access began. `at` is its approval, or its request while it has none. No grant outlives a boot, so
+ * `requestedUptime` holds whatever the wall clock has been set to since.
+ */
+export function startOf({ continues, lapses, lapseMs, approval, requestedAt }: Grant) {
+  return continues?.start ?? { requestedUptime: lapses.uptime_ms - lapseMs, at: approval?.at ?? requestedAt };
 }
 
 /** A widened grant has only what its predecessor had left, also of the calls made while the person decided. */

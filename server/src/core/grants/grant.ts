@@ -37,23 +37,12 @@ export interface Grant {
   mustBeNamed?: true;
   supersededBy?: string;
   /** If it only added rules to earlier grants: their ids, and when the first began. What would end them ends it. */
-  continues?: { ids: string[]; start: Start };
+  continues?: { ids: string[]; start: { requestedUptime: number; at: string } };
   closure?: Closure;
   /** What counts against `max_calls`. */
   callsUsed: number;
   /** The uptime of each call in the last minute, kept only under a rate limit. */
   recentCalls: number[];
-}
-
-/** No grant outlives a boot, so `requestedUptime` holds whatever the wall clock has been set to since. */
-interface Start {
-  requestedUptime: number;
-  /** Of its approval, or of its request while it has none. */
-  at: string;
-}
-
-export function startOf({ continues, lapses, lapseMs, approval, requestedAt }: Grant): Start {
-  return continues?.start ?? { requestedUptime: lapses.uptime_ms - lapseMs, at: approval?.at ?? requestedAt };
 }
 
 export function stateOf(grant: Grant): GrantState {

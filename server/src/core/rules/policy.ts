@@ -1,7 +1,8 @@
 /** The one function that says what a grant permits. The gate decides with it, and the cards describe with it. */
 import { channelOf } from '../channel';
+import { tryParseAction } from './call';
 import type { Catalog } from './catalog';
-import { decide, type Decision, refusal } from './decide';
+import { decide, type Decision, type Permission, refusal } from './decide';
 import { excluding } from './dropped';
 import type { ParsedCall, Rule } from './matcher';
 import { checkedAdvice } from './suggestions';
@@ -39,7 +40,24 @@ export function decideByPolicy(policy: Policy, call: ParsedCall): PolicyDecision
   const by = byRole.by ?? decision.by;
   if (verdict === 'ask' && by !== (decision.by ?? by))
     return notPermitted('The grant and the role each name another approver. Request the rule without by=.');
-  return { byRoles: verdict !== decision.verdict, ...decision, verdict, by };
+  const spelled = spelledForBoth(policy, call, decision, byRole);
+  if (!spelled)
+    return notPermitted('The grant and the role spell this differently. Use absolute paths, and no timeout.');
+  const { action, respelled } = spelled;
+  return { byRoles: verdict !== decision.verdict, ...decision, action, respelled, verdict, by };
+}
+
+/** A role may cover a call only once it is respelled, say with absolute paths. So both must accept what is sent. */
+function spelledForBoth(policy: Policy, call: ParsedCall, byGrant: Permission, byRole: Permission) {
+  if (byRole.respelled === undefined || byRole.respelled === byGrant.respelled) return byGrant;
+  const target = policy.catalog.target(call.target);
+  const wouldSend = (rules: Rule[], { verdict, channel }: Permission, text?: string) => {
+    const respelled = target && text !== undefined && tryParseAction(text, target, channel);
+    const again = respelled ? decide(rules, respelled, policy.catalog) : undefined;
+    return again?.verdict === verdict && again.respelled === undefined;
+  };
+  if (wouldSend(policy.roles?.rules ?? [], byRole, byGrant.respelled)) return byGrant;
+  return wouldSend(policy.rules, byGrant, byRole.respelled) ? byRole : undefined;
 }
 
 function decideByGrant(policy: Policy, call: ParsedCall): PolicyDecision {

@@ -1,4 +1,5 @@
-import { type Grant, startOf, stateOf, type TaskTracking } from '../../core/grants/grant';
+import { type Grant, stateOf, type TaskTracking } from '../../core/grants/grant';
+import { startOf } from '../../core/grants/grant-records';
 import { sameTask } from '../../words/grant';
 import { isoTime } from '../../platform/clock';
 import { CurfewError } from '../../protocol/errors';

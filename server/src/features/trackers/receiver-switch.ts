@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { type Grant, startOf } from '../../core/grants/grant';
+import type { Grant } from '../../core/grants/grant';
+import { startOf } from '../../core/grants/grant-records';
 import { sameTask } from '../../words/grant';
 import { isoTime } from '../../platform/clock';
 import { messageOf } from '../../protocol/errors';

@@ -30,7 +30,7 @@ export function advise(
   });
   // A cd or an echo often lacks a rule only because of another command, which is then the one to name.
   const [first, ...rest] = uncovered.toSorted((a, b) => lateness(a.step) - lateness(b.step));
-  const others = rest.filter(({ step }) => step !== first?.step);
+  const others = rest.filter(({ step }) => step !== first?.step && !step.isForLaterCommand);
   if (!first) {
     return {
       hint: `No rule covers a command with ${call.obstacle ?? ''}. ${call.wayRound ?? ''}`,
