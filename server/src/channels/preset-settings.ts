@@ -1,8 +1,9 @@
 /** The `name=value` settings that a rule gives a preset. They are read and worded alike for every channel. */
-import { quoted, usageOf } from '../core/rules/catalog';
+import { quoted } from '../core/rules/catalog';
 import { oncePer } from '../core/rules/lookup';
 import { invalid } from '../protocol/errors';
 import type { Preset, PresetParameter } from '../protocol/preset';
+import { usageOf } from '../words/preset';
 import { formatDuration, parseDuration } from '../words/time';
 import { NotPlain, parseShell, plainValue, quote, stepsOf } from './shell-words';
 
