@@ -4,8 +4,6 @@ import { matcherVersion } from '../../protocol/terms';
 import { usageOf } from '../../words/preset';
 import { channelOf, type Channels } from '../channel';
 
-export { usageOf };
-
 /** The targets and presets that an approver has set up, as they are now. */
 export interface Catalog {
   channels: Channels;
