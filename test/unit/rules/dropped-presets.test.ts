@@ -36,6 +36,13 @@ describe('a dropped rule beside a kept rule of the same preset', () => {
       ['uptime', 'sudo dmesg', 'cat /var/log/syslog'],
       ['cat /var/private/a', 'grep -r key /var', 'uptime; ls /var/private'],
     ],
+    ['worker @triage url=http://a/*', 'worker @triage url=http://a/b', ['uptime'], ['curl http://a/b']],
+    [
+      'worker @triage context=a,b',
+      'worker @triage context=b',
+      ['uptime', 'kubectl --context a get nodes'],
+      ['kubectl --context b get nodes'],
+    ],
     ['worker @triage folder=/var/log', 'worker @triage', [], ['uptime']],
     [
       'worker @journal-read unit=* max-since=1h',

@@ -38,8 +38,8 @@ export function excluding(
   return [...new Set(found)];
 }
 
-/** For each kind of setting, a value that names nothing real. */
-const nothing = { name: 'none.invalid/none', folder: '/none.invalid', url: 'http://none.invalid/', age: '*' };
+/** For each kind of setting, a value that names nothing real. Every URL may be real, so a preset that needs one has none. */
+const nothing = { name: 'none.invalid/none', folder: '/none.invalid', age: '*', url: '' };
 const unnamed = new WeakMap<Rule, Pattern | undefined>();
 
 /** What a rule's preset covers whichever names it is given, such as Kubernetes discovery. Undefined if it has none. */
@@ -47,7 +47,9 @@ function withoutNames(rule: Rule, target: Target, { presets }: Channel): Pattern
   const { preset, text } = rule.pattern;
   if (!preset || unnamed.has(rule)) return unnamed.get(rule);
   const given = Object.entries(preset.parameters ?? {}).filter(([name]) => text.includes(` ${name}=`));
-  const settings = given.map(([name, { kind }]) => `${name}=${nothing[kind]}`);
+  const settings = given.flatMap(([name, each]) =>
+    each.optional && !each.default ? [] : `${name}=${nothing[each.kind]}`,
+  );
   if (preset.sudo) settings.push('sudo=yes');
   if (given.some(([, { kind }]) => kind !== 'age'))
     unnamed.set(
