@@ -57,6 +57,24 @@ describe('query and fields, on a real Prometheus and API server', () => {
     assert.equal((await store.json(['http', url])).warning, fields.warning);
   });
 
+  it('posts a form that has no method, and says why one with a method and no type was not read', async () => {
+    const grant = await store.grant({ allow: ['prom @prometheus-read'] });
+    const call = { url: 'prom/api/v1/query', body: 'query=up', grant };
+    assert.match((await agent.call('http', call)).data.body, /"job":"checkout"/);
+    const { fields } = await agent.call('http', { ...call, method: 'POST' });
+    assert.deepEqual([fields.status, /Content-Type: .*urlencoded/.test(fields.warning)], ['400', true]);
+    await agent.call('finish', { grant });
+  });
+
+  it('shows the person who approves a call the query as it is sent', async () => {
+    const grant = await store.grant({ ask: ['prom GET /api/v1/labels'] });
+    const call = { url: 'prom/api/v1/labels', query: ['match[]=a+b'], no_wait: true, grant };
+    const { fields } = await agent.call('http', call);
+    const card = await store.admin.request('request/show', { id: fields.call });
+    assert.ok(JSON.stringify(card).includes('/api/v1/labels?match%5B%5D=a%2Bb'));
+    await agent.call('finish', { grant });
+  });
+
   it('holds a query to the rules', async () => {
     const outcomeOf = async (url: string, ...query: string[]) =>
       (await agent.call('http', { url, query })).fields.outcome;

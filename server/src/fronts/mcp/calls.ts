@@ -7,6 +7,7 @@ import { notesOnCut, pickResult } from '../../sdk/fields/output';
 import { parsePaths } from '../../sdk/fields/paths';
 import { withTimeout } from '../../sdk/local';
 import { callReply, outputBytes } from './call-reply';
+import { typeWarning } from './http-arguments';
 import type { ToolReply } from './reply';
 
 interface Showing {
@@ -28,7 +29,11 @@ export async function makeCall<M extends 'call/http' | 'call/ssh'>(
   const replyTo = replier(broker, input, waitMs);
   const wait_ms = background ? Math.min(waitMs, backgroundAfterMs) : waitMs;
   const params = { ...call, wait_ms, wait_for_approval: !no_wait, max_bytes: outputBytes };
-  return replyTo(await broker.request(method, params as Params<M>));
+  const result: CallResult = await broker.request(method, params as Params<M>);
+  return replyTo({
+    ...result,
+    warning: result.warning ?? typeWarning(input as Params<'call/http'>, result.status),
+  });
 }
 
 /**

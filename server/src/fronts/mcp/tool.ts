@@ -39,11 +39,13 @@ export function tool<Shape extends z.ZodRawShape>(definition: Definition<Shape>)
     effect,
     /** Throws if the arguments do not fit the schema. */
     prepare(given: unknown): Work {
-      const parsed = compiled(schema).safeParse(
-        asListed(together(withoutBlanks(given as Given, input)), input),
-      );
+      const listed = asListed(together(withoutBlanks(given as Given, input)), input);
+      const parsed = compiled(schema).safeParse(listed);
       if (parsed.success) return (broker, waitMs) => run(parsed.data, broker, waitMs);
-      const faults = parsed.error.issues.map(({ path, message }) => [...path, message].join(': '));
+      const faults = parsed.error.issues.map(({ path, message }) => {
+        const isMissing = path.length === 1 && !Object.hasOwn(listed, String(path[0]));
+        return [...path, isMissing ? 'It is required' : message].join(': ');
+      });
       throw invalid(faults.join('; '), `The arguments are: ${Object.keys(input).join(', ')}.`);
     },
   };

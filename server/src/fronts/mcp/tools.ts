@@ -105,7 +105,7 @@ The person may narrow it, so read the rules in the answer.\n${ruleGuide}`,
     effect: 'target',
     input: {
       method: text('Default: GET, or POST if there is a body.').optional(),
-      url: text("The whole URL, starting with the target's address."),
+      url: text("TARGET/path, or the whole URL, starting with the target's address."),
       query: pairs(
         'Parameters as name=value with nothing encoded, such as query=up{job=~".+"}. Curfew encodes them.',
         '=',
