@@ -43,6 +43,26 @@ describe('the hint for a refused command', () => {
     );
   });
 
+  it('names no nearest rule if none is for that program', () => {
+    assert.equal(judge(rules, 'worker xargs kubectl scale deploy/api -n shop').nearest, undefined);
+  });
+
+  it('says which settings a granted @triage lacks', () => {
+    const granted = ['worker @triage folder=/var/log'];
+    assert.match(judge(granted, 'worker tail /srv/app.log').hint, /request @triage with folder= to suit/);
+    assert.match(judge(granted, 'worker sudo tail /var/log/a').hint, /request @triage with sudo=yes to suit/);
+  });
+
+  it('suggests no rule for a cd that would make allowed lines ask', () => {
+    const granted = ['worker @triage folder=/var/log'];
+    const line = 'worker cd /var/log && ls; systemctl restart api';
+    const added = judge(granted, line).missing.map(({ text, mode }) => (mode === 'ask' ? `?${text}` : text));
+    const verdicts = [line, 'worker cd /var/log && ls'].map(
+      (each) => judge([...granted, ...added], each).verdict,
+    );
+    assert.deepEqual(verdicts, ['ask', 'allow']);
+  });
+
   it('does not offer @triage where it would not help, or is there already', () => {
     assert.doesNotMatch(judge(rules, 'worker df -h; rm /a').hint, /triage/);
     assert.doesNotMatch(judge(rules, 'worker kubectl get secrets -n shop').hint, /triage/);

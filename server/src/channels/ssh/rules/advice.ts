@@ -34,7 +34,7 @@ export function advise(
   if (!first) {
     return {
       hint: `No rule covers a command with ${call.obstacle ?? ''}. ${call.wayRound ?? ''}`,
-      ...(!hasNeverMark(target) && { missing: [ruleFor(target, call.input !== undefined, '**')] }),
+      ...(!hasNeverMark(target) && { missing: [ruleFor(target, '**', { stdin: call.input !== undefined })] }),
     };
   }
   const { step, onePath = step, matching } = first;
@@ -42,16 +42,20 @@ export function advise(
     ? [matching[0], 'its rule lacks the option [stdin]']
     : nearestOf(rules, step, onePath);
   const missing = uncovered.map((each) =>
-    ruleFor(
-      target,
-      each.stdin,
-      each.step.action?.() ?? exactAction(each.step),
-      each.class === 'read' ? 'allow' : 'ask',
-    ),
+    ruleFor(target, each.step.action?.() ?? exactAction(each.step), {
+      mode: each.class === 'read' ? 'allow' : 'ask',
+      stdin: each.stdin,
+      // Or it would also make the lines ask in which it needs no rule.
+      otherwise: each.class !== 'read' && each.step.isForLaterCommand,
+    }),
   );
-  const isTriage = nearest?.pattern.kind === 'preset' && nearest.pattern.preset.name === triage.name;
-  const mayOffer = !call.input && !isTriage && !uncovered.some((each) => each.step.obstacle);
-  const offer = mayOffer ? triageOffer(uncovered.map((each) => each.step)) : undefined;
+  const mayOffer = !call.input && !uncovered.some((each) => each.step.obstacle);
+  const offer = mayOffer
+    ? triageOffer(
+        uncovered.map((each) => each.step),
+        nearest?.pattern,
+      )
+    : undefined;
   const sentences = [
     `No rule covers ${nameOf(step, call)} here${why ? `: ${why}` : ''}.`,
     others.length > 0 && `Also not covered: ${listOf(others.map((each) => nameOf(each.step, call)))}.`,
@@ -71,7 +75,7 @@ function adviseAsWritten({ command, input }: SshCall, target: Target, rules: Ssh
   const given = command.split(' ');
   const nearest = closest(rules, ({ pattern }) => sharedStart(pattern.text.split(' '), given));
   const hint = `${target.name} has no POSIX shell, so a rule covers only a command that is written just as it is.`;
-  const wanted = ruleFor(target, input !== undefined, fitsRule ? command : '**');
+  const wanted = ruleFor(target, fitsRule ? command : '**', { stdin: input !== undefined });
   return {
     hint: input ? `${hint} Input also needs the option [stdin].` : hint,
     ...(nearest && { nearest: nearest.text }),
@@ -79,8 +83,13 @@ function adviseAsWritten({ command, input }: SshCall, target: Target, rules: Ssh
   };
 }
 
-function ruleFor(target: Target, stdin: boolean | undefined, action: string, mode: Mode = 'ask'): RuleText {
-  return { text: `${target.name} ${stdin ? '[stdin] ' : ''}${action}`, mode };
+function ruleFor(
+  target: Target,
+  action: string,
+  { mode = 'ask', stdin, otherwise }: { mode?: Mode; stdin?: boolean; otherwise?: boolean },
+): RuleText {
+  const options = [otherwise && 'otherwise', stdin && 'stdin'].filter(Boolean).join();
+  return { text: `${target.name} ${options && `[${options}] `}${action}`, mode };
 }
 
 const programOf = ({ words }: Step) => comparedWords(words)[0] ?? '';
@@ -104,16 +113,26 @@ function listOf(all: string[]): string {
 const whole = bindWithoutBounds(triage);
 
 /** Names @triage with the settings that it would need, if it covers all the steps. It has every built-in read. */
-function triageOffer(steps: Step[]): string | undefined {
+function triageOffer(steps: Step[], nearest?: SshPattern): string | undefined {
   const covers = (bound: BoundPreset) => steps.every((step) => matchPreset(bound, step));
   if (!covers(whole)) return undefined;
-  const without = (name: string) => new Map([...whole.values].filter(([other]) => other !== name));
+  const granted = nearest?.kind === 'preset' && nearest.preset.name === triage.name ? nearest : undefined;
+  /** No bounds, but for this one setting as it is granted, or left out. */
+  const without = (name: string) =>
+    new Map([
+      ...[...whole.values].filter(([other]) => other !== name),
+      ...[...(granted?.values ?? [])].filter(([other]) => other === name),
+    ]);
   const needed = [
     ...[...whole.values.keys()]
       .filter((name) => !covers({ ...whole, values: without(name) }))
       .map((name) => `${name}=`),
-    ...(covers({ ...whole, sudo: false }) ? [] : ['sudo=yes']),
+    ...(covers({ ...whole, sudo: granted?.sudo ?? false }) ? [] : ['sudo=yes']),
   ];
+  if (granted)
+    return needed.length > 0
+      ? `For more reads like this, request @triage with ${needed.join(' and ')} to suit them.`
+      : undefined;
   const settings = needed.length > 0 ? `, with ${needed.join(' and ')},` : '';
   return `The preset @triage${settings} covers ${steps.length > 1 ? 'these' : 'this'} and most other reads.`;
 }

@@ -24,7 +24,7 @@ export function nearestOf(
 ): [nearest?: Rule<SshPattern>, why?: string] {
   const [path = '', ...rest] = step.words;
   const bare = { ...step, words: [posix.basename(path), ...rest] };
-  const hasProgram = (one: Step) => rules.some((rule) => nearness(rule, one) > 1.1);
+  const hasProgram = (one: Step) => rules.some((rule) => nearness(rule, one) > 0);
   if (path.includes('/') && !hasProgram(step) && hasProgram(bare))
     return [
       closest(rules, (rule) => nearness(rule, bare)),
@@ -48,16 +48,16 @@ const namesIn = oncePer(({ words }: Step) => {
 
 /**
  * Nearest is a preset that only its settings keep from covering the step, then a rule with the same program and verb,
- * then a preset that knows the program. Shared names break ties.
+ * then a preset that knows the program. Shared names break ties. A rule for another program is not near at all.
  */
 function nearness({ pattern }: Rule<SshPattern>, step: Step): number {
   const shareOf = (names: string[]) =>
     names.filter((name) => namesIn(step).has(name)).length / (names.length + 1);
-  if (pattern.kind === 'command')
-    return (
-      0.1 + sharedStart(comparedWords(pattern.words), comparedWords(step.words)) + shareOf(pattern.words)
-    );
-  if (!knowsProgram(pattern, step)) return 0.1;
+  if (pattern.kind === 'command') {
+    const shared = sharedStart(comparedWords(pattern.words), comparedWords(step.words));
+    return shared && 0.1 + shared + shareOf(pattern.words);
+  }
+  if (!knowsProgram(pattern, step)) return 0;
   const { preset, values } = pattern;
   const couldFit = remembered(fitsAtWidest(step), preset, () => matchPreset(widest(preset), step));
   return (couldFit ? 3 : 2) + shareOf([...values.values()].flatMap((value) => value.split(','))) / 10;
