@@ -6,7 +6,7 @@ import { CurfewError } from '../protocol/errors';
 import type { CallLabels } from '../protocol/request';
 import type { Target } from '../protocol/target';
 import type { GrantFileSyntax, RuleWording } from './channel-wording';
-import type { Matcher, ParsedCall, Pattern, PresetReader } from './rules/matcher';
+import type { Matcher, ParsedCall, Pattern, PresetReader, Rule } from './rules/matcher';
 import type { Sender, Sending, Sent } from './sender';
 
 /** A channel's own types. The core hands it only values that it made, or that passed its schema. */
@@ -48,6 +48,8 @@ export interface Channel<T extends ChannelTypes = ChannelTypes> extends ChannelS
   readOfPath?(path: string): string;
   matcher: Matcher<Pick<T, 'call' | 'action' | 'pattern'>>;
   presets?: PresetReader<T['pattern']>;
+  /** What a rule's preset covers whichever names it is given. Undefined if the rule gives no preset a name. */
+  withoutNames?(rule: Rule<T['pattern']>, target: Target): T['pattern'] | undefined;
 
   /** Its members of what an approver sees and signs. With the input and the target, they must fix all that is sent. */
   contentOf(action: T['action']): Record<string, unknown> & Partial<Record<SignedByCore, never>>;

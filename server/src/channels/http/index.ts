@@ -1,5 +1,6 @@
 import type { Channel } from '../../core/channel';
 import { isCurfewError } from '../../protocol/errors';
+import { withoutNames } from '../without-names';
 import { parseCredential } from './credential';
 import { Failure } from './failure';
 import { grantFile } from './grant-file';
@@ -32,6 +33,7 @@ export const http: Channel<{
   readOfPath: (path) => `GET ${path}`,
   matcher,
   presets,
+  withoutNames: (rule, target) => withoutNames(presets, rule, target),
   contentOf: ({ method, url, headers }) => ({ method, url, headers }),
 
   refusal({ action, endpoint, credential, subjectToken }, now) {

@@ -8,6 +8,7 @@ import { bindPreset, splitSettings } from '../preset-settings';
 import { readCredential } from './credential';
 import { addressOfHop } from './destination';
 import { lineFor, mostLineBytes } from './login-shell';
+import { withoutNames } from '../without-names';
 import { builtInPresets } from './presets';
 import { checkCommands } from './presets/check';
 import { version1Presets } from './presets/version-1';
@@ -40,6 +41,7 @@ export const ssh: Channel<{
   },
   paramsOf: (command, { name }) => ({ target: name, command }),
   matcher,
+  withoutNames: (rule, target) => withoutNames(ssh.presets, rule, target),
   presets: {
     builtIn: (version) => (version > 1 ? builtInPresets : version1Presets),
     owns: ({ commands }) => commands !== undefined,

@@ -1,5 +1,4 @@
 /** What becomes of the calls under a rule that the approver dropped. */
-import { orNothing } from '../../protocol/errors';
 import type { Target } from '../../protocol/target';
 import type { Channel } from '../channel';
 import { tryParseAction } from './call';
@@ -28,7 +27,7 @@ export function excluding(
       const matches = part.matches(rule.pattern);
       if (!matches && !part.resembles(rule.pattern, rule)) return false;
       const isPresetKept = covering.some(({ pattern }) => pattern.preset?.name === rule.pattern.preset?.name);
-      const common = matches && isPresetKept ? withoutNames(rule, target, channel) : undefined;
+      const common = matches && isPresetKept ? channel.withoutNames?.(rule, target) : undefined;
       if (common && part.matches(common)) return false;
       return !covering.some(
         (other) => isInside(other, rule, channel) || (!matches && isLookalike(other, rule, target, channel)),
@@ -36,27 +35,6 @@ export function excluding(
     });
   });
   return [...new Set(found)];
-}
-
-/** For each kind of setting, a value that names nothing real. Every URL may be real, so a preset that needs one has none. */
-const nothing = { name: 'none.invalid/none', folder: '/none.invalid', age: '*', url: '' };
-const unnamed = new WeakMap<Rule, Pattern | undefined>();
-
-/** What a rule's preset covers whichever names it is given, such as Kubernetes discovery. Undefined if it has none. */
-function withoutNames(rule: Rule, target: Target, { presets }: Channel): Pattern | undefined {
-  const { preset, text } = rule.pattern;
-  if (!preset || unnamed.has(rule)) return unnamed.get(rule);
-  const given = Object.entries(preset.parameters ?? {}).filter(([name]) => text.includes(` ${name}=`));
-  const settings = given.flatMap(([name, each]) =>
-    each.optional && !each.default ? [] : `${name}=${nothing[each.kind]}`,
-  );
-  if (preset.sudo) settings.push('sudo=yes');
-  if (given.some(([, { kind }]) => kind !== 'age'))
-    unnamed.set(
-      rule,
-      orNothing(() => presets?.parse(preset, settings.join(' '), rule.matcher, target)),
-    );
-  return unnamed.get(rule);
 }
 
 /** `false` only means that there is no proof. The catch-all covers only what no other rule does, so none lies inside it. */
