@@ -1,4 +1,4 @@
-import { beyondRoles } from '../identity/roles';
+import { beyondRoles } from '../grants/role-bounds';
 import { runView } from '../identity/runs';
 import { limits } from '../../protocol/limits';
 import type { CallContent, PendingCall, PendingGrant } from '../../protocol/request';

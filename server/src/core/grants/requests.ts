@@ -1,5 +1,4 @@
 import { actorOf, type Caller, credentialFor, noCredential } from '../identity/caller';
-import { unattendedObjection } from '../identity/roles';
 import { disabledError, oidcPrefix, systemPrefix } from '../identity/subjects';
 import { newId } from '../../platform/ids';
 import { within } from '../../platform/wait';
@@ -18,6 +17,7 @@ import { RepeatLimit } from '../../platform/rate-limit';
 import type { Context } from '../state';
 import { termsFor, requestOf, withFile } from './terms';
 import { leftByRestart } from './restarts';
+import { unattendedObjection } from './role-bounds';
 import { findGrant, requireGrant, requireRun } from './lookup';
 
 /** Turns what is asked for into a pending grant. */
