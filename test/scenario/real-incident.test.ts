@@ -88,7 +88,7 @@ describe('an incident on a real sshd, kube-apiserver and Prometheus', () => {
     return reply;
   }
   const run = async (command: string, outcome?: string) =>
-    (await unattended('ssh', { target: 'box', command }, outcome)).data.stdout ?? '';
+    (await unattended('ssh', { target: 'box', command }, outcome)).data.stdout;
   async function errorCount() {
     const query = { query: 'sum(checkout_errors{pod=~".+",code=~"5.."})' };
     const { data } = await unattended('http', { url: `${prometheus.url}/api/v1/query`, query });
