@@ -103,3 +103,8 @@ export function jsonIn(text: string): unknown {
     return undefined;
   }
 }
+
+/** True for what JSON writes between braces. */
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

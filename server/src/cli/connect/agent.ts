@@ -1,6 +1,7 @@
 /** What `curfew connect` knows of one kind of agent. */
 import { invalid } from '../../protocol/errors';
-import { isTable, type SettingsFile, type Table } from './settings-file';
+import { isObject } from '../../protocol/json-outline';
+import { type SettingsFile, type Table } from './settings-file';
 
 export interface KnownAgent {
   /** Its word for `curfew connect`, and its program. */
@@ -34,11 +35,11 @@ export function setServer(file: SettingsFile, servers: string, { command, args }
 /** The entry named `curfew`, which is empty if there is none. Throws if it is some other server. */
 export function savedServer(file: SettingsFile, servers: string): Table {
   const entry = file.get([servers, 'curfew']);
-  if (isTable(entry) && (entry.url ?? entry.httpUrl) !== undefined) {
+  if (isObject(entry) && (entry.url ?? entry.httpUrl) !== undefined) {
     const hint = 'Nothing was changed. Rename or remove that entry, and connect again.';
     throw invalid(`${file.path} already has a server named curfew, at a URL.`, hint);
   }
-  return isTable(entry) ? entry : {};
+  return isObject(entry) ? entry : {};
 }
 
 /** Whether a name is one that an agent's permission entry stands for, where `*` is any text. */

@@ -5,9 +5,10 @@
 import { readdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+import { isObject } from '../../protocol/json-outline';
 import { isNamedBy, type KnownAgent, setServer } from './agent';
 import { json } from './json';
-import { isTable, SettingsFile, type Table } from './settings-file';
+import { SettingsFile, type Table } from './settings-file';
 import { toml } from './toml';
 
 /** The lowest priority lets the person's own rules win. Plan mode is left out, so that it stays read-only. */
@@ -45,7 +46,7 @@ export const gemini: KnownAgent = {
   },
 };
 
-const rulesOf = (policy: SettingsFile) => (policy.list(['rule']) ?? []).filter(isTable);
+const rulesOf = (policy: SettingsFile) => (policy.list(['rule']) ?? []).filter(isObject);
 
 /** The rules in a policy file, or in a folder of them. */
 function rulesAt(path: string): Table[] {

@@ -1,6 +1,7 @@
 /** JSON, edited as text so that comments stay. */
 import { applyEdits, modify, parse, type ParseError, type ParseOptions } from 'jsonc-parser/lib/esm/main.js';
-import { type Format, isTable } from './settings-file';
+import { isObject } from '../../protocol/json-outline';
+import { type Format } from './settings-file';
 
 /** The line of the first fault, if there is one. */
 export function jsonFaultLine(text: string, options: ParseOptions): number | undefined {
@@ -26,7 +27,7 @@ export const json: Format = {
       applyEdits(before, modify(before, path, to, { formattingOptions }));
 
     // A list that only grows is added to, so that the comments in it stay.
-    const old = keys.reduce<unknown>((at, key) => (isTable(at) ? at[key] : undefined), parse(text));
+    const old = keys.reduce<unknown>((at, key) => (isObject(at) ? at[key] : undefined), parse(text));
     if (Array.isArray(old) && Array.isArray(value))
       yield (value as unknown[])
         .slice(old.length)

@@ -1,6 +1,6 @@
 /** The variables that an agent's model provider is known to need, so that `curfew run` can say how to keep them. */
+import { isObject } from '../../protocol/json-outline';
 import { codexConfig } from './codex';
-import { isTable } from './settings-file';
 
 /** The variable that switches an agent to a cloud's models, and those that it then logs in with. */
 const clouds = {
@@ -22,7 +22,7 @@ function codexKeys(): string[] {
     const config = codexConfig();
     const provider = ['model_providers', String(config.get(['model_provider']))];
     const headers = config.get([...provider, 'env_http_headers']);
-    const keys = [config.get([...provider, 'env_key']), ...Object.values(isTable(headers) ? headers : {})];
+    const keys = [config.get([...provider, 'env_key']), ...Object.values(isObject(headers) ? headers : {})];
     return [...new Set(keys.map(String))];
   } catch {
     // Codex says what is wrong with its own settings.

@@ -3,6 +3,7 @@ import * as fs from 'node:fs';
 import { dirname, sep } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { invalid, messageOf } from '../../protocol/errors';
+import { isObject } from '../../protocol/json-outline';
 import { replaceFileSync } from '../../sdk/launcher';
 
 export interface Format {
@@ -14,14 +15,10 @@ export interface Format {
 
 export type Table = Record<string, unknown>;
 
-export function isTable(value: unknown): value is Table {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 /** A copy of `root` with `value` at `keys`. */
 export function withValue(root: unknown, [key, ...rest]: string[], value: unknown): unknown {
   if (key === undefined) return value;
-  const table = isTable(root) ? root : {};
+  const table = isObject(root) ? root : {};
   return { ...table, [key]: withValue(table[key], rest, value) };
 }
 
@@ -50,7 +47,7 @@ export class SettingsFile {
   get(keys: string[]): unknown {
     return keys.reduce((table, key, depth) => {
       if (table === undefined) return undefined;
-      if (isTable(table)) return table[key];
+      if (isObject(table)) return table[key];
       throw this.wrongShape(keys.slice(0, depth), 'named settings');
     }, this.format.parse(this.text));
   }

@@ -1,6 +1,7 @@
 /** TOML, edited as text so that comments stay. The parser finds where each statement ends, and checks each edit. */
 import { parse, stringify, TomlError } from 'smol-toml';
-import { type Format, isTable, withValue } from './settings-file';
+import { isObject } from '../../protocol/json-outline';
+import { type Format, withValue } from './settings-file';
 
 interface Statement {
   start: number;
@@ -38,7 +39,7 @@ export const toml: Format = {
 
     // A list of tables, such as [[rule]], grows by its last table.
     const last: unknown = Array.isArray(value) && value.at(-1);
-    if (isTable(last)) yield append(`${stringify(withValue({}, keys, [last])).trimEnd()}\n`);
+    if (isObject(last)) yield append(`${stringify(withValue({}, keys, [last])).trimEnd()}\n`);
 
     const parent = keys.slice(0, -1);
     const addAfter = ({ end, table }: Statement) =>
@@ -85,7 +86,7 @@ function statementsOf(text: string): Statement[] {
 
 /** The keys down to the one value, or empty table, that a statement makes. */
 function pathOf(value: unknown): string[] {
-  const [entry] = isTable(value) ? Object.entries(value) : [];
+  const [entry] = isObject(value) ? Object.entries(value) : [];
   return entry ? [entry[0], ...pathOf(entry[1])] : [];
 }
 
@@ -102,7 +103,7 @@ function replaceValue(text: string, holder: Statement, keys: string[], value: un
 
 function inline(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(inline).join(', ')}]`;
-  if (!isTable(value)) return stringify({ v: value }).slice('v = '.length).trimEnd();
+  if (!isObject(value)) return stringify({ v: value }).slice('v = '.length).trimEnd();
   const name = (key: string) => (/^[\w-]+$/.test(key) ? key : JSON.stringify(key));
   return `{ ${Object.entries(value)
     .map(([key, each]) => `${name(key)} = ${inline(each)}`)

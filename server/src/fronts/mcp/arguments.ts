@@ -4,7 +4,7 @@
  */
 import * as z from 'zod';
 import { invalid } from '../../protocol/errors';
-import { jsonIn } from '../../protocol/json-outline';
+import { isObject, jsonIn } from '../../protocol/json-outline';
 import { quoteWord } from '../../words/text';
 import { withShortUnits } from '../../words/time';
 
@@ -23,9 +23,6 @@ function kind<S extends z.ZodType>(schema: S, description: string, read: Read, m
 
 const kindOf = (schema: unknown) =>
   kinds.get((schema instanceof z.ZodOptional ? schema.unwrap() : schema) as z.ZodType);
-
-export const isObject = (value: unknown): value is Given =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 export const isEmpty = (value: unknown) => typeof value === 'object' && Object.keys(value ?? {}).length === 0;
 

@@ -6,6 +6,7 @@ import {
 } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import type { RpcMessage } from '../../json-rpc/messages';
+import { isObject } from '../../protocol/json-outline';
 import { version } from '../../protocol/version';
 import type { ConnectOptions } from '../../sdk/client';
 import { Bridge } from './bridge';
@@ -120,8 +121,4 @@ class ToolServer {
     const isError = failed && clientName() !== garblesErrors;
     return { content: [{ type: 'text' as const, text: fit(text, replyBytes) }], isError };
   }
-}
-
-function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
